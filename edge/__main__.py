@@ -1,0 +1,5 @@
+"""`python -m edge` is `edgetag`."""
+
+from edge.cli.main import run
+
+run()

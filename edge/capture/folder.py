@@ -1,0 +1,100 @@
+"""Finding the photo files under a folder."""
+
+import errno
+import os
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from edge.capture.sidecars import Sidecars
+from edge.records import PhotoFile, Problem
+
+# Thumbnail caches, bins and half-transferred files. Hidden names cover .thumbnails, ._*, .pending-* and .trashed-*.
+_SKIPPED_PREFIXES = (".", "~syncthing~")
+_SKIPPED_SUFFIXES = (".lrdata",)
+_SKIPPED_NAMES = {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "lost+found", "__macosx"} | {
+    "system volume information"
+}
+
+
+def is_skipped(name: str) -> bool:
+    name = name.lower()
+    return name.startswith(_SKIPPED_PREFIXES) or name.endswith(_SKIPPED_SUFFIXES) or name in _SKIPPED_NAMES
+
+
+def mount_of(folder: Path) -> str:
+    return str(next(place for place in (folder, *folder.parents) if os.path.ismount(place) or place == place.parent))
+
+
+def _fingerprint(status: os.stat_result) -> str:
+    # Editors can rewrite keywords and keep both size and mtime, but nothing keeps ctime.
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _photo_file(path: Path, status: os.stat_result, sidecars: Sidecars, mount: str) -> PhotoFile:
+    xmp = tuple(path.with_name(name) for name in sidecars.xmp_of(path.name))
+    takeout = sidecars.takeout_of(path.name)
+    json = path.with_name(takeout) if takeout else None
+    fingerprints = [_fingerprint(status), *(_fingerprint(sidecar.stat()) for sidecar in (*xmp, json) if sidecar)]
+    return PhotoFile(path, " ".join(fingerprints), xmp, json, mount)
+
+
+def _listing(folder: Path) -> tuple[list[str], Sidecars]:
+    with os.scandir(folder) as entries:
+        kept = sorted((entry for entry in entries if not is_skipped(entry.name)), key=lambda entry: entry.name)
+    beside = [entry.name for entry in kept if entry.name.lower().endswith((".xmp", ".json"))]
+    return [entry.name for entry in kept], Sidecars(name for name in beside if (folder / name).is_file())
+
+
+def _problem(path: Path, error: OSError) -> Problem:
+    return Problem(path, "symbolic link loop" if error.errno == errno.ELOOP else f"cannot be read: {error.strerror}")
+
+
+class Finder:
+    """Follows links, and visits each folder once however many paths lead to it."""
+
+    def __init__(self, is_photo: Callable[[Path], bool]) -> None:
+        self._is_photo = is_photo
+        self._visited: set[tuple[int, int]] = set()
+        self._sidecars_in: dict[Path, Sidecars] = {}  # a shell glob names thousands of files in one folder
+
+    def find(self, root: Path) -> Iterator[PhotoFile | Problem]:
+        try:
+            status = root.stat()
+            if stat.S_ISDIR(status.st_mode):
+                yield from self._walk(root)
+            elif stat.S_ISREG(status.st_mode) and self._is_photo(root):
+                if root.parent not in self._sidecars_in:
+                    self._sidecars_in[root.parent] = _listing(root.parent)[1]
+                yield _photo_file(root, status, self._sidecars_in[root.parent], mount_of(root.parent))
+        except OSError as error:
+            yield _problem(root, error)
+
+    def _walk(self, root: Path) -> Iterator[PhotoFile | Problem]:
+        pending: list[tuple[Path, frozenset[tuple[int, int]]]] = [(root, frozenset())]
+        while pending:
+            folder, above = pending.pop()
+            try:
+                status = folder.stat()
+                identity = status.st_dev, status.st_ino
+                if identity in above or (folder.is_symlink() and folder.resolve() in root.parents):
+                    raise OSError(errno.ELOOP, "")
+                if identity in self._visited:
+                    continue
+                self._visited.add(identity)
+                names, sidecars = _listing(folder)
+            except OSError as error:
+                yield _problem(folder, error)
+                continue
+            mount, below = mount_of(folder), []
+            for path in (folder / name for name in names):
+                try:
+                    status = path.stat()
+                    if stat.S_ISDIR(status.st_mode):
+                        below.append((path, above | {identity}))
+                    elif stat.S_ISREG(status.st_mode) and self._is_photo(path):
+                        yield _photo_file(path, status, sidecars, mount)
+                except OSError as error:
+                    if error.errno != errno.ENOENT or (path.is_symlink() and self._is_photo(path)):
+                        yield _problem(path, error)
+            pending += reversed(below)

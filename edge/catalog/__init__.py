@@ -1,0 +1,1 @@
+"""The SQLite catalog. No other package holds SQL."""

@@ -1,0 +1,124 @@
+"""The files that hold each photo, the keywords in them, and the files that could not be read."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.catalog.database import LIST, Database, listed, path_range, to_path
+from edge.records import Facts, PhotoFile, Position, Problem, Stamp, tag_key
+
+_PAGE = 1000
+_PIXEL_RAW_MARK = re.compile(r"\.raw-\d\d\..*")  # PXL_1.RAW-01.COVER.jpg goes with PXL_1.RAW-02.ORIGINAL.dng
+
+
+class Copy(NamedTuple):
+    photo: int
+    image_hash: bytes
+    stamp: str
+    position: Position | None
+
+    def states(self, stamp: Stamp) -> bool:
+        return self.stamp == _stamp_text(stamp)
+
+
+def _stamp_text(stamp: Stamp) -> str:
+    return f"{stamp.source} {stamp.kind} {stamp.seconds} {stamp.offset_s}"
+
+
+def _pair_name(path: Path) -> bytes:
+    return os.fsencode(_PIXEL_RAW_MARK.sub("", path.stem.casefold()))
+
+
+def is_current(db: Database, path: Path, signature: str, model: str) -> bool:
+    return bool(
+        db.rows(
+            "SELECT 1 FROM copies JOIN photos ON photos.key = photo"
+            " WHERE copies.device = ? AND path = ? AND signature = ? AND NOT missing AND model = ?",
+            *(db.device, os.fsencode(path), signature, model),
+        )
+    )
+
+
+def copy_at(db: Database, path: Path) -> Copy | None:
+    """The photo that this path holds, or last held."""
+    for photo, image_hash, stamp, lat, lon in db.rows(
+        "SELECT photo, image_hash, stamp, lat, lon FROM copies WHERE device = ? AND path = ?"
+        " ORDER BY missing, key DESC LIMIT 1",
+        *(db.device, os.fsencode(path)),
+    ):
+        return Copy(photo, image_hash, stamp, None if lat is None else Position(lat, lon))
+    return None
+
+
+def namesakes(db: Database, path: Path, *, raw: bool) -> list[tuple[int, Path]]:
+    rows = db.rows(
+        "SELECT photo, path FROM copies WHERE pair_name = ? AND is_raw = ? AND +device = ? ORDER BY path",
+        *(_pair_name(path), raw, db.device),
+    )
+    return [(photo, to_path(stored)) for photo, stored in rows]
+
+
+def has_developed_copy(db: Database, photo: int) -> bool:
+    return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_raw", photo))
+
+
+def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: Facts) -> None:
+    path = os.fsencode(file.path)
+    db.run("UPDATE copies SET missing = 1 WHERE device = ? AND path = ? AND NOT missing", db.device, path)
+    columns = "mount, signature, missing, is_raw, pair_name, image_hash, stamp, lat, lon"
+    copy = db.value(
+        f"INSERT INTO copies (photo, device, path, {columns}) VALUES ({', '.join('?' * 12)})"
+        " ON CONFLICT (device, path, photo)"
+        f" DO UPDATE SET ({columns}) = ({', '.join(f'excluded.{name}' for name in columns.split(', '))}) RETURNING key",
+        *(photo, db.device, path, os.fsencode(file.mount), signature, False, facts.is_raw, _pair_name(file.path)),
+        *(facts.image_hash, _stamp_text(facts.stamp), *(facts.position or (None, None))),
+    )
+    keywords = {tag_key(name): name for name in facts.keywords}
+    dropped = set(db.column("SELECT tag FROM keywords WHERE copy = ?", copy)) - keywords.keys()
+    # A keyword is dropped only by a file that was read whole. It then goes from the places that file has left, too.
+    if dropped and not facts.problems:
+        db.run(
+            f"DELETE FROM keywords WHERE tag IN {LIST}"
+            " AND copy IN (SELECT key FROM copies WHERE photo = ? AND (missing OR key = ?))",
+            *(listed(dropped), photo, copy),
+        )
+    db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, *keyword) for keyword in keywords.items()])
+
+
+def present_under(db: Database, root: Path) -> Iterator[tuple[int, Path, Path]]:
+    """(photo, path, the mount point that it was found under), a page at a time."""
+    exact, after, end = path_range(root)
+    select = "SELECT photo, path, mount FROM copies WHERE device = ? AND NOT missing AND"
+    page = db.rows(f"{select} path = ?", db.device, exact)
+    while True:
+        yield from ((photo, to_path(path), to_path(mount)) for photo, path, mount in page)
+        page = db.rows(f"{select} path > ? AND path < ? ORDER BY path LIMIT {_PAGE}", db.device, after, end)
+        if not page:
+            return
+        after = page[-1][1]
+
+
+def mark_missing(db: Database, photo: int, path: Path) -> bool:
+    """Whether that was the photo's last file."""
+    db.run("UPDATE copies SET missing = 1 WHERE device = ? AND path = ?", db.device, os.fsencode(path))
+    return not db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT missing", photo)
+
+
+def set_failures(db: Database, file: Path, problems: Iterable[Problem]) -> None:
+    name = os.fsencode(file)
+    rows = {(os.fsencode(problem.path), problem.cause) for problem in problems}
+    if rows != set(db.rows("SELECT path, cause FROM failures WHERE file = ?", name)):
+        db.run("DELETE FROM failures WHERE file = ?", name)
+        db.run_many("INSERT INTO failures VALUES (?, ?, ?)", [(name, *row) for row in rows])
+
+
+def failed_files(db: Database, root: Path) -> list[Path]:
+    files = db.column("SELECT DISTINCT file FROM failures WHERE file = ? OR file > ? AND file < ?", *path_range(root))
+    return [to_path(file) for file in files]
+
+
+def failures(db: Database) -> list[Problem]:
+    rows = db.rows("SELECT DISTINCT path, cause FROM failures ORDER BY path")
+    return [Problem(to_path(path), cause) for path, cause in rows]

@@ -1,0 +1,140 @@
+"""Reading photos and events back out, and finding them by the names that people type."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from edge.catalog.copies import copy_at
+from edge.catalog.database import LIST, Database, listed, path_range, to_path
+from edge.catalog.tags import tags_of
+from edge.errors import UsageError
+from edge.records import Event, Photo, from_seconds
+
+_PAGE = 500
+_MISSING = "NOT EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT missing)"
+
+
+def find_photo(db: Database, name: str | os.PathLike[str], noun: str = "photo") -> int:
+    """By path, id, or a prefix of an id that no other photo has."""
+    text = os.fspath(name)
+    path = Path(text).expanduser()
+    for spelling in (Path(os.path.abspath(path)), Path(os.path.realpath(path))):  # noqa: PTH100
+        if copy := copy_at(db, spelling):
+            return copy.photo
+    if not re.fullmatch(r"[0-9a-fA-F]+", text):
+        raise UsageError(f"{text} is not in the catalog; scan it first" if path.exists() else f"no {noun} is {text!r}")
+    prefix = text.lower()
+    keys: list[int] = db.column("SELECT DISTINCT photo FROM ids WHERE id >= ? AND id < ?", prefix, f"{prefix}g")
+    if len(keys) > 1 and noun == "event":
+        # The id in a listing is the first photo's, and need only be unlike the other events'.
+        keys = db.column(f"SELECT key FROM events WHERE key IN {LIST}", listed(keys)) or keys
+    if len(keys) != 1:
+        raise UsageError(f"{len(keys) or 'no'} {noun} ids start with {text}" + ("; give more of it" if keys else ""))
+    return keys[0]
+
+
+def find_event(db: Database, name: str | os.PathLike[str]) -> int:
+    """By its own id, or by any of its photos."""
+    event: int | None = db.value("SELECT event FROM timeline WHERE photo = ?", find_photo(db, name, "event"))
+    if event is None:
+        raise UsageError(f"{os.fspath(name)} is in no event, since only its file's date is known")
+    return event
+
+
+def photo_keys(db: Database, *, only_missing: bool = False) -> list[int]:
+    """Earliest first."""
+    return db.column(f"SELECT key FROM photos WHERE {_MISSING if only_missing else 1} ORDER BY wall_s, id")
+
+
+def member_keys(db: Database, event: int) -> list[int]:
+    return db.column("SELECT key FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id", event)
+
+
+def _offset_text(offset_s: int | None) -> str | None:
+    if offset_s is None:
+        return None
+    return "{}{:02}:{:02}".format("-" if offset_s < 0 else "+", *divmod(abs(offset_s) // 60, 60))
+
+
+def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
+    for start in range(0, len(keys), _PAGE):
+        with db.reading():
+            page = _photo_page(db, keys[start : start + _PAGE])
+        yield from page
+
+
+def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
+    tags = tags_of(db, keys)
+    present: dict[int, list[Path]] = defaultdict(list)
+    last_seen: dict[int, Path] = {}
+    for key, path, missing in db.rows(
+        f"SELECT photo, path, missing FROM copies WHERE photo IN {LIST} ORDER BY missing, is_raw, key DESC", listed(keys)
+    ):
+        last_seen.setdefault(key, to_path(path))
+        if not missing:
+            present[key].append(to_path(path))
+    found = {
+        key: Photo(
+            *(photo_id, last_seen[key], device, from_seconds(wall_s), _offset_text(offset_s), *described),
+            tags=tuple(tags[key].values()),
+            missing=not present[key],
+            copies=tuple(present[key]),
+        )
+        for key, photo_id, device, wall_s, offset_s, *described in db.rows(
+            "SELECT key, photos.id, devices.name, wall_s, offset_s, time_source, offset_source, lat, lon, width,"
+            " height, camera, (SELECT id FROM photos WHERE key = event)"
+            " FROM photos JOIN devices ON devices.id = device LEFT JOIN timeline ON photo = key"
+            f" WHERE key IN {LIST}",
+            listed(keys),
+        )
+    }
+    return [found[key] for key in keys if key in found]
+
+
+def events_under(db: Database, roots: Iterable[Path]) -> set[int]:
+    """The events that have a photo in these files or folders."""
+    select = "SELECT DISTINCT event FROM copies JOIN timeline USING (photo) WHERE +event AND device = ? AND"
+    keys: set[int] = set()
+    for exact, first, end in map(path_range, roots):
+        keys.update(db.column(f"{select} path = ?", db.device, exact))
+        keys.update(db.column(f"{select} path > ? AND path < ?", db.device, first, end))
+    return keys
+
+
+def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
+    """Earliest first; all of them unless `keys` says which."""
+    wanted, parameters = ("1", []) if keys is None else (f"events.key IN {LIST}", [listed(keys)])
+    found = []
+    with db.reading():
+        for key, event_id, label, confidence, source, title, start_s, end_s, place, tags in db.rows(
+            "SELECT key, id, label, confidence, label_source, title, start_s, end_s, place, tags"
+            f" FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
+            *parameters,
+        ):
+            members = db.column(
+                "SELECT id FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id", key
+            )
+            span = from_seconds(start_s), from_seconds(end_s)
+            found.append(
+                Event(event_id, label, confidence, source, title, *span, place, tuple(json.loads(tags)), tuple(members))
+            )
+    return found
+
+
+def counts(db: Database) -> dict[str, int]:
+    sources = {
+        "photos": "photos",
+        "missing": f"photos WHERE {_MISSING}",
+        "undated": "photos WHERE clock = 'none'",
+        "events": "events",
+        "edits": "(SELECT DISTINCT counter, device FROM edits WHERE NOT undone)",
+    }
+    with db.reading():
+        return {name: db.value(f"SELECT count(*) FROM {source}") for name, source in sources.items()}
+
+
+def device_name(db: Database) -> str:
+    return str(db.value("SELECT name FROM devices WHERE id = ?", db.device))

@@ -1,0 +1,143 @@
+PRAGMA application_id = 1701078885;
+
+-- `device` (this one's id), `epoch` (names this run of the change log), and the versions that derived rows came from.
+CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE devices (id TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
+
+-- Observations: made by the device that saw the photo.
+
+-- Times are seconds since 1970. Those not named UTC are clock readings, counted as though they were.
+CREATE TABLE photos (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,  -- never leaves this catalog
+    id TEXT NOT NULL UNIQUE,
+    device TEXT NOT NULL REFERENCES devices,
+    time_source TEXT NOT NULL,
+    time_kind TEXT NOT NULL,
+    wall_s INTEGER NOT NULL,
+    offset_s INTEGER,
+    offset_source TEXT,
+    local_s INTEGER NOT NULL,
+    clock TEXT NOT NULL,
+    lat REAL,
+    lon REAL,
+    width INTEGER,
+    height INTEGER,
+    camera TEXT,
+    model TEXT,  -- the model that last looked at it
+    tagger TEXT  -- the version of the head that its concepts came from
+);
+CREATE INDEX photos_by_time ON photos (wall_s, id);
+
+-- Every id that means a photo: its own, its RAW partner's, and those it got by being re-dated in place.
+CREATE TABLE ids (id TEXT PRIMARY KEY, photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE) WITHOUT ROWID;
+CREATE INDEX ids_by_photo ON ids (photo);
+
+CREATE TABLE copies (
+    key INTEGER PRIMARY KEY,
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    device TEXT NOT NULL REFERENCES devices,
+    path BLOB NOT NULL,  -- as the file system spells it, which need not be UTF-8
+    mount BLOB NOT NULL,
+    signature TEXT NOT NULL,
+    missing INTEGER NOT NULL DEFAULT 0,
+    is_raw INTEGER NOT NULL,
+    pair_name BLOB NOT NULL,
+    image_hash BLOB NOT NULL,
+    -- What this copy said when it was last read, to tell an edit of it from a disagreement between copies.
+    stamp TEXT NOT NULL,
+    lat REAL,
+    lon REAL,
+    UNIQUE (device, path, photo)
+);
+CREATE INDEX copies_by_photo ON copies (photo);
+CREATE INDEX copies_by_pair_name ON copies (pair_name, is_raw);
+
+CREATE TABLE keywords (
+    copy INTEGER NOT NULL REFERENCES copies ON DELETE CASCADE,
+    tag TEXT NOT NULL,  -- folded, for comparing
+    name TEXT NOT NULL,
+    PRIMARY KEY (copy, tag)
+) WITHOUT ROWID;
+CREATE INDEX keywords_by_tag ON keywords (tag);
+
+CREATE TABLE embeddings (
+    photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    scale REAL NOT NULL,
+    vector BLOB NOT NULL  -- int8
+);
+CREATE TABLE thumbnails (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE, jpeg BLOB NOT NULL);
+
+CREATE TABLE failures (
+    file BLOB NOT NULL,
+    path BLOB NOT NULL,  -- the file itself, or its sidecar
+    cause TEXT NOT NULL,
+    PRIMARY KEY (file, path, cause)
+) WITHOUT ROWID;
+
+-- Edits: made by a person, and ordered by (counter, device), a Lamport clock. One command's rows share a counter.
+-- Anchors are ids rather than keys, so that an edit can wait for its photo.
+CREATE TABLE edits (
+    counter INTEGER NOT NULL,
+    device TEXT NOT NULL,
+    part INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    anchor TEXT NOT NULL,
+    other TEXT,
+    value TEXT,
+    tag TEXT,  -- `value` folded, in a tag edit
+    undone INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (counter, device, part)
+) WITHOUT ROWID;
+CREATE INDEX edits_by_anchor ON edits (anchor);
+CREATE INDEX edits_by_other ON edits (other) WHERE other IS NOT NULL;
+CREATE INDEX edits_by_tag ON edits (tag) WHERE tag IS NOT NULL;
+
+-- The change log points at current rows and holds no payloads, so what is deleted is gone.
+CREATE TABLE changes (
+    sequence INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,  -- 'photo' or 'edit'
+    key TEXT NOT NULL,
+    UNIQUE (kind, key)
+);
+
+-- Derived: all of it can be computed again from the tables above.
+
+CREATE TABLE concepts (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    tag TEXT NOT NULL,
+    name TEXT NOT NULL,
+    score REAL NOT NULL,
+    shown INTEGER NOT NULL,
+    PRIMARY KEY (photo, tag)
+) WITHOUT ROWID;
+CREATE INDEX concepts_by_tag ON concepts (tag) WHERE shown;
+
+-- Photos whose events are out of date. Written with the change itself, so that a kill cannot lose the work.
+CREATE TABLE pending (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE);
+
+CREATE TABLE timeline (
+    photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE,
+    stream TEXT NOT NULL,
+    moment INTEGER NOT NULL,
+    utc_s INTEGER,
+    cluster INTEGER,  -- before edits
+    event INTEGER  -- after them
+);
+CREATE INDEX timeline_by_moment ON timeline (stream, moment);
+CREATE INDEX timeline_by_utc ON timeline (utc_s) WHERE utc_s IS NOT NULL;
+CREATE INDEX timeline_by_cluster ON timeline (cluster);
+CREATE INDEX timeline_by_event ON timeline (event);
+
+CREATE TABLE events (
+    key INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE,  -- its earliest photo
+    label TEXT,
+    confidence REAL,
+    label_source TEXT,
+    title TEXT NOT NULL,
+    start_s INTEGER NOT NULL,
+    end_s INTEGER NOT NULL,
+    place TEXT,
+    tags TEXT NOT NULL  -- a JSON list
+);
+CREATE INDEX events_by_time ON events (start_s);

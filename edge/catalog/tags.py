@@ -1,0 +1,74 @@
+"""A photo's tags: the model's, under the file's keywords, under a person's edits."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from edge.catalog.database import LIST, Database, listed
+from edge.records import Tag
+
+_SOURCE_ORDER = ("user", "file", "personal", "model")
+
+
+def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
+    """By photo, then by folded name, a person's own tags first."""
+    keys = listed(photos)
+    found: dict[int, dict[str, Tag]] = {photo: {} for photo in photos}
+    for photo, tag, name, score in db.rows(
+        f"SELECT photo, tag, name, score FROM concepts WHERE photo IN {LIST} AND +shown", keys
+    ):
+        found[photo][tag] = Tag(name, score, "model")
+    for photo, tag, name in db.rows(
+        f"SELECT photo, tag, name FROM copies JOIN keywords ON copy = key WHERE photo IN {LIST}"
+        " ORDER BY missing DESC, name DESC",
+        keys,
+    ):
+        found[photo][tag] = Tag(name, 1.0, "file")
+    for photo, tag, name, kind in db.rows(
+        "SELECT photo, tag, value, kind FROM ids CROSS JOIN edits ON anchor = id"
+        f" WHERE photo IN {LIST} AND +tag IS NOT NULL AND NOT undone ORDER BY counter, device",
+        keys,
+    ):
+        if kind == "tag_add":
+            found[photo][tag] = Tag(name, 1.0, "user")
+        else:
+            found[photo].pop(tag, None)
+
+    def rank(item: tuple[str, Tag]) -> tuple[int, float, str]:
+        return _SOURCE_ORDER.index(item[1].source), -item[1].score, item[0]
+
+    return {photo: dict(sorted(tags.items(), key=rank)) for photo, tags in found.items()}
+
+
+def concepts_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, float]]:
+    """Scores by folded name, weak ones included, without what a person has removed and with what they added."""
+    found: dict[int, dict[str, float]] = defaultdict(dict)
+    for photo, tag, score in db.rows(
+        f"SELECT photo, tag, score FROM concepts WHERE photo IN {LIST} AND NOT shown", listed(photos)
+    ):
+        found[photo][tag] = score
+    for photo, tags in tags_of(db, photos).items():
+        found[photo] |= {key: tag.score for key, tag in tags.items()}
+    return found
+
+
+def photos_tagged(db: Database, spellings: Collection[str], unless_removed: Collection[str]) -> set[int]:
+    """Photos with any of these folded tags, except those from which a person took one of `unless_removed`."""
+    tags = listed(spellings)
+    machine = db.column(
+        f"SELECT photo FROM concepts WHERE shown AND tag IN {LIST}"
+        f" UNION SELECT photo FROM keywords JOIN copies ON key = copy WHERE tag IN {LIST}",
+        *(tags, tags),
+    )
+    latest: dict[int, dict[str, str]] = defaultdict(dict)
+    for photo, tag, kind in db.rows(
+        f"SELECT photo, tag, kind FROM edits JOIN ids ON id = anchor WHERE tag IN {LIST} AND NOT undone"
+        " ORDER BY counter, device",
+        tags,
+    ):
+        latest[photo][tag] = kind
+    found = set(machine) - latest.keys()
+    for photo, standing in tags_of(db, latest).items():
+        removed = any(latest[photo].get(tag) == "tag_remove" for tag in unless_removed)
+        if "tag_add" in latest[photo].values() or (standing.keys() & spellings and not removed):
+            found.add(photo)
+    return found

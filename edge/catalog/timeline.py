@@ -1,0 +1,129 @@
+"""Each photo's place in its stream, its cluster, and the events that result."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from edge.catalog.database import LIST, Database, listed
+from edge.records import Clock, Event, Member, to_seconds
+
+_JOINED = "timeline CROSS JOIN photos ON key = photo"
+
+
+class Place(NamedTuple):
+    stream: str
+    moment: int
+    utc_s: int | None
+
+
+class Pending(NamedTuple):
+    key: int
+    clock: Clock
+    device: str
+    camera: str | None
+    local_s: int
+    utc_s: int | None
+
+
+class Point(NamedTuple):
+    key: int
+    moment: int
+    utc_s: int | None
+    lat: float | None
+    lon: float | None
+    camera: str
+    cluster: int | None
+
+
+class Zoned(NamedTuple):
+    key: int
+    moment: int
+    utc_s: int
+    offset_s: int
+    located: bool
+    assumed: bool
+
+
+def has_pending(db: Database) -> bool:
+    return bool(db.rows("SELECT 1 FROM pending LIMIT 1"))
+
+
+def mark_all_pending(db: Database) -> None:
+    db.run("INSERT OR IGNORE INTO pending SELECT key FROM photos")
+
+
+def take_pending(db: Database, limit: int) -> list[Pending]:
+    """Neighbours in time come together, so that an event is seldom worked out twice."""
+    rows = db.rows(
+        "SELECT key, clock, device, camera, local_s, wall_s - offset_s FROM pending CROSS JOIN photos ON key = photo"
+        " ORDER BY +wall_s LIMIT ?",
+        limit,
+    )
+    db.run_many("DELETE FROM pending WHERE photo = ?", [row[:1] for row in rows])
+    return [Pending(*row) for row in rows]
+
+
+def place_of(db: Database, photo: int) -> Place | None:
+    rows = db.rows("SELECT stream, moment, utc_s FROM timeline WHERE photo = ?", photo)
+    return Place(*rows[0]) if rows else None
+
+
+def set_place(db: Database, photo: int, place: Place) -> None:
+    db.run(
+        "INSERT INTO timeline (photo, stream, moment, utc_s) VALUES (?, ?, ?, ?) ON CONFLICT (photo)"
+        " DO UPDATE SET stream = excluded.stream, moment = excluded.moment, utc_s = excluded.utc_s",
+        *(photo, *place),
+    )
+
+
+def zoned_between(db: Database, first_utc_s: int, last_utc_s: int) -> list[Zoned]:
+    rows = db.rows(
+        f"SELECT key, moment, utc_s, local_s - utc_s, lat IS NOT NULL, offset_source = 'assumed' FROM {_JOINED}"
+        " WHERE utc_s BETWEEN ? AND ? ORDER BY utc_s, id",
+        *(first_utc_s, last_utc_s),
+    )
+    return [Zoned(*row) for row in rows]
+
+
+def points_around(db: Database, stream: str, first: int, last: int, reach: int) -> list[list[Point]]:
+    """Up to `reach` photos before `first`, those from `first` to `last`, and up to `reach` after."""
+    select = (
+        f"SELECT key, moment, utc_s, lat, lon, device || coalesce(camera, ''), cluster FROM {_JOINED} WHERE stream = ?"
+    )
+    parts = [
+        db.rows(f"{select} AND moment < ? ORDER BY moment DESC, id DESC LIMIT ?", stream, first, reach)[::-1],
+        db.rows(f"{select} AND moment BETWEEN ? AND ? ORDER BY moment, id", stream, first, last),
+        db.rows(f"{select} AND moment > ? ORDER BY moment, id LIMIT ?", stream, last, reach),
+    ]
+    return [[Point(*row) for row in rows] for rows in parts]
+
+
+def set_clusters(db: Database, cluster_of: dict[int, int]) -> None:
+    db.run_many("UPDATE timeline SET cluster = ? WHERE photo = ?", [pair[::-1] for pair in cluster_of.items()])
+
+
+def companions(db: Database, photos: Iterable[int]) -> list[Member]:
+    """These photos, and all that share a cluster or an event with one of them, earliest first."""
+    keys = listed(photos)
+    rows = db.rows(
+        f"SELECT key, id, moment, cluster, event, clock, offset_source IS 'assumed', lat, lon FROM {_JOINED}"
+        f" WHERE cluster IN (SELECT cluster FROM timeline WHERE photo IN {LIST})"
+        f" OR event IN (SELECT event FROM timeline WHERE photo IN {LIST}) ORDER BY moment, id",
+        *(keys, keys),
+    )
+    return [Member(*row) for row in rows]
+
+
+def delete_events(db: Database, keys: Iterable[int]) -> None:
+    db.run(f"DELETE FROM events WHERE key IN {LIST}", listed(keys))
+
+
+def set_event(db: Database, event: Event, members: list[Member]) -> None:
+    key = members[0].key
+    db.run(
+        "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(key, event.label, event.confidence, event.label_source, event.title),
+        *(to_seconds(event.start), to_seconds(event.end), event.place, json.dumps(event.tags)),
+    )
+    moved = [(key, member.key) for member in members if member.event != key]
+    db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)

@@ -1,0 +1,1 @@
+"""The `edgetag` command: a thin skin on the library. Each command imports only what it uses."""

@@ -1,0 +1,93 @@
+"""The commands that look at the catalog, or take things out of it."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.options import EventName, Home, Json, engine_of, wants_json
+from edge.cli.output import counted, note, print_events, print_json, print_photos, printable, report
+from edge.errors import UsageError
+
+photos_app = typer.Typer()
+
+
+@photos_app.callback(invoke_without_command=True)
+def photos(
+    context: typer.Context,
+    tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Only with this tag. May be repeated.")] = None,
+    event: Annotated[str | None, typer.Option("--event", metavar="EVENT", help="Only in this event.")] = None,
+    missing: Annotated[bool, typer.Option("--missing", help="Only those whose files are gone.")] = False,
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """List photos, earliest first."""
+    if context.invoked_subcommand:
+        if tag or event or missing:
+            raise UsageError("`photos remove` takes no filters; name the photos, or put --missing after `remove`")
+        return
+    found = engine_of(context).photos(*(tag or ()), event=event, missing=missing)
+    if first := next(found, None):
+        print_photos(chain([first], found), wants_json(context))
+    else:
+        note("No photo matches." if tag or event or missing else "No photos yet. Run `edgetag scan FOLDER`.")
+
+
+@photos_app.command()
+def remove(
+    context: typer.Context,
+    photos: Annotated[list[str] | None, typer.Argument(metavar="[PHOTO]...", help="Ids or paths.")] = None,
+    missing: Annotated[bool, typer.Option("--missing", help="Every photo whose files are gone.")] = False,
+    home: Home = None,
+) -> None:
+    """Drop photos from the catalog for good. Their files are left alone."""
+    if not photos and not missing:
+        raise UsageError("name the photos to remove, or give --missing")
+    note(f"Removed {counted(engine_of(context).remove_photos(*(photos or ()), missing=missing), 'photo')}.")
+
+
+def events(context: typer.Context, json: Json = False, home: Home = None) -> None:
+    """List events, earliest first."""
+    found = engine_of(context).events()
+    print_events(found, wants_json(context))
+    if not found:
+        note("No events yet. Run `edgetag scan FOLDER` on photos that have dates.")
+
+
+def status(context: typer.Context, json: Json = False, home: Home = None) -> None:
+    """Show what the catalog holds, and which files could not be read."""
+    state = engine_of(context).status()
+    if wants_json(context):
+        print_json([vars(state) | {"failures": [failure._asdict() for failure in state.failures]}])
+        return
+    lines = {
+        "Home": state.home,
+        "Device": state.device,
+        "Model": state.model,
+        "Photos": f"{state.photos:,} ({state.missing:,} missing, {state.undated:,} without a date)",
+        "Events": f"{state.events:,}",
+        "Edits": f"{state.edits:,}",
+        "Failures": f"{len(state.failures):,}",
+    }
+    for name, value in lines.items():
+        print(f"{name:<10}{printable(value)}")
+    for failure in state.failures:
+        print(printable(f"  {failure.path}: {failure.cause}"))
+
+
+def export(
+    context: typer.Context, event: EventName, folder: Annotated[Path, typer.Argument(metavar="DIR")], home: Home = None
+) -> None:
+    """Copy an event's originals and their sidecars to a folder. Nothing is overwritten."""
+    result = engine_of(context).export(event, folder)
+    for problem in result.problems:
+        report(problem)
+    note(f"Exported {counted(len(result.files), 'file')} to {printable(folder)}.")
+    raise typer.Exit(1 if result.problems else 0)
+
+
+def backup(context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE")], home: Home = None) -> None:
+    """Copy the catalog to one file, safely, even during a scan."""
+    engine_of(context).backup(file)
+    note(f"Saved the catalog as {printable(file)}.")

@@ -1,0 +1,98 @@
+"""The commands that record a person's edits."""
+
+from typing import Annotated
+
+import typer
+
+from edge.cli.options import EventName, Home, Json, PhotoNames, engine_of, wants_json
+from edge.cli.output import SHORT_ID_DIGITS, counted, note, print_events, print_photos
+
+event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
+tag_app = typer.Typer(help="Add or remove tags.", no_args_is_help=True)
+
+TagName = Annotated[str, typer.Argument(metavar="TAG")]
+
+
+@event_app.command()
+def label(
+    context: typer.Context,
+    event: EventName,
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="Such as Lunch or Hike, one of your own, or `none`.")],
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Say what kind of event this is."""
+    labelled = engine_of(context).label_event(event, None if label.lower() == "none" else label)
+    print_events([labelled], wants_json(context))
+
+
+@event_app.command()
+def rename(
+    context: typer.Context,
+    event: EventName,
+    title: Annotated[str, typer.Argument(metavar="TITLE")],
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Give an event a title of your own."""
+    print_events([engine_of(context).rename_event(event, title)], wants_json(context))
+
+
+@event_app.command()
+def split(
+    context: typer.Context,
+    event: EventName,
+    photo: Annotated[
+        str | None, typer.Argument(metavar="[PHOTO]", help="Starts the second event. Else the photo named as EVENT.")
+    ] = None,
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Cut an event in two, just before a photo."""
+    print_events(engine_of(context).split_event(event, photo or event), wants_json(context))
+
+
+@event_app.command()
+def merge(
+    context: typer.Context,
+    events: Annotated[list[str], typer.Argument(metavar="EVENT EVENT...")],
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Make several events one."""
+    print_events([engine_of(context).merge_events(*events)], wants_json(context))
+
+
+@tag_app.command()
+def add(context: typer.Context, tag: TagName, photos: PhotoNames, json: Json = False, home: Home = None) -> None:
+    """Put a tag on photos."""
+    engine = engine_of(context)
+    engine.add_tag(tag, *photos)
+    print_photos(map(engine.photo, photos), wants_json(context))
+
+
+@tag_app.command()
+def remove(context: typer.Context, tag: TagName, photos: PhotoNames, json: Json = False, home: Home = None) -> None:
+    """Take a tag off photos, and keep it off."""
+    engine = engine_of(context)
+    engine.remove_tag(tag, *photos)
+    print_photos(map(engine.photo, photos), wants_json(context))
+
+
+def undo(context: typer.Context, home: Home = None) -> None:
+    """Take back your latest edit. Repeat it to go further back."""
+    edits = engine_of(context).undo()
+    if not edits:
+        note("Nothing to undo.")
+        return
+    edit, photos = edits[0], counted(len(edits), "photo")
+    event = f"event {edit.anchor[:SHORT_ID_DIGITS]}"
+    actions = {
+        "label": f"labelling {event} as {edit.value or 'none'}",
+        "title": f'renaming {event} to "{edit.value}"',
+        "split": f"the split before photo {(edit.other or '')[:SHORT_ID_DIGITS]}",
+        "merge": f"merging {len(edits) + 1} events",
+        "tag_add": f'adding "{edit.value}" to {photos}',
+        "tag_remove": f'removing "{edit.value}" from {photos}',
+    }
+    note(f"Undid {actions[edit.kind]}.")

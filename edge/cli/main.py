@@ -1,0 +1,58 @@
+"""The command's entry point: its subcommands, and how errors become messages and exit codes."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from edge.cli import browse, edit, models, scan
+from edge.cli.options import Home, Json
+from edge.cli.output import note, printable
+from edge.errors import EdgetagError, UsageError
+
+# Plain help: the formatted kind takes longer to import than everything else in `--help` together.
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(scan.scan)
+app.command()(browse.events)
+app.command()(browse.status)
+app.command()(browse.export)
+app.command()(browse.backup)
+app.command()(edit.undo)
+app.add_typer(browse.photos_app, name="photos")
+app.add_typer(edit.event_app, name="event")
+app.add_typer(edit.tag_app, name="tag")
+app.add_typer(models.models_app, name="models")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"edgetag {version('edgetag')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    home: Home = None,
+    json: Json = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tag photos on this device, and group them into labelled events. Start with `edgetag scan FOLDER`."""
+
+
+def run() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # photos are spread over the cores already
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `edgetag photos | head` ends quietly
+    warnings.filterwarnings("ignore", module="PIL")  # about metadata, which is read elsewhere
+    try:
+        app(prog_name="edgetag")
+    except (EdgetagError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        note("edgetag: " + "\n".join(map(printable, cause.split("\n"))))
+        sys.exit(2 if isinstance(error, UsageError) else 1)

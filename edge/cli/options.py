@@ -1,0 +1,47 @@
+"""The options that every command shares, and the engine that they lead to."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from edge.engine import Engine
+    from edge.settings import Settings
+
+
+def _remember(context: typer.Context, option: typer.CallbackParam, value: object) -> object:
+    # So that an option means the same before the command's name as after it.
+    if value:
+        context.meta[str(option.name)] = value
+    return value
+
+
+Home = Annotated[
+    Path | None,
+    typer.Option(
+        callback=_remember,
+        metavar="DIR",
+        help="Where the catalog and config.toml are. Else EDGETAG_HOME, else your data folder.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", callback=_remember, help="Print JSON Lines and nothing else.")]
+EventName = Annotated[str, typer.Argument(metavar="EVENT", help="An event's id, or the id or path of one of its photos.")]
+PhotoNames = Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Ids or paths.")]
+
+
+def wants_json(context: typer.Context) -> bool:
+    return bool(context.meta.get("json"))
+
+
+def settings_of(context: typer.Context) -> "Settings":
+    from edge.settings import Settings
+
+    return Settings.load(context.meta.get("home"))
+
+
+def engine_of(context: typer.Context) -> "Engine":
+    """Closed when the command ends."""
+    from edge.engine import Engine
+
+    return context.with_resource(Engine(settings_of(context)))

@@ -1,0 +1,97 @@
+"""How results look: tables or JSON Lines on stdout, and everything else on stderr."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edge.records import Event, Photo, Problem
+
+SHORT_ID_DIGITS = 8
+_ROWS_MEASURED = 2000  # column widths come from the first rows, so that a long list starts printing at once
+_MIN_LAST_COLUMN = 12
+
+
+def printable(text: object) -> str:
+    """A file's name can hold a line break or a terminal escape, which is spelled out rather than obeyed."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def report(problem: "Problem") -> None:
+    note(printable(f"{problem.path}: {problem.cause}"))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def print_json(records: Iterable[dict[str, Any]]) -> None:
+    for record in records:
+        print(json.dumps(record, default=str))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """On a terminal the last column is cut to fit; in a pipe nothing is."""
+    from rich.cells import cell_len, set_cell_size
+
+    texts = ([printable(cell) for cell in row] for row in rows)
+    first = list(islice(texts, _ROWS_MEASURED))
+    if not first:
+        return
+    widths = [max(map(cell_len, column)) for column in zip(header, *first, strict=True)][:-1]
+    on_terminal = sys.stdout.isatty()
+    for number, (*cells, last) in enumerate(chain([header], first, texts)):
+        lead = "".join(cell + " " * (width - cell_len(cell)) + "  " for cell, width in zip(cells, widths, strict=True))
+        room = max(shutil.get_terminal_size().columns - cell_len(lead), _MIN_LAST_COLUMN)
+        if on_terminal and cell_len(last) > room:
+            last = set_cell_size(last, room - 1) + "…"
+        line = (lead + last).rstrip()
+        print(f"\033[1m{line}\033[0m" if on_terminal and number == 0 else line)
+
+
+def _when(event: "Event") -> str:
+    start, end = event.start, event.end
+    if (end - start).days:
+        return f"{start:%Y-%m-%d} to {end:%Y-%m-%d}"
+    if start == end and start.time() == start.min.time():
+        return f"{start:%Y-%m-%d}"
+    return f"{start:%Y-%m-%d %H:%M}" + (f"-{end:%H:%M}" if f"{end:%H:%M}" != f"{start:%H:%M}" else "")
+
+
+def print_events(events: Iterable["Event"], as_json: bool) -> None:
+    if as_json:
+        print_json(event.as_json() for event in events)
+        return
+    rows = (
+        (event.id[:SHORT_ID_DIGITS], _when(event), f"{len(event.photos):>6}", event.title, ", ".join(event.tags))
+        for event in events
+    )
+    print_table(("Event", "When", "Photos", "Title", "Tags"), rows)
+
+
+def _short_path(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def print_photos(photos: Iterable["Photo"], as_json: bool) -> None:
+    if as_json:
+        print_json(photo.as_json() for photo in photos)
+        return
+    rows = (
+        (
+            photo.id[:SHORT_ID_DIGITS],
+            "unknown" if photo.time_source == "mtime" else f"{photo.taken:%Y-%m-%d %H:%M}",
+            f"{_short_path(photo.path)}{' (missing)' if photo.missing else ''}",
+            ", ".join(tag.name for tag in photo.tags),
+        )
+        for photo in photos
+    )
+    print_table(("Photo", "Taken", "File", "Tags"), rows)

@@ -1,0 +1,1 @@
+"""From photos to events: clustering, the edits laid over it, labels and titles."""

@@ -1,0 +1,65 @@
+"""Streaming flat clustering, after S. Balakrishna, "Event Recognition in Photo Streams", UC Irvine, 2016.
+
+Photos are taken one at a time, in order of time. Each joins one of at most eight open events, or opens another.
+
+- The longest pause that an event survives is a multiple of the local pace: the geometric mean of the gaps in a window
+  around the photo. A longer pause in the whole stream is a *break*, which closes every open event.
+- Distance that could not have been walked counts as extra pause. It is measured from the event's last photo with a
+  position, as is the time, so photos without GPS never bridge two places.
+- A place that could not have been reached, or two places that alternate, mean two people and so two events.
+- A photo without a position goes with its own camera's event, or else the latest. A run of them between two located
+  events is divided at its widest gap.
+
+Nothing carries across a break except the window, so the stretch between two breaks can be reclustered on its own.
+
+>>> hours = np.array([12.0, 12.2, 12.5, 19.0, 19.1])
+>>> unknown = np.full(5, np.nan)
+>>> cluster(Points(hours * 3600, unknown, unknown, unknown, np.zeros(5, np.uint8))).labels.tolist()
+[0, 0, 0, 3, 3]
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.events import _stream
+from edge.records import HOUR_S
+
+
+@dataclass(frozen=True)
+class Rules:
+    window: int = 10  # gaps on each side
+    pace_factor: float = 12
+    burst_gap_s: float = 60  # a burst says nothing about pace, so shorter gaps count as this
+    min_pause_s: float = 1.5 * HOUR_S
+    max_pause_s: float = 4 * HOUR_S  # one meal to the next
+    walk_km_per_s: float = 3 / HOUR_S
+    drive_km_per_s: float = 130 / HOUR_S
+    cost_s_per_km: float = 300
+    same_place_km: float = 2  # a fix from a phone mast can be this far off
+
+
+RULES = Rules()
+
+
+class Points(NamedTuple):
+    """Sorted by `moment`, the local clock time in seconds. What is unknown is NaN."""
+
+    moment: NDArray[np.float64]
+    utc: NDArray[np.float64]
+    lat: NDArray[np.float64]
+    lon: NDArray[np.float64]
+    camera: NDArray[np.uint8]  # any number that is the same for one camera
+
+
+class Clustering(NamedTuple):
+    labels: NDArray[np.int64]  # the index of the photo that opened the event
+    breaks: NDArray[np.uint8]  # 1 where a break comes before the photo
+
+
+def cluster(points: Points, rules: Rules = RULES) -> Clustering:
+    result = Clustering(np.empty(len(points.moment), np.int64), np.empty(len(points.moment), np.uint8))
+    _stream.assign(*points, vars(rules), *result)
+    return result

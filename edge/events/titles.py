@@ -1,0 +1,34 @@
+"""An event's title, as a person might say it: "Lunch in Monaco", "Hike, Saturday morning"."""
+
+from edge.events.labels import PERIODS, span_of
+from edge.records import DAY_S, HOUR_S, Clock, from_seconds
+
+# Spelled out here because `strftime` follows the locale, and two devices must agree on a title.
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_DAY_TURNS_S = PERIODS["morning"][0] * HOUR_S  # one in the morning is still Saturday night
+_ALL_DAY_S = 6 * HOUR_S
+
+
+def hour_of(moment: int) -> float:
+    return moment % DAY_S / HOUR_S
+
+
+def _when(start: int, end: int, clock: Clock) -> str | None:
+    if clock == "reset":
+        return None
+    turn_s = _DAY_TURNS_S if clock == "set" else 0
+    first, middle, last = (from_seconds(moment - turn_s) for moment in (start, (start + end) // 2, end))
+    if end - start >= 7 * DAY_S:
+        return f"{(last.date() - first.date()).days + 1} days"
+    if end - start > 18 * HOUR_S and first.date() != last.date():
+        return f"{WEEKDAYS[first.weekday()]} to {WEEKDAYS[last.weekday()]}"
+    if clock == "date" or end - start > _ALL_DAY_S:
+        return WEEKDAYS[middle.weekday()]
+    return f"{WEEKDAYS[middle.weekday()]} {span_of(hour_of((start + end) // 2), PERIODS)}"
+
+
+def title_of(label: str | None, start: int, end: int, clock: Clock, town: str | None, inside: bool) -> str:
+    when = _when(start, end, clock)
+    if town and label != "At Home":
+        return f"{label or when or 'Photos'} {'in' if inside else 'near'} {town}"
+    return ", ".join(filter(None, (label, when))) or "Photos from an unset clock"

@@ -1,0 +1,1 @@
+"""Reading photo files: identity, metadata and pixels."""

@@ -1,0 +1,80 @@
+"""Where the coded pictures lie in an ISO base media file (HEIC, AVIF, CR3). See ISO/IEC 14496-12, section 8.11."""
+
+from collections.abc import Iterator
+
+from edge.errors import CutOffError, UnreadableError
+
+Span = tuple[int, int]
+
+_PICTURE_ITEMS = {b"hvc1", b"av01", b"avc1", b"jpeg", b"vvc1", b"unci"}
+_MAX_EXTENTS = 100_000
+
+
+class _Cursor:
+    def __init__(self, data: bytes, span: Span) -> None:
+        self._data = data
+        self._position, self._end = span
+
+    def number(self, size: int) -> int:
+        self._position += size
+        if self._position > self._end:
+            raise UnreadableError("damaged: its index of pictures ends early")
+        return int.from_bytes(self._data[self._position - size : self._position])
+
+
+def boxes(data: bytes, start: int, end: int) -> Iterator[tuple[bytes, Span]]:
+    """Each box's type and the span of its body."""
+    while start + 8 <= end:
+        size, body = int.from_bytes(data[start : start + 4]), start + 8
+        if size == 1:
+            size, body = int.from_bytes(data[body : body + 8]), body + 8
+        stop = start + size if size else end
+        if stop > end or stop < body:
+            raise CutOffError
+        yield data[start + 4 : start + 8], (body, stop)
+        start = stop
+
+
+def first_box(data: bytes, kind: bytes, start: int, end: int) -> Span:
+    for found, span in boxes(data, start, end):
+        if found == kind:
+            return span
+    raise UnreadableError(f"damaged or cut off: it has no {kind.decode()} box")
+
+
+def _picture_items(data: bytes, info: Span) -> set[int]:
+    count_size = 4 if _Cursor(data, info).number(1) else 2
+    pictures = set()
+    for _, span in boxes(data, info[0] + 4 + count_size, info[1]):
+        entry = _Cursor(data, span)
+        version = entry.number(4) >> 24
+        item = entry.number(4 if version > 2 else 2)
+        entry.number(2)  # protection index
+        if entry.number(4).to_bytes(4) in _PICTURE_ITEMS:
+            pictures.add(item)
+    return pictures
+
+
+def picture_spans(data: bytes) -> list[Span]:
+    """Metadata items share the `mdat` box with the pictures, so the item table is needed to tell them apart."""
+    start, end = first_box(data, b"meta", 0, len(data))
+    start += 4  # version and flags
+    pictures = _picture_items(data, first_box(data, b"iinf", start, end))
+    table = _Cursor(data, first_box(data, b"iloc", start, end))
+    version = table.number(4) >> 24
+    offset_size, length_size = divmod(table.number(1), 16)
+    base_size, index_size = divmod(table.number(1), 16)
+    id_size = 4 if version == 2 else 2
+    spans: list[tuple[int, Span]] = []
+    for _ in range(table.number(id_size)):
+        item = table.number(id_size)
+        inline = version > 0 and table.number(2) & 15 == 1
+        table.number(2)  # data reference index
+        base = table.number(base_size) + (first_box(data, b"idat", start, end)[0] if inline else 0)
+        for _ in range(table.number(2)):
+            table.number(index_size if version else 0)
+            offset = base + table.number(offset_size)
+            spans.append((item, (offset, offset + table.number(length_size))))
+        if len(spans) > _MAX_EXTENTS:
+            raise UnreadableError(f"damaged: more than {_MAX_EXTENTS:,} picture parts")
+    return [span for item, span in sorted(spans, key=lambda pair: pair[0]) if item in pictures]

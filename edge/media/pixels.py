@@ -1,0 +1,118 @@
+"""Decoding a picture at no more than the size that the model and the thumbnail need."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from math import ceil
+from threading import Semaphore
+from typing import IO
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+
+from edge.errors import CutOffError, UnreadableError
+from edge.media.formats import Format
+from edge.records import Pixels
+
+MAX_PIXELS = 250_000_000
+MIN_SHORT_SIDE_PX = 224
+THUMBNAIL_LONG_SIDE_PX = 320
+THUMBNAIL_QUALITY = 75
+
+# Pillow's own limit would turn away a 200 MP phone photo.
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS) if Image.MAX_IMAGE_PIXELS else None
+cv2.setNumThreads(1)  # photos are spread over the cores already
+
+# Decoding a whole HEIC takes over 100 MB. Four at once would end a 512 MB Pi, so allow one for each GB.
+_LARGE_DECODE_PIXELS = 4_000_000
+_LARGE_DECODES = Semaphore(max(1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 30))
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_TOO_LARGE = f"refused: larger than {MAX_PIXELS // 1_000_000} megapixels"
+
+
+@contextmanager
+def _decoder_errors() -> Iterator[None]:
+    try:
+        yield
+    except Image.DecompressionBombError:
+        raise UnreadableError(_TOO_LARGE) from None
+    except Image.UnidentifiedImageError:
+        raise UnreadableError("damaged or cut off: its header cannot be read") from None
+    except MemoryError:
+        raise UnreadableError("not enough memory to decode it") from None
+    except Exception as error:  # Pillow's plugins raise a dozen built-in types over bad data
+        if "truncated" in str(error).lower():
+            raise CutOffError from None
+        raise UnreadableError(f"damaged or cut off: {str(error).strip()}") from None
+
+
+def open_picture(file: IO[bytes], kind: Format) -> Image.Image:
+    """Reads only the header."""
+    if kind == "HEIF":
+        import pillow_heif
+
+        pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
+    with _decoder_errors():
+        picture = Image.open(file, formats=[kind])
+    if picture.width * picture.height > MAX_PIXELS:
+        raise UnreadableError(_TOO_LARGE)
+    return picture
+
+
+def turn_needed(picture: Image.Image, exif_orientation: int) -> int:
+    if picture.format in ("HEIF", "TIFF"):
+        return 1  # these decoders turn the picture themselves
+    if picture.format == "AVIF":
+        with _decoder_errors():
+            return int(picture.getexif().get(ExifTags.Base.Orientation, 1))  # Pillow puts the container's turn here
+    return exif_orientation
+
+
+def upright_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
+    return (size[1], size[0]) if 5 <= orientation <= 8 else size
+
+
+def _shrink_limit(size: tuple[int, int]) -> float:
+    return max(1, min(min(size) / MIN_SHORT_SIDE_PX, max(size) / THUMBNAIL_LONG_SIDE_PX))
+
+
+def _as_rgb(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith(("I", "F")):
+        # Pillow would clip 16-bit and floating-point grey to white.
+        levels = np.nan_to_num(np.asarray(picture, np.float32))
+        picture = Image.fromarray((levels.clip(0) * (255 / max(float(levels.max()), 1e-9))).astype(np.uint8))
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+def decode_reduced(picture: Image.Image, orientation: int) -> Pixels:
+    with _decoder_errors():
+        # A JPEG is then decoded at 1/2, 1/4 or 1/8 scale, and a HEIC from a thumbnail that is large enough.
+        limit = _shrink_limit(picture.size)
+        picture.draft("RGB", (ceil(picture.width / limit), ceil(picture.height / limit)))
+        with _LARGE_DECODES if picture.width * picture.height > _LARGE_DECODE_PIXELS else nullcontext():
+            picture.load()
+            reducible = picture if picture.mode in ("RGB", "RGBA", "L", "CMYK") else _as_rgb(picture)
+            small = _as_rgb(reducible.reduce(int(_shrink_limit(picture.size))))
+            picture.close()
+        if orientation in _TURNS:
+            small = small.transpose(_TURNS[orientation])
+        return np.frombuffer(small.tobytes("raw", "BGR"), np.uint8).reshape(small.height, small.width, 3)
+
+
+def thumbnail_of(pixels: Pixels) -> bytes:
+    height, width = pixels.shape[:2]
+    scale = min(1, THUMBNAIL_LONG_SIDE_PX / max(height, width))
+    small = cv2.resize(pixels, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY])[1].tobytes()

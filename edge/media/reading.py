@@ -1,0 +1,171 @@
+"""One photo file, opened: its facts at once, and its pixels on request."""
+
+import io
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+from PIL import Image, TiffImagePlugin
+
+from edge.errors import UnreadableError
+from edge.media import bmff, identity, jpeg, raw
+from edge.media.bmff import Span
+from edge.media.claims import Claims, best_stamp, exif_claims, iptc_claims, takeout_claims, xmp_claims
+from edge.media.dates import stamp_from_name
+from edge.media.embedded import Embedded, read_embedded
+from edge.media.formats import SNIFF_BYTES, Format, sniff
+from edge.media.makers import flir_stamp
+from edge.media.pixels import decode_reduced, open_picture, turn_needed, upright_size
+from edge.media.xmp import parse_xmp, properties_of
+from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, clean_text, tag_key
+
+# Raise this when the same file would now give other facts; the next scan then reads every file's metadata again.
+READER_VERSION = 1
+
+MAX_FILE_BYTES = 500_000_000
+MAX_SIDECAR_BYTES = 20_000_000
+
+
+@dataclass(frozen=True)
+class OpenPhoto:
+    facts: Facts
+    decode: Callable[[], Pixels] | None  # `None` for a RAW file without a preview
+
+
+@contextmanager
+def open_photo(file: PhotoFile) -> Iterator[OpenPhoto]:
+    try:
+        with file.path.open("rb") as stream:
+            yield _read(file, stream)
+    except OSError as error:
+        raise UnreadableError(f"cannot be read: {error.strerror}") from None
+
+
+def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
+    status = os.fstat(stream.fileno())
+    if status.st_size == 0:
+        raise UnreadableError("empty file")
+    if status.st_size > MAX_FILE_BYTES:
+        raise UnreadableError(f"refused: larger than {MAX_FILE_BYTES // 1_000_000} MB")
+    kind = sniff(stream.read(SNIFF_BYTES), file.path.suffix)
+    if kind is None:
+        raise UnreadableError("not a JPEG, HEIC, PNG, WebP, TIFF, AVIF or RAW photo")
+    picture = None if kind == "RAW" else open_picture(stream, kind)
+    stream.seek(0)
+    data = stream.read(status.st_size)
+    # Exiv2 copies what it is given, so a JPEG's picture data is kept from it.
+    head = data[: jpeg.header_of(data).scan_start] if kind == "JPEG" else data
+
+    problems: list[Problem] = []
+    embedded = Embedded()
+    with _noting(problems, file.path):
+        embedded = raw.read_raw_metadata(data) if kind == "RAW" else read_embedded(head)
+    stated = embedded.exif.get("Exif.Image.Orientation", "")
+    orientation = int(stated) if stated in set("12345678") else 1
+    if picture:
+        image_hash = identity.hash_spans(data, _picture_spans(kind, data, picture))
+        size, orientation = picture.size, turn_needed(picture, orientation)
+        if kind == "JPEG" and not data.endswith(jpeg.END_MARKER):
+            picture = open_picture(io.BytesIO(data + jpeg.LAST_BLOCK_FILLER), kind)
+    else:
+        picture, image_hash = _open_raw(data, embedded)
+        size = max(embedded.size or (0, 0), picture.size if picture else (0, 0), key=max)
+
+    exif, iptc = exif_claims(embedded), iptc_claims(embedded)
+    xmp = Claims()
+    if packet := embedded.xmp.strip(b"\0 \t\r\n"):
+        with _noting(problems, file.path):
+            xmp = _read_xmp("xmp", packet)
+    inside = best_stamp([exif.original, xmp.original, exif.created, xmp.created, iptc.created])
+    if not inside and kind == "JPEG":
+        inside = flir_stamp(head)
+    beside = list(_sidecar_claims(file, problems))
+    claims = [xmp, iptc, exif, *beside]
+    stamp = best_stamp(
+        [
+            inside,
+            *(stamp for claim in beside for stamp in (claim.original, claim.created)),
+            stamp_from_name(file.path.stem),
+            *(claim.gps_time for claim in claims),
+        ]
+    )
+    keywords = [clean_text(keyword) for claim in claims for keyword in claim.keywords]
+    width, height = upright_size(size, orientation)
+    facts = Facts(
+        id=identity.photo_id(image_hash, inside.seconds if inside else None),
+        image_hash=image_hash,
+        stamp=stamp or Stamp("mtime", min(max(int(status.st_mtime), 0), 2**32), "utc"),
+        position=next((claim.position for claim in (exif, *claims) if claim.position), None),
+        width=width or None,
+        height=height or None,
+        camera=clean_text(embedded.exif.get("Exif.Image.Model") or embedded.exif.get("Exif.Photo.Model", "")) or None,
+        keywords=tuple({tag_key(keyword): keyword for keyword in reversed(keywords) if keyword}.values()),
+        is_raw=kind == "RAW",
+        problems=tuple(problems),
+    )
+    return OpenPhoto(facts, partial(decode_reduced, picture, orientation) if picture else None)
+
+
+@contextmanager
+def _noting(problems: list[Problem], path: Path) -> Iterator[None]:
+    """Bad metadata is reported, but does not cost the photo."""
+    try:
+        yield
+    except UnreadableError as error:
+        problems.append(Problem(path, str(error)))
+    except OSError as error:
+        problems.append(Problem(path, f"cannot be read: {error.strerror}"))
+
+
+def _read_xmp(source: TimeSource, packet: bytes) -> Claims:
+    return xmp_claims(properties_of(parse_xmp(packet)), source)
+
+
+def _sidecar_claims(file: PhotoFile, problems: list[Problem]) -> Iterator[Claims]:
+    readers: dict[Path, Callable[[bytes], Claims]] = dict.fromkeys(file.xmp, partial(_read_xmp, "sidecar"))
+    if file.takeout:
+        readers[file.takeout] = takeout_claims
+    for path, read in readers.items():
+        with _noting(problems, path):
+            if path.stat().st_size > MAX_SIDECAR_BYTES:
+                raise UnreadableError(f"refused: a sidecar larger than {MAX_SIDECAR_BYTES // 1_000_000} MB")
+            yield read(path.read_bytes())
+
+
+def _picture_spans(kind: Format, data: bytes, picture: Image.Image) -> list[Span]:
+    match kind:
+        case "JPEG":
+            return identity.jpeg_spans(data)
+        case "PNG":
+            return list(identity.png_spans(data))
+        case "WEBP":
+            return list(identity.webp_spans(data))
+        case "TIFF":
+            tags = cast(TiffImagePlugin.TiffImageFile, picture).tag_v2
+            offsets = tags.get(TiffImagePlugin.STRIPOFFSETS) or tags.get(TiffImagePlugin.TILEOFFSETS, ())
+            lengths = tags.get(TiffImagePlugin.STRIPBYTECOUNTS) or tags.get(TiffImagePlugin.TILEBYTECOUNTS, ())
+            pairs = zip(offsets, lengths, strict=False)
+            return [(start, start + length) for start, length in pairs if type(start) is type(length) is int]
+        case _:
+            return bmff.picture_spans(data)
+
+
+def _open_raw(data: bytes, embedded: Embedded) -> tuple[Image.Image | None, bytes]:
+    sensor = raw.sensor_spans(data, embedded.exif)
+    preview = raw.find_preview(data, embedded.size)
+    if preview and not sensor:
+        image_hash = identity.hash_spans(preview, identity.jpeg_spans(preview))
+    else:
+        image_hash = identity.hash_spans(data, sensor)
+    if preview:
+        return open_picture(io.BytesIO(preview), "JPEG"), image_hash
+    with suppress(UnreadableError):
+        # Phones and Pi cameras write DNGs whose only preview is an uncompressed first page.
+        page = open_picture(io.BytesIO(data), "TIFF")
+        if page.mode == "RGB":
+            return page, image_hash
+    return None, image_hash

@@ -1,0 +1,1 @@
+"""The steps that join the domain packages to the catalog."""

@@ -1,0 +1,99 @@
+"""Turning what a person asks for into edits, after checking that it makes sense."""
+
+from collections.abc import Sequence
+
+from edge.catalog import edits, observations, queries, tags, timeline
+from edge.catalog.database import Database
+from edge.errors import UsageError
+from edge.events.labels import LABELS
+from edge.pipeline.reclustering import neighbours
+from edge.records import Edit, clean_text, tag_key
+from edge.vision.vocabulary import find_word
+
+MAX_TAG_CHARS = 100
+MAX_TITLE_CHARS = 200
+
+
+def _checked(text: str, noun: str, max_chars: int) -> str:
+    if len(text) > max_chars:
+        raise UsageError(f"a {noun} may have at most {max_chars} characters; this one has {len(text):,}")
+    if not clean_text(text):
+        raise UsageError(f"the {noun} is empty")
+    return clean_text(text)
+
+
+def _id_of(db: Database, key: int) -> str:
+    return observations.stored(db, key).id
+
+
+def label(db: Database, event: int, text: str | None) -> None:
+    if text is not None:
+        text = _checked(text, "label", MAX_TAG_CHARS)
+        text = {tag_key(known): known for known in LABELS}.get(tag_key(text.replace("-", " ").replace("_", " ")), text)
+    edits.record(db, [Edit("label", _id_of(db, event), value=text)])
+
+
+def rename(db: Database, event: int, title: str) -> None:
+    edits.record(db, [Edit("title", _id_of(db, event), value=_checked(title, "title", MAX_TITLE_CHARS))])
+
+
+def split(db: Database, event: int, photo: int) -> int:
+    """`photo` starts the second part. Returns the photo that ends the first."""
+    members = queries.member_keys(db, event)
+    if photo not in members:
+        raise UsageError("that photo is not in that event")
+    if photo == members[0]:
+        raise UsageError("that photo already starts the event; name the first photo of the second part")
+    before = members[members.index(photo) - 1]
+    edits.record(db, [Edit("split", _id_of(db, before), _id_of(db, photo))])
+    return before
+
+
+def merge(db: Database, events: Sequence[int]) -> None:
+    first, *others = dict.fromkeys(events)
+    if not others:
+        raise UsageError("name at least two different events")
+    edits.record(db, [Edit("merge", _id_of(db, first), _id_of(db, other)) for other in others])
+
+
+def add_tag(db: Database, name: str, photos: Sequence[int]) -> None:
+    name = _checked(name, "tag", MAX_TAG_CHARS)
+    edits.record(db, [Edit("tag_add", _id_of(db, photo), value=name) for photo in dict.fromkeys(photos)])
+
+
+def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
+    """A synonym will do, unless the photo has a tag that is spelled just so."""
+    key = tag_key(clean_text(name))
+    word = find_word(key)
+    removals = []
+    for photo, standing in tags.tags_of(db, photos).items():
+        if tag := standing.get(key) or (word and standing.get(word.name)):
+            removals.append(Edit("tag_remove", _id_of(db, photo), value=tag.name))
+    if not removals:
+        raise UsageError(f"{'none of these photos has' if len(photos) > 1 else 'that photo lacks'} the tag {name!r}")
+    edits.record(db, removals)
+
+
+def remove_photos(db: Database, photos: Sequence[int]) -> None:
+    doomed = set(photos)
+    for photo in doomed:
+        if edits.is_anchor(db, photo):
+            edits.release(db, photo, _heir(db, photo, doomed))
+    # Events are redone as a whole, so one look at each is enough.
+    affected: set[int] = set()
+    for photo in doomed:
+        if photo not in affected:
+            affected.update(member.key for member in timeline.companions(db, [photo]))
+    db.mark_pending(affected | neighbours(db, doomed))
+    for photo in doomed:
+        observations.delete_photo(db, photo)
+
+
+def _heir(db: Database, photo: int, doomed: set[int]) -> str | None:
+    """The nearest photo of the same event that stays, so that the event keeps its label, title and shape."""
+    group = timeline.companions(db, [photo])
+    for leaving in (member for member in group if member.key == photo):
+        staying = [member for member in group if member.event == leaving.event and member.key not in doomed]
+        staying.sort(key=lambda member: (member.cluster != leaving.cluster, abs(member.moment - leaving.moment)))
+        return staying[0].id if staying else None
+    return None

@@ -1,0 +1,64 @@
+"""Copying photos' original files, with their sidecars, into one folder."""
+
+import filecmp
+import itertools
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge.capture.folder import Finder
+from edge.records import Photo, PhotoFile, Problem
+from edge.storage import staged
+
+
+@dataclass
+class ExportReport:
+    files: list[Path] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def _originals(photo: Photo, finder: Finder) -> list[Path]:
+    """One file of each kind (the JPEG and the RAW of a pair), then their sidecars."""
+    found = {
+        file.path.suffix.lower(): file
+        for path in reversed(photo.copies)
+        for file in finder.find(path)
+        if isinstance(file, PhotoFile)
+    }
+    sidecars = [path for file in found.values() for path in (*file.xmp, file.takeout) if path]
+    return list(dict.fromkeys([*(file.path for file in found.values()), *sidecars]))
+
+
+def _free_names(sources: list[Path], folder: Path) -> list[Path]:
+    """Never overwrites. A photo's files all take the same number, so that they still find each other."""
+
+    def target(source: Path, number: int) -> Path:
+        stem = sources[0].stem
+        cut = len(stem) if source.name.lower().startswith(stem.lower()) else len(source.stem)
+        return folder / (source.name if number == 1 else f"{source.name[:cut]}-{number}{source.name[cut:]}")
+
+    def is_free(source: Path, path: Path) -> bool:
+        return filecmp.cmp(source, path, shallow=False) if path.exists() else not path.is_symlink()
+
+    number = next(n for n in itertools.count(1) if all(is_free(source, target(source, n)) for source in sources))
+    return [target(source, number) for source in sources]
+
+
+def export_photos(photos: Iterable[Photo], folder: Path) -> ExportReport:
+    folder.mkdir(parents=True, exist_ok=True)
+    finder, report = Finder(lambda _: True), ExportReport()
+    for photo in photos:
+        sources = _originals(photo, finder)
+        if not sources:
+            report.problems.append(Problem(photo.path, "the original is missing"))
+            continue
+        try:
+            for source, target in zip(sources, _free_names(sources, folder), strict=True):
+                if not target.exists():
+                    with staged(target) as draft:
+                        shutil.copy2(source, draft)
+                report.files.append(target)
+        except OSError as error:
+            report.problems.append(Problem(photo.path, f"could not be copied: {error.strerror}"))
+    return report

@@ -1,0 +1,102 @@
+"""Keeping the clusters current, by redoing only the neighbourhood of each photo that changed."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from edge.catalog import timeline
+from edge.catalog.database import Database
+from edge.catalog.timeline import Pending, Place, Point
+from edge.events.clocks import SHARED_STREAM, ZONE_REACH_S, shared_offsets, stream_of
+from edge.events.stream import RULES, Points, cluster
+from edge.records import DAY_S
+
+# A photo affects the decisions of this many photos on each side.
+_INFLUENCE = RULES.window + 2
+# Changes this close together are handled in one run of the clusterer.
+_TOGETHER_S = 7 * DAY_S
+
+
+def _spans(times: Iterable[int], max_gap_s: int) -> list[list[int]]:
+    spans: list[list[int]] = []
+    for time in sorted(times):
+        if spans and time - spans[-1][1] <= max_gap_s:
+            spans[-1][1] = time
+        else:
+            spans.append([time, time])
+    return spans
+
+
+def recluster(db: Database, pending: list[Pending]) -> set[int]:
+    """Returns the photos whose events must be worked out again."""
+    touched: set[int] = set()
+    disturbed: list[Place] = []
+    for photo in pending:
+        stream = stream_of(photo.clock, photo.device, photo.camera)
+        if stream is not None:
+            place = Place(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
+            disturbed += filter(None, (timeline.place_of(db, photo.key), place))
+            timeline.set_place(db, photo.key, place)
+            touched.add(photo.key)
+    for first, last in _spans((place.utc_s for place in disturbed if place.utc_s is not None), 4 * ZONE_REACH_S):
+        for key, before, after in _align_zones(db, first - ZONE_REACH_S, last + ZONE_REACH_S):
+            timeline.set_place(db, key, after)
+            disturbed += [before, after]
+            touched.add(key)
+    moments: dict[str, list[int]] = defaultdict(list)
+    for place in disturbed:
+        moments[place.stream].append(place.moment)
+    for stream, times in moments.items():
+        for first, last in _spans(times, _TOGETHER_S):
+            changed = _recluster_stretch(db, stream, first, last)
+            timeline.set_clusters(db, changed)
+            touched.update(changed)
+    return touched
+
+
+def _align_zones(db: Database, first_utc_s: int, last_utc_s: int) -> list[tuple[int, Place, Place]]:
+    rows = timeline.zoned_between(db, first_utc_s - ZONE_REACH_S, last_utc_s + ZONE_REACH_S)
+    _, _, utc, offset, located, assumed = np.array(rows, np.int64).reshape(-1, 6).T
+    moments = utc + shared_offsets(utc, offset, located == 1, assumed == 1)
+    return [
+        (row.key, Place(SHARED_STREAM, row.moment, row.utc_s), Place(SHARED_STREAM, moment, row.utc_s))
+        for row, moment in zip(rows, moments.tolist(), strict=True)
+        if moment != row.moment and first_utc_s <= row.utc_s <= last_utc_s
+    ]
+
+
+def _as_points(rows: list[Point]) -> Points:
+    moment, utc, lat, lon = np.array([row[1:5] for row in rows], np.float64).reshape(-1, 4).T.copy()
+    return Points(moment, utc, lat, lon, np.array([zlib.crc32(row.camera.encode()) & 255 for row in rows], np.uint8))
+
+
+def _recluster_stretch(db: Database, stream: str, first: int, last: int) -> dict[int, int]:
+    """Widen the stretch until a break that the change cannot have moved bounds it on each side."""
+    reach = 4 * _INFLUENCE
+    while True:
+        before, within, after = timeline.points_around(db, stream, first, last, reach)
+        rows = before + within + after
+        labels, breaks = cluster(_as_points(rows))
+        # Near the edge of what was loaded the window is incomplete, and a break there may not be real.
+        real = np.flatnonzero(breaks).tolist()
+        starts = [0] if len(before) < reach else []
+        starts += [at for at in real if _INFLUENCE <= at <= len(before) - _INFLUENCE]
+        stops = [at for at in real if len(rows) - len(after) + _INFLUENCE <= at <= len(rows) - _INFLUENCE]
+        stops += [len(rows)] if len(after) < reach else []
+        if starts and stops:
+            clusters = ((rows[at], rows[labels[at]].key) for at in range(starts[-1], stops[0]))
+            return {row.key: opener for row, opener in clusters if row.cluster != opener}
+        reach *= 4
+
+
+def neighbours(db: Database, photos: Iterable[int]) -> set[int]:
+    """The photos whose clusters may change when these are deleted."""
+    places = [place for photo in photos if (place := timeline.place_of(db, photo))]
+    keys: set[int] = set()
+    for stream, moment in {(place.stream, place.moment) for place in places}:
+        keys.update(point.key for part in timeline.points_around(db, stream, moment, moment, 1) for point in part)
+    for first, last in _spans((place.utc_s for place in places if place.utc_s is not None), 2 * ZONE_REACH_S):
+        keys.update(row.key for row in timeline.zoned_between(db, first - ZONE_REACH_S, last + ZONE_REACH_S))
+    return keys

@@ -1,0 +1,1 @@
+"""Time zones and towns from a position, offline."""

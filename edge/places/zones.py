@@ -1,0 +1,45 @@
+"""Reading a file's time stamp in the zone where the photo was made."""
+
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from edge.records import CaptureTime, Position, Stamp, from_seconds, to_seconds
+
+
+def zone_at(position: Position) -> tzinfo | None:
+    import tzfpy  # its map takes 35 MB, which a camera without GPS never needs
+
+    try:
+        return ZoneInfo(tzfpy.get_tz(position.lon, position.lat))
+    except (ZoneInfoNotFoundError, ValueError):
+        return None
+
+
+def _offset_s(moment: datetime) -> int:
+    return to_seconds(moment.replace(tzinfo=None)) - int(moment.timestamp())
+
+
+def _offset_at(utc_s: int, zone: tzinfo | None) -> int:
+    return _offset_s(from_seconds(utc_s).replace(tzinfo=UTC).astimezone(zone))
+
+
+def settle_time(stamp: Stamp, position: Position | None, home_zone: str | None) -> CaptureTime:
+    """A clock reading without a zone or a position keeps an unknown offset.
+
+    An instant needs some zone to be shown at all: without a position it is `home_zone`, or else this computer's, and
+    the offset is marked as assumed.
+    """
+    zone = zone_at(position) if position and stamp.kind != "date" else None
+    if stamp.kind == "utc":
+        offset_s = _offset_at(stamp.seconds, zone or (ZoneInfo(home_zone) if home_zone else None))
+        wall_s = stamp.seconds + offset_s
+        return CaptureTime(stamp, wall_s, offset_s, "position" if zone else "assumed", wall_s)
+    if stamp.offset_s is not None:
+        # A camera left on its home zone has the right instant, but the wrong hour for naming a meal.
+        utc_s = stamp.seconds - stamp.offset_s
+        local_s = utc_s + _offset_at(utc_s, zone) if zone else stamp.seconds
+        return CaptureTime(stamp, stamp.seconds, stamp.offset_s, "file", local_s)
+    if zone:
+        offset_s = _offset_s(from_seconds(stamp.seconds).replace(tzinfo=zone))
+        return CaptureTime(stamp, stamp.seconds, offset_s, "position", stamp.seconds)
+    return CaptureTime(stamp, stamp.seconds, None, None, stamp.seconds)

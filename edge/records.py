@@ -1,0 +1,204 @@
+"""The plain records that pass between packages, and out through the Python API."""
+
+import unicodedata
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]  # upright, height x width x (blue, green, red)
+
+TimeSource = Literal["capture", "exif", "xmp", "sidecar", "filename", "mtime"]
+TagSource = Literal["model", "personal", "user", "file"]
+# Whether a photo's time is from a working clock, is only a day, is from a clock that restarted, or is the file's own.
+Clock = Literal["set", "date", "reset", "none"]
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+_EPOCH = datetime(1970, 1, 1)
+
+
+def to_seconds(clock_reading: datetime) -> int:
+    return (clock_reading - _EPOCH) // timedelta(seconds=1)
+
+
+def from_seconds(seconds: int) -> datetime:
+    return _EPOCH + timedelta(seconds=seconds)
+
+
+def clean_text(text: str) -> str:
+    """One line of composed Unicode without control characters, so that it is safe in a terminal."""
+    kept = "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in text)
+    return " ".join(unicodedata.normalize("NFC", kept).split())
+
+
+def tag_key(name: str) -> str:
+    """Tags with the same key are one tag."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
+class Position(NamedTuple):
+    lat: float
+    lon: float
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """A time exactly as a file states it."""
+
+    source: TimeSource
+    seconds: int
+    kind: Literal["wall", "utc", "date"] = "wall"  # a clock reading, an instant, or a day with no hour
+    offset_s: int | None = None
+
+
+@dataclass(frozen=True)
+class CaptureTime:
+    """A stamp, read in the light of where the photo was made."""
+
+    stamp: Stamp
+    wall_s: int
+    offset_s: int | None
+    offset_source: Literal["file", "position", "assumed"] | None
+    local_s: int  # what a correctly set clock showed at the photo's position; `wall_s` without a position
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A model's output as int8 values; multiplied by `scale` they are the real ones."""
+
+    model: str
+    scale: float
+    values: bytes
+
+
+class Concept(NamedTuple):
+    name: str
+    score: float
+    shown: bool  # sure enough to be a tag
+
+
+class Problem(NamedTuple):
+    path: Path
+    cause: str
+
+
+@dataclass(frozen=True)
+class PhotoFile:
+    """A file on disk that may be a photo, with the sidecars that belong to it."""
+
+    path: Path
+    signature: str  # changes when the file or one of its sidecars does
+    xmp: tuple[Path, ...] = ()
+    takeout: Path | None = None
+    mount: str = "/"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What one file and its sidecars say about a photo."""
+
+    id: str
+    image_hash: bytes
+    stamp: Stamp
+    position: Position | None
+    width: int | None
+    height: int | None
+    camera: str | None
+    keywords: tuple[str, ...]
+    is_raw: bool = False
+    problems: tuple[Problem, ...] = ()  # parts that could not be read, though the photo could
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What a model made of a photo's pixels. A RAW file without a preview has none to show."""
+
+    model: str
+    tagger: str
+    embedding: Embedding | None = None
+    thumbnail: bytes | None = None
+    concepts: tuple[Concept, ...] = ()
+
+
+EditKind = Literal["label", "title", "split", "merge", "tag_add", "tag_remove"]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A person's decision, anchored to one photo or, for a split or merge, to two."""
+
+    kind: EditKind
+    anchor: str
+    other: str | None = None
+    value: str | None = None
+
+
+class Member(NamedTuple):
+    """A photo as event recognition sees it."""
+
+    key: int  # its row in this catalog
+    id: str
+    moment: int  # local clock time in seconds, on the axis that its stream shares
+    cluster: int
+    event: int | None
+    clock: Clock
+    zone_assumed: bool
+    lat: float | None
+    lon: float | None
+
+
+@dataclass(frozen=True)
+class Tag:
+    name: str
+    score: float
+    source: TagSource
+
+
+@dataclass(frozen=True)
+class Photo:
+    id: str
+    path: Path
+    device: str
+    taken: datetime  # the wall-clock time where the photo was made
+    utc_offset: str | None
+    time_source: TimeSource
+    offset_source: str | None
+    lat: float | None
+    lon: float | None
+    width: int | None
+    height: int | None
+    camera: str | None
+    event: str | None
+    tags: tuple[Tag, ...]
+    missing: bool
+    copies: tuple[Path, ...]  # the files that hold it, `path` first
+    people: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "path": str(self.path),
+            "taken": self.taken.isoformat(),
+            "tags": [vars(tag) for tag in self.tags],
+            "copies": [str(path) for path in self.copies],
+        }
+
+
+@dataclass(frozen=True)
+class Event:
+    id: str
+    label: str | None
+    confidence: float | None
+    label_source: Literal["model", "user"] | None
+    title: str
+    start: datetime
+    end: datetime
+    place: str | None
+    tags: tuple[str, ...]
+    photos: tuple[str, ...]  # ids, earliest first
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}

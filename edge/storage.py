@@ -1,0 +1,67 @@
+"""Writing files so that a power cut leaves either the old one or the whole new one."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edge.errors import EdgetagError
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yield a path at which to make a file or a flat folder, which then takes the place of `target`."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".edgetag-", dir=target.parent) as scratch:
+        draft = Path(scratch, target.name)
+        yield draft
+        for written in [*draft.glob("*"), draft]:
+            _flush(written)
+        if draft.is_dir() and target.is_dir():
+            shutil.move(target, Path(scratch, "replaced"))
+        draft.replace(target)
+        _flush(target.parent)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other processes out of `folder`. The system lets go of the lock if this one is killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def build_once(target: Path, builder_module: str) -> None:
+    """Have `python -m builder_module PATH` make `target`, unless it exists.
+
+    The builder is a process of its own so that the memory it takes is given back before tagging starts.
+    """
+    if target.exists():
+        return
+    with locked(target.parent):
+        if target.exists():
+            return
+        for left_by_a_kill in target.parent.glob(".edgetag-*"):
+            shutil.rmtree(left_by_a_kill)
+        with staged(target) as draft:
+            # The builder's stdout carries only the reason for a failure; its progress goes to our stderr.
+            built = subprocess.run([sys.executable, "-P", "-m", builder_module, draft], stdout=subprocess.PIPE, text=True)
+            if built.returncode:
+                raise EdgetagError(built.stdout.strip() or f"could not build {target}")

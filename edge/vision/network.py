@@ -1,0 +1,43 @@
+"""From a picture to the model's output vector."""
+
+import cv2
+import numpy as np
+
+from edge.errors import EdgetagError
+from edge.records import Embedding, Pixels
+from edge.vision.graph import quantize_rows
+from edge.vision.packs import Pack
+from edge.vision.runtimes import open_runtime
+
+
+class Network:
+    """One loaded model. Not thread safe: give each thread its own."""
+
+    def __init__(self, pack: Pack, runtime: str | None = None) -> None:
+        manifest = pack.manifest
+        self._model_id = pack.model_id
+        path = pack.network(runtime)
+        try:
+            self._runtime = open_runtime(path)
+        except Exception as error:  # onnxruntime's errors share no narrower base class
+            raise EdgetagError(f"{path} cannot be loaded: {error}") from None
+        shape = self._runtime.input_shape
+        if len(shape) != 4 or 3 not in (shape[1], shape[3]):
+            raise EdgetagError(f"{path} does not take a colour picture: its input has the shape {shape}")
+        self._channels_first = shape[3] != 3
+        height, width = (size or manifest.side_px for size in (shape[2:] if self._channels_first else shape[1:3]))
+        if not height or not width:
+            raise EdgetagError(f"{path} leaves its input size open; give `side_px` in the manifest")
+        self._size = (width, height)
+        # One matrix reorders the channels and normalises them, in a single pass over the pixels.
+        order = np.eye(3) if manifest.channels == "BGR" else np.eye(3)[::-1]
+        self._normalise = np.column_stack([order, np.negative(manifest.mean)]) / np.array(manifest.std)[:, None]
+
+    def embed(self, pixels: Pixels) -> Embedding:
+        # Squeezed, not cropped: what stands at the edge of the frame counts too.
+        shrinks = pixels.shape[1] >= self._size[0] and pixels.shape[0] >= self._size[1]
+        small = cv2.resize(pixels, self._size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+        batch = np.asarray(cv2.transform(small.astype(np.float32), self._normalise), np.float32)[None]
+        output = self._runtime.run(batch.transpose(0, 3, 1, 2) if self._channels_first else batch)
+        values, scales = quantize_rows(output[None])
+        return Embedding(self._model_id, float(scales[0]), values.tobytes())

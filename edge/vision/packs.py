@@ -1,0 +1,134 @@
+"""The model packs on this device: finding, checking, adding and exporting them."""
+
+import hashlib
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edge.errors import EdgetagError, UsageError
+from edge.settings import DEFAULT_MODEL, RUNTIMES
+from edge.storage import build_once, locked, staged
+from edge.vision.manifest import MANIFEST, SHIPPED, Manifest, read_manifest, sha256_of
+
+SUFFIX_OF_RUNTIME = {"litert": ".tflite", "onnx": ".onnx"}
+LABELS = "labels.txt"
+
+
+@dataclass(frozen=True)
+class Pack:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def model_id(self) -> str:
+        """What its vectors are marked with. A user's model that is retrained under its old id gets a new mark."""
+        if self.manifest.id == DEFAULT_MODEL:
+            return DEFAULT_MODEL
+        inputs = (self.manifest.mean, self.manifest.std, self.manifest.channels, self.manifest.side_px)
+        hashes = [self.manifest.files[name] for name in self.networks.values()]
+        return f"{self.manifest.id}@{hashlib.sha256(repr((inputs, hashes)).encode()).hexdigest()[:8]}"
+
+    @property
+    def networks(self) -> dict[str, str]:
+        """File name by runtime, the faster runtime first."""
+        return {
+            runtime: name
+            for runtime in RUNTIMES
+            for name in self.manifest.files
+            if name.lower().endswith(SUFFIX_OF_RUNTIME[runtime])
+        }
+
+    def network(self, runtime: str | None) -> Path:
+        if runtime is not None and runtime not in self.networks:
+            raise UsageError(f"the pack {self.manifest.id} has no file for the `runtime` {runtime!r} in config.toml")
+        return self.file(self.networks[runtime or next(iter(self.networks))])
+
+    def file(self, name: str) -> Path:
+        """One of the pack's files, checked against its hash: SD cards corrupt files silently."""
+        path = self.folder / name
+        if not path.is_file() or sha256_of(path) != self.manifest.files.get(name):
+            raise EdgetagError(
+                f"{path} is missing or does not match its SHA-256. "
+                "`edgetag models fetch` repairs the default pack; add any other again from a good copy."
+            )
+        return path
+
+    def verify(self) -> None:
+        for name in self.manifest.files:
+            self.file(name)
+
+
+def read_pack(folder: Path) -> Pack:
+    manifest = read_manifest(folder)
+    if manifest.id == DEFAULT_MODEL:
+        # The head comes with this release of edgetag, so the thresholds must be this release's too.
+        manifest = replace(read_manifest(SHIPPED / DEFAULT_MODEL), files=manifest.files)
+    return Pack(folder, manifest)
+
+
+def installed_packs(models: Path) -> list[Pack]:
+    return [read_pack(path.parent) for path in sorted(models.glob(f"[!.]*/{MANIFEST}"))]
+
+
+def find_pack(models: Path, pack_id: str) -> Pack:
+    """The default pack is downloaded and built if it is not there yet."""
+    if pack_id == DEFAULT_MODEL:
+        build_once(models / pack_id, "edge.vision.build")
+    if not (models / pack_id / MANIFEST).is_file():
+        raise UsageError(f"the `model` {pack_id!r} is not installed; see `edgetag models list` and `edgetag models add`")
+    return read_pack(models / pack_id)
+
+
+def fetch_default_pack(models: Path) -> Pack:
+    """Install the default pack, replacing one that is damaged."""
+    folder = models / DEFAULT_MODEL
+    if folder.exists():
+        try:
+            read_pack(folder).verify()
+        except (EdgetagError, FileNotFoundError):
+            shutil.rmtree(folder)
+    return find_pack(models, DEFAULT_MODEL)
+
+
+def pack_to_add(folder: Path) -> Pack:
+    """An exported pack, or a user's own classifier, whose files are then listed and hashed for them."""
+    if not (folder / MANIFEST).is_file():
+        if not folder.is_dir():
+            raise UsageError(f"{folder} is not a folder")
+        raise UsageError(
+            f"{folder} has no {MANIFEST}. For your own classifier, put one beside the model file and {LABELS}:\n"
+            '{"id": "my-birds", "licence": "MIT", "mean": [127.5, 127.5, 127.5], "std": [127.5, 127.5, 127.5], '
+            '"output": "logits"}'
+        )
+    pack = read_pack(folder)
+    if pack.manifest.id != DEFAULT_MODEL:
+        if pack.manifest.output == "embedding":
+            raise UsageError(f'{folder / MANIFEST}: `output` must be "logits" or "probabilities"')
+        if not (folder / LABELS).is_file():
+            raise UsageError(f"{folder} has no {LABELS}: one name a line, in the order of the model's outputs")
+        if not pack.manifest.files:
+            networks = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIX_OF_RUNTIME.values()]
+            files = {path.name: sha256_of(path) for path in [*sorted(networks), folder / LABELS]}
+            pack = Pack(folder, replace(pack.manifest, files=files))
+    if not pack.networks:
+        raise UsageError(f"{folder} has no .tflite or .onnx file")
+    return pack
+
+
+def _copy_files(pack: Pack, target: Path) -> None:
+    target.mkdir(parents=True, exist_ok=True)
+    for name in pack.manifest.files:
+        shutil.copyfile(pack.file(name), target / name)
+    pack.manifest.save(target)
+
+
+def install_pack(pack: Pack, models: Path) -> None:
+    with locked(models), staged(models / pack.manifest.id) as draft:
+        _copy_files(pack, draft)
+        read_manifest(draft)  # refuses a file name that could not be read back
+
+
+def export_pack(pack: Pack, target: Path) -> None:
+    if any(target.glob("*")) and not ((target / MANIFEST).is_file() and read_manifest(target).id == pack.manifest.id):
+        raise UsageError(f"{target} holds other files; name a new or empty folder")
+    _copy_files(pack, target)

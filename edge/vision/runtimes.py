@@ -1,0 +1,85 @@
+"""The two inference libraries behind one interface. An instance uses one core and serves one thread."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+_STDERR_LOCK = Lock()
+
+
+class Runtime(Protocol):
+    input_shape: tuple[int | None, ...]  # `None` where the model leaves a size open
+
+    def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The model's first output, flattened. Integer inputs and outputs are converted from and to real values."""
+
+
+@contextmanager
+def _stderr_closed() -> Iterator[None]:
+    with _STDERR_LOCK, Path(os.devnull).open("w") as nowhere:
+        saved = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+
+
+class LiteRtRuntime:
+    def __init__(self, path: Path) -> None:
+        from ai_edge_litert.interpreter import Interpreter
+
+        # LiteRT announces its delegate from C++ and has no setting to keep quiet.
+        with _stderr_closed():
+            self._interpreter = Interpreter(model_path=str(path), num_threads=1)
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]
+        self._output = self._interpreter.get_output_details()[0]
+        self.input_shape: tuple[int | None, ...] = tuple(int(size) for size in self._input["shape"])
+
+    def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
+        scale, zero = self._input["quantization"]
+        values = batch / scale + zero if scale else batch
+        self._interpreter.set_tensor(self._input["index"], _cast(values, self._input["dtype"]))
+        self._interpreter.invoke()
+        output = np.asarray(self._interpreter.get_tensor(self._output["index"]), np.float32).ravel()
+        scale, zero = self._output["quantization"]
+        return (output - zero) * np.float32(scale) if scale else output
+
+
+class OnnxRuntime:
+    def __init__(self, path: Path) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library is imported
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4  # failures arrive as exceptions
+        # Unpack int8 weights once, at load, rather than for every photo.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0]
+        element = self._input.type.removeprefix("tensor(").removesuffix(")")
+        self._dtype = "float32" if element == "float" else element
+        self.input_shape = tuple(size if isinstance(size, int) else None for size in self._input.shape)
+
+    def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
+        outputs = self._session.run(None, {self._input.name: _cast(batch, self._dtype)})
+        return np.asarray(outputs[0], np.float32).ravel()
+
+
+def _cast(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    if np.issubdtype(dtype, np.integer):
+        values = np.clip(np.rint(values), np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return np.ascontiguousarray(values, dtype)
+
+
+def open_runtime(path: Path) -> Runtime:
+    return LiteRtRuntime(path) if path.suffix.lower() == ".tflite" else OnnxRuntime(path)

@@ -1,0 +1,145 @@
+"""From a stored vector to tags. No pixels are needed, so a better head applies to every photo already catalogued."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import EdgetagError
+from edge.records import Concept, Embedding, clean_text, tag_key
+from edge.vision.manifest import SHIPPED
+from edge.vision.packs import LABELS, Pack
+from edge.vision.vocabulary import VOCABULARY, words
+
+Floats = NDArray[np.float32]
+
+IMAGENET_CLASSES = 1000
+# Too weak to show, but still evidence of what kind of event this is.
+MIN_CONCEPT_SCORE = 0.15
+ROLL_UP_FLOOR = 1e-3
+NOT_A_TAG = {"", "background", "__background__", "unknown", "other", "none"}
+
+
+def vector_of(embedding: Embedding) -> Floats:
+    return np.frombuffer(embedding.values, np.int8).astype(np.float32) * np.float32(embedding.scale)
+
+
+def softmax(logits: Floats) -> Floats:
+    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(raised / raised.sum(axis=-1, keepdims=True), np.float32)
+
+
+def roll_up_matrix(names: list[str]) -> Floats:
+    """Class probabilities times this give each word's share, its descendants' classes included."""
+    matrix = np.zeros((IMAGENET_CLASSES, len(names)), np.float32)
+    for word in words().values():
+        columns = [names.index(name) for name in (word.name, *word.ancestors) if name in names]
+        matrix[np.ix_(word.imagenet_classes, columns)] = 1
+    return matrix
+
+
+class ImageNetClassifier:
+    """The default network's last layer."""
+
+    def __init__(self, pack: Pack) -> None:
+        with np.load(pack.file("classifier.npz")) as stored:
+            self._weights = (stored["values"] * stored["scales"][:, None]).T
+            self._bias = stored["bias"]
+
+    def probabilities(self, vectors: Floats) -> Floats:
+        return softmax(vectors @ self._weights + self._bias)
+
+
+def roll_up_evidence(shares: Floats) -> Floats:
+    """Log odds, lifted so that a word with no ImageNet class, or no share, gets 0."""
+    clipped = np.clip(shares, ROLL_UP_FLOOR, 1 - ROLL_UP_FLOOR)
+    return np.asarray(np.log(clipped / (1 - clipped)) - np.log(ROLL_UP_FLOOR / (1 - ROLL_UP_FLOOR)), np.float32)
+
+
+class _Scorer(Protocol):
+    names: list[str]
+
+    def scores(self, vectors: Floats) -> Floats: ...
+
+
+class Head:
+    """One hidden layer on the embedding, plus the rolled-up ImageNet classes as further evidence."""
+
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], classifier: ImageNetClassifier) -> None:
+        self.names = [str(name) for name in arrays["names"]]
+        self._weights = {key: values.astype(np.float32) for key, values in arrays.items() if key != "names"}
+        self._classifier = classifier
+        self._roll_up = roll_up_matrix(self.names)
+
+    def scores(self, vectors: Floats) -> Floats:
+        weights = self._weights
+        hidden = np.maximum(vectors @ weights["hidden"] + weights["hidden_bias"], 0)
+        evidence = roll_up_evidence(self._classifier.probabilities(vectors) @ self._roll_up)
+        logits = hidden @ weights["output"] + evidence * weights["roll_up_gain"] + weights["output_bias"]
+        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)  # the sigmoid, without overflow
+
+
+class _OwnClassifier:
+    """A user's model, whose output is one score a label. ImageNet's labels are rolled up to plain words."""
+
+    def __init__(self, pack: Pack) -> None:
+        self._path = pack.file(LABELS)
+        self._gives_logits = pack.manifest.output == "logits"
+        try:
+            lines = self._path.read_text(encoding="utf-8-sig").splitlines()
+        except UnicodeDecodeError:
+            raise EdgetagError(f"{self._path}: not UTF-8 text; save it as UTF-8") from None
+        labels = [label for label in map(clean_text, lines) if label]
+        self._outputs = len(labels)
+        # Some ImageNet models put a background class before the thousand.
+        imagenet = len(labels) - IMAGENET_CLASSES in (0, 1) and "tench" in labels[-IMAGENET_CLASSES].lower()
+        self.names = list(words()) if imagenet else labels
+        self._roll_up = roll_up_matrix(self.names) if imagenet else None
+
+    def scores(self, vectors: Floats) -> Floats:
+        if vectors.shape[-1] != self._outputs:
+            raise EdgetagError(f"{self._path} has {self._outputs} names, but the model has {vectors.shape[-1]} outputs")
+        if not self._gives_logits and not (vectors.min() >= 0 and vectors.max() <= 1.01):
+            raise EdgetagError('the model\'s outputs are not between 0 and 1; set "output": "logits" in its manifest')
+        shares = softmax(vectors) if self._gives_logits else vectors
+        return shares if self._roll_up is None else shares[..., -IMAGENET_CLASSES:] @ self._roll_up
+
+
+def tagger_version(pack: Pack) -> str:
+    """Changes whenever the same vector could give other tags."""
+    manifest = pack.manifest
+    digest = hashlib.sha256(repr((manifest.id, manifest.output, manifest.threshold, manifest.thresholds)).encode())
+    digest.update(VOCABULARY.read_bytes())
+    rules = SHIPPED / manifest.id / "head.npz" if manifest.output == "embedding" else pack.file(LABELS)
+    digest.update(rules.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+class Tagger:
+    def __init__(self, pack: Pack) -> None:
+        manifest = pack.manifest
+        self._scorer: _Scorer
+        if manifest.output == "embedding":
+            with np.load(SHIPPED / manifest.id / "head.npz") as arrays:
+                self._scorer = Head(arrays, ImageNetClassifier(pack))
+        else:
+            self._scorer = _OwnClassifier(pack)
+        self._thresholds = [manifest.thresholds.get(name, manifest.threshold) for name in self._scorer.names]
+        self._floors = np.minimum(self._thresholds, MIN_CONCEPT_SCORE)
+
+    def concepts(self, embedding: Embedding) -> list[Concept]:
+        """What the photo may show, likeliest first. A shown word brings its parents with it."""
+        scores = self._scorer.scores(vector_of(embedding))
+        found: dict[str, Concept] = {}
+        for index in np.flatnonzero(scores >= self._floors):
+            name, score = self._scorer.names[index], min(float(scores[index]), 1.0)
+            if tag_key(name) in NOT_A_TAG:
+                continue
+            shown = score >= self._thresholds[index]
+            word = words().get(tag_key(name))
+            for implied in (word.name, *word.ancestors) if word and shown else (name,):
+                earlier = found.get(tag_key(implied), Concept(implied, 0, False))
+                found[tag_key(implied)] = Concept(implied, max(round(score, 2), earlier.score), shown or earlier.shown)
+        return sorted(found.values(), key=lambda concept: (-concept.score, concept.name))

@@ -1,0 +1,11 @@
+"""Compiles the kernels in native/; everything else is declared in pyproject.toml."""
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Fused multiply-add rounds differently, and a Pi must find the same events as its hub.
+FLAGS = ["-O3", "-ffp-contract=off"]
+
+KERNELS = [Extension("edge.events._stream", ["native/stream.pyx"], extra_compile_args=FLAGS)]
+
+setup(ext_modules=cythonize(KERNELS, build_dir="build"))
