@@ -3,21 +3,20 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from edge.catalog import copies, edits, observations, queries, tags
+from edge.catalog import edits, observations, queries, tags
 from edge.catalog.database import Database
 from edge.errors import UnreadableError, UsageError
 from edge.pipeline import editing
 from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
 from edge.places.towns import Towns
-from edge.records import Edit, Event, Photo, PhotoFile, Pixels, Problem, Tag, tag_key
+from edge.records import Edit, Event, Photo, PhotoFile, Pixels, Problem, Status, Tag, tag_key
 from edge.settings import Settings
 from edge.vision.vocabulary import find_word, spellings_under
 
@@ -28,19 +27,6 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Name = PathLike  # an id, a unique prefix of one, or the path of a photo
-
-
-@dataclass(frozen=True)
-class Status:
-    home: Path
-    device: str
-    model: str
-    photos: int
-    missing: int
-    undated: int
-    events: int
-    edits: int
-    failures: list[Problem]
 
 
 class Engine:
@@ -134,8 +120,7 @@ class Engine:
 
     def status(self) -> Status:
         self._recogniser.refresh()
-        where = self.settings.home, queries.device_name(self._db), self.settings.model
-        return Status(*where, **queries.counts(self._db), failures=copies.failures(self._db))
+        return queries.status(self._db, self.settings.model)
 
     # Editing
 

@@ -202,3 +202,16 @@ class Event:
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}
+
+
+@dataclass(frozen=True)
+class Status:
+    home: Path
+    device: str
+    model: str
+    photos: int
+    missing: int
+    undated: int
+    events: int
+    edits: int
+    failures: list[Problem]

@@ -62,6 +62,8 @@ def build_once(target: Path, builder_module: str) -> None:
             shutil.rmtree(left_by_a_kill)
         with staged(target) as draft:
             # The builder's stdout carries only the reason for a failure; its progress goes to our stderr.
-            built = subprocess.run([sys.executable, "-P", "-m", builder_module, draft], stdout=subprocess.PIPE, text=True)
+            built = subprocess.run(
+                [sys.executable, "-P", "-m", builder_module, draft], stdout=subprocess.PIPE, text=True
+            )
             if built.returncode:
                 raise EdgetagError(built.stdout.strip() or f"could not build {target}")

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from edge.catalog.copies import copy_at
-from edge.catalog.database import LIST, Database, listed, path_range, to_path
+from edge.catalog.copies import copy_at, failures
+from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
 from edge.catalog.tags import tags_of
 from edge.errors import UsageError
-from edge.records import Event, Photo, from_seconds
+from edge.records import Event, Photo, Status, from_seconds
 
 _PAGE = 500
 _MISSING = "NOT EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT missing)"
@@ -71,26 +71,22 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
     present: dict[int, list[Path]] = defaultdict(list)
     last_seen: dict[int, Path] = {}
     for key, path, missing in db.rows(
-        f"SELECT photo, path, missing FROM copies WHERE photo IN {LIST} ORDER BY missing, is_raw, key DESC", listed(keys)
+        f"SELECT photo, path, missing FROM copies WHERE photo IN {LIST} ORDER BY missing, is_raw, key DESC",
+        listed(keys),
     ):
         last_seen.setdefault(key, to_path(path))
         if not missing:
             present[key].append(to_path(path))
-    found = {
-        key: Photo(
-            *(photo_id, last_seen[key], device, from_seconds(wall_s), _offset_text(offset_s), *described),
-            tags=tuple(tags[key].values()),
-            missing=not present[key],
-            copies=tuple(present[key]),
-        )
-        for key, photo_id, device, wall_s, offset_s, *described in db.rows(
-            "SELECT key, photos.id, devices.name, wall_s, offset_s, time_source, offset_source, lat, lon, width,"
-            " height, camera, (SELECT id FROM photos WHERE key = event)"
-            " FROM photos JOIN devices ON devices.id = device LEFT JOIN timeline ON photo = key"
-            f" WHERE key IN {LIST}",
-            listed(keys),
-        )
-    }
+    found = {}
+    for key, photo_id, device, wall_s, offset_s, *described in db.rows(
+        "SELECT key, photos.id, devices.name, wall_s, offset_s, time_source, offset_source, lat, lon, width, height,"
+        " camera, (SELECT id FROM photos WHERE key = event)"
+        f" FROM photos JOIN devices ON devices.id = device LEFT JOIN timeline ON photo = key WHERE key IN {LIST}",
+        listed(keys),
+    ):
+        row: Row = (photo_id, last_seen[key], device, from_seconds(wall_s), _offset_text(offset_s), *described)
+        row += (tuple(tags[key].values()), not present[key], tuple(present[key]))
+        found[key] = Photo(*row)
     return [found[key] for key in keys if key in found]
 
 
@@ -124,17 +120,19 @@ def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
     return found
 
 
-def counts(db: Database) -> dict[str, int]:
-    sources = {
-        "photos": "photos",
-        "missing": f"photos WHERE {_MISSING}",
-        "undated": "photos WHERE clock = 'none'",
-        "events": "events",
-        "edits": "(SELECT DISTINCT counter, device FROM edits WHERE NOT undone)",
-    }
+def status(db: Database, model: str) -> Status:
+    def count(source: str) -> int:
+        return int(db.value(f"SELECT count(*) FROM {source}"))
+
     with db.reading():
-        return {name: db.value(f"SELECT count(*) FROM {source}") for name, source in sources.items()}
-
-
-def device_name(db: Database) -> str:
-    return str(db.value("SELECT name FROM devices WHERE id = ?", db.device))
+        return Status(
+            home=db.path.parent,
+            device=db.value("SELECT name FROM devices WHERE id = ?", db.device),
+            model=model,
+            photos=count("photos"),
+            missing=count(f"photos WHERE {_MISSING}"),
+            undated=count("photos WHERE clock = 'none'"),
+            events=count("events"),
+            edits=count("(SELECT DISTINCT counter, device FROM edits WHERE NOT undone)"),
+            failures=failures(db),
+        )

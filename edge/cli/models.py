@@ -20,7 +20,9 @@ def list_packs(context: typer.Context, json: Json = False, home: Home = None) ->
 
     settings = settings_of(context)
     packs = installed_packs(settings.models)
-    rows = [(p.manifest.id, p.manifest.id == settings.model, list(p.networks), p.manifest.licence, p.folder) for p in packs]
+    rows = [
+        (p.manifest.id, p.manifest.id == settings.model, list(p.networks), p.manifest.licence, p.folder) for p in packs
+    ]
     if wants_json(context):
         print_json(dict(zip(("id", "in_use", "runtimes", "licence", "path"), row, strict=True)) for row in rows)
     else:
@@ -46,7 +48,9 @@ def export(context: typer.Context, folder: Folder, home: Home = None) -> None:
 
     settings = settings_of(context)
     export_pack(find_pack(settings.models, settings.model), folder)
-    note(f"Exported {settings.model}. Copy {printable(folder)} to the device, and run `edgetag models add` on it there.")
+    note(
+        f"Exported {settings.model}. Copy {printable(folder)} to the device, and run `edgetag models add` on it there."
+    )
 
 
 @models_app.command()
@@ -61,4 +65,6 @@ def add(context: typer.Context, folder: Folder, home: Home = None) -> None:
     install_pack(pack, settings.models)
     note(f"Added {pack.manifest.id}.")
     if pack.manifest.id != settings.model:
-        note(f'To use it, put model = "{pack.manifest.id}" in {printable(settings.home / "config.toml")} and scan again.')
+        note(
+            f'To use it, put model = "{pack.manifest.id}" in {printable(settings.home / "config.toml")} and scan again.'
+        )

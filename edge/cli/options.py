@@ -26,7 +26,9 @@ Home = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", callback=_remember, help="Print JSON Lines and nothing else.")]
-EventName = Annotated[str, typer.Argument(metavar="EVENT", help="An event's id, or the id or path of one of its photos.")]
+EventName = Annotated[
+    str, typer.Argument(metavar="EVENT", help="An event's id, or the id or path of one of its photos.")
+]
 PhotoNames = Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Ids or paths.")]
 
 

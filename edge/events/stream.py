@@ -4,8 +4,10 @@ Photos are taken one at a time, in order of time. Each joins one of at most eigh
 
 - The longest pause that an event survives is a multiple of the local pace: the geometric mean of the gaps in a window
   around the photo. A longer pause in the whole stream is a *break*, which closes every open event.
-- Distance that could not have been walked counts as extra pause. It is measured from the event's last photo with a
-  position, as is the time, so photos without GPS never bridge two places.
+- Only a share of that pause is allowed before a photo that has moved on, farther than the event has ranged so far: a kilometre
+  ends a museum visit, but not a hike. Distance that could not have been walked counts as extra pause.
+- For a photo with a position, time, distance and pace come from other such photos, so those without never bridge two
+  places.
 - A place that could not have been reached, or two places that alternate, mean two people and so two events.
 - A photo without a position goes with its own camera's event, or else the latest. A run of them between two located
   events is divided at its widest gap.
@@ -30,14 +32,16 @@ from edge.records import HOUR_S
 
 @dataclass(frozen=True)
 class Rules:
-    window: int = 10  # gaps on each side
-    pace_factor: float = 12
-    burst_gap_s: float = 60  # a burst says nothing about pace, so shorter gaps count as this
+    window: int = 30  # gaps on each side
+    pace_factor: float = 17
+    burst_gap_s: float = 60  # a burst says nothing about pace, so shorter gaps count for less
     min_pause_s: float = 1.5 * HOUR_S
+    moved_on_share: float = 0.35
     max_pause_s: float = 4 * HOUR_S  # one meal to the next
     walk_km_per_s: float = 3 / HOUR_S
     drive_km_per_s: float = 130 / HOUR_S
     cost_s_per_km: float = 300
+    same_spot_km: float = 0.3
     same_place_km: float = 2  # a fix from a phone mast can be this far off
 
 

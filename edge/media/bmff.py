@@ -77,4 +77,6 @@ def picture_spans(data: bytes) -> list[Span]:
             spans.append((item, (offset, offset + table.number(length_size))))
         if len(spans) > _MAX_EXTENTS:
             raise UnreadableError(f"damaged: more than {_MAX_EXTENTS:,} picture parts")
+    if any(stop > len(data) for _, (_, stop) in spans):
+        raise CutOffError  # even if only the EXIF is lacking, since the capture time is part of the id
     return [span for item, span in sorted(spans, key=lambda pair: pair[0]) if item in pictures]

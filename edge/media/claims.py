@@ -58,7 +58,8 @@ def exif_claims(embedded: Embedded) -> Claims:
     return Claims(
         # Plain OffsetTime is left alone: it belongs to the last edit, which may have been in another zone.
         original=parse_stamp(tag("DateTimeOriginal"), "exif", tag("OffsetTimeOriginal")),
-        created=parse_stamp(tag("DateTimeDigitized"), "exif", tag("OffsetTimeDigitized")) or reconyx_stamp(tag("MakerNote")),
+        created=parse_stamp(tag("DateTimeDigitized"), "exif", tag("OffsetTimeDigitized"))
+        or reconyx_stamp(tag("MakerNote")),
         gps_time=as_instant(parse_stamp(f"{tag('GPSDateStamp')} {fix_time}", "exif")),
         position=_position(*(_coordinate(tag(name), tag(f"{name}Ref")) for name in ("GPSLatitude", "GPSLongitude"))),
         keywords=tag("XPKeywords").split(";"),

@@ -10,7 +10,7 @@ YEARS = range(1826, 2100)  # from the first photograph
 
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?")
 _METADATA = re.compile(
-    r"(\d{4})[:/.-]?(\d\d?)[:/.-]?(\d\d?)"
+    r"(\d{4})(?:[:/.-]|(?=\d{4}))(\d\d?)(?:[:/.-]|(?<=\d{6}))(\d\d?)"
     r"(?:[ T:_]+(\d\d?)[:.-]?(\d\d)(?:[:.-]?(\d\d)(?:[.,]\d+)?)?\s*(?P<half>[AP]M)?)?"
     r"\s*(?P<zone>Z|UTC|[+-]\d\d:?(?:\d\d)?)?",
     re.ASCII | re.IGNORECASE,

@@ -9,7 +9,7 @@ from typing import IO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from edge.errors import CutOffError, UnreadableError
 from edge.media.formats import Format
@@ -46,7 +46,7 @@ def _decoder_errors() -> Iterator[None]:
         yield
     except Image.DecompressionBombError:
         raise UnreadableError(_TOO_LARGE) from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise UnreadableError("damaged or cut off: its header cannot be read") from None
     except MemoryError:
         raise UnreadableError("not enough memory to decode it") from None
@@ -114,5 +114,7 @@ def decode_reduced(picture: Image.Image, orientation: int) -> Pixels:
 def thumbnail_of(pixels: Pixels) -> bytes:
     height, width = pixels.shape[:2]
     scale = min(1, THUMBNAIL_LONG_SIDE_PX / max(height, width))
-    small = cv2.resize(pixels, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(
+        pixels, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=cv2.INTER_AREA
+    )
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY])[1].tobytes()

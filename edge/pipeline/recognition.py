@@ -90,7 +90,9 @@ class Recogniser:
         )
 
     def _town_of(self, group: list[Member]) -> Town | None:
-        spots = [Position(member.lat, member.lon) for member in group if member.lat is not None and member.lon is not None]
+        spots = [
+            Position(member.lat, member.lon) for member in group if member.lat is not None and member.lon is not None
+        ]
         if not spots:
             return None
         # A real spot near the middle: the median itself could be a stray fix's doing, or across the date line.

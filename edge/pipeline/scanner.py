@@ -48,7 +48,9 @@ def retag(db: Database, observer: Observer) -> None:
     if db.meta("tagger") == observer.tagger_version:
         return
     after = 0
-    while batch := observations.tagged_otherwise(db, observer.model, observer.tagger_version, after, RETAG_BATCH_PHOTOS):
+    while batch := observations.tagged_otherwise(
+        db, observer.model, observer.tagger_version, after, RETAG_BATCH_PHOTOS
+    ):
         with db.writing():
             for key, embedding in batch:
                 observations.set_concepts(db, key, observer.tagger_version, observer.tagger.concepts(embedding))

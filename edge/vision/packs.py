@@ -75,7 +75,9 @@ def find_pack(models: Path, pack_id: str) -> Pack:
     if pack_id == DEFAULT_MODEL:
         build_once(models / pack_id, "edge.vision.build")
     if not (models / pack_id / MANIFEST).is_file():
-        raise UsageError(f"the `model` {pack_id!r} is not installed; see `edgetag models list` and `edgetag models add`")
+        raise UsageError(
+            f"the `model` {pack_id!r} is not installed; see `edgetag models list` and `edgetag models add`"
+        )
     return read_pack(models / pack_id)
 
 

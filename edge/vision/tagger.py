@@ -131,7 +131,9 @@ class Tagger:
 
     def concepts(self, embedding: Embedding) -> list[Concept]:
         """What the photo may show, likeliest first. A shown word brings its parents with it."""
-        scores = self._scorer.scores(vector_of(embedding))
+        return self.concepts_from(self._scorer.scores(vector_of(embedding)))
+
+    def concepts_from(self, scores: Floats) -> list[Concept]:
         found: dict[str, Concept] = {}
         for index in np.flatnonzero(scores >= self._floors):
             name, score = self._scorer.names[index], min(float(scores[index]), 1.0)

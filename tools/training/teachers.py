@@ -32,7 +32,7 @@ def photos_in(folder: Path) -> list[Path]:
 
 def _batch(paths: list[Path], side_px: int, mean: list[float], std: list[float]) -> torch.Tensor:
     frames = [Image.open(path).convert("RGB").resize((side_px, side_px), Image.Resampling.BICUBIC) for path in paths]
-    scaled = (np.stack(frames) / 255 - mean) / std
+    scaled = (np.array(frames) / 255 - mean) / std
     return torch.from_numpy(scaled).permute(0, 3, 1, 2).to(torch.bfloat16)
 
 
@@ -62,18 +62,17 @@ def detr() -> Teacher:
     return see
 
 
-@torch.inference_mode()
 def phrase_vectors(phrases: list[str]) -> NDArray[np.float32]:
     tower = AutoModel.from_pretrained(SIGLIP, dtype=torch.bfloat16).text_model.eval()
     # SigLIP was trained on lower-case text padded to 64 tokens, and scores anything else badly.
     tokens = AutoTokenizer.from_pretrained(SIGLIP)(
         [phrase.lower() for phrase in phrases], padding="max_length", max_length=64, return_tensors="pt"
     ).input_ids
-    pooled = torch.cat([tower(input_ids=chunk).pooler_output for chunk in tokens.split(32)])
+    with torch.inference_mode():
+        pooled = torch.cat([tower(input_ids=chunk).pooler_output for chunk in tokens.split(32)])
     return np.asarray(torch.nn.functional.normalize(pooled.float()))
 
 
-@torch.inference_mode()
 def main() -> None:
     teachers = {"siglip": siglip, "detr": detr}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -88,7 +87,8 @@ def main() -> None:
         if target.exists():
             continue
         paths = photos_in(folder)
-        seen = np.concatenate([see(paths[start : start + BATCH]) for start in range(0, len(paths), BATCH)])
+        with torch.inference_mode():
+            seen = np.concatenate([see(paths[start : start + BATCH]) for start in range(0, len(paths), BATCH)])
         np.savez(target, paths=[str(path.resolve()) for path in paths], seen=seen)
         print(f"{target}: {len(paths)} photos", flush=True)
 

@@ -1,0 +1,76 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from edge import Engine, Settings
+from edge.settings import DEFAULT_MODEL, default_models
+from edge.vision.packs import find_pack
+from tests.support import unavailable
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def pack():
+    """The real model, downloaded once into the usual cache."""
+    return find_pack(default_models(), DEFAULT_MODEL)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("EDGETAG_DATA")
+    if not folder or not Path(folder).is_dir():
+        unavailable("EDGETAG_DATA does not name the folder of public data sets")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "photos").mkdir()
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def engine(home, pack):
+    with Engine(Settings(home=home, timezone="UTC")) as engine:
+        yield engine
+
+
+class Command:
+    """The real `edgetag` command, in a process of its own."""
+
+    def __init__(self, home):
+        self.environment = os.environ | {"EDGETAG_HOME": str(home)}
+
+    def start(self, *arguments, prefix=(), **options):
+        command = [*prefix, sys.executable, "-m", "edge", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, env=self.environment, text=True, **pipes, **options)
+
+    def __call__(self, *arguments, status=0, **options):
+        process = self.start(*arguments, **options)
+        stdout, stderr = process.communicate(timeout=300)
+        assert "Traceback" not in stderr, stderr
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    def json(self, *arguments):
+        return [json.loads(line) for line in self(*arguments, "--json").stdout.splitlines()]
+
+
+@pytest.fixture
+def edgetag(home, pack):
+    return Command(home)

@@ -1,0 +1,82 @@
+"""Makers of photos and observations, shared by the tests."""
+
+import hashlib
+import itertools
+import os
+import shutil
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+import pillow_heif
+import pytest
+
+from edge.pipeline.intake import take_in
+from edge.pipeline.observer import Observation
+from edge.records import Concept, Embedding, Facts, PhotoFile, Position, Sight, Stamp, to_seconds
+from tools.sample_day import exif_for, sample_picture
+
+OSAKA = (34.6539, 135.5165)
+PARIS = (48.8584, 2.2945)
+LYON = (45.7640, 4.8357)
+MONACO = (43.7325, 7.4190)
+
+CAT, COFFEE, ROCKET = "chelsea.png", "coffee.png", "rocket.jpg"
+
+_shots = itertools.count()
+picture = cache(sample_picture)
+
+
+def unavailable(reason):
+    """A test that cannot run is skipped on a laptop, but must not pass unnoticed in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(name):
+    return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+def write_photo(path, taken=None, spot=None, *, offset=None, camera="Sample", subject=CAT, orientation=None, **options):
+    """Each call gives other pixels, so each is another photo."""
+    image, shot = picture(subject).copy(), next(_shots)
+    image.paste((shot % 16 * 16, shot // 16 % 16 * 16, shot // 256 % 16 * 16), (0, 0, 16, 16))
+    exif = exif_for(datetime.fromisoformat(taken) if taken else None, spot, offset, camera)
+    if orientation:
+        exif[0x0112] = orientation
+    pillow_heif.register_heif_opener()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, exif=exif.tobytes(), **options)
+    return path
+
+
+def xmp_packet(keywords=(), extra=""):
+    items = "".join(f"<rdf:li>{keyword}</rdf:li>" for keyword in keywords)
+    return (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        '<rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:exif="http://ns.adobe.com/exif/1.0/">'
+        f"<dc:subject><rdf:Bag>{items}</rdf:Bag></dc:subject>{extra}</rdf:Description></rdf:RDF></x:xmpmeta>"
+    )
+
+
+def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), kind="wall"):
+    """A photo without a file, for tests of events that need hundreds."""
+    seconds = to_seconds(datetime.fromisoformat(wall)) if isinstance(wall, str) else wall
+    digest = hashlib.sha256(str(name).encode())
+    stamp = Stamp("exif", seconds, kind, offset_s)
+    facts = Facts(digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, ())
+    shown = tuple(Concept(concept, 0.9, True) for concept in concepts)
+    sight = Sight("mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"jpeg", shown)
+    return Observation(PhotoFile(Path(f"/made-up/{name}.jpg"), ""), facts, sight)
+
+
+def enter(engine, *observations):
+    with engine._db.writing():
+        for each in observations:
+            take_in(engine._db, each, "UTC")
+    return [each.facts.id for each in observations]
+
+
+def grouping(engine):
+    """The events as lists of file names without their suffix."""
+    names = {photo.id: photo.path.stem for photo in engine.photos()}
+    return [[names[photo] for photo in event.photos] for event in engine.events()]

@@ -1,0 +1,51 @@
+"""Choose the clusterer's three tuned rules, on the odd years of the two labelled streams only.
+
+Both streams are curated albums. So that the rules also suit a camera roll, each is scored as it is, with bursts
+added, and with stretches left out as when the camera stays in its bag.
+"""
+
+import itertools
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from edge.events.stream import RULES
+from tools.datasets import parser_with_data
+from tools.measure.clustering import in_years, labelled_streams, score
+
+Rows = list[dict[str, str]]
+
+DRAWS = 10
+
+
+def with_bursts(rows: Rows, random: np.random.Generator) -> Rows:
+    shots = [
+        row | {"taken": (datetime.fromisoformat(row["taken"]) + timedelta(seconds=int(delay_s))).isoformat()}
+        for row in rows
+        for delay_s in random.integers(0, 30, random.geometric(0.4))
+    ]
+    return sorted(shots, key=lambda row: row["taken"])
+
+
+def with_lulls(rows: Rows, random: np.random.Generator) -> Rows:
+    dropped = np.convolve(random.random(len(rows)) < 0.05, np.ones(5), "same") > 0
+    return list(itertools.compress(rows, ~dropped))
+
+
+def main() -> None:
+    random, trials = np.random.default_rng(0), []
+    for rows in labelled_streams(parser_with_data(__doc__).parse_args().data).values():
+        odd = in_years(rows, 1)
+        trials += [[odd], *([change(odd, random) for _ in range(DRAWS)] for change in (with_bursts, with_lulls))]
+    results = {}
+    for window, factor, share in itertools.product((10, 20, 30), (8, 12, 17), (0.35, 0.5, 0.65)):
+        rules = replace(RULES, window=window, pace_factor=factor, moved_on_share=share)
+        scores = [np.mean([score(rows, rules=rules) for rows in draws]) for draws in trials]
+        results[f"window {window}, pace factor {factor}, moved-on share {share}"] = np.mean(scores)
+    for name in sorted(results, key=results.__getitem__, reverse=True)[:5]:
+        print(f"{name}: mean ARI {results[name]:.3f}")
+
+
+if __name__ == "__main__":
+    main()
