@@ -36,7 +36,7 @@ def cluster(points, rules):
         logs = [log(min(max(seconds, rules.burst_gap_s), rules.max_pause_s)) for seconds in steps]
         total = sum(int(weight * value) for weight, value in zip(weights, logs, strict=True))
         pace = exp(total / max(sum(map(int, weights)), 1))
-        return min(max(rules.pace_factor * pace, rules.min_pause_s), rules.max_pause_s)
+        return max(rules.pace_factor * pace, rules.min_pause_s)
 
     def window(i, before):
         return range(max(0, i - before), min(count, i + rules.window + 1))
@@ -58,14 +58,15 @@ def cluster(points, rules):
         anchor = anchor_of(event)
         if anchor is None or isnan(lat[i]):
             waited = gap(event.members[-1], i)
-            return (1 if camera[i] % 64 in event.cameras else 2, waited) if waited <= pause else None
+            return (1 if camera[i] % 64 in event.cameras else 2, waited) if waited <= min(pause, rules.max_pause_s) else None
         waited, far = gap(anchor, i), km(anchor, i)
         if anchor != event.members[-1]:
             pause = paced_pause(sorted({anchor} | {j for j in window(i, rules.window) if not isnan(lat[j])}))
         located = [photo for photo in event.members if not isnan(lat[photo])]
         extent = max(km(located[0], photo) for photo in located)
         share = rules.moved_on_share if far > max(rules.same_spot_km, extent) else 1
-        if (waited + rules.cost_s_per_km * max(0, far - rules.walk_km_per_s * waited)) / share > pause:
+        cost = waited + rules.cost_s_per_km * max(0, far - rules.walk_km_per_s * waited)
+        if cost > rules.max_pause_s or cost / share > pause:
             return None
         if far > rules.same_place_km and (not reachable(anchor, i) or alternates(anchor, i)):
             return None
@@ -87,7 +88,7 @@ def cluster(points, rules):
     settled = {}  # what an event kept when it last handed photos over is not offered again
     for i in range(count):
         pause = paced_pause(window(i, rules.window + 1))
-        breaks.append(i == 0 or step(i - 1, i) > pause)
+        breaks.append(i == 0 or step(i - 1, i) > min(pause, rules.max_pause_s))
         if breaks[-1]:
             events = []
         fits = [(rank, slot) for slot, event in enumerate(events) if (rank := fit(event, i, pause))]
