@@ -1,29 +1,34 @@
 """The way through: files are read and seen, entered in the catalog, grouped into events, and labelled."""
 
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from edge.catalog import edits, observations, queries, tags
+from edge.capture.clock import DeviceClock
+from edge.catalog import clocks, copies, edits, observations, queries, tags
 from edge.catalog.database import Database
 from edge.errors import UnreadableError, UsageError
-from edge.pipeline import editing
+from edge.pipeline import editing, timing
 from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
 from edge.places.towns import Towns
-from edge.records import Edit, Event, Photo, PhotoFile, Pixels, Problem, Status, Tag, tag_key
+from edge.records import CameraClock, Edit, Event, Photo, PhotoFile, Pixels, Problem, Status, Tag, Update, tag_key
 from edge.settings import Settings
 from edge.vision.vocabulary import find_word, spellings_under
 
 # The decoders and the model are imported on first use, so that listing and editing start quickly.
 if TYPE_CHECKING:
+    from edge.capture.cameras import Camera
     from edge.pipeline.observer import Observer
-    from edge.pipeline.scanner import OnProblem, OnProgress, ScanReport
+    from edge.pipeline.scanning import OnProblem, OnProgress, ScanReport
+    from edge.pipeline.sidecars import SidecarReport
 
 PathLike = str | os.PathLike[str]
 Name = PathLike  # an id, a unique prefix of one, or the path of a photo
@@ -35,6 +40,7 @@ class Engine:
     def __init__(self, home: Settings | PathLike | None = None) -> None:
         self.settings = home if isinstance(home, Settings) else Settings.load(home)
         self._db = Database(self.settings.home, self.settings.device)
+        self._clock = DeviceClock(self.settings.trust_clock)
         self._recogniser = Recogniser(self._db, Towns(self.settings.models))
 
     def __enter__(self) -> Self:
@@ -60,7 +66,7 @@ class Engine:
         A frame is uint8, grey or RGB; pass `bgr=True` for one from OpenCV.
         """
         if isinstance(picture, np.ndarray):
-            concepts = self._observer.see(_as_bgr(picture, bgr)).concepts
+            concepts = tuple(self._observer.concepts(_as_bgr(picture, bgr)))
         else:
             result = self._observer.observe(PhotoFile(Path(picture).expanduser(), ""), lambda _: False)
             if isinstance(result, Problem):
@@ -72,22 +78,58 @@ class Engine:
         self,
         *paths: PathLike,
         jobs: int | None = None,
+        gpx: Iterable[PathLike] = (),
+        fixed: bool = False,
+        xmp: bool = False,
+        dry_run: bool = False,
         on_progress: "OnProgress" = lambda done, total: None,
         on_problem: "OnProblem" = lambda problem: None,
     ) -> "ScanReport":
-        """Catalog the photos in these files and folders. A bad file is reported, and the rest go on."""
-        from edge.pipeline.scanner import Scan, core_count
+        """Catalog the photos in these files and folders. A bad file is reported, and the rest go on.
 
-        scan = Scan(self._db, self._observer, self.settings, on_progress, on_problem)
-        report = scan.run(_roots(paths), jobs or self.settings.jobs or core_count())
-        self._recogniser.refresh()
-        return report
+        With `xmp`, their sidecars are brought up to date, or with `dry_run` only listed.
+        """
+        from edge.pipeline.scanning import scan
+
+        return scan(
+            self._db,
+            self._observer,
+            self.settings.overridden(jobs=jobs, fixed=fixed, xmp=xmp),
+            self._refresh,
+            _roots(paths),
+            gpx=_roots(gpx),
+            dry_run=dry_run,
+            on_progress=on_progress,
+            on_problem=on_problem,
+        )
+
+    def watch(
+        self,
+        source: "PathLike | Callable[[], Camera] | None" = None,
+        *,
+        gpx: Iterable[PathLike] = (),
+        stop: threading.Event | None = None,
+        shutter: threading.Event | None = None,
+        on_alive: Callable[[], None] = lambda: None,
+    ) -> Iterator[Update]:
+        """Tag live from a folder or a camera, for as long as the result is iterated, or until `stop` is set.
+
+        Setting `shutter` takes a photo. `on_alive` is called several times a second while all is well.
+        """
+        from edge.pipeline.watching import Controls, Watcher
+
+        source = source or self.settings.source
+        if not source:
+            raise UsageError("name a folder or a camera to watch, or set `source` in config.toml")
+        controls = Controls(stop or threading.Event(), shutter or threading.Event(), on_alive)
+        watcher = Watcher(self._db, self.settings, lambda: self._observer, self._refresh, self._clock, controls)
+        return watcher.run(source if callable(source) else os.fspath(source), _roots(gpx))
 
     # Looking
 
     def photos(self, *tagged: str, event: Name | None = None, missing: bool = False) -> Iterator[Photo]:
         """Earliest first. Each tag given must match: itself, a synonym, or a word below it ("animal" finds a fox)."""
-        self._recogniser.refresh()
+        self._refresh()
         with self._db.reading():
             keys = queries.photo_keys(self._db, only_missing=missing)
             if event is not None:
@@ -100,7 +142,7 @@ class Engine:
         return queries.photos(self._db, keys)
 
     def photo(self, photo: Name) -> Photo:
-        self._recogniser.refresh()
+        self._refresh()
         return next(queries.photos(self._db, [self._photo(photo)]))
 
     def thumbnail(self, photo: Name) -> bytes | None:
@@ -109,17 +151,20 @@ class Engine:
 
     def events(self, *under: PathLike) -> list[Event]:
         """Earliest first: all of them, or those with a photo in the files and folders given."""
-        self._recogniser.refresh()
+        self._refresh()
         return queries.events(self._db, queries.events_under(self._db, _roots(under)) if under else None)
 
     def event(self, event: Name) -> Event:
         """By its id, or by any of its photos."""
-        self._recogniser.refresh()
+        self._refresh()
         with self._db.reading():
             return queries.events(self._db, [self._event(event)])[0]
 
+    def cameras(self) -> list[CameraClock]:
+        return clocks.cameras(self._db)
+
     def status(self) -> Status:
-        self._recogniser.refresh()
+        self._refresh()
         return queries.status(self._db, self.settings.model)
 
     # Editing
@@ -158,7 +203,18 @@ class Engine:
     def undo(self) -> list[Edit]:
         """Take back the latest action, and return its edits: none if there is nothing to undo."""
         with self._editing():
-            return edits.undo(self._db)
+            undone = edits.undo(self._db)
+            for camera in {edit.anchor for edit in undone if edit.kind == "clock"}:
+                timing.retime_camera(self._db, camera, self.settings.timezone)
+        return undone
+
+    def set_clock_offset(
+        self, camera: str, offset: timedelta, first: date | None = None, last: date | None = None
+    ) -> int:
+        """Add `offset` to a camera's times, from `first` to `last` by its own clock. Returns how many photos moved."""
+        with self._editing():
+            name = editing.set_clock_offset(self._db, camera, offset, first, last)
+            return timing.retime_camera(self._db, name, self.settings.timezone)
 
     def remove_photos(self, *photos: Name, missing: bool = False) -> int:
         """Drop records, and return how many. This cannot be undone. Files are left alone."""
@@ -177,12 +233,29 @@ class Engine:
         """A consistent copy of the catalog, even while another process writes to it."""
         self._db.backup(Path(file).expanduser().resolve())
 
+    def remove_xmp(self, *paths: PathLike, dry_run: bool = False) -> "SidecarReport":
+        """Take all that edgetag wrote out of the sidecars here, and delete those that then hold nothing of anyone's."""
+        from edge.pipeline.scanner import Scanner, core_count
+        from edge.pipeline.sidecars import take_out
+
+        roots = _roots(paths)
+        # A tag that a person deleted in a sidecar must be noted before the evidence goes.
+        known = [copy.path for root in roots for copy in copies.present_under(self._db, root) if copy.path.exists()]
+        if known and not dry_run:
+            for _ in Scanner(self._db, self._observer, self.settings).run(known, core_count()):
+                pass
+        return take_out(roots, dry_run=dry_run)
+
+    def _refresh(self) -> None:
+        timing.learn_boot_start(self._db, self._clock, self.settings.timezone)
+        self._recogniser.refresh()
+
     @contextmanager
     def _editing(self) -> Iterator[None]:
         with self._db.writing():
-            self._recogniser.refresh()  # the edit must apply to the events as the person saw them
+            self._refresh()  # the edit must apply to the events as the person saw them
             yield
-            self._recogniser.refresh()
+            self._refresh()
 
     def _photo(self, name: Name) -> int:
         return queries.find_photo(self._db, name)
@@ -191,7 +264,7 @@ class Engine:
         return queries.find_event(self._db, name)
 
 
-def _roots(paths: tuple[PathLike, ...]) -> list[Path]:
+def _roots(paths: Iterable[PathLike]) -> list[Path]:
     return list(dict.fromkeys(Path(os.path.realpath(Path(path).expanduser())) for path in paths))
 
 

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]  # upright, height x width x (blue, green, red)
 
 TimeSource = Literal["capture", "exif", "xmp", "sidecar", "filename", "mtime"]
+PositionSource = Literal["file", "gpx", "gpsd", "termux", "fixed"]
 TagSource = Literal["model", "personal", "user", "file"]
-# Whether a photo's time is from a working clock, is only a day, is from a clock that restarted, or is the file's own.
+# Whether a photo's time is from a working clock, is only a day, is from a clock not yet set, or is the file's own.
 Clock = Literal["set", "date", "reset", "none"]
 
 HOUR_S = 3600
@@ -43,6 +44,42 @@ def tag_key(name: str) -> str:
 class Position(NamedTuple):
     lat: float
     lon: float
+
+
+def valid_position(lat: object, lon: object) -> Position | None:
+    if not isinstance(lat, int | float) or not isinstance(lon, int | float):
+        return None
+    # (0, 0) is what a receiver without a fix writes.
+    return Position(round(lat, 7), round(lon, 7)) if abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) else None
+
+
+def offset_text(offset_s: int) -> str:
+    return "{}{:02}:{:02}".format("-" if offset_s < 0 else "+", *divmod(abs(offset_s) // 60, 60))
+
+
+class Boot(NamedTuple):
+    """A moment by the one clock that a Pi can rely on: the time since it was switched on."""
+
+    id: str
+    uptime_s: float
+    trusted: bool  # whether the wall clock could be believed at that moment
+
+
+class ClockOffset(NamedTuple):
+    """What to add to a camera's times, from `first_s` until before `stop_s` by its own clock."""
+
+    shift_s: int
+    first_s: int | None = None
+    stop_s: int | None = None
+
+    def covers(self, stated_s: int) -> bool:
+        return (self.first_s is None or self.first_s <= stated_s) and (self.stop_s is None or stated_s < self.stop_s)
+
+
+class CameraClock(NamedTuple):
+    name: str
+    photos: int
+    offsets: tuple[ClockOffset, ...]  # oldest first; where they overlap, the latest counts
 
 
 @dataclass(frozen=True)
@@ -95,6 +132,8 @@ class PhotoFile:
     xmp: tuple[Path, ...] = ()
     takeout: Path | None = None
     mount: str = "/"
+    size: int = 0
+    changed_s: float = 0  # when the file or a sidecar was last touched
 
 
 @dataclass(frozen=True)
@@ -110,6 +149,11 @@ class Facts:
     camera: str | None
     keywords: tuple[str, ...]
     is_raw: bool = False
+    is_sealed: bool = False  # its content shows that it has been written to the end
+    fixed: bool = False  # from a camera that nobody holds
+    position_source: PositionSource = "file"
+    boot: Boot | None = None
+    deleted_tags: tuple[str, ...] = ()  # ours, which a person has taken out of the sidecar
     problems: tuple[Problem, ...] = ()  # parts that could not be read, though the photo could
 
 
@@ -124,12 +168,12 @@ class Sight:
     concepts: tuple[Concept, ...] = ()
 
 
-EditKind = Literal["label", "title", "split", "merge", "tag_add", "tag_remove"]
+EditKind = Literal["label", "title", "split", "merge", "tag_add", "tag_remove", "clock"]
 
 
 @dataclass(frozen=True)
 class Edit:
-    """A person's decision, anchored to one photo or, for a split or merge, to two."""
+    """A person's decision, anchored to one photo or, for a split or merge, to two. A clock's anchor is a camera."""
 
     kind: EditKind
     anchor: str
@@ -167,8 +211,10 @@ class Photo:
     utc_offset: str | None
     time_source: TimeSource
     offset_source: str | None
+    clock: Clock
     lat: float | None
     lon: float | None
+    position_source: PositionSource | None
     width: int | None
     height: int | None
     camera: str | None
@@ -202,6 +248,34 @@ class Event:
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}
+
+
+@dataclass(frozen=True)
+class PhotoUpdate:
+    change: Literal["new", "update", "missing"]
+    photo: Photo
+
+    def as_json(self) -> dict[str, Any]:
+        return {"type": "photo", "change": self.change} | self.photo.as_json()
+
+
+@dataclass(frozen=True)
+class EventUpdate:
+    change: Literal["new", "update", "end"]
+    event: Event
+    replaces: tuple[str, ...] = ()  # ids of events that are now part of this one
+
+    def as_json(self) -> dict[str, Any]:
+        return {"type": "event", "change": self.change, "replaces": self.replaces} | self.event.as_json()
+
+
+class Notice(NamedTuple):
+    """A change in how a watch is going: a camera lost or found, a card nearly full."""
+
+    text: str
+
+
+Update = PhotoUpdate | EventUpdate | Problem | Notice
 
 
 @dataclass(frozen=True)

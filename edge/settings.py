@@ -2,16 +2,17 @@
 
 import difflib
 import os
+import re
 import tomllib
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo
 
 import platformdirs
 
-from edge.errors import UsageError
+from edge.errors import UsageError, without_secrets
 
 DEFAULT_MODEL = "mobilenetv3"
 RUNTIMES = ("litert", "onnx")  # the faster first
@@ -31,13 +32,69 @@ def _is_name(value: Any) -> bool:
     return isinstance(value, str) and 0 < len(value.strip()) <= 64 and value.isprintable()
 
 
+def _is_number(value: Any, low: float, high: float) -> bool:
+    return type(value) in (int, float) and low <= value <= high
+
+
+def _is_numbers(value: Any, count: int) -> bool:
+    return (
+        isinstance(value, list | tuple) and len(value) == count and all(_is_number(each, -180, 180) for each in value)
+    )
+
+
+def _is_region(value: Any) -> bool:
+    if not _is_numbers(value, 4):
+        return False
+    left, top, width, height = value
+    return bool(min(left, top) >= 0 and min(width, height) > 0 and max(left + width, top + height) <= 1.001)
+
+
+def _is_position(value: Any) -> bool:
+    return value in ("gpsd", "termux") or (_is_numbers(value, 2) and abs(value[0]) <= 90 and any(value))
+
+
+def _is_address(value: Any) -> bool:
+    found = re.fullmatch(r"[\w.:-]+:(\d{1,5})", str(value))
+    return found is not None and int(found[1]) < 2**16
+
+
+def _is_zone(value: Any) -> bool:
+    try:
+        return bool(ZoneInfo(value))
+    except (KeyError, OSError, TypeError, ValueError):
+        return False
+
+
+Rule = tuple[Callable[[Any], bool], str]
+
+_SWITCH: Rule = (lambda value: isinstance(value, bool), "true or false")
+_NAME: Rule = (_is_name, "a name of 1 to 64 characters, in quotes")
+_TEXT: Rule = (lambda value: isinstance(value, str) and value != "" and "\0" not in value, "text in quotes")
+_POSITIVE: Rule = (lambda value: _is_number(value, 1e-6, 1e9), "a number above 0")
+
 # What each key of config.toml accepts, and how to say so.
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "device": (_is_name, "a name of 1 to 64 characters, in quotes"),
+_RULES: dict[str, Rule] = {
+    "camera_name": _NAME,
+    "captures": _TEXT,
+    "device": _NAME,
+    "fixed": _SWITCH,
+    "gpsd": (_is_address, '"host:port"'),
+    "interval_s": (lambda value: _is_number(value, 0, 1e9), "a number of seconds, or 0 for never"),
     "jobs": (lambda value: type(value) is int and 1 <= value <= MAX_JOBS, f"a whole number from 1 to {MAX_JOBS}"),
+    "keep_days": _POSITIVE,
+    "keep_mb": _POSITIVE,
+    "lightroom": _SWITCH,
+    "min_free_mb": _POSITIVE,
     "model": (_is_name, "the id of a model pack, in quotes"),
+    "on_change": _SWITCH,
+    "poll": _SWITCH,
+    "position": (_is_position, '"gpsd", "termux" or [latitude, longitude]'),
+    "region": (_is_region, "[left, top, width, height] as shares of the frame, such as [0.5, 0, 0.5, 1]"),
     "runtime": (lambda value: value in RUNTIMES, " or ".join(f'"{name}"' for name in RUNTIMES)),
-    "timezone": (lambda value: _is_name(value) and value in available_timezones(), 'a zone such as "Europe/Paris"'),
+    "source": _TEXT,
+    "timezone": (_is_zone, 'a zone such as "Europe/Paris"'),
+    "trust_clock": _SWITCH,
+    "xmp": _SWITCH,
 }
 
 
@@ -52,6 +109,22 @@ class Settings:
     jobs: int | None = None
     device: str | None = None
     timezone: str | None = None
+    xmp: bool = False
+    lightroom: bool = False
+    source: str | None = field(default=None, repr=False)  # it may hold a password
+    poll: bool = False
+    fixed: bool = False
+    camera_name: str | None = None
+    interval_s: float | None = None
+    on_change: bool = False
+    region: Sequence[float] | None = None
+    captures: str | None = None
+    min_free_mb: float = 200
+    keep_days: float | None = None
+    keep_mb: float | None = None
+    position: str | Sequence[float] | None = None
+    gpsd: str = "127.0.0.1:2947"
+    trust_clock: bool | None = None
 
     def __post_init__(self) -> None:
         for folder in ("home", "models"):
@@ -59,7 +132,21 @@ class Settings:
         for key, (accepts, wanted) in _RULES.items():
             value = getattr(self, key)
             if value is not None and not accepts(value):
-                raise UsageError(f"`{key}` must be {wanted}, not {value!r}")
+                raise UsageError(f"`{key}` must be {wanted}, not {without_secrets(repr(value))}")
+
+    @property
+    def captures_folder(self) -> Path:
+        return Path(os.path.realpath(self.home / Path(self.captures or "captures").expanduser()))
+
+    @property
+    def has_retention(self) -> bool:
+        return bool(self.keep_days or self.keep_mb)
+
+    def overridden(self, **options: Any) -> "Settings":
+        """With the options that were given: `None` and `False` leave a setting as it is."""
+        return replace(
+            self, **{key: value for key, value in options.items() if value is not None and value is not False}
+        )
 
     @classmethod
     def load(cls, home: str | os.PathLike[str] | None = None) -> "Settings":
@@ -86,7 +173,7 @@ def _parse(text: str) -> dict[str, Any]:
         # tomllib gives only a line number; the line itself shows which key is meant.
         lines = text.split("\n")
         culprit = next((line for number, line in enumerate(lines, 1) if f"line {number}," in str(error)), None)
-        raise UsageError(f"{error}: {(culprit or text.strip().splitlines()[-1]).strip()[:80]}") from None
+        raise UsageError(f"{error}: {without_secrets(culprit or text.strip().splitlines()[-1]).strip()[:80]}") from None
     for key in values.keys() - _RULES.keys():
         near = difflib.get_close_matches(key.lower(), _RULES, n=1)
         hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(_RULES)}"

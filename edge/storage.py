@@ -6,8 +6,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge.errors import EdgetagError
@@ -34,6 +34,35 @@ def staged(target: Path) -> Iterator[Path]:
             shutil.move(target, Path(scratch, "replaced"))
         draft.replace(target)
         _flush(target.parent)
+
+
+def replace_file(
+    target: Path, content: bytes, *, draft: Path | None = None, unless: Callable[[], bool] = lambda: False
+) -> bool:
+    """Keeps the old file's owner and permissions. `unless` is asked at the last moment; returns whether it was written.
+
+    The draft's name is fixed, so that what a kill leaves behind is gone after the next try.
+    """
+    target = target.resolve()  # a link stays a link
+    draft = draft or target.with_name(f".{target.name[-100:]}.edgetag")
+    try:
+        draft.unlink(missing_ok=True)
+        with draft.open("xb") as file:
+            with suppress(OSError):  # there may be no old file, and a memory card knows no owners
+                old = target.stat()
+                os.fchmod(file.fileno(), old.st_mode)
+                os.fchown(file.fileno(), old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if unless():
+            return False
+        draft.replace(target)
+        _flush(target.parent)
+        return True
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 @contextmanager

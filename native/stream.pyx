@@ -192,7 +192,7 @@ def assign(
                 first += 1
             pause_s = paced_pause_s(&pace, &rules)
 
-            breaks[i] = i == 0 or step_s(&s, i - 1, i) > fmin(pause_s, rules.max_pause_s)
+            breaks[i] = breaks[i] or i == 0 or step_s(&s, i - 1, i) > fmin(pause_s, rules.max_pause_s)
             if breaks[i]:
                 count = 0
             camera_bit = <uint64_t>1 << (camera[i] & 63)

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import os
 import shutil
+import subprocess
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -49,21 +50,12 @@ def write_photo(path, taken=None, spot=None, *, offset=None, camera="Sample", su
     return path
 
 
-def xmp_packet(keywords=(), extra=""):
-    items = "".join(f"<rdf:li>{keyword}</rdf:li>" for keyword in keywords)
-    return (
-        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-        '<rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:exif="http://ns.adobe.com/exif/1.0/">'
-        f"<dc:subject><rdf:Bag>{items}</rdf:Bag></dc:subject>{extra}</rdf:Description></rdf:RDF></x:xmpmeta>"
-    )
-
-
-def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), kind="wall"):
+def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), kind="wall", **more):
     """A photo without a file, for tests of events that need hundreds."""
     seconds = to_seconds(datetime.fromisoformat(wall)) if isinstance(wall, str) else wall
     digest = hashlib.sha256(str(name).encode())
     stamp = Stamp("exif", seconds, kind, offset_s)
-    facts = Facts(digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, ())
+    facts = Facts(digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, (), **more)
     shown = tuple(Concept(concept, 0.9, True) for concept in concepts)
     sight = Sight("mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"jpeg", shown)
     return Observation(PhotoFile(Path(f"/made-up/{name}.jpg"), ""), facts, sight)
@@ -74,6 +66,11 @@ def enter(engine, *observations):
         for each in observations:
             take_in(engine._db, each, "UTC")
     return [each.facts.id for each in observations]
+
+
+def exiftool(*arguments):
+    command = [program("exiftool"), "-q", "-overwrite_original", *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def grouping(engine):

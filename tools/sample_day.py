@@ -4,11 +4,14 @@ The pictures are the public-domain ones that scikit-image ships. Their times and
 """
 
 import sys
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from importlib import resources
 from pathlib import Path
 
-from PIL import ExifTags, Image, TiffImagePlugin
+from PIL import Image
+
+from edge.media.stamping import fill_exif
 
 Spot = tuple[float, float]
 
@@ -29,20 +32,17 @@ def sample_picture(name: str) -> Image.Image:
 def exif_for(
     taken: datetime | None, spot: Spot | None, offset: str | None = None, camera: str = "Sample"
 ) -> Image.Exif:
-    exif = Image.Exif()
-    exif[ExifTags.Base.Model] = camera
-    details = exif.get_ifd(ExifTags.IFD.Exif)
-    if taken:
-        details[ExifTags.Base.DateTimeOriginal] = f"{taken:%Y:%m:%d %H:%M:%S}"
-    if offset:
-        details[ExifTags.Base.OffsetTimeOriginal] = offset
-    if spot:
-        gps, tags = exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
-        gps[tags.GPSLatitudeRef], gps[tags.GPSLongitudeRef] = "NS"[spot[0] < 0], "EW"[spot[1] < 0]
-        gps[tags.GPSLatitude], gps[tags.GPSLongitude] = (
-            (TiffImagePlugin.IFDRational(round(abs(degrees) * 10**6), 10**6), 0, 0) for degrees in spot
-        )
-    return exif
+    return fill_exif(Image.Exif(), taken, offset, spot, camera)
+
+
+def xmp_packet(keywords: Iterable[str] = (), extra: str = "") -> str:
+    """Keywords as another program might write them."""
+    items = "".join(f"<rdf:li>{keyword}</rdf:li>" for keyword in keywords)
+    return (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        '<rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:exif="http://ns.adobe.com/exif/1.0/">'
+        f"<dc:subject><rdf:Bag>{items}</rdf:Bag></dc:subject>{extra}</rdf:Description></rdf:RDF></x:xmpmeta>"
+    )
 
 
 def write_day(folder: Path) -> list[Path]:

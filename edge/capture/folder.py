@@ -3,7 +3,10 @@
 import errno
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from edge.capture.sidecars import Sidecars
@@ -26,7 +29,7 @@ def mount_of(folder: Path) -> str:
     return str(next(place for place in (folder, *folder.parents) if os.path.ismount(place) or place == place.parent))
 
 
-def _fingerprint(status: os.stat_result) -> str:
+def fingerprint(status: os.stat_result) -> str:
     # Editors can rewrite keywords and keep both size and mtime, but nothing keeps ctime.
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
@@ -35,15 +38,46 @@ def _photo_file(path: Path, status: os.stat_result, sidecars: Sidecars, mount: s
     xmp = tuple(path.with_name(name) for name in sidecars.xmp_of(path.name))
     takeout = sidecars.takeout_of(path.name)
     json = path.with_name(takeout) if takeout else None
-    fingerprints = [_fingerprint(status), *(_fingerprint(sidecar.stat()) for sidecar in (*xmp, json) if sidecar)]
-    return PhotoFile(path, " ".join(fingerprints), xmp, json, mount)
+    parts = [status, *(sidecar.stat() for sidecar in (*xmp, json) if sidecar)]
+    changed_s = max(part.st_ctime for part in parts)
+    return PhotoFile(path, " ".join(map(fingerprint, parts)), xmp, json, mount, status.st_size, changed_s)
+
+
+def new_file(path: Path) -> PhotoFile:
+    """One that we have just made, and so has no sidecars to look for."""
+    return _photo_file(path, path.stat(), Sidecars([]), mount_of(path.parent))
+
+
+def with_sidecar(file: PhotoFile, written: Path) -> PhotoFile:
+    """As a scan would find it now that this sidecar is written, but for any change to the photo itself."""
+    names = [path.name for path in (*file.xmp, file.takeout, written) if path]
+    found = _photo_file(file.path, file.path.stat(), Sidecars(names), file.mount)
+    return replace(found, signature=" ".join([file.signature.split()[0], *found.signature.split()[1:]]))
+
+
+def _is_sidecar(name: str) -> bool:
+    return name.lower().endswith((".xmp", ".json"))
+
+
+def photos_beside(changed: set[Path]) -> set[Path]:
+    """The same paths, with each sidecar replaced by the files that it may belong to."""
+    paths = {path for path in changed if not _is_sidecar(path.name)}
+    sidecar_names: dict[Path, list[str]] = defaultdict(list)
+    for path in changed - paths:
+        sidecar_names[path.parent].append(path.name)
+    for folder, names in sidecar_names.items():
+        sidecars = Sidecars(names)
+        with suppress(OSError):
+            owners = (name for name in os.listdir(folder) if not _is_sidecar(name) and not is_skipped(name))  # noqa: PTH208
+            paths.update(folder / name for name in owners if sidecars.xmp_of(name) or sidecars.takeout_of(name))
+    return paths
 
 
 def _listing(folder: Path) -> tuple[list[str], Sidecars]:
     with os.scandir(folder) as entries:
-        kept = sorted((entry for entry in entries if not is_skipped(entry.name)), key=lambda entry: entry.name)
-    beside = [entry.name for entry in kept if entry.name.lower().endswith((".xmp", ".json"))]
-    return [entry.name for entry in kept], Sidecars(name for name in beside if (folder / name).is_file())
+        kept = [entry for entry in entries if not is_skipped(entry.name)]
+        sidecars = Sidecars(entry.name for entry in kept if _is_sidecar(entry.name) and entry.is_file())
+    return sorted(entry.name for entry in kept), sidecars
 
 
 def _problem(path: Path, error: OSError) -> Problem:

@@ -1,5 +1,6 @@
 """The files that hold each photo, the keywords in them, and the files that could not be read."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,10 @@ from edge.catalog.database import LIST, Database, listed, path_range, to_path
 from edge.records import Facts, PhotoFile, Position, Problem, Stamp, tag_key
 
 _PAGE = 1000
+_CAPTURES = (
+    "copies CROSS JOIN photos ON photos.key = photo"
+    " WHERE copies.device = ?1 AND path > ?2 AND path < ?3 AND NOT missing AND time_source = 'capture'"
+)
 _PIXEL_RAW_MARK = re.compile(r"\.raw-\d\d\..*")  # PXL_1.RAW-01.COVER.jpg goes with PXL_1.RAW-02.ORIGINAL.dng
 
 
@@ -18,9 +23,22 @@ class Copy(NamedTuple):
     image_hash: bytes
     stamp: str
     position: Position | None
+    deleted_tags: list[str]
 
     def states(self, stamp: Stamp) -> bool:
         return self.stamp == _stamp_text(stamp)
+
+
+class Present(NamedTuple):
+    photo: int
+    path: Path
+    mount: Path  # the mount point that it was found under
+
+
+class Capture(NamedTuple):
+    photo: int
+    path: Path
+    size: int
 
 
 def _stamp_text(stamp: Stamp) -> str:
@@ -41,14 +59,28 @@ def is_current(db: Database, path: Path, signature: str, model: str) -> bool:
     )
 
 
+def _signature(db: Database, path: Path) -> str | None:
+    select = "SELECT signature FROM copies WHERE device = ? AND path = ? AND NOT missing"
+    signature: str | None = db.value(select, db.device, os.fsencode(path))
+    return signature
+
+
+def has_signature(db: Database, path: Path, signature: str) -> bool:
+    return _signature(db, path) == signature
+
+
+def holds(db: Database, path: Path) -> bool:
+    return _signature(db, path) is not None
+
+
 def copy_at(db: Database, path: Path) -> Copy | None:
     """The photo that this path holds, or last held."""
-    for photo, image_hash, stamp, lat, lon in db.rows(
-        "SELECT photo, image_hash, stamp, lat, lon FROM copies WHERE device = ? AND path = ?"
+    for photo, image_hash, stamp, lat, lon, deleted in db.rows(
+        "SELECT photo, image_hash, stamp, lat, lon, deleted_tags FROM copies WHERE device = ? AND path = ?"
         " ORDER BY missing, key DESC LIMIT 1",
         *(db.device, os.fsencode(path)),
     ):
-        return Copy(photo, image_hash, stamp, None if lat is None else Position(lat, lon))
+        return Copy(photo, image_hash, stamp, None if lat is None else Position(lat, lon), json.loads(deleted))
     return None
 
 
@@ -67,13 +99,14 @@ def has_developed_copy(db: Database, photo: int) -> bool:
 def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: Facts) -> None:
     path = os.fsencode(file.path)
     db.run("UPDATE copies SET missing = 1 WHERE device = ? AND path = ? AND NOT missing", db.device, path)
-    columns = "mount, signature, missing, is_raw, pair_name, image_hash, stamp, lat, lon"
+    columns = "mount, signature, missing, is_raw, pair_name, image_hash, stamp, lat, lon, deleted_tags, size"
     copy = db.value(
-        f"INSERT INTO copies (photo, device, path, {columns}) VALUES ({', '.join('?' * 12)})"
+        f"INSERT INTO copies (photo, device, path, {columns}) VALUES ({', '.join('?' * 14)})"
         " ON CONFLICT (device, path, photo)"
         f" DO UPDATE SET ({columns}) = ({', '.join(f'excluded.{name}' for name in columns.split(', '))}) RETURNING key",
         *(photo, db.device, path, os.fsencode(file.mount), signature, False, facts.is_raw, _pair_name(file.path)),
         *(facts.image_hash, _stamp_text(facts.stamp), *(facts.position or (None, None))),
+        *(listed(facts.deleted_tags), file.size),
     )
     keywords = {tag_key(name): name for name in facts.keywords}
     dropped = set(db.column("SELECT tag FROM keywords WHERE copy = ?", copy)) - keywords.keys()
@@ -87,17 +120,45 @@ def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: F
     db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, *keyword) for keyword in keywords.items()])
 
 
-def present_under(db: Database, root: Path) -> Iterator[tuple[int, Path, Path]]:
-    """(photo, path, the mount point that it was found under), a page at a time."""
+def present_under(db: Database, root: Path, *, sidecar_due: bool = False) -> Iterator[Present]:
+    """Read a page at a time, so the caller may write between them."""
     exact, after, end = path_range(root)
-    select = "SELECT photo, path, mount FROM copies WHERE device = ? AND NOT missing AND"
+    due = " AND sidecar_due" if sidecar_due else ""
+    source = "copies INDEXED BY copies_with_sidecar_due" if sidecar_due else "copies"
+    select = f"SELECT photo, path, mount FROM {source} WHERE device = ?{due} AND NOT missing AND"
     page = db.rows(f"{select} path = ?", db.device, exact)
     while True:
-        yield from ((photo, to_path(path), to_path(mount)) for photo, path, mount in page)
+        yield from (Present(photo, to_path(path), to_path(mount)) for photo, path, mount in page)
         page = db.rows(f"{select} path > ? AND path < ? ORDER BY path LIMIT {_PAGE}", db.device, after, end)
         if not page:
             return
         after = page[-1][1]
+
+
+def mark_sidecars_due(db: Database, photos: Iterable[int]) -> None:
+    db.run(f"UPDATE copies SET sidecar_due = 1 WHERE photo IN {LIST} AND NOT sidecar_due", listed(photos))
+
+
+def note_sidecar_written(db: Database, path: Path, signature: str) -> None:
+    db.run(
+        "UPDATE copies SET sidecar_due = 0, deleted_tags = '[]', signature = ?"
+        " WHERE device = ? AND path = ? AND NOT missing",
+        *(signature, db.device, os.fsencode(path)),
+    )
+
+
+def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None) -> list[Capture]:
+    """The oldest of our own captures, in the order in which they were made, whatever the clock said."""
+    aged = "" if before_utc_s is None else "AND clock = 'set' AND wall_s - offset_s < ?5"
+    rows = db.rows(
+        f"SELECT photo, path, size FROM {_CAPTURES} {aged} ORDER BY photo LIMIT ?4",
+        *(db.device, *path_range(root)[1:], limit, *([] if before_utc_s is None else [before_utc_s])),
+    )
+    return [Capture(photo, to_path(path), size) for photo, path, size in rows]
+
+
+def captured_bytes(db: Database, root: Path) -> int:
+    return int(db.value(f"SELECT total(size) FROM {_CAPTURES}", db.device, *path_range(root)[1:]))
 
 
 def mark_missing(db: Database, photo: int, path: Path) -> bool:

@@ -160,8 +160,15 @@ class Database:
     def log_change(self, kind: Literal["photo", "edit"], key: str) -> None:
         self.run("REPLACE INTO changes (kind, key) VALUES (?, ?)", kind, key)
 
+    def last_change(self) -> int:
+        return int(self.value("SELECT max(sequence) FROM changes") or 0)
+
     def mark_pending(self, photos: Iterable[int]) -> None:
         self.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE key IN {LIST}", listed(photos))
+
+    def damage(self) -> str | None:
+        verdict = str(self.value("PRAGMA quick_check(1)"))
+        return None if verdict == "ok" else verdict
 
     def backup(self, target: Path) -> None:
         if target.is_dir():

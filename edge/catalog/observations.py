@@ -4,14 +4,32 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from edge.catalog.database import Database
-from edge.records import CaptureTime, Clock, Concept, Embedding, Facts, Position, Sight, Stamp, tag_key
+from edge.records import (
+    Boot,
+    CaptureTime,
+    Clock,
+    Concept,
+    Embedding,
+    Facts,
+    Position,
+    PositionSource,
+    Sight,
+    Stamp,
+    tag_key,
+)
 
 
 class Stored(NamedTuple):
     id: str
-    stamp: Stamp
+    stamp: Stamp  # as the file states it
+    boot: Boot | None
     position: Position | None
+    position_source: PositionSource | None
+    camera: str | None
     model: str | None
+    wall_s: int
+    offset_s: int | None
+    clock: Clock
 
 
 def key_of(db: Database, photo_id: str) -> int | None:
@@ -24,36 +42,50 @@ def is_seen(db: Database, photo_id: str, model: str) -> bool:
 
 
 def stored(db: Database, key: int) -> Stored:
-    [(photo_id, source, kind, wall_s, offset_s, offset_source, lat, lon, model)] = db.rows(
-        "SELECT id, time_source, time_kind, wall_s, offset_s, offset_source, lat, lon, model FROM photos WHERE key = ?",
+    [row] = db.rows(
+        "SELECT id, time_source, stated_s, time_kind, stated_offset_s, boot, uptime_s, boot_trusted, lat, lon,"
+        " position_source, camera, model, wall_s, offset_s, clock FROM photos WHERE key = ?",
         key,
     )
-    seconds = wall_s - offset_s if kind == "utc" else wall_s
-    stamp = Stamp(source, seconds, kind, offset_s if offset_source == "file" else None)
-    return Stored(photo_id, stamp, None if lat is None else Position(lat, lon), model)
+    boot, position = row[5] and Boot(*row[5:8]), None if row[8] is None else Position(*row[8:10])
+    return Stored(row[0], Stamp(*row[1:5]), boot, position, *row[10:])
 
 
-def _when_and_where(time: CaptureTime, clock: Clock, position: Position | None) -> tuple[object, ...]:
-    when = (time.stamp.source, time.stamp.kind, time.wall_s, time.offset_s, time.offset_source, time.local_s, clock)
-    return (*when, *(position or (None, None)))
-
-
-_WHEN_AND_WHERE = "time_source, time_kind, wall_s, offset_s, offset_source, local_s, clock, lat, lon"
-
-
-def add_photo(db: Database, facts: Facts, time: CaptureTime, clock: Clock) -> int:
+def add_photo(db: Database, facts: Facts) -> int:
+    stamp = facts.stamp
     key: int = db.value(
-        f"INSERT INTO photos (id, device, {_WHEN_AND_WHERE}) VALUES ({', '.join('?' * 11)}) RETURNING key",
-        facts.id,
-        db.device,
-        *_when_and_where(time, clock, facts.position),
+        "INSERT INTO photos (id, device, time_source, stated_s, time_kind, stated_offset_s, boot, uptime_s,"
+        " boot_trusted) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
+        *(facts.id, db.device, stamp.source, stamp.seconds, stamp.kind, stamp.offset_s, *(facts.boot or [None] * 3)),
     )
     return key
 
 
-def set_when_and_where(db: Database, key: int, time: CaptureTime, clock: Clock, position: Position | None) -> None:
-    values = _when_and_where(time, clock, position)
-    db.run(f"UPDATE photos SET ({_WHEN_AND_WHERE}) = ({', '.join('?' * 9)}) WHERE key = ?", *values, key)
+def set_stamp(db: Database, key: int, stamp: Stamp) -> None:
+    """A time that a person has put in the file needs no help from the uptime."""
+    db.run(
+        "UPDATE photos SET time_source = ?, stated_s = ?, time_kind = ?, stated_offset_s = ?,"
+        " boot_trusted = iif(boot IS NULL, NULL, 1) WHERE key = ?",
+        *(stamp.source, stamp.seconds, stamp.kind, stamp.offset_s, key),
+    )
+
+
+def set_time(db: Database, key: int, time: CaptureTime, clock: Clock) -> bool:
+    """Whether that changed it."""
+    columns, values = "(wall_s, offset_s, offset_source, local_s, clock)", "(?2, ?3, ?4, ?5, ?6)"
+    update = f"UPDATE photos SET {columns} = {values} WHERE key = ?1 AND {columns} IS NOT {values} RETURNING 1"
+    return bool(db.rows(update, key, time.wall_s, time.offset_s, time.offset_source, time.local_s, clock))
+
+
+def set_position(db: Database, key: int, position: Position | None, source: PositionSource | None) -> None:
+    db.run(
+        "UPDATE photos SET lat = ?, lon = ?, position_source = ? WHERE key = ?", *(position or [None] * 2), source, key
+    )
+
+
+def mark_fixed(db: Database, key: int) -> None:
+    if db.rows("UPDATE photos SET fixed = 1 WHERE key = ? AND NOT fixed RETURNING 1", key):
+        note_change(db, key)
 
 
 def set_shape(db: Database, key: int, facts: Facts) -> None:

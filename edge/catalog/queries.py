@@ -11,7 +11,7 @@ from edge.catalog.copies import copy_at, failures
 from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
 from edge.catalog.tags import tags_of
 from edge.errors import UsageError
-from edge.records import Event, Photo, Status, from_seconds
+from edge.records import Event, Photo, Status, from_seconds, offset_text
 
 _PAGE = 500
 _MISSING = "NOT EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT missing)"
@@ -53,12 +53,6 @@ def member_keys(db: Database, event: int) -> list[int]:
     return db.column("SELECT key FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id", event)
 
 
-def _offset_text(offset_s: int | None) -> str | None:
-    if offset_s is None:
-        return None
-    return "{}{:02}:{:02}".format("-" if offset_s < 0 else "+", *divmod(abs(offset_s) // 60, 60))
-
-
 def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
     for start in range(0, len(keys), _PAGE):
         with db.reading():
@@ -79,15 +73,28 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             present[key].append(to_path(path))
     found = {}
     for key, photo_id, device, wall_s, offset_s, *described in db.rows(
-        "SELECT key, photos.id, devices.name, wall_s, offset_s, time_source, offset_source, lat, lon, width, height,"
-        " camera, (SELECT id FROM photos WHERE key = event)"
+        "SELECT key, photos.id, devices.name, wall_s, offset_s, time_source, offset_source, clock, lat, lon,"
+        " position_source, width, height, camera, (SELECT id FROM photos WHERE key = event)"
         f" FROM photos JOIN devices ON devices.id = device LEFT JOIN timeline ON photo = key WHERE key IN {LIST}",
         listed(keys),
     ):
-        row: Row = (photo_id, last_seen[key], device, from_seconds(wall_s), _offset_text(offset_s), *described)
+        row: Row = (
+            photo_id,
+            last_seen[key],
+            device,
+            from_seconds(wall_s),
+            None if offset_s is None else offset_text(offset_s),
+            *described,
+        )
         row += (tuple(tags[key].values()), not present[key], tuple(present[key]))
         found[key] = Photo(*row)
     return [found[key] for key in keys if key in found]
+
+
+def title_of(db: Database, photo: int) -> str | None:
+    """Of its event."""
+    title: str | None = db.value("SELECT title FROM timeline JOIN events ON key = event WHERE photo = ?", photo)
+    return title
 
 
 def events_under(db: Database, roots: Iterable[Path]) -> set[int]:

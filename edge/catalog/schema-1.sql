@@ -11,15 +11,24 @@ CREATE TABLE photos (
     key INTEGER PRIMARY KEY AUTOINCREMENT,  -- never leaves this catalog
     id TEXT NOT NULL UNIQUE,
     device TEXT NOT NULL REFERENCES devices,
+    -- The time as the file states it,
     time_source TEXT NOT NULL,
     time_kind TEXT NOT NULL,
-    wall_s INTEGER NOT NULL,
+    stated_s INTEGER NOT NULL,
+    stated_offset_s INTEGER,
+    boot TEXT,
+    uptime_s REAL,
+    boot_trusted INTEGER,
+    -- and as it is after zones, true time and clock offsets.
+    wall_s INTEGER NOT NULL DEFAULT 0,
     offset_s INTEGER,
     offset_source TEXT,
-    local_s INTEGER NOT NULL,
-    clock TEXT NOT NULL,
+    local_s INTEGER NOT NULL DEFAULT 0,
+    clock TEXT NOT NULL DEFAULT 'none',
     lat REAL,
     lon REAL,
+    position_source TEXT,
+    fixed INTEGER NOT NULL DEFAULT 0,
     width INTEGER,
     height INTEGER,
     camera TEXT,
@@ -27,6 +36,10 @@ CREATE TABLE photos (
     tagger TEXT  -- the version of the head that its concepts came from
 );
 CREATE INDEX photos_by_time ON photos (wall_s, id);
+CREATE INDEX photos_by_doubted_boot ON photos (boot) WHERE NOT boot_trusted;
+
+-- When a boot that began without true time really began.
+CREATE TABLE boots (id TEXT PRIMARY KEY, start_utc_s REAL NOT NULL) WITHOUT ROWID;
 
 -- Every id that means a photo: its own, its RAW partner's, and those it got by being re-dated in place.
 CREATE TABLE ids (id TEXT PRIMARY KEY, photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE) WITHOUT ROWID;
@@ -47,10 +60,14 @@ CREATE TABLE copies (
     stamp TEXT NOT NULL,
     lat REAL,
     lon REAL,
+    deleted_tags TEXT NOT NULL,  -- a JSON list
+    size INTEGER NOT NULL,
+    sidecar_due INTEGER NOT NULL DEFAULT 1,  -- its tags or event may differ from its sidecar's
     UNIQUE (device, path, photo)
 );
 CREATE INDEX copies_by_photo ON copies (photo);
 CREATE INDEX copies_by_pair_name ON copies (pair_name, is_raw);
+CREATE INDEX copies_with_sidecar_due ON copies (device, path) WHERE sidecar_due AND NOT missing;
 
 CREATE TABLE keywords (
     copy INTEGER NOT NULL REFERENCES copies ON DELETE CASCADE,
@@ -121,6 +138,7 @@ CREATE TABLE timeline (
     stream TEXT NOT NULL,
     moment INTEGER NOT NULL,
     utc_s INTEGER,
+    new_scene INTEGER NOT NULL DEFAULT 0,
     cluster INTEGER,  -- before edits
     event INTEGER  -- after them
 );
@@ -138,6 +156,8 @@ CREATE TABLE events (
     start_s INTEGER NOT NULL,
     end_s INTEGER NOT NULL,
     place TEXT,
-    tags TEXT NOT NULL  -- a JSON list
+    tags TEXT NOT NULL,  -- a JSON list
+    revision INTEGER NOT NULL  -- rises with each event written, so that a watcher sees other processes' changes too
 );
+CREATE INDEX events_by_revision ON events (revision);
 CREATE INDEX events_by_time ON events (start_s);

@@ -21,6 +21,8 @@ class Pending(NamedTuple):
     clock: Clock
     device: str
     camera: str | None
+    fixed: bool
+    boot: str | None
     local_s: int
     utc_s: int | None
 
@@ -31,6 +33,7 @@ class Point(NamedTuple):
     utc_s: int | None
     lat: float | None
     lon: float | None
+    new_scene: int
     camera: str
     cluster: int | None
 
@@ -55,8 +58,8 @@ def mark_all_pending(db: Database) -> None:
 def take_pending(db: Database, limit: int) -> list[Pending]:
     """Neighbours in time come together, so that an event is seldom worked out twice."""
     rows = db.rows(
-        "SELECT key, clock, device, camera, local_s, wall_s - offset_s FROM pending CROSS JOIN photos ON key = photo"
-        " ORDER BY +wall_s LIMIT ?",
+        "SELECT key, clock, device, camera, fixed, boot, local_s, wall_s - offset_s"
+        " FROM pending CROSS JOIN photos ON key = photo ORDER BY +wall_s LIMIT ?",
         limit,
     )
     db.run_many("DELETE FROM pending WHERE photo = ?", [row[:1] for row in rows])
@@ -87,15 +90,26 @@ def zoned_between(db: Database, first_utc_s: int, last_utc_s: int) -> list[Zoned
 
 def points_around(db: Database, stream: str, first: int, last: int, reach: int) -> list[list[Point]]:
     """Up to `reach` photos before `first`, those from `first` to `last`, and up to `reach` after."""
-    select = (
-        f"SELECT key, moment, utc_s, lat, lon, device || coalesce(camera, ''), cluster FROM {_JOINED} WHERE stream = ?"
-    )
+    columns = "key, moment, utc_s, lat, lon, new_scene, device || coalesce(camera, ''), cluster"
+    select = f"SELECT {columns} FROM {_JOINED} WHERE stream = ?"
     parts = [
         db.rows(f"{select} AND moment < ? ORDER BY moment DESC, id DESC LIMIT ?", stream, first, reach)[::-1],
         db.rows(f"{select} AND moment BETWEEN ? AND ? ORDER BY moment, id", stream, first, last),
         db.rows(f"{select} AND moment > ? ORDER BY moment, id LIMIT ?", stream, last, reach),
     ]
     return [[Point(*row) for row in rows] for rows in parts]
+
+
+def set_new_scene(db: Database, photo: int, is_new: bool) -> None:
+    db.run("UPDATE timeline SET new_scene = ? WHERE photo = ?", is_new, photo)
+
+
+def vectors_of(db: Database, photos: list[int]) -> list[bytes | None]:
+    """`None` for a photo that lacks one, or whose vector cannot be compared with the newest photo's."""
+    rows = db.rows(f"SELECT photo, model, vector FROM embeddings WHERE photo IN {LIST}", listed(photos))
+    model = rows[-1][1] if rows else None
+    vectors = {photo: vector for photo, other, vector in rows if other == model}
+    return [vectors.get(photo) for photo in photos]
 
 
 def set_clusters(db: Database, cluster_of: dict[int, int]) -> None:
@@ -114,16 +128,34 @@ def companions(db: Database, photos: Iterable[int]) -> list[Member]:
     return [Member(*row) for row in rows]
 
 
-def delete_events(db: Database, keys: Iterable[int]) -> None:
-    db.run(f"DELETE FROM events WHERE key IN {LIST}", listed(keys))
+def replace_events(db: Database, events: list[tuple[Event, list[Member]]]) -> set[int]:
+    """These take the place of the events that their members were in. Returns the photos whose title has changed."""
+    old = listed({member.event for _, members in events for member in members if member.event})
+    deleted = db.rows(f"DELETE FROM events WHERE key IN {LIST} RETURNING key, title", old)
+    titles: dict[int | None, str] = dict(deleted)
+    revision, retitled = int(db.meta("revision") or 0), set[int]()
+    for event, members in events:
+        key, revision = members[0].key, revision + 1
+        db.run(
+            "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(key, event.label, event.confidence, event.label_source, event.title),
+            *(to_seconds(event.start), to_seconds(event.end), event.place, json.dumps(event.tags), revision),
+        )
+        moved = [(key, member.key) for member in members if member.event != key]
+        db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)
+        retitled.update(member.key for member in members if titles.get(member.event) != event.title)
+    db.set_meta("revision", str(revision))
+    return retitled
 
 
-def set_event(db: Database, event: Event, members: list[Member]) -> None:
-    key = members[0].key
-    db.run(
-        "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(key, event.label, event.confidence, event.label_source, event.title),
-        *(to_seconds(event.start), to_seconds(event.end), event.place, json.dumps(event.tags)),
+def revised_since(db: Database, revision: int) -> list[tuple[int, int, str]]:
+    """(revision, key, stream) of each event written since."""
+    return db.rows(
+        "SELECT revision, key, stream FROM events CROSS JOIN timeline ON photo = key WHERE revision > ?"
+        " ORDER BY +start_s",
+        revision,
     )
-    moved = [(key, member.key) for member in members if member.event != key]
-    db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)
+
+
+def event_ids(db: Database) -> list[str]:
+    return db.column("SELECT id FROM events JOIN photos USING (key)")

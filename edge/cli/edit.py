@@ -92,6 +92,7 @@ def undo(context: typer.Context, home: Home = None) -> None:
         "title": f'renaming {event} to "{edit.value}"',
         "split": f"the split before photo {(edit.other or '')[:SHORT_ID_DIGITS]}",
         "merge": f"merging {len(edits) + 1} events",
+        "clock": f"the clock offset of {edit.anchor}",
         "tag_add": f'adding "{edit.value}" to {photos}',
         "tag_remove": f'removing "{edit.value}" from {photos}',
     }

@@ -1,14 +1,13 @@
 """The command's entry point: its subcommands, and how errors become messages and exit codes."""
 
 import os
-import signal
 import sys
 import warnings
 from typing import Annotated
 
 import typer
 
-from edge.cli import browse, edit, models, scan
+from edge.cli import browse, clock, doctor, edit, models, scan, sidecars, watch
 from edge.cli.options import Home, Json
 from edge.cli.output import note, printable
 from edge.errors import EdgetagError, UsageError
@@ -16,14 +15,18 @@ from edge.errors import EdgetagError, UsageError
 # Plain help: the formatted kind takes longer to import than everything else in `--help` together.
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(scan.scan)
+app.command()(watch.watch)
 app.command()(browse.events)
 app.command()(browse.status)
 app.command()(browse.export)
 app.command()(browse.backup)
 app.command()(edit.undo)
+app.command()(doctor.doctor)
 app.add_typer(browse.photos_app, name="photos")
 app.add_typer(edit.event_app, name="event")
 app.add_typer(edit.tag_app, name="tag")
+app.add_typer(clock.clock_app, name="clock")
+app.add_typer(sidecars.xmp_app, name="xmp")
 app.add_typer(models.models_app, name="models")
 
 
@@ -48,10 +51,14 @@ def options(
 
 def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # photos are spread over the cores already
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `edgetag photos | head` ends quietly
     warnings.filterwarnings("ignore", module="PIL")  # about metadata, which is read elsewhere
     try:
-        app(prog_name="edgetag")
+        sys.exit(app(prog_name="edgetag", standalone_mode=False))
+    except typer.TyperException as error:
+        # Printed here rather than by typer, since it may quote an argument that holds a password.
+        message = error.format_message()
+        note(message if message.startswith("Usage") else f"edgetag: {message}\nAdd --help to see how it is used.")
+        sys.exit(error.exit_code)
     except (EdgetagError, OSError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
         note("edgetag: " + "\n".join(map(printable, cause.split("\n"))))

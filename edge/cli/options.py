@@ -31,6 +31,14 @@ EventName = Annotated[
 ]
 PhotoNames = Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Ids or paths.")]
 
+Xmp = Annotated[bool, typer.Option("--xmp", help="Write tags and the event to XMP sidecars.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="List the sidecars that would change, and change none.")]
+Gpx = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", readable=False, help="Place photos from this track. May be repeated."),
+]
+Fixed = Annotated[bool, typer.Option("--fixed", help="These are from a fixed camera, and make events of their own.")]
+
 
 def wants_json(context: typer.Context) -> bool:
     return bool(context.meta.get("json"))
@@ -42,8 +50,8 @@ def settings_of(context: typer.Context) -> "Settings":
     return Settings.load(context.meta.get("home"))
 
 
-def engine_of(context: typer.Context) -> "Engine":
+def engine_of(context: typer.Context, **options: object) -> "Engine":
     """Closed when the command ends."""
     from edge.engine import Engine
 
-    return context.with_resource(Engine(settings_of(context)))
+    return context.with_resource(Engine(settings_of(context).overridden(**options)))

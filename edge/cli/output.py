@@ -8,6 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from edge.errors import without_secrets
+
 if TYPE_CHECKING:
     from edge.records import Event, Photo, Problem
 
@@ -22,7 +24,7 @@ def printable(text: object) -> str:
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(without_secrets(message), file=sys.stderr)
 
 
 def report(problem: "Problem") -> None:
@@ -31,6 +33,12 @@ def report(problem: "Problem") -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def report_sidecars(paths: Sequence[Path], dry_run: bool, verb: str, done: str) -> None:
+    for path in paths if dry_run else ():
+        note(f"would {verb} {printable(path)}")
+    note(f"{f'Would {verb}' if dry_run else done} {counted(len(paths), 'sidecar')}.")
 
 
 def print_json(records: Iterable[dict[str, Any]]) -> None:

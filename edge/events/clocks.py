@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from edge.records import DAY_S, HOUR_S, CaptureTime, Clock, from_seconds
 
 SHARED_STREAM = ""
+FIXED_STREAM = "fixed "  # how the name of each fixed camera's stream starts
 ZONE_REACH_S = 3 * HOUR_S
 
 _FACTORY_YEARS = (1970, 1980, 2000)
@@ -23,9 +24,16 @@ def clock_of(time: CaptureTime) -> Clock:
     return "reset" if restarted or abs(time.wall_s) < DAY_S else "set"
 
 
-def stream_of(clock: Clock, device: str, camera: str | None) -> str | None:
-    """Only photos of one stream are clustered together. A file's own date says nothing about an event."""
-    return {"set": SHARED_STREAM, "date": "dates", "reset": f"reset {device} {camera}", "none": None}[clock]
+def stream_of(clock: Clock, device: str, camera: str | None, fixed: bool, boot: str | None) -> str | None:
+    """Only photos of one stream are clustered together.
+
+    A file's own date says nothing about an event, and a garden timelapse must not swallow the family's day.
+    """
+    if clock in ("none", "date"):
+        return {"date": "dates"}.get(clock)
+    if clock == "reset":
+        return f"{FIXED_STREAM if fixed else ''}reset {device} {camera} {boot}"
+    return f"{FIXED_STREAM}{device} {camera}" if fixed else SHARED_STREAM
 
 
 def shared_offsets(

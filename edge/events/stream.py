@@ -4,8 +4,8 @@ Photos are taken one at a time, in order of time. Each joins one of at most eigh
 
 - The longest pause that an event survives is a multiple of the local pace: the geometric mean of the gaps in a window
   around the photo. A longer pause in the whole stream is a *break*, which closes every open event.
-- Only a share of that pause is allowed before a photo that has moved on, farther than the event has ranged so far: a kilometre
-  ends a museum visit, but not a hike. Distance that could not have been walked counts as extra pause.
+- Only a share of that pause is allowed before a photo that has moved on, farther than the event has ranged so far: a
+  kilometre ends a museum visit, but not a hike. Distance that could not have been walked counts as extra pause.
 - For a photo with a position, time, distance and pace come from other such photos, so those without never bridge two
   places.
 - A place that could not have been reached, or two places that alternate, mean two people and so two events.
@@ -63,7 +63,9 @@ class Clustering(NamedTuple):
     breaks: NDArray[np.uint8]  # 1 where a break comes before the photo
 
 
-def cluster(points: Points, rules: Rules = RULES) -> Clustering:
-    result = Clustering(np.empty(len(points.moment), np.int64), np.empty(len(points.moment), np.uint8))
+def cluster(points: Points, rules: Rules = RULES, forced_breaks: NDArray[np.bool_] | None = None) -> Clustering:
+    count = len(points.moment)
+    breaks = np.zeros(count, np.uint8) if forced_breaks is None else forced_breaks.astype(np.uint8)
+    result = Clustering(np.empty(count, np.int64), breaks)
     _stream.assign(*points, vars(rules), *result)
     return result

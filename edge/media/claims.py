@@ -4,13 +4,15 @@ import json
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import get_args
 
 from edge.errors import UnreadableError
+from edge.media.blocks import Embedded
 from edge.media.dates import YEARS, as_instant, parse_stamp
-from edge.media.embedded import Embedded
+from edge.media.keywords import deleted_paths, their_keywords
 from edge.media.makers import reconyx_stamp
 from edge.media.xmp import Properties
-from edge.records import DAY_S, Position, Stamp, TimeSource, to_seconds
+from edge.records import DAY_S, Boot, Position, PositionSource, Stamp, TimeSource, to_seconds, valid_position
 
 _TAKEOUT_TIMES_S = range(to_seconds(datetime(YEARS.start, 1, 1)), to_seconds(datetime(YEARS.stop, 1, 1)))
 
@@ -22,13 +24,10 @@ class Claims:
     gps_time: Stamp | None = None  # the receiver's last fix, which may be stale
     position: Position | None = None
     keywords: list[str] = field(default_factory=list)
-
-
-def _position(lat: object, lon: object) -> Position | None:
-    if not isinstance(lat, int | float) or not isinstance(lon, int | float):
-        return None
-    # (0, 0) is what a receiver without a fix writes.
-    return Position(round(lat, 7), round(lon, 7)) if abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) else None
+    # The rest is only ever written by us.
+    deleted_tags: list[str] = field(default_factory=list)
+    boot: Boot | None = None
+    position_source: PositionSource | None = None
 
 
 def _sexagesimal(text: str) -> float | None:
@@ -47,11 +46,7 @@ def _coordinate(text: str, hemisphere: str) -> float | None:
 
 
 def exif_claims(embedded: Embedded) -> Claims:
-    def tag(name: str) -> str:
-        # Cameras disagree on which directory a tag belongs in.
-        values = (embedded.exif.get(f"Exif.{group}.{name}") for group in ("Photo", "Image", "GPSInfo"))
-        return next(filter(None, values), "")
-
+    tag = embedded.tag
     fix_hours = _sexagesimal(tag("GPSTimeStamp"))
     fix_s = None if fix_hours is None else int(fix_hours * 3600 + 1e-3)
     fix_time = "" if fix_s is None else f"{fix_s // 3600:02}:{fix_s // 60 % 60:02}:{fix_s % 60:02}"
@@ -61,7 +56,9 @@ def exif_claims(embedded: Embedded) -> Claims:
         created=parse_stamp(tag("DateTimeDigitized"), "exif", tag("OffsetTimeDigitized"))
         or reconyx_stamp(tag("MakerNote")),
         gps_time=as_instant(parse_stamp(f"{tag('GPSDateStamp')} {fix_time}", "exif")),
-        position=_position(*(_coordinate(tag(name), tag(f"{name}Ref")) for name in ("GPSLatitude", "GPSLongitude"))),
+        position=valid_position(
+            *(_coordinate(tag(name), tag(f"{name}Ref")) for name in ("GPSLatitude", "GPSLongitude"))
+        ),
         keywords=tag("XPKeywords").split(";"),
     )
 
@@ -82,19 +79,23 @@ def xmp_claims(properties: Properties, source: TimeSource) -> Claims:
         _coordinate(first(name), first(f"{name}Ref") or first(name)[-1:])
         for name in ("exif:GPSLatitude", "exif:GPSLongitude")
     )
-    # digiKam's separator can be part of a keyword, as in "AC/DC", so the flat list is believed where there is one.
-    digikam_paths = [] if properties.get("dc:subject") else properties.get("digiKam:TagsList", [])
     return Claims(
         original=parse_stamp(first("exif:DateTimeOriginal"), source),
         created=best_stamp(created),
         gps_time=as_instant(parse_stamp(first("exif:GPSTimeStamp") or first("exif:GPSDateTime"), source)),
-        position=_position(*coordinates),
-        keywords=[
-            *properties.get("dc:subject", []),
-            *(path.rpartition("|")[2] for path in properties.get("lr:hierarchicalSubject", [])),
-            *(path.rpartition("/")[2] for path in digikam_paths),
-        ],
+        position=valid_position(*coordinates),
+        keywords=their_keywords(properties),
+        deleted_tags=[path[-1] for path in deleted_paths(properties) if len(path) == 2],
+        boot=_boot(first("edgetag:Boot"), first("edgetag:Uptime"), first("edgetag:ClockTrusted")),
+        position_source=next(
+            (name for name in get_args(PositionSource) if name == first("edgetag:PositionSource")), None
+        ),
     )
+
+
+def _boot(boot_id: str, uptime: str, trusted: str) -> Boot | None:
+    readable = boot_id and re.fullmatch(r"\d{1,9}(\.\d+)?", uptime)
+    return Boot(boot_id[:64], float(uptime), trusted == "True") if readable else None
 
 
 def takeout_claims(text: bytes) -> Claims:
@@ -110,7 +111,9 @@ def takeout_claims(text: bytes) -> Claims:
 
     timestamp = str(value("photoTakenTime", "timestamp"))
     seconds = int(timestamp) if re.fullmatch(r"-?\d{1,11}", timestamp) else 0
-    positions = (_position(value(name, "latitude"), value(name, "longitude")) for name in ("geoData", "geoDataExif"))
+    positions = (
+        valid_position(value(name, "latitude"), value(name, "longitude")) for name in ("geoData", "geoDataExif")
+    )
     return Claims(
         original=Stamp("sidecar", seconds, "utc") if seconds and seconds in _TAKEOUT_TIMES_S else None,
         position=next(filter(None, positions), None),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
 from math import ceil
 from threading import Semaphore
 from typing import IO
@@ -59,6 +60,8 @@ def _decoder_errors() -> Iterator[None]:
 def open_picture(file: IO[bytes], kind: Format) -> Image.Image:
     """Reads only the header."""
     if kind == "HEIF":
+        if not find_spec("pillow_heif"):
+            raise UnreadableError("HEIC needs the pillow-heif package, which is not installed")
         import pillow_heif
 
         pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
@@ -109,6 +112,18 @@ def decode_reduced(picture: Image.Image, orientation: int) -> Pixels:
         if orientation in _TURNS:
             small = small.transpose(_TURNS[orientation])
         return np.frombuffer(small.tobytes("raw", "BGR"), np.uint8).reshape(small.height, small.width, 3)
+
+
+def reduced(pixels: Pixels) -> Pixels:
+    """A camera's frame at the size that a JPEG of it would be decoded at."""
+    height, width = pixels.shape[:2]
+    # Halving has a fast path in OpenCV, and other factors do not.
+    while _shrink_limit((width, height)) >= 2:
+        height, width = height // 2, width // 2
+        pixels = np.asarray(
+            cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+        )
+    return pixels
 
 
 def thumbnail_of(pixels: Pixels) -> bytes:

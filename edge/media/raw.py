@@ -7,8 +7,9 @@ from itertools import islice
 
 from edge.errors import UnreadableError
 from edge.media import bmff, jpeg
+from edge.media.blocks import Embedded
 from edge.media.bmff import Span
-from edge.media.embedded import Embedded, read_embedded
+from edge.media.embedded import read_embedded
 
 _JPEG_START = re.compile(rb"\xff\xd8\xff[\xc0-\xc4\xdb\xdd\xe0-\xef\xfe]")
 _XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")

@@ -2,9 +2,10 @@
 
 import io
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
@@ -13,12 +14,13 @@ from PIL import Image, TiffImagePlugin
 
 from edge.errors import UnreadableError
 from edge.media import bmff, identity, jpeg, raw
+from edge.media.blocks import Embedded
 from edge.media.bmff import Span
 from edge.media.claims import Claims, best_stamp, exif_claims, iptc_claims, takeout_claims, xmp_claims
 from edge.media.dates import stamp_from_name
-from edge.media.embedded import Embedded, read_embedded
+from edge.media.embedded import read_embedded
 from edge.media.formats import SNIFF_BYTES, Format, sniff
-from edge.media.makers import flir_stamp
+from edge.media.makers import flir_stamp, reconyx_stamp
 from edge.media.pixels import decode_reduced, open_picture, turn_needed, upright_size
 from edge.media.xmp import parse_xmp, properties_of
 from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, clean_text, tag_key
@@ -29,10 +31,13 @@ READER_VERSION = 1
 MAX_FILE_BYTES = 500_000_000
 MAX_SIDECAR_BYTES = 20_000_000
 
+_FIXED_MAKERS = re.compile(r"raspberry ?pi|reconyx|bushnell|browning|brinno", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class OpenPhoto:
     facts: Facts
+    embedded: Embedded
     decode: Callable[[], Pixels] | None  # `None` for a RAW file without a preview
 
 
@@ -77,12 +82,14 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
 
     exif, iptc = exif_claims(embedded), iptc_claims(embedded)
     xmp = Claims()
-    if packet := embedded.xmp.strip(b"\0 \t\r\n"):
+    if embedded.packet:
         with _noting(problems, file.path):
-            xmp = _read_xmp("xmp", packet)
+            xmp = _read_xmp("xmp", embedded.packet)
     inside = best_stamp([exif.original, xmp.original, exif.created, xmp.created, iptc.created])
     if not inside and kind == "JPEG":
         inside = flir_stamp(head)
+    if inside and xmp.boot:
+        inside = replace(inside, source="capture")
     beside = list(_sidecar_claims(file, problems))
     claims = [xmp, iptc, exif, *beside]
     stamp = best_stamp(
@@ -102,12 +109,17 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         position=next((claim.position for claim in (exif, *claims) if claim.position), None),
         width=width or None,
         height=height or None,
-        camera=clean_text(embedded.exif.get("Exif.Image.Model") or embedded.exif.get("Exif.Photo.Model", "")) or None,
+        camera=clean_text(embedded.tag("Model").encode("latin-1", "replace").decode(errors="replace")) or None,
         keywords=tuple({tag_key(keyword): keyword for keyword in reversed(keywords) if keyword}.values()),
         is_raw=kind == "RAW",
+        is_sealed=kind == "JPEG" and not problems and data.rfind(jpeg.END_MARKER, len(head)) > 0,
+        fixed=bool(xmp.boot or _FIXED_MAKERS.match(embedded.tag("Make")) or reconyx_stamp(embedded.tag("MakerNote"))),
+        position_source=xmp.position_source or "file",
+        boot=xmp.boot,
+        deleted_tags=tuple(tag for claim in beside for tag in claim.deleted_tags),
         problems=tuple(problems),
     )
-    return OpenPhoto(facts, partial(decode_reduced, picture, orientation) if picture else None)
+    return OpenPhoto(facts, embedded, partial(decode_reduced, picture, orientation) if picture else None)
 
 
 @contextmanager
@@ -131,9 +143,13 @@ def _sidecar_claims(file: PhotoFile, problems: list[Problem]) -> Iterator[Claims
         readers[file.takeout] = takeout_claims
     for path, read in readers.items():
         with _noting(problems, path):
-            if path.stat().st_size > MAX_SIDECAR_BYTES:
-                raise UnreadableError(f"refused: a sidecar larger than {MAX_SIDECAR_BYTES // 1_000_000} MB")
-            yield read(path.read_bytes())
+            yield read(read_sidecar(path))
+
+
+def read_sidecar(path: Path) -> bytes:
+    if path.stat().st_size > MAX_SIDECAR_BYTES:
+        raise UnreadableError(f"refused: a sidecar larger than {MAX_SIDECAR_BYTES // 1_000_000} MB")
+    return path.read_bytes()
 
 
 def _picture_spans(kind: Format, data: bytes, picture: Image.Image) -> list[Span]:

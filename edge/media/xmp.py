@@ -1,45 +1,80 @@
-"""Reading XMP, whether embedded or in a sidecar."""
+"""XMP as a tree: parsing it safely, and finding its properties."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from lxml import etree
 
 from edge.errors import UnreadableError
 
-RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
-PREFIXES = {
-    "http://purl.org/dc/elements/1.1/": "dc",
-    "http://www.digikam.org/ns/1.0/": "digiKam",
-    "http://ns.adobe.com/exif/1.0/": "exif",
-    "http://ns.adobe.com/lightroom/1.0/": "lr",
-    "http://ns.adobe.com/photoshop/1.0/": "photoshop",
-    "http://ns.adobe.com/xap/1.0/": "xmp",
+NAMESPACES = {
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "digiKam": "http://www.digikam.org/ns/1.0/",
+    "edgetag": "urn:edgetag:xmp:1/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "lr": "http://ns.adobe.com/lightroom/1.0/",
+    "MP": "http://ns.microsoft.com/photo/1.2/",
+    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "x": "adobe:ns:meta/",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
 }
+_PREFIXES = {namespace: prefix for prefix, namespace in NAMESPACES.items()}
 
+Element = etree._Element
 Properties = dict[str, list[str]]
 
 
-def parse_xmp(packet: bytes) -> etree._Element:
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
+def qualified(name: str) -> str:
+    prefix, _, local = name.partition(":")
+    return f"{{{NAMESPACES[prefix]}}}{local}"
+
+
+def namespace_of(name: str) -> dict[str, str]:
+    prefix = name.partition(":")[0]
+    return {prefix: NAMESPACES[prefix]}
+
+
+def parse_xmp(packet: bytes) -> Element:
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, strip_cdata=False)
     try:
         return etree.fromstring(packet, parser)
     except etree.XMLSyntaxError as error:
         raise UnreadableError(f"its XMP does not parse: {error.msg}") from None
 
 
-def properties_of(root: etree._Element) -> Properties:
+def new_document() -> tuple[Element, Element]:
+    """The root, and its one description."""
+    root = etree.Element(qualified("x:xmpmeta"), nsmap=namespace_of("x:"))
+    rdf = etree.SubElement(root, qualified("rdf:RDF"), nsmap=namespace_of("rdf:"))
+    about = {qualified("rdf:about"): ""}
+    return root, etree.SubElement(rdf, qualified("rdf:Description"), about, nsmap=namespace_of("edgetag:"))
+
+
+def descriptions(root: Element) -> Iterator[Element]:
+    """Those that describe the photo, and not the ones nested in a region or a history step."""
+    for rdf in root.iter(qualified("rdf:RDF")):
+        yield from rdf.iterchildren(qualified("rdf:Description"))
+
+
+def items_of(element: Element) -> list[Element]:
+    """An array's items, or a simple property itself."""
+    return list(element.iter(qualified("rdf:li"))) if len(element) else [element]
+
+
+def properties_of(root: Element) -> Properties:
     """Top-level properties as `prefix:name`, each a list, whether written as attribute, element or array."""
     found: Properties = defaultdict(list)
 
     def note(tag: str, values: list[str]) -> None:
         namespace, _, name = tag[1:].partition("}")
-        if namespace in PREFIXES:
-            found[f"{PREFIXES[namespace]}:{name}"] += [value.strip() for value in values if value.strip()]
+        if namespace in _PREFIXES:
+            found[f"{_PREFIXES[namespace]}:{name}"] += [value.strip() for value in values if value.strip()]
 
-    for rdf in root.iter(f"{RDF}RDF"):
-        for description in rdf.iterchildren(f"{RDF}Description"):
-            for attribute, value in description.items():
-                note(attribute, [value])
-            for element in description.iterchildren(etree.Element):
-                note(str(element.tag), [item.text or "" for item in [*element.iter(f"{RDF}li")] or [element]])
+    for description in descriptions(root):
+        for attribute, value in description.items():
+            note(attribute, [value])
+        for element in description.iterchildren(etree.Element):
+            note(str(element.tag), [item.text or "" for item in items_of(element)])
     return dict(found)

@@ -1,17 +1,19 @@
 """Turning what a person asks for into edits, after checking that it makes sense."""
 
 from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
 
-from edge.catalog import edits, observations, queries, tags, timeline
+from edge.catalog import clocks, edits, observations, queries, tags, timeline
 from edge.catalog.database import Database
 from edge.errors import UsageError
 from edge.events.labels import LABELS
 from edge.pipeline.reclustering import neighbours
-from edge.records import Edit, clean_text, tag_key
+from edge.records import DAY_S, ClockOffset, Edit, clean_text, tag_key, to_seconds
 from edge.vision.vocabulary import find_word
 
 MAX_TAG_CHARS = 100
 MAX_TITLE_CHARS = 200
+MAX_CLOCK_OFFSET = timedelta(days=36525)
 
 
 def _checked(text: str, noun: str, max_chars: int) -> str:
@@ -72,6 +74,19 @@ def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
     if not removals:
         raise UsageError(f"{'none of these photos has' if len(photos) > 1 else 'that photo lacks'} the tag {name!r}")
     edits.record(db, removals)
+
+
+def set_clock_offset(db: Database, camera: str, offset: timedelta, first: date | None, last: date | None) -> str:
+    """Returns the camera's name as the catalog spells it."""
+    name = next((known.name for known in clocks.cameras(db) if tag_key(known.name) == tag_key(camera)), None)
+    if name is None:
+        raise UsageError(f"no photo is from a camera called {camera!r}; `edgetag clock list` shows their names")
+    if abs(offset) > MAX_CLOCK_OFFSET or (first and last and first > last):
+        raise UsageError("an offset is at most 100 years, and its first day may not come after its last")
+    first_s, last_s = (to_seconds(datetime.combine(day, time())) if day else None for day in (first, last))
+    shift = ClockOffset(round(offset.total_seconds()), first_s, None if last_s is None else last_s + DAY_S)
+    edits.record(db, [clocks.offset_edit(name, shift)])
+    return name
 
 
 def remove_photos(db: Database, photos: Sequence[int]) -> None:

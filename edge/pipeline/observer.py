@@ -1,14 +1,15 @@
 """From a file or a frame to an observation. Nothing here touches the catalog, so it can run on any thread."""
 
-import threading
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from edge.errors import UnreadableError
 from edge.media.pixels import thumbnail_of
 from edge.media.reading import open_photo
-from edge.records import Facts, PhotoFile, Pixels, Problem, Sight
+from edge.records import Concept, Embedding, Facts, PhotoFile, Pixels, Problem, Sight
 from edge.settings import Settings
 from edge.vision.network import Network
 from edge.vision.packs import find_pack
@@ -25,7 +26,7 @@ class Observer:
     def __init__(self, settings: Settings) -> None:
         self._pack = find_pack(settings.models, settings.model)
         self._runtime = settings.runtime
-        self._per_thread = threading.local()
+        self._idle_networks: list[Network] = []
         self.model = self._pack.model_id
         self.tagger_version = tagger_version(self._pack)
 
@@ -33,19 +34,38 @@ class Observer:
     def tagger(self) -> Tagger:
         return Tagger(self._pack)
 
+    def _embed(self, pixels: Pixels) -> Embedding:
+        # A network serves one thread at a time, and there are only as many as have been needed at once.
+        try:
+            network = self._idle_networks.pop()
+        except IndexError:
+            network = Network(self._pack, self._runtime)
+        try:
+            return network.embed(pixels)
+        finally:
+            self._idle_networks.append(network)
+
+    def concepts(self, pixels: Pixels) -> list[Concept]:
+        return self.tagger.concepts(self._embed(pixels))
+
+    def warm_up(self) -> None:
+        self.concepts(np.zeros((8, 8, 3), np.uint8))
+
     def see(self, pixels: Pixels) -> Sight:
-        if not hasattr(self._per_thread, "network"):
-            self._per_thread.network = Network(self._pack, self._runtime)
-        embedding = self._per_thread.network.embed(pixels)
+        embedding = self._embed(pixels)
         concepts = tuple(self.tagger.concepts(embedding))
         return Sight(self.model, self.tagger_version, embedding, thumbnail_of(pixels), concepts)
 
-    def observe(self, file: PhotoFile, is_seen: Callable[[str], bool]) -> Observation | Problem:
+    def observe(
+        self, file: PhotoFile, is_seen: Callable[[str], bool], pixels: Pixels | None = None
+    ) -> Observation | Problem:
+        """With `pixels`, from the camera that took it, the file is not decoded."""
         try:
             with open_photo(file) as photo:
                 if is_seen(photo.facts.id):
                     return Observation(file, photo.facts, None)
-                pixels = photo.decode() if photo.decode else None
+                if pixels is None and photo.decode:
+                    pixels = photo.decode()
         except UnreadableError as error:
             return Problem(file.path, str(error))
         sight = Sight(self.model, self.tagger_version) if pixels is None else self.see(pixels)

@@ -9,14 +9,16 @@ import numpy as np
 from edge.catalog import timeline
 from edge.catalog.database import Database
 from edge.catalog.timeline import Pending, Place, Point
-from edge.events.clocks import SHARED_STREAM, ZONE_REACH_S, shared_offsets, stream_of
+from edge.events.clocks import FIXED_STREAM, SHARED_STREAM, ZONE_REACH_S, shared_offsets, stream_of
 from edge.events.stream import RULES, Points, cluster
-from edge.records import DAY_S
+from edge.events.timelapse import REACH_FRAMES, crosses_a_turn, is_steady, scene_changes
+from edge.records import HOUR_S
 
 # A photo affects the decisions of this many photos on each side.
 _INFLUENCE = RULES.window + 2
 # Changes this close together are handled in one run of the clusterer.
-_TOGETHER_S = 7 * DAY_S
+_TOGETHER_S = 12 * HOUR_S
+_SCENE_BATCH_FRAMES = 200
 
 
 def _spans(times: Iterable[int], max_gap_s: int) -> list[list[int]]:
@@ -34,7 +36,7 @@ def recluster(db: Database, pending: list[Pending]) -> set[int]:
     touched: set[int] = set()
     disturbed: list[Place] = []
     for photo in pending:
-        stream = stream_of(photo.clock, photo.device, photo.camera)
+        stream = stream_of(photo.clock, photo.device, photo.camera, photo.fixed, photo.boot)
         if stream is not None:
             place = Place(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
             disturbed += filter(None, (timeline.place_of(db, photo.key), place))
@@ -49,6 +51,8 @@ def recluster(db: Database, pending: list[Pending]) -> set[int]:
     for place in disturbed:
         moments[place.stream].append(place.moment)
     for stream, times in moments.items():
+        for first, last in _spans(times, HOUR_S):
+            _mark_scenes(db, stream, first, last)
         for first, last in _spans(times, _TOGETHER_S):
             changed = _recluster_stretch(db, stream, first, last)
             timeline.set_clusters(db, changed)
@@ -67,6 +71,26 @@ def _align_zones(db: Database, first_utc_s: int, last_utc_s: int) -> list[tuple[
     ]
 
 
+def _mark_scenes(db: Database, stream: str, first: int, last: int) -> None:
+    """Only a timelapse is cut by what it shows: a person's photos of one outing are all different."""
+    before, within, after = timeline.points_around(db, stream, first, last, 2 * REACH_FRAMES)
+    rows = before + within + after
+    timelapse = is_steady(np.array([row.moment for row in rows], np.float64)) | stream.startswith(FIXED_STREAM)
+    stop = min(len(rows), len(before) + len(within) + REACH_FRAMES)
+    for start in range(max(0, len(before) - REACH_FRAMES), stop, _SCENE_BATCH_FRAMES):
+        batch = range(start, min(start + _SCENE_BATCH_FRAMES, stop))
+        around = slice(max(0, start - REACH_FRAMES), batch.stop + REACH_FRAMES)
+        changes = np.zeros(len(rows), bool)
+        if timelapse[batch].any():
+            vectors = timeline.vectors_of(db, [row.key for row in rows[around]])
+            blank = bytes(max(len(vector or b" ") for vector in vectors))
+            frames = np.frombuffer(b"".join(vector or blank for vector in vectors), np.int8).reshape(-1, len(blank))
+            changes[around] = scene_changes(frames) & timelapse[around]
+        for at in batch:
+            if changes[at] != rows[at].new_scene:
+                timeline.set_new_scene(db, rows[at].key, bool(changes[at]))
+
+
 def _as_points(rows: list[Point]) -> Points:
     moment, utc, lat, lon = np.array([row[1:5] for row in rows], np.float64).reshape(-1, 4).T.copy()
     return Points(moment, utc, lat, lon, np.array([zlib.crc32(row.camera.encode()) & 255 for row in rows], np.uint8))
@@ -78,7 +102,9 @@ def _recluster_stretch(db: Database, stream: str, first: int, last: int) -> dict
     while True:
         before, within, after = timeline.points_around(db, stream, first, last, reach)
         rows = before + within + after
-        labels, breaks = cluster(_as_points(rows))
+        points = _as_points(rows)
+        forced = crosses_a_turn(points.moment, fixed=stream.startswith(FIXED_STREAM))
+        labels, breaks = cluster(points, RULES, forced | np.array([row.new_scene for row in rows], bool))
         # Near the edge of what was loaded the window is incomplete, and a break there may not be real.
         real = np.flatnonzero(breaks).tolist()
         starts = [0] if len(before) < reach else []

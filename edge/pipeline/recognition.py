@@ -3,9 +3,10 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
+from math import ceil
 from statistics import median
 
-from edge.catalog import edits, tags, timeline
+from edge.catalog import copies, edits, tags, timeline
 from edge.catalog.database import Database
 from edge.events.labels import MODEL_FILE, Verdict, shipped_classifier
 from edge.events.regroup import apply_edits
@@ -20,6 +21,7 @@ from edge.vision.vocabulary import words
 DERIVATION_VERSION = 1
 
 BATCH_PHOTOS = 5000  # in one transaction, so that another process gets its turn to write
+MAX_PHOTOS_JUDGED = 200  # evenly spread over a longer event, so that a timelapse stays cheap to label
 MAX_EVENT_TAGS = 5
 MIN_TAG_SHARE = 0.1
 _TRUE_OF_MOST_EVENTS = {"outdoors", "indoors", "plant", "sky", "furniture"}
@@ -40,7 +42,9 @@ class Recogniser:
                 db.set_meta("events", self._version)
         while timeline.has_pending(db):
             with db.writing():
-                touched = recluster(db, timeline.take_pending(db, BATCH_PHOTOS))
+                pending = timeline.take_pending(db, BATCH_PHOTOS)
+                copies.mark_sidecars_due(db, (photo.key for photo in pending))
+                touched = recluster(db, pending)
                 while touched:
                     touched -= self._regroup(touched.pop())
 
@@ -54,14 +58,13 @@ class Recogniser:
             standing = edits.event_edits(self._db, reached)
             reached = reached.union(*(anchors for _, anchors in standing))
         decisions = [edit for edit, _ in standing]
-        timeline.delete_events(self._db, {member.event for member in members if member.event})
-        for group in apply_edits(members, decisions):
-            timeline.set_event(self._db, self._describe(group, decisions), group)
+        events = [(self._describe(group, decisions), group) for group in apply_edits(members, decisions)]
+        copies.mark_sidecars_due(self._db, timeline.replace_events(self._db, events))
         return keys
 
     def _describe(self, group: list[Member], decisions: list[Edit]) -> Event:
         ids = tuple(member.id for member in group)
-        anchors, keys = set(ids), [member.key for member in group]
+        anchors, keys = set(ids), [member.key for member in group[:: ceil(len(group) / MAX_PHOTOS_JUDGED)]]
         # When events merge, the latest label and the latest title win.
         chosen = {edit.kind: edit.value for edit in decisions if edit.anchor in anchors}
         start, end = group[0].moment, group[-1].moment

@@ -4,18 +4,18 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from edge.capture.folder import Finder
 from edge.catalog import copies, observations
 from edge.catalog.database import Database
 from edge.media.formats import RAW_SUFFIXES, is_photo
-from edge.pipeline.intake import signature_of, take_in
+from edge.pipeline.intake import Entered, signature_of, take_in
 from edge.pipeline.observer import Observation, Observer
 from edge.records import PhotoFile, Problem
 from edge.settings import Settings
@@ -25,156 +25,152 @@ BATCH_PHOTOS = 64
 BATCH_S = 1.0
 RETAG_BATCH_PHOTOS = 500
 
-OnProgress = Callable[[int, int], None]  # files done, files to do
-OnProblem = Callable[[Problem], None]
+Result = Observation | Problem
 
 
-@dataclass
-class ScanReport:
-    new: int = 0  # photos
-    undated: int = 0  # new photos that join no event, since only their file's date is known
-    updated: int = 0  # files that changed, moved, or are another copy of a known photo
-    unchanged: int = 0  # files
-    missing: int = 0  # photos that have just lost their last file
-    problems: list[Problem] = field(default_factory=list)
+class Progress(NamedTuple):
+    """Counts of files."""
+
+    done: int
+    total: int
+    unchanged: int
+
+
+class Committed(NamedTuple):
+    photos: list[Entered]
+    problems: list[Problem]
+
+
+class Gate:
+    """Lets every file through. A watcher's gate holds back those that are still being written."""
+
+    def admits(self, file: PhotoFile) -> bool:
+        return True
+
+    def review(self, file: PhotoFile, result: Result) -> Result | None:
+        return result
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def retag(db: Database, observer: Observer) -> None:
-    """Apply a new head or new thresholds to the stored embeddings."""
-    if db.meta("tagger") == observer.tagger_version:
-        return
-    after = 0
-    while batch := observations.tagged_otherwise(
-        db, observer.model, observer.tagger_version, after, RETAG_BATCH_PHOTOS
-    ):
-        with db.writing():
-            for key, embedding in batch:
-                observations.set_concepts(db, key, observer.tagger_version, observer.tagger.concepts(embedding))
-            db.mark_pending(key for key, _ in batch)
-        after = batch[-1][0]
-    with db.writing():
-        db.set_meta("tagger", observer.tagger_version)
+class Scanner:
+    def __init__(self, db: Database, observer: Observer, settings: Settings, gate: Gate | None = None) -> None:
+        self._db, self._observer, self._settings, self._gate = db, observer, settings, gate or Gate()
 
-
-class Scan:
-    def __init__(
-        self, db: Database, observer: Observer, settings: Settings, on_progress: OnProgress, on_problem: OnProblem
-    ) -> None:
-        self._db, self._observer, self._settings = db, observer, settings
-        self._on_progress, self._on_problem = on_progress, on_problem
-        self._report = ScanReport()
-
-    def run(self, roots: Sequence[Path], jobs: int) -> ScanReport:
-        retag(self._db, self._observer)
+    def run(self, roots: Sequence[Path], jobs: int) -> Iterator[Progress | Committed]:
+        self._retag()
         # The folders are walked again rather than remembered, so that memory does not grow with the archive.
-        to_do = self._survey(roots)
+        to_do, unchanged, unlisted = self._survey(roots)
+        yield self.commit(unlisted)
         # RAW files go last, so that a pair gets its JPEG's id.
         files = (file for raw in (False, True) if to_do[raw] for file in self._changed_files(roots, raw))
         total = sum(to_do.values())
-        self._on_progress(0, total)
-        batch: list[Observation | Problem] = []
+        yield Progress(0, total, unchanged)
+        batch: list[Result] = []
         due = time.monotonic() + BATCH_S
         with closing(self._observe(files, min(jobs, total))) as results:
-            for done, result in enumerate(results, 1):
-                batch.append(result)
+            for done, (file, result) in enumerate(results, 1):
+                batch += filter(None, [self._gate.review(file, result)])
                 if len(batch) >= BATCH_PHOTOS or time.monotonic() >= due:
-                    self._commit(batch)
+                    yield self.commit(batch)
                     batch, due = [], time.monotonic() + BATCH_S
-                self._on_progress(done, max(done, total))
-        self._commit(batch)
-        self._note_vanished(roots)
-        return self._report
+                yield Progress(done, max(done, total), unchanged)
+        yield self.commit(batch)
+        yield self._note_vanished(roots, {problem.path for problem in unlisted})
 
-    def _find(self, roots: Sequence[Path]) -> Iterator[PhotoFile | Problem]:
-        finder = Finder(is_photo)
-        return (found for root in roots for found in finder.find(root))
-
-    def _is_current(self, file: PhotoFile) -> bool:
+    def is_current(self, file: PhotoFile) -> bool:
         return copies.is_current(self._db, file.path, signature_of(file), self._observer.model)
 
-    def _survey(self, roots: Sequence[Path]) -> dict[bool, int]:
-        """How many files need reading, by whether they are RAW."""
-        to_do = {False: 0, True: 0}
-        problems: list[Observation | Problem] = []
-        for found in self._find(roots):
+    def commit(self, batch: Sequence[Result]) -> Committed:
+        committed = Committed([], [])
+        if batch:
+            with self._db.writing():
+                for result in batch:
+                    if isinstance(result, Problem):
+                        copies.set_failures(self._db, result.path, [result])
+                        committed.problems.append(result)
+                    else:
+                        committed.photos.append(take_in(self._db, result, self._settings.timezone))
+                        committed.problems.extend(result.facts.problems)
+        return committed
+
+    def _retag(self) -> None:
+        """Apply a new head or new thresholds to the stored embeddings."""
+        db, observer, after = self._db, self._observer, 0
+        version = observer.tagger_version
+        if db.meta("tagger") == version:
+            return
+        while batch := observations.tagged_otherwise(db, observer.model, version, after, RETAG_BATCH_PHOTOS):
+            with db.writing():
+                for key, embedding in batch:
+                    observations.set_concepts(db, key, version, observer.tagger.concepts(embedding))
+                db.mark_pending(key for key, _ in batch)
+            after = batch[-1][0]
+        with db.writing():
+            db.set_meta("tagger", version)
+
+    def _survey(self, roots: Sequence[Path]) -> tuple[dict[bool, int], int, list[Problem]]:
+        """How many files need reading (by whether they are RAW), how many do not, and what could not be listed."""
+        to_do, unchanged, problems = {False: 0, True: 0}, 0, []
+        for found in _find(roots):
             if isinstance(found, Problem):
                 problems.append(found)
-            elif self._is_current(found):
-                self._report.unchanged += 1
-            else:
+            elif self.is_current(found):
+                unchanged += 1
+            elif self._gate.admits(found):
                 to_do[_is_raw(found)] += 1
-        self._commit(problems)
-        return to_do
+        return to_do, unchanged, problems
 
     def _changed_files(self, roots: Sequence[Path], raw: bool) -> Iterator[PhotoFile]:
-        for found in self._find(roots):
-            if isinstance(found, PhotoFile) and _is_raw(found) == raw and not self._is_current(found):
-                yield found
+        files = (found for found in _find(roots) if isinstance(found, PhotoFile) and _is_raw(found) == raw)
+        return (file for file in files if not self.is_current(file) and self._gate.admits(file))
 
-    def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[Observation | Problem, None, None]:
+    def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[tuple[PhotoFile, Result], None, None]:
         """In the order of `files`, whatever the number of threads."""
         lock = threading.Lock()
-        with closing(Database(self._settings.home)) as reader:
 
+        def observe(file: PhotoFile, db: Database) -> tuple[PhotoFile, Result]:
             def is_seen(photo_id: str) -> bool:
                 with lock:
-                    return observations.is_seen(reader, photo_id, self._observer.model)
+                    return observations.is_seen(db, photo_id, self._observer.model)
 
-            if jobs <= 1:
-                yield from (self._observer.observe(file, is_seen) for file in files)
-                return
-            running: deque[Future[Observation | Problem]] = deque()
-            with ThreadPoolExecutor(jobs) as pool:
-                try:
-                    for file in files:
-                        running.append(pool.submit(self._observer.observe, file, is_seen))
-                        if len(running) > 4 * jobs:
-                            yield running.popleft().result()
-                    yield from (future.result() for future in running)
-                finally:
-                    pool.shutdown(cancel_futures=True)
+            return file, self._observer.observe(file, is_seen)
 
-    def _commit(self, batch: list[Observation | Problem]) -> None:
-        if not batch:
+        if jobs <= 1:
+            yield from (observe(file, self._db) for file in files)
             return
-        with self._db.writing():
-            for result in batch:
-                if isinstance(result, Problem):
-                    copies.set_failures(self._db, result.path, [result])
-                elif take_in(self._db, result, self._settings.timezone):
-                    self._report.new += 1
-                    self._report.undated += result.facts.stamp.source == "mtime"
-                else:
-                    self._report.updated += 1
-        for result in batch:
-            for problem in [result] if isinstance(result, Problem) else result.facts.problems:
-                self._report.problems.append(problem)
-                self._on_problem(problem)
+        running: deque[Future[tuple[PhotoFile, Result]]] = deque()
+        with closing(Database(self._settings.home)) as reader, ThreadPoolExecutor(jobs) as pool:
+            try:
+                for file in files:
+                    running.append(pool.submit(observe, file, reader))
+                    if len(running) > 4 * jobs:
+                        yield running.popleft().result()
+                yield from (future.result() for future in running)
+            finally:
+                pool.shutdown(cancel_futures=True)
 
-    def _note_vanished(self, roots: Sequence[Path]) -> None:
-        is_mounted = cache(os.path.ismount)  # a drive that is not plugged in has lost nothing
-        failed_now = {problem.path for problem in self._report.problems}
-        for root in roots:
-            vanished = [
-                (photo, path)
-                for photo, path, mount in copies.present_under(self._db, root)
-                if _is_gone(path) and is_mounted(mount)
-            ]
-            mended = [
-                path
-                for path in copies.failed_files(self._db, root)
-                if _is_gone(path) or (path not in failed_now and not copies.copy_at(self._db, path))
-            ]
-            with self._db.writing():
-                for photo, path in vanished:
-                    self._report.missing += copies.mark_missing(self._db, photo, path)
-                    observations.note_change(self._db, photo)
-                for path in mended:
-                    copies.set_failures(self._db, path, [])
+    def _note_vanished(self, roots: Sequence[Path], unlisted: set[Path]) -> Committed:
+        db, is_mounted = self._db, cache(os.path.ismount)  # a drive that is not plugged in has lost nothing
+        present = (copy for root in roots for copy in copies.present_under(db, root))
+        vanished = [copy for copy in present if _is_gone(copy.path) and is_mounted(copy.mount)]
+        failed = (path for root in roots for path in copies.failed_files(db, root))
+        mended = [path for path in failed if _is_gone(path) or (path not in unlisted and not path.is_file())]
+        missing = []
+        with db.writing():
+            for copy in vanished:
+                missing += [Entered(copy.photo, "missing")] * copies.mark_missing(db, copy.photo, copy.path)
+                observations.note_change(db, copy.photo)
+            for path in mended:
+                copies.set_failures(db, path, [])
+        return Committed(missing, [])
+
+
+def _find(roots: Sequence[Path]) -> Iterator[PhotoFile | Problem]:
+    finder = Finder(is_photo)
+    return (found for root in roots for found in finder.find(root))
 
 
 def _is_raw(file: PhotoFile) -> bool:

@@ -1,12 +1,17 @@
 """Reading a file's time stamp in the zone where the photo was made."""
 
 from datetime import UTC, datetime, tzinfo
+from importlib.util import find_spec
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from edge.records import CaptureTime, Position, Stamp, from_seconds, to_seconds
+from edge.records import CaptureTime, Position, Stamp, TimeSource, from_seconds, to_seconds
+
+_HAS_ZONE_MAP = bool(find_spec("tzfpy"))  # Android has no build of it
 
 
 def zone_at(position: Position) -> tzinfo | None:
+    if not _HAS_ZONE_MAP:
+        return None
     import tzfpy  # its map takes 35 MB, which a camera without GPS never needs
 
     try:
@@ -43,3 +48,9 @@ def settle_time(stamp: Stamp, position: Position | None, home_zone: str | None) 
         offset_s = _offset_s(from_seconds(stamp.seconds).replace(tzinfo=zone))
         return CaptureTime(stamp, stamp.seconds, offset_s, "position", stamp.seconds)
     return CaptureTime(stamp, stamp.seconds, None, None, stamp.seconds)
+
+
+def local_stamp(source: TimeSource, utc_s: float, position: Position | None, home_zone: str | None) -> Stamp:
+    """What a camera on this device would write for an instant: the device's own zone is no mere guess."""
+    time = settle_time(Stamp(source, int(utc_s), "utc"), position, home_zone)
+    return Stamp(source, time.wall_s, offset_s=time.offset_s)

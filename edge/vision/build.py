@@ -22,16 +22,20 @@ from edge.vision.write_tflite import to_tflite
 Weights = Mapping[str, NDArray[np.float32]]
 
 SIDE_PX = 224
+CONNECT_TIMEOUT_S = 60
 
 
 def download_weights(scratch: Path) -> Weights:
     source = read_manifest(SHIPPED / DEFAULT_MODEL).source
     # Read as the library is imported. Its Xet client would also keep logs in the user's cache folder.
     os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1", HF_HUB_VERBOSITY="error")
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     print(f"Downloading {source['repository']} (22 MB, once)", file=sys.stderr)
     try:
+        # The download itself would retry for half a minute before saying that there is no network.
+        url = hf_hub_url(source["repository"], source["file"], revision=source["revision"])
+        get_hf_file_metadata(url, token=False, timeout=CONNECT_TIMEOUT_S)
         path = hf_hub_download(
             source["repository"], source["file"], revision=source["revision"], cache_dir=scratch, token=False
         )

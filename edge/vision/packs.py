@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from edge.errors import EdgetagError, UsageError
@@ -11,6 +12,7 @@ from edge.storage import build_once, locked, staged
 from edge.vision.manifest import MANIFEST, SHIPPED, Manifest, read_manifest, sha256_of
 
 SUFFIX_OF_RUNTIME = {"litert": ".tflite", "onnx": ".onnx"}
+LIBRARIES_OF_RUNTIME = {"litert": ("ai_edge_litert", "tflite_runtime"), "onnx": ("onnxruntime",)}
 LABELS = "labels.txt"
 
 
@@ -38,10 +40,15 @@ class Pack:
             if name.lower().endswith(SUFFIX_OF_RUNTIME[runtime])
         }
 
+    @property
+    def runnable(self) -> list[str]:
+        """Those of its runtimes that are installed here."""
+        return [runtime for runtime in self.networks if any(map(find_spec, LIBRARIES_OF_RUNTIME[runtime]))]
+
     def network(self, runtime: str | None) -> Path:
         if runtime is not None and runtime not in self.networks:
             raise UsageError(f"the pack {self.manifest.id} has no file for the `runtime` {runtime!r} in config.toml")
-        return self.file(self.networks[runtime or next(iter(self.networks))])
+        return self.file(self.networks[runtime or next(iter(self.runnable or self.networks))])
 
     def file(self, name: str) -> Path:
         """One of the pack's files, checked against its hash: SD cards corrupt files silently."""
@@ -72,7 +79,12 @@ def installed_packs(models: Path) -> list[Pack]:
 
 def find_pack(models: Path, pack_id: str) -> Pack:
     """The default pack is downloaded and built if it is not there yet."""
-    if pack_id == DEFAULT_MODEL:
+    if pack_id == DEFAULT_MODEL and not (models / pack_id).exists():
+        if not all(map(find_spec, ("ai_edge_litert", "huggingface_hub", "onnx", "safetensors"))):
+            raise EdgetagError(
+                "no model pack is installed, and this platform lacks the libraries that build one. "
+                "Run `edgetag models export DIR` on a computer, copy DIR here, and run `edgetag models add DIR`."
+            )
         build_once(models / pack_id, "edge.vision.build")
     if not (models / pack_id / MANIFEST).is_file():
         raise UsageError(

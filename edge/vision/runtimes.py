@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
@@ -34,11 +36,13 @@ def _stderr_closed() -> Iterator[None]:
 
 class LiteRtRuntime:
     def __init__(self, path: Path) -> None:
-        from ai_edge_litert.interpreter import Interpreter
-
+        # Termux still ships LiteRT under its earlier name.
+        library = import_module(
+            "ai_edge_litert.interpreter" if find_spec("ai_edge_litert") else "tflite_runtime.interpreter"
+        )
         # LiteRT announces its delegate from C++ and has no setting to keep quiet.
         with _stderr_closed():
-            self._interpreter = Interpreter(model_path=str(path), num_threads=1)
+            self._interpreter = library.Interpreter(model_path=str(path), num_threads=1)
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]
         self._output = self._interpreter.get_output_details()[0]

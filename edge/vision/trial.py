@@ -10,5 +10,5 @@ from edge.vision.tagger import Tagger
 def try_pack(pack: Pack) -> None:
     noise = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
     tagger = Tagger(pack)
-    for runtime in pack.networks:
+    for runtime in pack.runnable:
         tagger.concepts(Network(pack, runtime).embed(noise))

@@ -15,7 +15,7 @@ class Open:
     cameras: set = field(default_factory=set)
 
 
-def cluster(points, rules):
+def cluster(points, rules, forced):
     moment, utc, lat, lon, camera = (column.tolist() for column in points)
     count = len(moment)
 
@@ -58,7 +58,11 @@ def cluster(points, rules):
         anchor = anchor_of(event)
         if anchor is None or isnan(lat[i]):
             waited = gap(event.members[-1], i)
-            return (1 if camera[i] % 64 in event.cameras else 2, waited) if waited <= min(pause, rules.max_pause_s) else None
+            return (
+                (1 if camera[i] % 64 in event.cameras else 2, waited)
+                if waited <= min(pause, rules.max_pause_s)
+                else None
+            )
         waited, far = gap(anchor, i), km(anchor, i)
         if anchor != event.members[-1]:
             pause = paced_pause(sorted({anchor} | {j for j in window(i, rules.window) if not isnan(lat[j])}))
@@ -88,7 +92,7 @@ def cluster(points, rules):
     settled = {}  # what an event kept when it last handed photos over is not offered again
     for i in range(count):
         pause = paced_pause(window(i, rules.window + 1))
-        breaks.append(i == 0 or step(i - 1, i) > min(pause, rules.max_pause_s))
+        breaks.append(forced[i] or i == 0 or step(i - 1, i) > min(pause, rules.max_pause_s))
         if breaks[-1]:
             events = []
         fits = [(rank, slot) for slot, event in enumerate(events) if (rank := fit(event, i, pause))]

@@ -38,8 +38,9 @@ def random_points(seed, count):
 @given(st.integers(0, 2**32), st.integers(0, 300))
 def test_kernel_equals_the_reference(seed, count):
     points = random_points(seed, count)
-    labels, breaks = cluster(points)
-    assert (labels.tolist(), breaks.astype(bool).tolist()) == reference.cluster(points, RULES)
+    forced = np.random.default_rng(seed).random(count) < 0.01
+    labels, breaks = cluster(points, RULES, forced)
+    assert (labels.tolist(), breaks.astype(bool).tolist()) == reference.cluster(points, RULES, forced.tolist())
 
 
 def test_the_example_in_the_docstring_holds():

@@ -10,11 +10,13 @@ import pytest
 from PIL import Image
 
 from edge.errors import UnreadableError
+from edge.media import embedded_pillow, reading
 from edge.media.reading import open_photo
 from edge.records import PhotoFile, from_seconds
 from tests.media.raw_files import write_dng
-from tests.support import CAT, COFFEE, picture, write_photo, xmp_packet
+from tests.support import CAT, COFFEE, picture, write_photo
 from tools.measure.formats import disagreements
+from tools.sample_day import xmp_packet
 
 SUFFIXES = ["jpg", "png", "webp", "tif", "heic", "avif"]
 NOON = "2025-06-14 12:00"
@@ -153,6 +155,14 @@ def test_each_source_of_time_yields_to_the_one_before(tmp_path):
     assert read(named.rename(tmp_path / "b.jpg"))[0].stamp.source == "mtime"
 
 
+def test_rpicam_stills_misplaced_make_and_model_are_found(tmp_path):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769).update({0x010F: "Raspberry Pi", 0x0110: "imx708", 0x9003: "2025:06:14 12:00:00"})
+    picture(CAT).save(tmp_path / "a.jpg", exif=exif)
+    facts = read(tmp_path / "a.jpg")[0]
+    assert (facts.camera, facts.fixed) == ("imx708", True)
+
+
 def test_xml_entities_are_never_expanded(tmp_path):
     (tmp_path / "secret").write_text("secret")
     doctype = f'<!DOCTYPE x [<!ENTITY a "inner"><!ENTITY b SYSTEM "file://{tmp_path}/secret">]>'
@@ -185,3 +195,10 @@ def test_real_sidecars_give_their_keywords_and_times(data, tmp_path):
     assert apple.position == pytest.approx((52.525082, 13.369367))
     assert read(photo, takeout=sidecars / "gphotos-1.json")[0].stamp.seconds == 1449418710
     assert read(photo, xmp=tuple(sidecars.glob("*.xmp")))[0].problems == ()
+
+
+def test_the_reader_for_android_agrees_with_pyexiv2_on_real_jpegs(data, monkeypatch):
+    paths = sorted((data / "formats").glob("*/*.jpg"))
+    expected = [read(path)[0] for path in paths]
+    monkeypatch.setattr(reading, "read_embedded", embedded_pillow.read_embedded)
+    assert [path.name for path, facts in zip(paths, expected, strict=True) if read(path)[0] != facts] == []

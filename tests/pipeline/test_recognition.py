@@ -50,7 +50,9 @@ def test_a_late_photo_reclusters_only_its_neighbourhood(engine, monkeypatch):
     enter(engine, *(observation(shot, 1_700_000_000 + shot // 10 * 12 * HOUR + shot % 10 * 60) for shot in range(3000)))
     assert len(engine.events()) == 300
     sizes, cluster = [], reclustering.cluster
-    monkeypatch.setattr(reclustering, "cluster", lambda points: sizes.append(len(points.moment)) or cluster(points))
+    monkeypatch.setattr(
+        reclustering, "cluster", lambda points, *rest: sizes.append(len(points.moment)) or cluster(points, *rest)
+    )
     [late] = enter(engine, observation("late", 1_700_000_000 + 150 * 12 * HOUR + 90))
     assert len(engine.event(late).photos) == 11
     assert 0 < sum(sizes) < 300

@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import subprocess
 from dataclasses import replace
 from datetime import datetime
 
@@ -10,13 +9,10 @@ import pytest
 from edge import Engine
 from edge.pipeline.observer import Observer
 from tests.media.raw_files import write_dng
-from tests.support import COFFEE, OSAKA, grouping, program, write_photo, xmp_packet
+from tests.support import COFFEE, OSAKA, exiftool, grouping, write_photo
+from tools.sample_day import xmp_packet
 
 NOON = "2025-06-14 12:00"
-
-
-def exiftool(*arguments):
-    subprocess.run([program("exiftool"), "-q", "-overwrite_original", *arguments], check=True)
 
 
 def only(engine):

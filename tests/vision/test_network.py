@@ -46,7 +46,7 @@ def test_paths_and_frames_give_plain_words_with_their_parents(engine, tmp_path):
 def test_the_runtime_is_a_setting(home, pack):
     with Engine(Settings(home=home, runtime="onnx")) as engine:
         assert "cat" in names(engine.tag(np.asarray(picture(CAT))))
-        assert type(engine._observer._per_thread.network._runtime).__name__ == "OnnxRuntime"
+        assert type(engine._observer._idle_networks[0]._runtime).__name__ == "OnnxRuntime"
 
 
 def test_what_stands_at_the_edge_of_the_frame_counts(engine):

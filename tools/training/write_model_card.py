@@ -1,6 +1,6 @@
 """Rewrite the table of tags at the end of the model card. Run it after tools.training.fit_head.
 
-    python -m tools.training.write_model_card --cache CACHE
+python -m tools.training.write_model_card --cache CACHE
 """
 
 import argparse
@@ -46,7 +46,9 @@ def main() -> None:
         threshold = pack.manifest.thresholds.get(name, pack.manifest.threshold)
         judged = shown[:, column] & complete & ~np.isnan(by_people[test])
         figures = _share(by_people[test][judged] > 0), _share(chance[shown[:, column]] >= 0.25)
-        rows.append(f"| {' | '.join([name, ', '.join(sources), f'{threshold:.2f}' if threshold < 1 else 'off', *figures])} |\n")
+        rows.append(
+            f"| {' | '.join([name, ', '.join(sources), f'{threshold:.2f}' if threshold < 1 else 'off', *figures])} |\n"
+        )
     card = SHIPPED / DEFAULT_MODEL / "MODEL_CARD.md"
     card.write_text(card.read_text().partition(HEADER)[0] + HEADER + "".join(rows))
 

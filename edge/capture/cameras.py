@@ -1,0 +1,225 @@
+"""The cameras behind one interface: the Pi's, V4L2 and network ones through OpenCV, and a phone's through Termux."""
+
+import io
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+from PIL import ExifTags
+
+from edge.errors import CameraError, UnreadableError
+from edge.media.pixels import decode_reduced, open_picture, reduced
+from edge.records import Pixels
+
+JPEG_QUALITY = 90
+TIMEOUT_S = 10
+LORES_SHORT_SIDE_PX = 240
+
+
+class Frame(NamedTuple):
+    preview: Pixels  # about the size that the model needs
+    jpeg: Callable[[], bytes]  # the whole picture, encoded only if it is kept
+
+
+class VideoEndedError(Exception):
+    """A video file has been played to its end, which is no fault."""
+
+
+class Camera(Protocol):
+    look_s: float  # how often it is reasonable to look for a change
+
+    def frame(self) -> AbstractContextManager[Frame]:
+        """The current picture. `jpeg` works only inside the block."""
+
+    def idle(self, seconds: float) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def is_url(source: str) -> bool:
+    return re.match(r"[A-Za-z][A-Za-z0-9+]*://", source) is not None
+
+
+def name_of(source: str) -> str:
+    """Safe to log and to put in EXIF. Cameras take passwords before the host, in the path and in the query."""
+    return re.split(r"[/?#]", re.sub(r"^[^/]*//(.*@)?", "", source))[0] if is_url(source) else Path(source).name
+
+
+class OpenCvCamera:
+    look_s = 0.25
+
+    def __init__(self, source: str) -> None:
+        # FFmpeg and OpenCV would log the URL, password and all.
+        os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        is_device = source.startswith("/dev/")
+        if is_device and not os.access(source, os.R_OK | os.W_OK):
+            raise CameraError(
+                "not allowed; is this user in the group `video`?" if Path(source).exists() else "no such device"
+            )
+        if is_device:
+            self._capture = cv2.VideoCapture(source, cv2.CAP_V4L2)
+            # The driver settles on the nearest size that it has. Most USB cameras give their largest only as MJPEG.
+            self._capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+            self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, 10_000)
+            self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, 10_000)
+        else:
+            limits = [
+                cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+                TIMEOUT_S * 1000,
+                cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+                TIMEOUT_S * 1000,
+            ]
+            self._capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits)
+        if not self._capture.isOpened():
+            causes = "it is off, or the address, user name or password is wrong" if is_url(source) else "it is no video"
+            raise CameraError("it is busy, or is no camera" if is_device else f"cannot be opened: {causes}")
+        # A file is played at its own speed, as a camera would give it.
+        self._played_from = None if is_device or is_url(source) else time.monotonic()
+
+    def _grab(self) -> None:
+        if not self._capture.grab():
+            raise CameraError("it stopped sending pictures") if self._played_from is None else VideoEndedError
+        if self._played_from is not None:
+            time.sleep(max(0, self._played_from + self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 - time.monotonic()))
+
+    def idle(self, seconds: float) -> None:
+        # Frames queue up unless they are taken, and the next photo would then be of the past.
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            self._grab()
+
+    @contextmanager
+    def frame(self) -> Iterator[Frame]:
+        self._grab()
+        decoded, whole = self._capture.retrieve()
+        if not decoded:
+            raise CameraError("it sent a picture that cannot be decoded")
+        quality = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
+        yield Frame(reduced(np.asarray(whole, np.uint8)), lambda: cv2.imencode(".jpg", whole, quality)[1].tobytes())
+
+    def close(self) -> None:
+        self._capture.release()
+
+
+def from_yuv420(planes: Pixels, width: int, height: int) -> Pixels:
+    """Rows are padded to a stride, and a still's levels are full range, which OpenCV's I420 conversion is not."""
+    luma = planes[:height, :width]
+    blue, red = planes[height:].reshape(2, height // 2, -1)[:, :, : width // 2]
+    chroma = [cv2.resize(plane, (width, height)) for plane in (red, blue)]
+    return np.asarray(cv2.cvtColor(cv2.merge([luma, *chroma]), cv2.COLOR_YCrCb2BGR), np.uint8)
+
+
+class PiCamera:
+    look_s = 0.25
+
+    def __init__(self) -> None:
+        os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "ERROR")
+        try:
+            from picamera2 import Picamera2
+        except (ImportError, ValueError) as error:  # a ValueError is apt's simplejpeg meeting pip's NumPy
+            raise CameraError(f"picamera2 cannot be imported ({error}); see docs/raspberry-pi.md") from None
+        if not Picamera2.global_camera_info():
+            raise CameraError("none is connected; check the ribbon cable with `rpicam-hello --list-cameras`")
+        with self._explained():
+            self._camera = Picamera2()
+        try:
+            with self._explained():
+                scale = LORES_SHORT_SIDE_PX / min(self._camera.sensor_resolution)
+                size = tuple(2 * round(side * scale / 2) for side in self._camera.sensor_resolution)
+                # Before the Pi 5, the second stream can only be YUV420.
+                lores = {"size": size, "format": "YUV420"}
+                self._camera.configure(self._camera.create_still_configuration(lores=lores, queue=False))
+                self._size = self._camera.camera_configuration()["lores"]["size"]
+                self._camera.options["quality"] = JPEG_QUALITY
+                self._camera.start()
+                for _ in range(5):  # exposure and white balance settle over the first frames
+                    self._camera.wait(self._camera.capture_request(wait=False), TIMEOUT_S).release()
+        except CameraError:
+            self.close()
+            raise
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (RuntimeError, IndexError, TimeoutError) as error:
+            raise CameraError(str(error) or "it stopped sending pictures") from None
+
+    def idle(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    @contextmanager
+    def frame(self) -> Iterator[Frame]:
+        with self._explained():
+            request = self._camera.wait(self._camera.capture_request(wait=False), TIMEOUT_S)
+
+        def jpeg() -> bytes:
+            encoded = io.BytesIO()
+            request.save("main", encoded, format="jpeg")
+            return encoded.getvalue()
+
+        try:
+            yield Frame(from_yuv420(request.make_array("lores"), *self._size), jpeg)
+        finally:
+            request.release()  # a still configuration has one buffer, and the camera stalls until it is back
+
+    def close(self) -> None:
+        with suppress(RuntimeError):
+            self._camera.cancel_all_and_flush()  # or `close` would queue behind a capture that timed out
+            self._camera.close()
+
+
+class TermuxCamera:
+    look_s = 10.0  # each look takes a whole photo
+
+    def __init__(self, camera_id: str) -> None:
+        self._id = camera_id
+
+    def idle(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    @contextmanager
+    def frame(self) -> Iterator[Frame]:
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "shot.jpg")
+            try:
+                command = ["termux-camera-photo", "-c", self._id, str(path)]
+                answer = subprocess.run(command, capture_output=True, text=True, timeout=3 * TIMEOUT_S)
+            except subprocess.TimeoutExpired:
+                raise CameraError("termux-camera-photo does not answer; is the Termux:API app installed?") from None
+            except OSError:
+                raise CameraError("termux-camera-photo is not installed (pkg install termux-api)") from None
+            # It exits with 0 and leaves an empty file when it fails.
+            jpeg = path.read_bytes() if path.exists() else b""
+        try:
+            picture = open_picture(io.BytesIO(jpeg), "JPEG")
+            preview = decode_reduced(picture, picture.getexif().get(ExifTags.Base.Orientation, 1))
+        except UnreadableError:
+            said = " ".join((answer.stdout + answer.stderr).split()) or "may Termux:API use the camera?"
+            raise CameraError(f"termux-camera-photo took no photo: {said}") from None
+        yield Frame(preview, lambda: jpeg)
+
+    def close(self) -> None:
+        """It holds the camera only while it takes a photo."""
+
+
+def open_camera(source: str) -> Camera:
+    if source == "picamera":
+        return PiCamera()
+    if termux := re.fullmatch(r"termux(?::(\d+))?", source):
+        return TermuxCamera(termux[1] or "0")
+    return OpenCvCamera(source)
+
+
+def is_camera(source: str) -> bool:
+    named = re.fullmatch(r"picamera|termux(:\d+)?|/dev/(video|v4l/).*", source)
+    return bool(named) or is_url(source) or Path(source).is_file()

@@ -1,0 +1,104 @@
+"""Where this device is now: from gpsd, from Termux, or a fixed place."""
+
+import json
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from edge.capture.clock import DeviceClock
+from edge.records import Notice, Position, PositionSource, valid_position
+from edge.settings import Settings
+
+RETRY_S = 2
+GPSD_TIMEOUT_S = 30
+GPSD_MAX_LINE_BYTES = 65536
+TERMUX_INTERVAL_S = 300  # a fix costs battery
+TERMUX_TIMEOUT_S = 60
+# A fix older than this says nothing about where a photo is taken.
+MAX_AGE_S = {"gpsd": 30, "termux": 3 * TERMUX_INTERVAL_S, "fixed": float("inf")}
+
+
+def _record(text: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(record := json.loads(text), dict):
+            return record
+    return {}
+
+
+class Locator:
+    """Asks on a thread of its own, so that a slow or dead receiver never delays a photo."""
+
+    def __init__(self, settings: Settings, clock: DeviceClock, tell: Callable[[Notice], None]) -> None:
+        self._settings, self._clock, self._tell = settings, clock, tell
+        self._fix: tuple[Position, float] | None = None
+        self._stopped, self._failing = threading.Event(), False
+        self.source: PositionSource | None = None
+        if settings.position in ("gpsd", "termux"):
+            self.source = "gpsd" if settings.position == "gpsd" else "termux"
+            threading.Thread(target=self._keep_asking, name="position", daemon=True).start()
+        elif settings.position:
+            self.source = "fixed"
+            self._note(valid_position(*settings.position))
+
+    def close(self) -> None:
+        self._stopped.set()
+
+    def position(self) -> Position | None:
+        fix = self._fix
+        return fix[0] if fix and self.source and time.monotonic() - fix[1] <= MAX_AGE_S[self.source] else None
+
+    def _note(self, position: Position | None) -> None:
+        if position:
+            self._fix = position, time.monotonic()
+            if self._failing:
+                self._failing = False
+                self._tell(Notice(f"{self.source} gives positions again"))
+
+    def _keep_asking(self) -> None:
+        by_gpsd = self.source == "gpsd"
+        while not self._stopped.is_set():
+            cause = self._follow_gpsd() if by_gpsd else self._ask_termux()
+            if cause and not self._failing:
+                self._failing = True
+                self._tell(Notice(f"{cause}; photos get no position until it is back"))
+            self._stopped.wait(RETRY_S if by_gpsd else TERMUX_INTERVAL_S)
+
+    def _follow_gpsd(self) -> str | None:
+        host, _, port = self._settings.gpsd.rpartition(":")
+        try:
+            with socket.create_connection((host, int(port)), GPSD_TIMEOUT_S) as link, link.makefile("rb") as lines:
+                link.sendall(b'?WATCH={"enable":true,"json":true}\n')
+                while line := lines.readline(GPSD_MAX_LINE_BYTES):
+                    if self._stopped.is_set():
+                        return None
+                    self._hear(_record(line))
+        except OSError as error:
+            return f"gpsd at {self._settings.gpsd} does not answer ({error.strerror or error})"
+        return f"gpsd at {self._settings.gpsd} closed the connection"
+
+    def _hear(self, report: dict[str, Any]) -> None:
+        if report.get("class") == "TPV" and report.get("mode") in (2, 3):
+            with suppress(ValueError):
+                self._clock.hear_gps(datetime.fromisoformat(str(report.get("time"))).timestamp())
+            self._note(valid_position(report.get("lat"), report.get("lon")))
+
+    def _ask_termux(self) -> str | None:
+        cause = None
+        for provider in ("gps", "network"):  # indoors, only the second answers
+            try:
+                command = ["termux-location", "-p", provider, "-r", "once"]
+                answer = _record(subprocess.run(command, capture_output=True, timeout=TERMUX_TIMEOUT_S).stdout)
+            except subprocess.TimeoutExpired:
+                answer = {}
+            except OSError:
+                return "termux-location is not installed (pkg install termux-api)"
+            if position := valid_position(answer.get("latitude"), answer.get("longitude")):
+                self._note(position)
+                return None
+            cause = answer.get("API_ERROR") or answer.get("error") or cause
+        return f"termux-location gives no position ({cause or 'is the Termux:API app installed and allowed to?'})"

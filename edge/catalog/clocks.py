@@ -1,0 +1,49 @@
+"""What is known about clocks: when each boot really began, and the offsets that people gave their cameras."""
+
+import json
+
+from edge.catalog.database import Database
+from edge.records import CameraClock, ClockOffset, Edit
+
+
+def boot_start(db: Database, boot: str) -> float | None:
+    start_s: float | None = db.value("SELECT start_utc_s FROM boots WHERE id = ?", boot)
+    return start_s
+
+
+def set_boot_start(db: Database, boot: str, start_utc_s: float) -> None:
+    db.run("INSERT OR IGNORE INTO boots VALUES (?, ?)", boot, start_utc_s)
+
+
+def awaits_true_time(db: Database, boot: str) -> bool:
+    doubted = db.rows("SELECT 1 FROM photos WHERE boot = ? AND NOT boot_trusted LIMIT 1", boot)
+    return bool(doubted) and boot_start(db, boot) is None
+
+
+def doubted_photos(db: Database, boot: str) -> list[int]:
+    return db.column("SELECT key FROM photos WHERE boot = ? AND NOT boot_trusted", boot)
+
+
+def offset_edit(camera: str, offset: ClockOffset) -> Edit:
+    return Edit("clock", camera, value=json.dumps(offset))
+
+
+def _offsets(db: Database, camera: str | None) -> list[ClockOffset]:
+    values = db.column(
+        "SELECT value FROM edits WHERE anchor = ? AND kind = 'clock' AND NOT undone ORDER BY counter, device", camera
+    )
+    return [ClockOffset(*json.loads(value)) for value in values]
+
+
+def camera_shift(db: Database, camera: str | None, stated_s: int) -> int:
+    """The latest offset that covers this time, as the camera stated it."""
+    return next((offset.shift_s for offset in reversed(_offsets(db, camera)) if offset.covers(stated_s)), 0)
+
+
+def photos_of_camera(db: Database, camera: str) -> list[int]:
+    return db.column("SELECT key FROM photos WHERE camera = ?", camera)
+
+
+def cameras(db: Database) -> list[CameraClock]:
+    rows = db.rows("SELECT camera, count(*) FROM photos WHERE camera IS NOT NULL GROUP BY camera ORDER BY camera")
+    return [CameraClock(name, count, tuple(_offsets(db, name))) for name, count in rows]

@@ -1,0 +1,111 @@
+"""`edgetag watch`."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli.options import Fixed, Gpx, Home, Json, Xmp, engine_of, wants_json
+from edge.cli.output import SHORT_ID_DIGITS, counted, note, print_json, printable, report
+from edge.errors import UsageError
+
+if TYPE_CHECKING:
+    from edge.records import EventUpdate, PhotoUpdate
+
+WATCHDOG_PING_S = 5
+
+Source = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[SOURCE]",
+        help="A folder, picamera, /dev/videoN, rtsp://..., termux or a video. Else `source` in config.toml.",
+    ),
+]
+
+
+class _Watchdog:
+    """Tells systemd that the service is alive, by its sd_notify protocol."""
+
+    def __init__(self) -> None:
+        address = os.environ.get("NOTIFY_SOCKET", "")
+        self._address = "\0" + address[1:] if address.startswith("@") else address
+        self._due = 0.0
+
+    def ping(self) -> None:
+        if self._address and time.monotonic() >= self._due:
+            self._due = time.monotonic() + WATCHDOG_PING_S
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+                manager.sendto(b"READY=1\nWATCHDOG=1", self._address)
+
+
+def _photo_line(update: "PhotoUpdate") -> str:
+    photo = update.photo
+    tags = ", ".join(tag.name for tag in photo.tags) or "(no tags)"
+    what = {"new": tags, "update": f"updated: {tags}", "missing": "missing"}[update.change]
+    return f"photo {photo.id[:SHORT_ID_DIGITS]}  {photo.path.name}  {what}"
+
+
+def _event_line(update: "EventUpdate") -> str:
+    event = update.event
+    what = {"new": "opened", "update": "now", "end": "closed"}[update.change]
+    replaces = f", replaces {' '.join(old[:SHORT_ID_DIGITS] for old in update.replaces)}" if update.replaces else ""
+    return (
+        f"event {event.id[:SHORT_ID_DIGITS]}  {what}: {event.title} ({counted(len(event.photos), 'photo')}{replaces})"
+    )
+
+
+def _shares(text: str | None) -> list[float] | None:
+    try:
+        return [float(part) for part in text.split(",")] if text else None
+    except ValueError:
+        raise UsageError("--region takes four shares of the frame, such as 0.5,0,0.5,1 for its right half") from None
+
+
+def watch(
+    context: typer.Context,
+    source: Source = None,
+    interval: Annotated[
+        float | None, typer.Option(min=0, metavar="S", help="Take a photo every S seconds; 0 for never. Else 60.")
+    ] = None,
+    on_change: Annotated[bool, typer.Option("--on-change", help="Take a photo when the scene changes.")] = False,
+    region: Annotated[
+        str | None, typer.Option(metavar="L,T,W,H", help="Look for change only here, in shares of the frame.")
+    ] = None,
+    poll: Annotated[bool, typer.Option("--poll", help="Look at the folder instead of waiting for events.")] = False,
+    gpx: Gpx = None,
+    fixed: Fixed = False,
+    xmp: Xmp = False,
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Tag photos as they land in a folder, or take them with a camera. SIGUSR1 takes a photo; Ctrl-C stops."""
+    stop, shutter = threading.Event(), threading.Event()
+
+    def finish(number: int, _: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)  # a second one does not wait for the photos in hand
+
+    signal.signal(signal.SIGUSR1, lambda *_: shutter.set())
+    signal.signal(signal.SIGTERM, finish)
+    signal.signal(signal.SIGINT, finish)
+
+    from edge.records import Notice, PhotoUpdate, Problem
+
+    triggers = {"interval_s": interval, "on_change": on_change or bool(region), "region": _shares(region)}
+    engine = engine_of(context, **triggers, poll=poll, fixed=fixed, xmp=xmp)
+    for update in engine.watch(source, gpx=gpx or (), stop=stop, shutter=shutter, on_alive=_Watchdog().ping):
+        if isinstance(update, Problem):
+            report(update)
+        elif isinstance(update, Notice):
+            note(printable(update.text))
+        elif wants_json(context):
+            print_json([update.as_json()])
+        else:
+            print(printable(_photo_line(update) if isinstance(update, PhotoUpdate) else _event_line(update)))
+        sys.stdout.flush()

@@ -1,0 +1,230 @@
+"""Merging our keywords into an XMP sidecar, and taking them out again. Everything else in it is left as it is."""
+
+import copy
+import hashlib
+from collections.abc import Sequence
+
+from lxml import etree
+
+from edge.errors import UnreadableError
+from edge.media import xmp
+from edge.media.blocks import Embedded
+from edge.media.claims import exif_claims, iptc_claims
+from edge.media.keywords import (
+    ADDED,
+    EVENTS,
+    FLAT,
+    HIERARCHIES,
+    ROOT,
+    WRITTEN,
+    KeywordPath,
+    as_keyword,
+    deleted_paths,
+    is_ours,
+    our_flat_keywords,
+    paths_in,
+)
+from edge.media.xmp import Element, qualified
+from edge.records import clean_text, tag_key
+
+LISTS = (FLAT, *HIERARCHIES)
+
+# What we made where there was nothing: the file, or a list. Each comes with a digest of what it held apart from our
+# keywords, so that it is deleted again only if nobody has added to it.
+_CREATED = "edgetag:Created"
+_FILE = "file"
+_NO_EVENT = "edgetag:NoEvent"  # a person deleted the event's keyword
+_BOOKKEEPING = (ADDED, WRITTEN, _CREATED, _NO_EVENT)
+
+# A sidecar hides these of the photo's own properties from digiKam and Immich, so a new one must repeat them.
+_CARRIED = ("mwg-rs:Regions", "MP:RegionInfo", "xmp:Rating", "xmp:Label", "dc:title", "dc:description")
+
+
+class Sidecar:
+    def __init__(self, content: bytes | None) -> None:
+        """`None` starts a new one."""
+        self._is_new = content is None
+        self._root = xmp.new_document()[0] if content is None else xmp.parse_xmp(content)
+        if self._root.getroottree().docinfo.doctype:
+            raise UnreadableError("it has a DOCTYPE, which XMP does not allow")
+        if next(self._root.iter(qualified("rdf:RDF")), None) is None:
+            raise UnreadableError("it is XML, but not XMP")
+        self._as_read = self._bytes()
+
+    def _bytes(self) -> bytes:
+        # Always UTF-8, which is the only encoding that all the programs read.
+        return etree.tostring(self._root.getroottree(), encoding="utf-8") + b"\n"
+
+    def _values(self, name: str) -> list[str]:
+        return xmp.properties_of(self._root).get(name, [])
+
+    def _elements(self, name: str) -> list[Element]:
+        return [element for each in xmp.descriptions(self._root) for element in each.iterchildren(qualified(name))]
+
+    def _description(self) -> Element:
+        for description in xmp.descriptions(self._root):
+            return description
+        rdf = next(self._root.iter(qualified("rdf:RDF")))
+        return etree.SubElement(rdf, qualified("rdf:Description"), {qualified("rdf:about"): ""})
+
+    def _array(self, name: str) -> Element:
+        """A keyword written as plain text or as an attribute becomes the array's first item."""
+        element = next(iter(self._elements(name)), None)
+        if element is None:
+            element = _append(self._description(), name)
+            attributes = (each.attrib.pop(qualified(name), "") for each in xmp.descriptions(self._root))
+            element.text = "".join(attributes)
+        for array in element.iterchildren(etree.Element):
+            return array
+        lone, element.text = (element.text or "").strip(), None
+        array = _append(element, "rdf:Seq" if name == "digiKam:TagsList" else "rdf:Bag")
+        if lone:
+            _append(array, "rdf:li").text = lone
+        return array
+
+    def _change(self, name: str, add: Sequence[str], remove: Sequence[str] | set[str] = ()) -> None:
+        for element in self._elements(name):
+            for item in xmp.items_of(element):
+                if (item.text or "").strip() in remove:
+                    _detach(item)
+        present = set(self._values(name))
+        for value in dict.fromkeys(add):
+            if value not in present:
+                _append(self._array(name), "rdf:li").text = value
+
+    def _set(self, name: str, values: Sequence[str]) -> None:
+        self._change(name, values, set(self._values(name)) - set(values))
+        if not values:
+            self._drop(name)
+
+    def _drop(self, name: str) -> None:
+        for element in self._elements(name):
+            _detach(element)
+
+    def _set_keywords(self, paths: Sequence[KeywordPath]) -> None:
+        properties = xmp.properties_of(self._root)
+        ours, leaves = our_flat_keywords(properties), [path[-1] for path in paths]
+        theirs = {tag_key(keyword) for keyword in properties.get(FLAT, []) if keyword not in ours}
+        added = [leaf for leaf in leaves if tag_key(leaf) not in theirs]
+        self._change(FLAT, added, ours - set(added))
+        for name, separator in HIERARCHIES.items():
+            stale = {separator.join(path) for path in paths_in(properties, name) if is_ours(path) and path not in paths}
+            self._change(name, [separator.join(path) for path in paths], stale)
+        self._set(ADDED, added)
+        self._set(WRITTEN, ["|".join(path) for path in paths])
+
+    def _digest(self, part: str) -> str:
+        """Of the content, not its layout, and without any list that is empty."""
+        if part != _FILE:
+            content: object = self._values(part)
+        else:
+            skipped = {qualified(name) for name in (*_BOOKKEEPING, *LISTS)}
+            content = (
+                [self._values(name) for name in LISTS],
+                [
+                    (element.tag, (element.text or "").strip(), sorted(element.items()))
+                    for element in self._root.iter(etree.Element)
+                    if not skipped & {each.tag for each in (element, *element.iterancestors())}
+                ],
+            )
+        return hashlib.sha256(repr(content).encode()).hexdigest()[:12]
+
+    def needs_embedded(self) -> bool:
+        """Whether `write` must be given the photo's own metadata, which this sidecar is about to hide."""
+        return self._is_new or not any(self._values(name) for name in (*LISTS, WRITTEN))
+
+    def _carry_over(self, embedded: Embedded) -> None:
+        source = xmp.parse_xmp(embedded.packet) if embedded.packet else None
+        properties = {} if source is None else xmp.properties_of(source)
+        older = [*iptc_claims(embedded).keywords, *exif_claims(embedded).keywords]
+        self._change(FLAT, [*properties.get(FLAT, []), *filter(None, map(clean_text, older))])
+        for name in HIERARCHIES:
+            self._change(name, properties.get(name, []))
+        if not self._is_new:
+            return
+        for description in () if source is None else xmp.descriptions(source):
+            for name in _CARRIED:
+                if (value := description.get(qualified(name))) is not None:
+                    _append(self._description(), name).text = value
+                self._description().extend(copy.deepcopy(each) for each in description.iterchildren(qualified(name)))
+        if not self._values("xmp:Rating") and embedded.tag("Rating").isdigit():
+            _append(self._description(), "xmp:Rating").text = embedded.tag("Rating")
+
+    def _file_flat_keywords(self, name: str) -> None:
+        """A new list of paths would hide flat keywords, in programs that read only the first list that they find."""
+        separator, properties = HIERARCHIES[name], xmp.properties_of(self._root)
+        others = [path for other in HIERARCHIES if other != name for path in paths_in(properties, other)]
+        theirs = [path for path in (*paths_in(properties, name), *others) if not is_ours(path)]
+        filed = {part for path in theirs for part in path} | our_flat_keywords(properties)
+        loose = [keyword for keyword in properties.get(FLAT, []) if keyword not in filed]
+        self._change(name, [*(separator.join(path) for path in theirs), *loose])
+
+    def write(self, tags: Sequence[str], event: str | None, embedded: Embedded | None) -> bytes | None:
+        """The new content, or `None` if the sidecar says this already."""
+        properties = xmp.properties_of(self._root)
+        if any(len(path) > 2 for path in deleted_paths(properties)):
+            self._set(_NO_EVENT, ["True"])
+        paths: list[KeywordPath] = [(ROOT, as_keyword(tag)) for tag in tags]
+        paths += [(ROOT, EVENTS, as_keyword(event))] if event and not self._values(_NO_EVENT) else []
+        if paths and WRITTEN not in properties:
+            absent = [name for name in LISTS if name not in properties]
+            if embedded:
+                self._carry_over(embedded)
+            for name in HIERARCHIES:
+                if not properties.get(name):
+                    self._file_flat_keywords(name)
+            created = [*absent, *([_FILE] if self._is_new else [])]
+            self._change(_CREATED, [f"{part} {self._digest(part)}" for part in created])
+        self._set_keywords(paths)
+        return None if self._bytes() == self._as_read else self._bytes()
+
+    def _drop_our_namespace(self) -> None:
+        for description in list(xmp.descriptions(self._root)):
+            if (
+                ROOT in description.nsmap
+                and not len(description)
+                and set(description.keys()) <= {qualified("rdf:about")}
+            ):
+                _detach(description)
+        others = {prefix for element in self._root.iter(etree.Element) for prefix in element.nsmap if prefix} - {ROOT}
+        etree.cleanup_namespaces(self._root, keep_ns_prefixes=others)
+
+    def take_out(self) -> bytes | None:
+        """The content without anything of ours: empty if the file can go, `None` if it held nothing of ours."""
+        created = dict(entry.partition(" ")[::2] for entry in self._values(_CREATED))
+        if self._values(WRITTEN):
+            self._change(FLAT, (), {ROOT})
+        self._set_keywords([])
+        for name in _BOOKKEEPING:
+            self._drop(name)
+        if created.get(_FILE) == self._digest(_FILE):
+            return b""
+        for name in LISTS:
+            if name in created and (created[name] == self._digest(name) or not self._values(name)):
+                self._drop(name)
+        self._drop_our_namespace()
+        return None if self._bytes() == self._as_read else self._bytes()
+
+
+def _append(parent: Element, name: str) -> Element:
+    """On a line of its own, indented as its siblings are."""
+    depth = len(list(parent.iterancestors()))
+    indent = parent.text if len(parent) and parent.text and parent.text.isspace() else "\n" + " " * (depth + 1)
+    closing = parent[-1].tail if len(parent) else "\n" + " " * depth
+    if len(parent):
+        parent[-1].tail = indent
+    else:
+        parent.text = indent
+    element = etree.SubElement(parent, qualified(name), nsmap=xmp.namespace_of(name))
+    element.tail = closing
+    return element
+
+
+def _detach(element: Element) -> None:
+    parent, previous = element.getparent(), element.getprevious()
+    assert parent is not None
+    if previous is not None:
+        previous.tail = element.tail
+    elif element.getnext() is None:
+        parent.text = None
+    parent.remove(element)

@@ -1,0 +1,72 @@
+"""Writing time, position and the state of the clock into a JPEG that we have just captured.
+
+All that the catalog needs is in the file, so a photo that was saved but not yet tagged loses nothing to a power cut.
+"""
+
+import io
+from datetime import datetime
+
+from lxml import etree
+from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import IFDRational
+
+from edge.media import xmp
+from edge.records import Boot, Position, PositionSource
+
+SOFTWARE = "edgetag"
+
+_XMP_HEADER = b"http://ns.adobe.com/xap/1.0/\0"
+_MAX_SEGMENT_BYTES = 65533
+
+
+def fill_exif(
+    exif: Image.Exif, taken: datetime | None, offset: str | None, position: tuple[float, float] | None, camera: str
+) -> Image.Exif:
+    exif[ExifTags.Base.Model] = camera.encode()
+    details = exif.get_ifd(ExifTags.IFD.Exif)
+    details.pop(ExifTags.Base.OffsetTimeOriginal, None)
+    if taken:
+        details[ExifTags.Base.DateTimeOriginal] = f"{taken:%Y:%m:%d %H:%M:%S}"
+    if offset:
+        details[ExifTags.Base.OffsetTimeOriginal] = offset
+    if position:
+        gps, tags = exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
+        gps[tags.GPSLatitudeRef], gps[tags.GPSLongitudeRef] = "NS"[position[0] < 0], "EW"[position[1] < 0]
+        gps[tags.GPSLatitude], gps[tags.GPSLongitude] = map(_degrees_minutes_seconds, position)
+    return exif
+
+
+def _degrees_minutes_seconds(degrees: float) -> tuple[IFDRational, ...]:
+    minutes, ten_thousandths = divmod(round(abs(degrees) * 36_000_000), 600_000)
+    return *(IFDRational(whole) for whole in divmod(minutes, 60)), IFDRational(ten_thousandths, 10_000)
+
+
+def _segment(body: bytes) -> bytes:
+    return b"\xff\xe1" + (len(body) + 2).to_bytes(2) + body
+
+
+def stamp_jpeg(
+    jpeg: bytes,
+    taken: datetime,
+    offset: str | None,
+    camera: str,
+    boot: Boot,
+    position: Position | None,
+    position_source: PositionSource | None,
+) -> bytes:
+    """The picture data is not touched, and EXIF that the camera wrote (exposure, orientation) is kept."""
+    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as image:
+        exif = fill_exif(image.getexif(), taken, offset, position, camera)
+    exif[ExifTags.Base.Software] = SOFTWARE
+    if len(exif.tobytes()) > _MAX_SEGMENT_BYTES:
+        exif.get_ifd(ExifTags.IFD.Exif).pop(ExifTags.Base.MakerNote, None)
+
+    root, description = xmp.new_document()
+    marks = {"Boot": boot.id, "Uptime": f"{boot.uptime_s:.3f}", "ClockTrusted": boot.trusted}
+    for name, value in (marks | {"PositionSource": position_source or ""}).items():
+        description.set(xmp.qualified(f"edgetag:{name}"), str(value))
+
+    start = 2
+    while jpeg[start : start + 2] in (b"\xff\xe0", b"\xff\xe1"):  # the JFIF, EXIF and XMP that ours replace
+        start += 2 + int.from_bytes(jpeg[start + 2 : start + 4])
+    return b"".join([jpeg[:2], _segment(exif.tobytes()), _segment(_XMP_HEADER + etree.tostring(root)), jpeg[start:]])

@@ -1,0 +1,42 @@
+"""What a person says about all the photos of a scan or a watch: that their camera is fixed, or followed a track."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from edge.catalog import copies, observations
+from edge.catalog.database import Database
+from edge.errors import UnreadableError
+from edge.media.gpx import Track, read_points
+from edge.pipeline.geotagging import geotag
+from edge.records import Problem
+from edge.settings import Settings
+
+_BATCH_PHOTOS = 2000
+
+
+class Annotator:
+    def __init__(self, db: Database, settings: Settings, gpx: Sequence[Path]) -> None:
+        self._db, self._settings = db, settings
+        self.problems: list[Problem] = []
+        tracks = []
+        for path in gpx:
+            try:
+                tracks.append(read_points(path))
+            except UnreadableError as error:
+                self.problems.append(Problem(path, str(error)))
+        self._track = Track(tracks) if tracks else None
+
+    def annotate(self, photos: Iterable[int]) -> int:
+        """Returns how many were given a position."""
+        keys, placed = iter(photos), 0
+        while (self._track or self._settings.fixed) and (batch := list(islice(keys, _BATCH_PHOTOS))):
+            with self._db.writing():
+                for key in batch if self._settings.fixed else ():
+                    observations.mark_fixed(self._db, key)
+                placed += geotag(self._db, batch, self._track, self._settings.timezone) if self._track else 0
+        return placed
+
+
+def photos_under(db: Database, roots: Sequence[Path]) -> Iterator[int]:
+    return (copy.photo for root in roots for copy in copies.present_under(db, root))

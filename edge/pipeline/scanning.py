@@ -1,0 +1,72 @@
+"""One whole scan, from the files to their sidecars, and its report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge.catalog.database import Database
+from edge.pipeline.annotation import Annotator, photos_under
+from edge.pipeline.observer import Observer
+from edge.pipeline.scanner import Committed, Progress, Scanner, core_count
+from edge.pipeline.sidecars import SidecarWriter
+from edge.records import Problem
+from edge.settings import Settings
+
+OnProgress = Callable[[int, int], None]  # files done, files to do
+OnProblem = Callable[[Problem], None]
+
+
+@dataclass
+class ScanReport:
+    new: int = 0  # photos
+    undated: int = 0  # new photos that join no event, since only their file's date is known
+    updated: int = 0  # files that changed, moved, or are another copy of a known photo
+    unchanged: int = 0  # files
+    missing: int = 0  # photos that have just lost their last file
+    placed: int = 0  # photos given a position from a track
+    sidecars: list[Path] = field(default_factory=list)  # written or, in a dry run, not
+    problems: list[Problem] = field(default_factory=list)
+
+    def count(self, committed: Committed) -> None:
+        changes = [photo.change for photo in committed.photos]
+        self.new += changes.count("new")
+        self.updated += changes.count("update")
+        self.missing += changes.count("missing")
+        self.undated += sum(photo.change == "new" and photo.undated for photo in committed.photos)
+
+
+def scan(
+    db: Database,
+    observer: Observer,
+    settings: Settings,
+    refresh: Callable[[], None],
+    roots: Sequence[Path],
+    *,
+    gpx: Sequence[Path],
+    dry_run: bool,
+    on_progress: OnProgress,
+    on_problem: OnProblem,
+) -> ScanReport:
+    report, annotator = ScanReport(), Annotator(db, settings, gpx)
+
+    def note(problems: list[Problem]) -> None:
+        report.problems += problems
+        for problem in problems:
+            on_problem(problem)
+
+    note(annotator.problems)
+    for step in Scanner(db, observer, settings).run(roots, settings.jobs or core_count()):
+        if isinstance(step, Progress):
+            report.unchanged = step.unchanged
+            on_progress(step.done, step.total)
+        else:
+            report.count(step)
+            note(step.problems)
+    report.placed = annotator.annotate(photos_under(db, roots))
+    refresh()
+    if settings.xmp:
+        reported = {problem.path for problem in report.problems}
+        for written in SidecarWriter(db, settings, dry_run=dry_run).write(roots):
+            report.sidecars += written.changed
+            note([problem for problem in written.problems if problem.path not in reported])
+    return report

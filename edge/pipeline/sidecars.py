@@ -1,0 +1,160 @@
+"""Keeping XMP sidecars in step with the catalog."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from edge.capture.folder import Finder, fingerprint, with_sidecar
+from edge.catalog import copies, queries, tags
+from edge.catalog.copies import Present
+from edge.catalog.database import Database
+from edge.errors import UnreadableError
+from edge.media.blocks import Embedded
+from edge.media.formats import RAW_SUFFIXES
+from edge.media.reading import open_photo, read_sidecar
+from edge.media.sidecar import Sidecar
+from edge.pipeline.intake import signature_of
+from edge.records import PhotoFile, Problem
+from edge.settings import Settings
+from edge.storage import replace_file
+
+_BATCH_FILES = 64
+
+
+@dataclass
+class SidecarReport:
+    changed: list[Path] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+class _ChangedMeanwhileError(Exception):
+    """Another program has saved the sidecar since the catalog read it. It is merged again after the next reading."""
+
+
+def _cause(error: UnreadableError | OSError) -> str:
+    return f"cannot be written: {error.strerror}" if isinstance(error, OSError) else f"left alone: {error}"
+
+
+def _embedded(file: PhotoFile) -> Embedded:
+    with open_photo(PhotoFile(file.path, "")) as photo:
+        if photo.facts.problems:
+            raise UnreadableError("the photo's own keywords cannot be read, and a sidecar would hide them")
+        return photo.embedded
+
+
+def _state(path: Path) -> str | None:
+    return fingerprint(path.stat()) if path.exists() else None
+
+
+class SidecarWriter:
+    def __init__(self, db: Database, settings: Settings, *, dry_run: bool = False) -> None:
+        self._db, self._settings, self._dry_run = db, settings, dry_run
+        # So that a watcher reports a file or a read-only folder once, and not at every look.
+        self._failed: dict[Path, str] = {}
+        self._unwritable: set[tuple[Path, str]] = set()
+
+    def write(self, roots: Sequence[Path]) -> Iterator[SidecarReport]:
+        """A report for each batch. The events must be up to date."""
+        db, finder = self._db, Finder(lambda _: True)
+        due = (copy for root in roots for copy in copies.present_under(db, root, sidecar_due=True))
+        while batch := list(islice(due, _BATCH_FILES)):
+            report = SidecarReport()
+            # Holding the write lock keeps two of our processes off one sidecar, and keeps edits from slipping between.
+            with db.writing():
+                for copy in batch:
+                    for file in finder.find(copy.path):
+                        if isinstance(file, PhotoFile) and self._failed.get(file.path) != file.signature:
+                            self._write_copy(copy, file, report)
+            yield report
+
+    def _targets(self, copy: Present, file: PhotoFile) -> list[Path]:
+        is_raw = file.path.suffix.lower() in RAW_SUFFIXES
+        namesakes = copies.namesakes(self._db, file.path, raw=True) if not is_raw else []
+        namesakes += copies.namesakes(self._db, file.path, raw=is_raw)
+        # An `a.xmp` that another photo may own is not written to. Between a RAW file and others, it is the RAW's.
+        contested = any(
+            key != copy.photo and path.parent == file.path.parent and path.exists() for key, path in namesakes
+        )
+        existing = [path for path in file.xmp if not contested or path.stem.lower() == file.path.name.lower()]
+        short = is_raw and self._settings.lightroom and not contested
+        return existing or [file.path.with_suffix(".xmp") if short else file.path.with_name(f"{file.path.name}.xmp")]
+
+    def _write_copy(self, copy: Present, file: PhotoFile, report: SidecarReport) -> None:
+        db = self._db
+        if not copies.has_signature(db, file.path, signature_of(file)):
+            return  # a person's deletions in the sidecar must be read before anything is written over them
+        ours = sorted(tag.name for tag in tags.tags_of(db, [copy.photo])[copy.photo].values() if tag.source != "file")
+        title, targets = queries.title_of(db, copy.photo), self._targets(copy, file)
+        for target in targets:
+            try:
+                if self._merge(target, file, ours, title):
+                    report.changed.append(target)
+                    file = file if self._dry_run else with_sidecar(file, target)
+            except _ChangedMeanwhileError:
+                return
+            except (UnreadableError, OSError) as error:
+                self._note_failure(file, target, error, report)
+                return
+        if not self._dry_run:
+            copies.note_sidecar_written(db, file.path, signature_of(file))
+
+    def _merge(self, target: Path, file: PhotoFile, ours: list[str], title: str | None) -> bool:
+        state = _state(target)
+        if state and state not in file.signature.split():
+            raise _ChangedMeanwhileError
+        sidecar = Sidecar(read_sidecar(target) if state else None)
+        content = sidecar.write(ours, title, _embedded(file) if sidecar.needs_embedded() else None)
+        if content and not self._dry_run:
+            if state and not os.access(target, os.W_OK):
+                raise UnreadableError("it is read-only")
+            if not replace_file(target, content, unless=lambda: _state(target) != state):
+                raise _ChangedMeanwhileError
+        return content is not None
+
+    def _note_failure(
+        self, file: PhotoFile, target: Path, error: UnreadableError | OSError, report: SidecarReport
+    ) -> None:
+        if isinstance(error, UnreadableError):
+            self._failed[file.path] = file.signature
+            report.problems.append(Problem(target, _cause(error)))
+        elif (target.parent, _cause(error)) not in self._unwritable:
+            self._unwritable.add((target.parent, _cause(error)))
+            report.problems.append(Problem(target.parent, f"sidecars {_cause(error)}"))
+
+
+def take_out_of(path: Path, *, dry_run: bool = False) -> bool:
+    """Whether the sidecar held anything of ours."""
+    stored = read_sidecar(path)
+    # One that we never wrote to is none of our business, whether it parses or not.
+    content = Sidecar(stored).take_out() if b"edgetag" in stored.replace(b"\0", b"") else None
+    if content is not None and not dry_run:
+        if content:
+            replace_file(path, content)
+        else:
+            path.unlink()
+    return content is not None
+
+
+def sidecars_under(roots: Sequence[Path]) -> Iterator[Path | Problem]:
+    """Those in the folders, whether or not their photo is still there, and those of the photos named."""
+    finder = Finder(lambda path: path.suffix.lower() == ".xmp" or path in roots)
+    for found in (found for root in roots for found in finder.find(root)):
+        if isinstance(found, Problem):
+            yield found
+        else:
+            yield from [found.path] if found.path.suffix.lower() == ".xmp" else found.xmp
+
+
+def take_out(roots: Sequence[Path], *, dry_run: bool) -> SidecarReport:
+    report = SidecarReport()
+    for found in dict.fromkeys(sidecars_under(roots)):
+        if isinstance(found, Problem):
+            report.problems.append(found)
+            continue
+        try:
+            report.changed += [found] * take_out_of(found, dry_run=dry_run)
+        except (UnreadableError, OSError) as error:
+            report.problems.append(Problem(found, _cause(error)))
+    return report

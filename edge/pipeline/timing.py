@@ -1,0 +1,45 @@
+"""A photo's time: what its file states, under whatever has since been learned about the clock that stated it."""
+
+from dataclasses import replace
+
+from edge.capture.clock import DeviceClock
+from edge.catalog import clocks, observations
+from edge.catalog.database import Database
+from edge.events.clocks import clock_of
+from edge.places.zones import local_stamp, settle_time
+
+
+def retime(db: Database, key: int, home_zone: str | None) -> None:
+    known = observations.stored(db, key)
+    stamp, boot = known.stamp, known.boot
+    doubted = bool(boot and not boot.trusted)
+    if boot and doubted and (start_s := clocks.boot_start(db, boot.id)) is not None:
+        stamp, doubted = local_stamp(stamp.source, start_s + boot.uptime_s, known.position, home_zone), False
+    elif stamp.source != "mtime" and (shift_s := clocks.camera_shift(db, known.camera, stamp.seconds)):
+        stamp, doubted = replace(stamp, seconds=stamp.seconds + shift_s), False
+    time = settle_time(stamp, known.position, home_zone)
+    if observations.set_time(db, key, time, "reset" if doubted else clock_of(time)):
+        observations.note_change(db, key)
+
+
+def retime_camera(db: Database, camera: str, home_zone: str | None) -> int:
+    """Returns how many of its photos moved."""
+    moved = 0
+    for key in clocks.photos_of_camera(db, camera):
+        before = observations.stored(db, key)
+        retime(db, key, home_zone)
+        if observations.stored(db, key).wall_s != before.wall_s:
+            moved += 1
+            if before.position_source == "gpx":  # it was read off the track at the wrong time
+                observations.set_position(db, key, None, None)
+                retime(db, key, home_zone)
+    return moved
+
+
+def learn_boot_start(db: Database, clock: DeviceClock, home_zone: str | None) -> None:
+    """Once true time has arrived, this boot's photos can be dated from their uptime."""
+    if clocks.awaits_true_time(db, clock.boot_id) and (start_s := clock.true_start_s()) is not None:
+        with db.writing():
+            clocks.set_boot_start(db, clock.boot_id, start_s)
+            for key in clocks.doubted_photos(db, clock.boot_id):
+                retime(db, key, home_zone)

@@ -1,0 +1,138 @@
+"""Stand-ins for hardware. Each follows the real thing's source, and refuses what it refuses."""
+
+import sys
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+import numpy as np
+
+from tests.support import CAT, picture
+
+
+class Request:
+    def __init__(self, camera):
+        self._camera, self._released = camera, False
+
+    def make_array(self, name):
+        """YUV420 as one array of one and a half times the height, its rows padded to 64 bytes."""
+        assert name == "lores" and not self._released
+        width, height = self._camera.config["lores"]["size"]
+        stride = -(-width // 64) * 64
+        luma, *chroma = self._camera.scene.resize((width, height)).convert("YCbCr").split()
+        planes = [np.pad(np.asarray(luma), ((0, 0), (0, stride - width)))]
+        planes += [np.pad(np.asarray(plane.reduce(2)), ((0, 0), (0, (stride - width) // 2))) for plane in chroma]
+        return np.concatenate([plane.ravel() for plane in planes]).reshape(height * 3 // 2, stride)
+
+    def save(self, name, file_output, format=None, exif_data=None):
+        assert name == "main" and format and not self._released
+        image = self._camera.scene.resize(self._camera.config["main"]["size"])
+        exif = image.getexif()
+        exif[0x010F] = "Raspberry Pi"
+        exif.get_ifd(0x8769)[0x8827] = 400
+        image.save(file_output, format, exif=exif)
+
+    def release(self):
+        assert not self._released
+        self._released, self._camera.buffer_free = True, True
+
+
+class Picamera2:
+    """A Pi 4 with a camera module, whose still configuration has one buffer."""
+
+    connected = True
+    sensor_resolution = (1640, 1232)
+    scene = picture(CAT)
+
+    @classmethod
+    def global_camera_info(cls):
+        return [{"Num": 0, "Model": "imx219"}] if cls.connected else []
+
+    def __init__(self):
+        self.options, self.config, self.started, self.buffer_free = {}, None, False, True
+
+    def create_still_configuration(self, main=None, lores=None, queue=True):
+        return {"main": {"format": "BGR888", "size": self.sensor_resolution}, "lores": lores}
+
+    def configure(self, config):
+        if config["lores"]["format"] != "YUV420":
+            raise RuntimeError("lores stream must be YUV")
+        if any(side % 2 for side in config["lores"]["size"]):
+            raise RuntimeError("width and height should be even")
+        self.config = config
+
+    def camera_configuration(self):
+        return self.config
+
+    def start(self):
+        self.started = True
+
+    def capture_request(self, wait=None):
+        assert wait is False, "a blocking capture never returns once the cable is loose"
+        return object()
+
+    def wait(self, job, timeout=None):
+        if not (self.connected and self.started and self.buffer_free):
+            raise TimeoutError
+        self.buffer_free = False
+        return Request(self)
+
+    def cancel_all_and_flush(self):
+        pass
+
+    def close(self):
+        self.started = False
+
+
+def install_termux(folder, photo, location):
+    """Like the real commands, these exit with 0 whatever happens, and the camera first makes an empty file."""
+    scripts = {
+        "termux-camera-photo": (
+            "import pathlib, sys\n"
+            "_, option, camera, target = sys.argv\n"
+            f"photo = pathlib.Path({str(photo)!r})\n"
+            "pathlib.Path(target).write_bytes(photo.read_bytes() if option == '-c' and photo.exists() else b'')\n"
+        ),
+        "termux-location": (
+            "import json, sys\n"
+            f"print(json.dumps({location!r} if 'network' in sys.argv else {{'API_ERROR': 'Failed to get location'}}))\n"
+        ),
+    }
+    folder.mkdir()
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!{sys.executable}\n{script}")
+        (folder / name).chmod(0o755)
+    return folder
+
+
+class NetworkCamera(ThreadingHTTPServer):
+    """A real MJPEG stream on loopback, which OpenCV reads through FFmpeg as it does RTSP."""
+
+    def __init__(self, frame):
+        self.online = True
+        server = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200 if server.online else 503)
+                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+                self.end_headers()
+                with suppress(OSError):
+                    while server.online:
+                        jpeg = cv2.imencode(".jpg", np.roll(frame, time.monotonic_ns() % 40, axis=1))[1].tobytes()
+                        head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                        self.wfile.write(head.encode() + jpeg + b"\r\n")
+                        time.sleep(0.02)
+
+            def log_message(self, *_):
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.online = False
+        self.shutdown()
+        self.server_close()

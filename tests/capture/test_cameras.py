@@ -1,0 +1,105 @@
+import os
+import sys
+from contextlib import closing
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge import Settings
+from edge.capture.cameras import name_of, open_camera
+from edge.errors import CameraError
+from tests.capture.fakes import Picamera2, install_termux
+from tests.live import Watch, frame_of, until
+from tests.support import CAT, COFFEE, OSAKA, picture, write_photo
+
+
+@pytest.fixture
+def settings(home, pack):
+    return lambda **more: Settings(**{"home": home, "interval_s": 0, "trust_clock": True} | more)
+
+
+@pytest.fixture
+def pi(monkeypatch):
+    monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=Picamera2))
+
+
+def names(photo):
+    return {tag.name for tag in photo.tags}
+
+
+def test_the_pis_low_resolution_stream_has_the_scenes_colours(pi):
+    with closing(open_camera("picamera")) as camera, camera.frame() as frame:
+        expected = np.asarray(picture(CAT).resize(frame.preview.shape[1::-1]))[..., ::-1]
+    assert frame.preview.shape == (240, 320, 3)
+    assert np.abs(frame.preview.astype(int) - expected).mean() < 2
+
+
+def test_a_padded_stride_is_cut_off(pi, monkeypatch):
+    monkeypatch.setattr(Picamera2, "sensor_resolution", (4608, 2592))
+    with closing(open_camera("picamera")) as camera, camera.frame() as frame:
+        expected = np.asarray(picture(CAT).resize((426, 240)))[..., ::-1]
+    assert np.abs(frame.preview.astype(int) - expected).mean() < 2
+
+
+def test_a_pi_camera_is_watched_through_a_loose_cable(pi, settings, monkeypatch):
+    with Watch(settings(), "picamera") as watch:
+        photo = watch.shoot()
+        monkeypatch.setattr(Picamera2, "connected", False)
+        watch.shutter.set()
+        until(lambda: watch.has_said("stopped sending pictures"))
+        monkeypatch.setattr(Picamera2, "connected", True)
+        until(lambda: len(watch.photos()) == 2 or watch.photos("update"))
+    assert (photo.width, photo.height) == (1640, 1232) and "cat" in names(photo)
+    assert Image.open(photo.path).getexif().get_ifd(0x8769)[0x8827] == 400
+
+
+def test_a_missing_pi_camera_or_library_is_named(pi, monkeypatch):
+    monkeypatch.setattr(Picamera2, "connected", False)
+    with pytest.raises(CameraError, match="ribbon cable"):
+        open_camera("picamera")
+    monkeypatch.setitem(sys.modules, "picamera2", None)
+    with pytest.raises(CameraError, match="picamera2 cannot be imported"):
+        open_camera("picamera")
+
+
+def test_termux_gives_an_upright_located_photo(settings, tmp_path, monkeypatch):
+    shot = write_photo(tmp_path / "shot.jpg", "2020-01-01 00:00", subject=CAT, orientation=6)
+    commands = install_termux(tmp_path / "bin", shot, {"latitude": OSAKA[0], "longitude": OSAKA[1], "accuracy": 20})
+    monkeypatch.setenv("PATH", f"{commands}{os.pathsep}{os.environ['PATH']}")
+    with Watch(settings(position="termux"), "termux:1") as watch:
+        until(lambda: watch.has_said("connected"))
+        watch.idle()
+        photo = watch.shoot()
+        shot.unlink()
+        watch.shutter.set()
+        until(lambda: watch.has_said("termux-camera-photo took no photo"))
+    assert (photo.width, photo.height, photo.lat, photo.position_source) == (300, 451, OSAKA[0], "termux")
+    assert photo.taken.year > 2020
+
+
+def test_a_video_is_played_to_its_end(settings, tmp_path):
+    video = cv2.VideoWriter(str(tmp_path / "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (320, 240))
+    for subject in [CAT] * 10 + [COFFEE] * 10:
+        video.write(frame_of(subject))
+    video.release()
+    with Watch(settings(on_change=True), tmp_path / "clip.avi") as watch:
+        watch.join()
+    assert ["coffee" in names(photo) for photo in watch.photos()] == [True]
+
+
+def test_a_real_video_gives_a_photo_of_the_right_size(settings, data):
+    with Watch(settings(interval_s=0.5), data / "video/news.mp4") as watch:
+        photos = until(lambda: watch.photos() if len(watch.photos()) >= 3 else None)
+    clip = cv2.VideoCapture(str(data / "video/news.mp4"))
+    assert (photos[0].width, photos[0].camera) == (clip.get(cv2.CAP_PROP_FRAME_WIDTH), "news.mp4")
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["rtsp://admin:s3cret@cam:554/live", "rtsp://admin:s3/c@r#et@cam:554", "rtsp://cam:554/user=admin&password=s3cret"],
+)
+def test_a_cameras_name_holds_no_password(url):
+    assert name_of(url) == "cam:554"

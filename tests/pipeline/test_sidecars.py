@@ -1,0 +1,205 @@
+import errno
+import json
+import os
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge import Engine, Settings
+from edge.media import xmp
+from edge.media.keywords import their_keywords
+from edge.media.sidecar import Sidecar
+from tests.media.raw_files import write_dng
+from tests.support import COFFEE, exiftool, write_photo
+from tools.measure.sidecars import foreign_changes
+from tools.sample_day import xmp_packet
+
+NOON = "2025-06-14 12:00"
+
+
+def read(path):
+    """As another program sees it."""
+    [found] = json.loads(exiftool("-j", "-struct", "-XMP:all", path))
+    return {name: set(value) if isinstance(value, list) else value for name, value in found.items()}
+
+
+def tags(engine, path):
+    return {tag.name: tag.source for tag in engine.photo(path).tags}
+
+
+@pytest.fixture
+def photo(folder):
+    return write_photo(folder / "a.jpg", NOON)
+
+
+@pytest.fixture
+def sidecar(folder):
+    return folder / "a.jpg.xmp"
+
+
+def test_tags_and_the_event_go_to_all_three_lists_and_come_out_again(engine, folder, photo, sidecar):
+    original = photo.read_bytes()
+    assert engine.scan(folder, xmp=True, dry_run=True).sidecars == [sidecar]
+    assert os.listdir(folder) == ["a.jpg"]
+    engine.rename_event(photo, "AC/DC <live> | 2")
+    engine.scan(folder, xmp=True)
+    found, title = read(sidecar), "AC\N{DIVISION SLASH}DC <live> \N{DIVIDES} 2"
+    assert {"cat", "animal", title} <= found["Subject"]
+    assert {"edgetag|cat", f"edgetag|Events|{title}"} <= found["HierarchicalSubject"]
+    assert found["TagsList"] == {path.replace("|", "/") for path in found["HierarchicalSubject"]}
+    assert not any("Date" in name for name in found)
+    assert engine.remove_xmp(folder, dry_run=True).changed == [sidecar] and sidecar.exists()
+    engine.remove_xmp(folder)
+    assert os.listdir(folder) == ["a.jpg"] and photo.read_bytes() == original
+
+
+def test_a_second_run_changes_no_byte_even_from_a_new_catalog(engine, folder, photo, sidecar, tmp_path):
+    engine.scan(folder, xmp=True)
+    before = sidecar.stat().st_ctime_ns, sidecar.read_bytes()
+    report = engine.scan(folder, xmp=True)
+    assert (report.unchanged, report.sidecars) == (1, [])
+    with Engine(tmp_path / "other") as other:
+        other.scan(folder, xmp=True)
+        assert set(tags(other, photo).values()) == {"model"}
+    assert (sidecar.stat().st_ctime_ns, sidecar.read_bytes()) == before
+
+
+def test_their_keyword_survives_where_it_equals_ours(engine, folder, photo):
+    short = folder / "a.xmp"
+    short.write_text(xmp_packet(["Cat", "Chelsea"]))
+    short.chmod(0o640)
+    engine.scan(folder, xmp=True)
+    assert sorted(os.listdir(folder)) == ["a.jpg", "a.xmp"] and short.stat().st_mode & 0o777 == 0o640
+    # Immich and digiKam read only the first list that they find, so theirs must be in the lists that we added.
+    assert {"Cat", "Chelsea"} <= read(short)["TagsList"] & read(short)["HierarchicalSubject"]
+    exiftool("-HierarchicalSubject+=Nature|animal", short)
+    engine.scan(folder, xmp=True)
+    engine.remove_xmp(folder)
+    found = read(short)
+    assert found["Subject"] == {"Cat", "Chelsea", "animal"} and "TagsList" not in found
+    assert b"edgetag" not in short.read_bytes()
+
+
+def test_a_new_sidecar_carries_over_what_it_would_hide(engine, folder, photo, sidecar):
+    region = (
+        "{AppliedToDimensions={W=451,H=300,Unit=pixel},RegionList=[{Name=Chelsea,Type=Pet,Area={X=.5,Y=.5,W=.2,H=.2}}]}"
+    )
+    exiftool(
+        "-XMP:Subject=Sofa",
+        "-HierarchicalSubject=Home|Sofa",
+        "-IPTC:Keywords=Old",
+        "-XMP:Rating=4",
+        f"-RegionInfo={region}",
+        photo,
+    )
+    engine.scan(folder, xmp=True)
+    found = read(sidecar)
+    assert {"Sofa", "Old"} <= found["Subject"] and {"Home/Sofa", "Old"} <= found["TagsList"]
+    assert "Home|Sofa" in found["HierarchicalSubject"]
+    assert (found["Rating"], found["RegionInfo"]) == (4, read(photo)["RegionInfo"])
+    engine.remove_xmp(photo)
+    assert not sidecar.exists()
+
+
+def test_our_sidecar_stays_once_someone_has_added_to_it(engine, folder, photo, sidecar):
+    engine.scan(folder, xmp=True)
+    exiftool("-Rating=5", sidecar)
+    engine.remove_xmp(folder)
+    assert read(sidecar)["Rating"] == 5 and b"edgetag" not in sidecar.read_bytes() and "Subject" not in read(sidecar)
+
+
+@pytest.mark.parametrize("deletion", ["-Subject-=cat", "-HierarchicalSubject-=edgetag|cat", "-TagsList-=edgetag/cat"])
+def test_a_tag_deleted_in_the_sidecar_stays_deleted_until_it_is_put_back_here(engine, folder, photo, sidecar, deletion):
+    engine.scan(folder, xmp=True)
+    exiftool(deletion, sidecar)
+    engine.scan(folder)
+    assert "cat" not in tags(engine, photo)
+    engine.undo()
+    exiftool("-Rating=3", sidecar)
+    engine.scan(folder, xmp=True)
+    assert "edgetag/cat" in read(sidecar)["TagsList"] and "cat" in read(sidecar)["Subject"]
+    exiftool(deletion, sidecar)
+    engine.remove_xmp(folder)
+    engine.scan(folder, xmp=True)
+    assert "cat" not in sidecar.read_text()
+
+
+def test_edits_here_reach_the_sidecar_and_a_deleted_event_keyword_stays_away(engine, folder, photo, sidecar):
+    engine.scan(folder, xmp=True)
+    engine.remove_tag("cat", photo)
+    engine.add_tag("Chelsea", photo)
+    engine.rename_event(photo, "Nap")
+    engine.scan(folder, xmp=True)
+    assert read(sidecar)["Subject"] == {"Nap", *tags(engine, photo)} and "cat" not in tags(engine, photo)
+    exiftool("-Subject-=Nap", sidecar)
+    for _ in range(2):
+        engine.rename_event(photo, f"Nap {random.random()}")
+        engine.scan(folder, xmp=True)
+        assert "Nap" not in sidecar.read_text()
+
+
+@pytest.mark.parametrize(
+    "text", ["", xmp_packet(["a"])[:150], "<html/>", f'<!DOCTYPE x [<!ENTITY a "b">]>{xmp_packet(["&a;"])}']
+)
+def test_a_sidecar_that_is_not_sound_xmp_is_left_alone_and_reported(engine, folder, photo, sidecar, text):
+    sidecar.write_text(text)
+    for _ in range(2):
+        assert [problem.path for problem in engine.scan(folder, xmp=True).problems] == [sidecar]
+    assert sidecar.read_text() == text and "cat" in tags(engine, photo)
+
+
+@pytest.mark.parametrize("code", [errno.EROFS, errno.ENOSPC])
+def test_an_unwritable_folder_is_named_once_and_nothing_is_lost(engine, folder, photo, sidecar, monkeypatch, code):
+    write_photo(folder / "b.jpg", NOON)
+    sidecar.write_text(xmp_packet(["Chelsea"]))
+
+    def refuse(_):
+        raise OSError(code, os.strerror(code))
+
+    with monkeypatch.context() as broken:
+        broken.setattr(os, "fsync", refuse)
+        report = engine.scan(folder, xmp=True)
+    assert (report.new, report.problems) == (2, [(folder, f"sidecars cannot be written: {os.strerror(code)}")])
+    assert sidecar.read_text() == xmp_packet(["Chelsea"]) and len(os.listdir(folder)) == 3
+    assert len(engine.scan(folder, xmp=True).sidecars) == 2
+
+
+def test_a_save_by_another_program_during_our_write_wins(engine, folder, photo, sidecar, monkeypatch):
+    sidecar.write_text(xmp_packet(["Before"]))
+    with monkeypatch.context() as racing:
+        racing.setattr(os, "fsync", lambda _: sidecar.write_text(xmp_packet(["Meanwhile"])))
+        engine.scan(folder, xmp=True)
+    assert sidecar.read_text() == xmp_packet(["Meanwhile"])
+    engine.scan(folder, xmp=True)
+    assert {"Meanwhile", "cat"} <= read(sidecar)["Subject"]
+
+
+def test_a_short_name_is_the_raws_and_is_made_only_for_lightroom(home, pack, folder):
+    write_dng(folder / "a.dng", NOON)
+    write_photo(folder / "a.jpg", "2020-02-02 12:00", subject=COFFEE)
+    with Engine(Settings(home=home, lightroom=True, xmp=True)) as engine:
+        for _ in range(2):
+            engine.scan(folder)
+    assert sorted(os.listdir(folder)) == ["a.dng", "a.jpg", "a.jpg.xmp", "a.xmp"]
+    assert "cat" in read(folder / "a.xmp")["Subject"] - read(folder / "a.jpg.xmp")["Subject"]
+
+
+WORDS = st.lists(st.sampled_from(["dog", "Dog", "cat", "a/b", "edgetag x", "Events", "ü"]), unique=True, max_size=4)
+
+
+@given(WORDS, st.lists(WORDS, min_size=1, max_size=4))
+def test_whatever_we_write_their_keywords_are_all_that_is_read_back_and_all_that_remains(theirs, rounds):
+    content = xmp_packet(theirs).encode()
+    for ours in rounds:
+        content = Sidecar(content).write(ours, "Lunch", None) or content
+        assert Sidecar(content).write(ours, "Lunch", None) is None
+        assert set(their_keywords(xmp.properties_of(xmp.parse_xmp(content)))) == set(theirs)
+    assert xmp.properties_of(xmp.parse_xmp(Sidecar(content).take_out())) == {"dc:subject": theirs}
+
+
+def test_real_sidecars_differ_only_in_our_keywords(data):
+    results = foreign_changes(data)
+    assert len(results) == 10
+    assert {name: changes for name, changes in results.items() if changes} == {}
