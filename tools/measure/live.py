@@ -61,6 +61,9 @@ class Watch:
         lines = Path(f"/proc/{self.process.pid}/{file}").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
 
+    def megabytes(self, name: str) -> float:
+        return self.counter("status", name) * 1024 / 1e6
+
     def cpu_s(self) -> float:
         return (
             sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{self.process.pid}/task").glob("*/schedstat"))
@@ -83,15 +86,12 @@ def folder(data: Path, scratch: Path) -> None:
             closed = time.perf_counter()
             delays.append((watch.photos.get(timeout=30)[0] - closed) * 1000)
             time.sleep(0.1)
-        print(
-            f"File closed to tags out: median {np.median(delays):.0f} ms, 99th percentile {np.percentile(delays, 99):.0f} ms"
-        )
+        median, worst = np.percentile(delays, [50, 99])
+        print(f"File closed to tags out: median {median:.0f} ms, 99th percentile {worst:.0f} ms")
         for number in range(BURST):
             (photos / f"burst-{number}.jpg").write_bytes(next(copies))
         told = {watch.photos.get(timeout=60)[1]["path"] for _ in range(BURST)}
-        print(
-            f"Burst: {len(told)} of {BURST} files tagged; peak memory {watch.counter('status', 'VmHWM') * 1.024 / 1000:.0f} MB"
-        )
+        print(f"Burst: {len(told)} of {BURST} files tagged; peak memory {watch.megabytes('VmHWM'):.0f} MB")
     for options in ([], ["--poll"]):
         with Watch(scratch / "folder", photos, *options) as watch:
             time.sleep(5)
@@ -166,8 +166,8 @@ def long_run(data: Path, scratch: Path) -> None:
         sizes = []
         for _ in range(WARM_UP_FRAMES + FRAMES):
             watch.photos.get(timeout=60)
-            sizes.append(watch.counter("status", "VmRSS") * 1.024 / 1000)
-        peak = watch.counter("status", "VmHWM") * 1.024 / 1000
+            sizes.append(watch.megabytes("VmRSS"))
+        peak = watch.megabytes("VmHWM")
     print(
         f"Over {FRAMES:,} frames memory went from {sizes[WARM_UP_FRAMES]:.1f} to {sizes[-1]:.1f} MB; peak {peak:.1f} MB"
     )

@@ -15,12 +15,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
+from torch.ao import quantization
 from transformers import AutoModel, AutoTokenizer, DetrForObjectDetection
 
 SIGLIP = "google/siglip2-base-patch16-224"
 DETR = "facebook/detr-resnet-50"
-BATCH = 8
-DETR_SIDE_PX = 352
+BATCH = 4
+# Both teachers see smaller frames than they were trained on, so that a processor gets through a few a second.
+SIGLIP_SIDE_PX = 192
+DETR_SIDE_PX = 320
 DETR_BOXES_KEPT = 40
 
 Teacher = Callable[[list[Path]], NDArray[Any]]
@@ -33,16 +36,19 @@ def photos_in(folder: Path) -> list[Path]:
 def _batch(paths: list[Path], side_px: int, mean: list[float], std: list[float]) -> torch.Tensor:
     frames = [Image.open(path).convert("RGB").resize((side_px, side_px), Image.Resampling.BICUBIC) for path in paths]
     scaled = (np.array(frames) / 255 - mean) / std
-    return torch.from_numpy(scaled).permute(0, 3, 1, 2).to(torch.bfloat16)
+    return torch.from_numpy(scaled).permute(0, 3, 1, 2).float()
 
 
 def siglip() -> Teacher:
     """A unit vector per photo, comparable with `phrase_vectors`."""
-    tower = AutoModel.from_pretrained(SIGLIP, dtype=torch.bfloat16).vision_model.eval()
+    tower = AutoModel.from_pretrained(SIGLIP).vision_model.eval()
+    # Eight bits are faster. The inputs of fc2 have outliers that would not survive them.
+    layers = [name for name, _ in tower.named_modules() if name.startswith("encoder") and name.endswith(("proj", "fc1"))]
+    tower = quantization.quantize_dynamic(tower, dict.fromkeys(layers, quantization.per_channel_dynamic_qconfig))
 
     def see(paths: list[Path]) -> NDArray[Any]:
-        pooled = tower(pixel_values=_batch(paths, 224, [0.5] * 3, [0.5] * 3)).pooler_output
-        return np.asarray(torch.nn.functional.normalize(pooled.float()), dtype=np.float16)
+        pooled = tower(_batch(paths, SIGLIP_SIDE_PX, [0.5] * 3, [0.5] * 3), interpolate_pos_encoding=True).pooler_output
+        return np.asarray(torch.nn.functional.normalize(pooled), dtype=np.float16)
 
     return see
 
@@ -52,10 +58,9 @@ def detr() -> Teacher:
     model = DetrForObjectDetection.from_pretrained(DETR).eval().to(memory_format=torch.channels_last)
 
     def see(paths: list[Path]) -> NDArray[Any]:
-        with torch.autocast("cpu", dtype=torch.bfloat16):
-            found = model(pixel_values=_batch(paths, DETR_SIDE_PX, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]))
-        score, category = found.logits.float().softmax(-1)[..., :-1].max(-1)
-        boxes = torch.stack([category, score, found.pred_boxes[..., 2:].float().prod(-1)], dim=-1)
+        found = model(pixel_values=_batch(paths, DETR_SIDE_PX, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]))
+        score, category = found.logits.softmax(-1)[..., :-1].max(-1)
+        boxes = torch.stack([category, score, found.pred_boxes[..., 2:].prod(-1)], dim=-1)
         surest = score.topk(DETR_BOXES_KEPT).indices[..., None].expand(-1, -1, 3)
         return np.asarray(boxes.gather(1, surest), dtype=np.float16)
 
@@ -63,14 +68,14 @@ def detr() -> Teacher:
 
 
 def phrase_vectors(phrases: list[str]) -> NDArray[np.float32]:
-    tower = AutoModel.from_pretrained(SIGLIP, dtype=torch.bfloat16).text_model.eval()
+    tower = AutoModel.from_pretrained(SIGLIP).text_model.eval()
     # SigLIP was trained on lower-case text padded to 64 tokens, and scores anything else badly.
     tokens = AutoTokenizer.from_pretrained(SIGLIP)(
         [phrase.lower() for phrase in phrases], padding="max_length", max_length=64, return_tensors="pt"
     ).input_ids
     with torch.inference_mode():
         pooled = torch.cat([tower(input_ids=chunk).pooler_output for chunk in tokens.split(32)])
-    return np.asarray(torch.nn.functional.normalize(pooled.float()))
+    return np.asarray(torch.nn.functional.normalize(pooled))
 
 
 def main() -> None:
