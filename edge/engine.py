@@ -21,6 +21,7 @@ from edge.pipeline.recognition import Recogniser
 from edge.places.towns import Towns
 from edge.records import CameraClock, Edit, Event, Photo, PhotoFile, Pixels, Problem, Status, Tag, Update, tag_key
 from edge.settings import Settings
+from edge.storage import expanded
 from edge.vision.vocabulary import find_word, spellings_under
 
 # The decoders and the model are imported on first use, so that listing and editing start quickly.
@@ -68,7 +69,7 @@ class Engine:
         if isinstance(picture, np.ndarray):
             concepts = tuple(self._observer.concepts(_as_bgr(picture, bgr)))
         else:
-            result = self._observer.observe(PhotoFile(Path(picture).expanduser(), ""), lambda _: False)
+            result = self._observer.observe(PhotoFile(expanded(picture), ""), lambda _: False)
             if isinstance(result, Problem):
                 raise UnreadableError(f"{result.path}: {result.cause}")
             concepts = result.sight.concepts if result.sight else ()
@@ -78,7 +79,7 @@ class Engine:
         self,
         *paths: PathLike,
         jobs: int | None = None,
-        gpx: Iterable[PathLike] = (),
+        gpx: PathLike | Iterable[PathLike] = (),
         fixed: bool = False,
         xmp: bool = False,
         dry_run: bool = False,
@@ -107,7 +108,7 @@ class Engine:
         self,
         source: "PathLike | Callable[[], Camera] | None" = None,
         *,
-        gpx: Iterable[PathLike] = (),
+        gpx: PathLike | Iterable[PathLike] = (),
         stop: threading.Event | None = None,
         shutter: threading.Event | None = None,
         on_alive: Callable[[], None] = lambda: None,
@@ -227,11 +228,11 @@ class Engine:
     # Taking out
 
     def export(self, event: Name, folder: PathLike) -> ExportReport:
-        return export_photos(self.photos(event=event), Path(folder).expanduser())
+        return export_photos(self.photos(event=event), expanded(folder))
 
     def backup(self, file: PathLike) -> None:
         """A consistent copy of the catalog, even while another process writes to it."""
-        self._db.backup(Path(file).expanduser().resolve())
+        self._db.backup(expanded(file).resolve())
 
     def remove_xmp(self, *paths: PathLike, dry_run: bool = False) -> "SidecarReport":
         """Take all that edgetag wrote out of the sidecars here, and delete those that then hold nothing of anyone's."""
@@ -264,8 +265,9 @@ class Engine:
         return queries.find_event(self._db, name)
 
 
-def _roots(paths: Iterable[PathLike]) -> list[Path]:
-    return list(dict.fromkeys(Path(os.path.realpath(Path(path).expanduser())) for path in paths))
+def _roots(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return list(dict.fromkeys(Path(os.path.realpath(expanded(path))) for path in paths))
 
 
 def _as_bgr(frame: Pixels, bgr: bool) -> Pixels:

@@ -4,10 +4,15 @@ import re
 
 
 def without_secrets(text: str) -> str:
-    """Cuts a camera's URL down to its scheme. Its password may be anywhere in it, so the rest of the line goes."""
+    """Cuts a URL down to its scheme. A password may be anywhere in it, so the rest of the line goes."""
     return re.sub(
-        r"(?i)\b(rtsps?|rtmps?|https?):/\S*[@?=].*|\b(rtsps?):/.*", lambda url: f"{url[1] or url[2]}://...", text
+        r"(?i)\b(rtsps?|rtmps?|https?|mqtts?):/\S*[@?=].*|\b(rtsps?):/.*", lambda url: f"{url[1] or url[2]}://...", text
     )
+
+
+def shown_source(source: str) -> str:
+    """A mistyped URL is not known by its scheme, but may hold a password all the same."""
+    return "the source" if re.search(r"[@?=]", source) else source
 
 
 class EdgetagError(Exception):
@@ -29,3 +34,15 @@ class CutOffError(UnreadableError):
 
 class CameraError(EdgetagError):
     """A camera cannot be reached, or has gone away."""
+
+
+class RejectedError(EdgetagError):
+    """One message or record is malformed, or not its sender's to send. The others are not affected."""
+
+
+class LinkError(EdgetagError):
+    """The broker or the hub cannot be reached just now."""
+
+
+class RefusedError(LinkError):
+    """The broker or the hub has answered, and said no."""

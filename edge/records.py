@@ -32,7 +32,11 @@ def from_seconds(seconds: int) -> datetime:
 
 def clean_text(text: str) -> str:
     """One line of composed Unicode without control characters, so that it is safe in a terminal."""
-    kept = "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in text)
+    kept = (
+        text
+        if text.isprintable()
+        else "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in text)
+    )
     return " ".join(unicodedata.normalize("NFC", kept).split())
 
 
@@ -193,6 +197,8 @@ class Member(NamedTuple):
     zone_assumed: bool
     lat: float | None
     lon: float | None
+    camera: str  # or its device, for want of one
+    lender: int | None
 
 
 @dataclass(frozen=True)
@@ -214,14 +220,14 @@ class Photo:
     clock: Clock
     lat: float | None
     lon: float | None
-    position_source: PositionSource | None
+    position_source: PositionSource | Literal["inferred"] | None
     width: int | None
     height: int | None
     camera: str | None
     event: str | None
     tags: tuple[Tag, ...]
     missing: bool
-    copies: tuple[Path, ...]  # the files that hold it, `path` first
+    copies: tuple[Path, ...]  # the files on this device that hold it, `path` first
     people: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
@@ -245,6 +251,7 @@ class Event:
     place: str | None
     tags: tuple[str, ...]
     photos: tuple[str, ...]  # ids, earliest first
+    covers: tuple[str, ...]  # up to three that show it well, the best first
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}
@@ -270,7 +277,7 @@ class EventUpdate:
 
 
 class Notice(NamedTuple):
-    """A change in how a watch is going: a camera lost or found, a card nearly full."""
+    """A change in how a watch is going: a camera or the hub lost or found, a card nearly full."""
 
     text: str
 

@@ -8,24 +8,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import platformdirs
 
 from edge.errors import UsageError, without_secrets
+from edge.storage import expanded
 
 DEFAULT_MODEL = "mobilenetv3"
 RUNTIMES = ("litert", "onnx")  # the faster first
+MEMBERSHIP_FILE = "membership.json"
 MAX_JOBS = 256
 MAX_CONFIG_BYTES = 1_000_000
 
 
 def default_home() -> Path:
-    return Path(os.environ.get("EDGETAG_HOME") or platformdirs.user_data_dir("edgetag")).expanduser()
+    return expanded(os.environ.get("EDGETAG_HOME") or platformdirs.user_data_dir("edgetag"))
 
 
 def default_models() -> Path:
-    return Path(os.environ.get("EDGETAG_MODELS") or platformdirs.user_cache_dir("edgetag")).expanduser()
+    return expanded(os.environ.get("EDGETAG_MODELS") or platformdirs.user_cache_dir("edgetag"))
 
 
 def _is_name(value: Any) -> bool:
@@ -58,6 +61,24 @@ def _is_address(value: Any) -> bool:
     return found is not None and int(found[1]) < 2**16
 
 
+def _is_broker(value: Any) -> bool:
+    try:
+        url = urlsplit(value.strip())
+        return (
+            url.scheme in ("mqtt", "mqtts")
+            and bool(url.hostname)
+            and url.port != 0
+            and url.path in ("", "/")
+            and not (url.query or url.fragment)
+        )
+    except (AttributeError, ValueError):
+        return False
+
+
+def _is_host_names(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(re.fullmatch(r"[A-Za-z0-9.-]+", str(name)) for name in value)
+
+
 def _is_zone(value: Any) -> bool:
     try:
         return bool(ZoneInfo(value))
@@ -71,23 +92,34 @@ _SWITCH: Rule = (lambda value: isinstance(value, bool), "true or false")
 _NAME: Rule = (_is_name, "a name of 1 to 64 characters, in quotes")
 _TEXT: Rule = (lambda value: isinstance(value, str) and value != "" and "\0" not in value, "text in quotes")
 _POSITIVE: Rule = (lambda value: _is_number(value, 1e-6, 1e9), "a number above 0")
+_PORT: Rule = (lambda value: type(value) is int and 0 <= value < 2**16, "a port number")
+_BROKER: Rule = (_is_broker, 'a URL such as "mqtt://host:1883", with user:password@ before the host if need be')
 
 # What each key of config.toml accepts, and how to say so.
 _RULES: dict[str, Rule] = {
+    "broker": _BROKER,
     "camera_name": _NAME,
     "captures": _TEXT,
     "device": _NAME,
     "fixed": _SWITCH,
     "gpsd": (_is_address, '"host:port"'),
+    "ha_broker": _BROKER,
+    "ha_coordinates": _SWITCH,
+    "ha_names": _SWITCH,
+    "ha_pictures": _SWITCH,
+    "hub_names": (_is_host_names, 'a list of host names, such as ["photos.home.arpa"]'),
     "interval_s": (lambda value: _is_number(value, 0, 1e9), "a number of seconds, or 0 for never"),
     "jobs": (lambda value: type(value) is int and 1 <= value <= MAX_JOBS, f"a whole number from 1 to {MAX_JOBS}"),
     "keep_days": _POSITIVE,
     "keep_mb": _POSITIVE,
+    "lan": _SWITCH,
     "lightroom": _SWITCH,
     "min_free_mb": _POSITIVE,
     "model": (_is_name, "the id of a model pack, in quotes"),
+    "mqtt_port": _PORT,
     "on_change": _SWITCH,
     "poll": _SWITCH,
+    "port": _PORT,
     "position": (_is_position, '"gpsd", "termux" or [latitude, longitude]'),
     "region": (_is_region, "[left, top, width, height] as shares of the frame, such as [0.5, 0, 0.5, 1]"),
     "runtime": (lambda value: value in RUNTIMES, " or ".join(f'"{name}"' for name in RUNTIMES)),
@@ -125,18 +157,28 @@ class Settings:
     position: str | Sequence[float] | None = None
     gpsd: str = "127.0.0.1:2947"
     trust_clock: bool | None = None
+    lan: bool = False
+    port: int = 8470
+    mqtt_port: int = 8471
+    hub_names: Sequence[str] = ()
+    broker: str | None = field(default=None, repr=False)
+    ha_broker: str | None = field(default=None, repr=False)
+    ha_names: bool = False
+    ha_coordinates: bool = False
+    ha_pictures: bool = False
 
     def __post_init__(self) -> None:
         for folder in ("home", "models"):
-            object.__setattr__(self, folder, Path(getattr(self, folder)).expanduser().absolute())
+            object.__setattr__(self, folder, expanded(getattr(self, folder)).absolute())
         for key, (accepts, wanted) in _RULES.items():
             value = getattr(self, key)
             if value is not None and not accepts(value):
-                raise UsageError(f"`{key}` must be {wanted}, not {without_secrets(repr(value))}")
+                given = "" if key in ("broker", "ha_broker", "source") else f", not {without_secrets(repr(value))}"
+                raise UsageError(f"`{key}` must be {wanted}{given}")
 
     @property
     def captures_folder(self) -> Path:
-        return Path(os.path.realpath(self.home / Path(self.captures or "captures").expanduser()))
+        return Path(os.path.realpath(self.home / expanded(self.captures or "captures")))
 
     @property
     def has_retention(self) -> bool:
@@ -150,7 +192,7 @@ class Settings:
 
     @classmethod
     def load(cls, home: str | os.PathLike[str] | None = None) -> "Settings":
-        folder = Path(home).expanduser() if home else default_home()
+        folder = expanded(home) if home else default_home()
         config = folder / "config.toml"
         if not config.is_file():
             return cls(home=folder)
@@ -170,10 +212,11 @@ def _parse(text: str) -> dict[str, Any]:
     except RecursionError:
         raise UsageError("nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
-        # tomllib gives only a line number; the line itself shows which key is meant.
+        # tomllib gives only a line number; the start of that line is the key, and the rest may be a password.
         lines = text.split("\n")
         culprit = next((line for number, line in enumerate(lines, 1) if f"line {number}," in str(error)), None)
-        raise UsageError(f"{error}: {without_secrets(culprit or text.strip().splitlines()[-1]).strip()[:80]}") from None
+        key = re.split(r"[^\w -]", (culprit or text.strip().splitlines()[-1]).strip())[0].strip()[:40]
+        raise UsageError(f"{error}, at `{key}`" if key else str(error)) from None
     for key in values.keys() - _RULES.keys():
         near = difflib.get_close_matches(key.lower(), _RULES, n=1)
         hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(_RULES)}"

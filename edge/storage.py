@@ -13,6 +13,11 @@ from pathlib import Path
 from edge.errors import EdgetagError
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """`Path.expanduser` raises on a ~ before anything but a user's name; such a path is taken as it stands."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -37,7 +42,12 @@ def staged(target: Path) -> Iterator[Path]:
 
 
 def replace_file(
-    target: Path, content: bytes, *, draft: Path | None = None, unless: Callable[[], bool] = lambda: False
+    target: Path,
+    content: bytes,
+    *,
+    draft: Path | None = None,
+    mode: int = 0o666,
+    unless: Callable[[], bool] = lambda: False,
 ) -> bool:
     """Keeps the old file's owner and permissions. `unless` is asked at the last moment; returns whether it was written.
 
@@ -47,7 +57,7 @@ def replace_file(
     draft = draft or target.with_name(f".{target.name[-100:]}.edgetag")
     try:
         draft.unlink(missing_ok=True)
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             with suppress(OSError):  # there may be no old file, and a memory card knows no owners
                 old = target.stat()
                 os.fchmod(file.fileno(), old.st_mode)
@@ -73,6 +83,20 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def sole_use(lock: Path) -> Iterator[bool]:
+    """Whether no other process has it. This one then does, until the block ends or it is killed."""
+    descriptor = os.open(lock, os.O_RDONLY | os.O_CREAT, 0o600)
+    try:
+        is_ours = False
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = True
+        yield is_ours
     finally:
         os.close(descriptor)
 

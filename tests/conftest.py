@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from edge import Engine, Settings
 from edge.settings import DEFAULT_MODEL, default_models
 from edge.vision.packs import find_pack
 from tests.support import unavailable
+from tools.rig import Mosquitto, find_mosquitto
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -74,3 +76,30 @@ class Command:
 @pytest.fixture
 def edgetag(home, pack):
     return Command(home)
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    if not find_mosquitto():
+        unavailable("mosquitto is not installed")
+    with Mosquitto(tmp_path / "mosquitto", ["a", "b", "garden"]) as broker:
+        yield broker
+
+
+@pytest.fixture
+def new_home(tmp_path):
+    from tests.household import Home  # not at the top: a device has none of the hub's packages
+
+    return partial(Home, tmp_path)
+
+
+@pytest.fixture
+def own_home(new_home):
+    with new_home() as running:
+        yield running
+
+
+@pytest.fixture(params=["embedded", "mosquitto"])
+def any_home(request, new_home):
+    with new_home(request.getfixturevalue("mosquitto") if request.param == "mosquitto" else None) as running:
+        yield running

@@ -12,14 +12,7 @@ from edge.capture.cameras import Frame
 from edge.capture.clock import DeviceClock
 from edge.records import EventUpdate, Notice, PhotoUpdate, Problem
 from tests.support import CAT, picture
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return result
+from tools.rig import until
 
 
 def frame_of(subject=CAT):

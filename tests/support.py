@@ -57,7 +57,7 @@ def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), k
     stamp = Stamp("exif", seconds, kind, offset_s)
     facts = Facts(digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, (), **more)
     shown = tuple(Concept(concept, 0.9, True) for concept in concepts)
-    sight = Sight("mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"jpeg", shown)
+    sight = Sight("mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"\xff\xd8\xff", shown)
     return Observation(PhotoFile(Path(f"/made-up/{name}.jpg"), ""), facts, sight)
 
 

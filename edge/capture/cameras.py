@@ -16,6 +16,7 @@ import numpy as np
 from PIL import ExifTags
 
 from edge.errors import CameraError, UnreadableError
+from edge.media.formats import is_photo
 from edge.media.pixels import decode_reduced, open_picture, reduced
 from edge.records import Pixels
 
@@ -50,7 +51,11 @@ def is_url(source: str) -> bool:
 
 def name_of(source: str) -> str:
     """Safe to log and to put in EXIF. Cameras take passwords before the host, in the path and in the query."""
-    return re.split(r"[/?#]", re.sub(r"^[^/]*//(.*@)?", "", source))[0] if is_url(source) else Path(source).name
+    if not is_url(source):
+        return Path(source).name
+    # With an @ after a slash, there is no telling which part is the host.
+    found = re.fullmatch(r"[^/]*//(?:[^/?#]*@)?([\w.:\[\]-]+)(?:[/?#][^@]*)?", source)
+    return found[1] if found else "network camera"
 
 
 class OpenCvCamera:
@@ -222,4 +227,4 @@ def open_camera(source: str) -> Camera:
 
 def is_camera(source: str) -> bool:
     named = re.fullmatch(r"picamera|termux(:\d+)?|/dev/(video|v4l/).*", source)
-    return bool(named) or is_url(source) or Path(source).is_file()
+    return bool(named) or is_url(source) or (os.path.isfile(source) and not is_photo(Path(source)))  # noqa: PTH113

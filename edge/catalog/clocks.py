@@ -28,16 +28,19 @@ def offset_edit(camera: str, offset: ClockOffset) -> Edit:
     return Edit("clock", camera, value=json.dumps(offset))
 
 
-def _offsets(db: Database, camera: str | None) -> list[ClockOffset]:
+def _offsets(db: Database, camera: str | None, photo: int | None = None) -> list[ClockOffset]:
+    """Two phones may be of one model, so an offset that a device set holds only for that device's photos."""
     values = db.column(
-        "SELECT value FROM edits WHERE anchor = ? AND kind = 'clock' AND NOT undone ORDER BY counter, device", camera
+        "SELECT value FROM edits WHERE anchor = ?1 AND kind = 'clock' AND NOT undone AND (sender IS NULL OR ?2 IS NULL"
+        " OR sender IN (SELECT device FROM copies WHERE photo = ?2)) ORDER BY counter, author",
+        *(camera, photo),
     )
     return [ClockOffset(*json.loads(value)) for value in values]
 
 
-def camera_shift(db: Database, camera: str | None, stated_s: int) -> int:
+def camera_shift(db: Database, photo: int, camera: str | None, stated_s: int) -> int:
     """The latest offset that covers this time, as the camera stated it."""
-    return next((offset.shift_s for offset in reversed(_offsets(db, camera)) if offset.covers(stated_s)), 0)
+    return next((offset.shift_s for offset in reversed(_offsets(db, camera, photo)) if offset.covers(stated_s)), 0)
 
 
 def photos_of_camera(db: Database, camera: str) -> list[int]:

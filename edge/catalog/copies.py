@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ from edge.records import Facts, PhotoFile, Position, Problem, Stamp, tag_key
 _PAGE = 1000
 _CAPTURES = (
     "copies CROSS JOIN photos ON photos.key = photo"
-    " WHERE copies.device = ?1 AND path > ?2 AND path < ?3 AND NOT missing AND time_source = 'capture'"
+    " WHERE copies.device = ?1 AND path > ?2 AND path < ?3 AND NOT missing AND NOT spared"
+    " AND time_source = 'capture'"
 )
 _PIXEL_RAW_MARK = re.compile(r"\.raw-\d\d\..*")  # PXL_1.RAW-01.COVER.jpg goes with PXL_1.RAW-02.ORIGINAL.dng
 
@@ -23,10 +24,11 @@ class Copy(NamedTuple):
     image_hash: bytes
     stamp: str
     position: Position | None
-    deleted_tags: list[str]
+    deleted_tags: Sequence[str] = ()
+    sidecar_counter: int | None = None
 
     def states(self, stamp: Stamp) -> bool:
-        return self.stamp == _stamp_text(stamp)
+        return self.stamp == stamp_text(stamp)
 
 
 class Present(NamedTuple):
@@ -41,7 +43,7 @@ class Capture(NamedTuple):
     size: int
 
 
-def _stamp_text(stamp: Stamp) -> str:
+def stamp_text(stamp: Stamp) -> str:
     return f"{stamp.source} {stamp.kind} {stamp.seconds} {stamp.offset_s}"
 
 
@@ -75,12 +77,12 @@ def holds(db: Database, path: Path) -> bool:
 
 def copy_at(db: Database, path: Path) -> Copy | None:
     """The photo that this path holds, or last held."""
-    for photo, image_hash, stamp, lat, lon, deleted in db.rows(
-        "SELECT photo, image_hash, stamp, lat, lon, deleted_tags FROM copies WHERE device = ? AND path = ?"
-        " ORDER BY missing, key DESC LIMIT 1",
+    for photo, image_hash, stamp, lat, lon, deleted, counter in db.rows(
+        "SELECT photo, image_hash, stamp, lat, lon, deleted_tags, sidecar_counter FROM copies"
+        " WHERE device = ? AND path = ? ORDER BY missing, key DESC LIMIT 1",
         *(db.device, os.fsencode(path)),
     ):
-        return Copy(photo, image_hash, stamp, None if lat is None else Position(lat, lon), json.loads(deleted))
+        return Copy(photo, image_hash, stamp, None if lat is None else Position(lat, lon), json.loads(deleted), counter)
     return None
 
 
@@ -105,7 +107,7 @@ def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: F
         " ON CONFLICT (device, path, photo)"
         f" DO UPDATE SET ({columns}) = ({', '.join(f'excluded.{name}' for name in columns.split(', '))}) RETURNING key",
         *(photo, db.device, path, os.fsencode(file.mount), signature, False, facts.is_raw, _pair_name(file.path)),
-        *(facts.image_hash, _stamp_text(facts.stamp), *(facts.position or (None, None))),
+        *(facts.image_hash, stamp_text(facts.stamp), *(facts.position or (None, None))),
         *(listed(facts.deleted_tags), file.size),
     )
     keywords = {tag_key(name): name for name in facts.keywords}
@@ -136,12 +138,17 @@ def present_under(db: Database, root: Path, *, sidecar_due: bool = False) -> Ite
 
 
 def mark_sidecars_due(db: Database, photos: Iterable[int]) -> None:
-    db.run(f"UPDATE copies SET sidecar_due = 1 WHERE photo IN {LIST} AND NOT sidecar_due", listed(photos))
+    db.run(
+        f"UPDATE copies SET sidecar_due = 1 WHERE photo IN {LIST} AND NOT sidecar_due AND +device = ?",
+        listed(photos),
+        db.device,
+    )
 
 
 def note_sidecar_written(db: Database, path: Path, signature: str) -> None:
     db.run(
-        "UPDATE copies SET sidecar_due = 0, deleted_tags = '[]', signature = ?"
+        "UPDATE copies SET sidecar_due = 0, deleted_tags = '[]', signature = ?,"
+        " sidecar_counter = (SELECT coalesce(max(counter), 0) FROM edits)"
         " WHERE device = ? AND path = ? AND NOT missing",
         *(signature, db.device, os.fsencode(path)),
     )
@@ -159,6 +166,10 @@ def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | N
 
 def captured_bytes(db: Database, root: Path) -> int:
     return int(db.value(f"SELECT total(size) FROM {_CAPTURES}", db.device, *path_range(root)[1:]))
+
+
+def spare(db: Database, path: Path) -> None:
+    db.run("UPDATE copies SET spared = 1 WHERE device = ? AND path = ?", db.device, os.fsencode(path))
 
 
 def mark_missing(db: Database, photo: int, path: Path) -> bool:

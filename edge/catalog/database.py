@@ -23,6 +23,7 @@ BUSY_TIMEOUT_S = 300
 LIST = "(SELECT value FROM json_each(?))"
 
 Row = tuple[Any, ...]
+LogKind = Literal["photo", "sight", "event", "edit", "removal"]
 
 
 def listed(values: Iterable[int | str]) -> str:
@@ -157,7 +158,7 @@ class Database:
     def set_meta(self, name: str, value: str) -> None:
         self.run("REPLACE INTO meta VALUES (?, ?)", name, value)
 
-    def log_change(self, kind: Literal["photo", "edit"], key: str) -> None:
+    def log_change(self, kind: LogKind, key: str) -> None:
         self.run("REPLACE INTO changes (kind, key) VALUES (?, ?)", kind, key)
 
     def last_change(self) -> int:
@@ -173,8 +174,9 @@ class Database:
     def backup(self, target: Path) -> None:
         if target.is_dir():
             raise UsageError(f"{target} is a folder; name a file, such as {target / 'edgetag-backup.db'}")
-        if target.exists() and (target.samefile(self.path) or not _is_backup(target)):
-            raise UsageError(f"{target} exists and is not an earlier backup; name another file")
+        is_the_catalogs = target.parent == self.path.parent.resolve() and target.name.startswith(f"{CATALOG_FILE}-")
+        if is_the_catalogs or (target.exists() and (target.samefile(self.path) or not _is_backup(target))):
+            raise UsageError(f"{target} is in use, and is not an earlier backup; name another file")
         with self._explained(), staged(target) as draft:
             draft.touch(mode=0o600)
             with closing(sqlite3.connect(draft, isolation_level=None)) as copy:

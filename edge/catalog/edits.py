@@ -1,81 +1,149 @@
 """People's edits. The machine never changes one, and taking one back only marks it."""
 
+import secrets
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from edge.catalog.database import LIST, Database, Row, listed
+from edge.catalog.database import Database, Row, listed
 from edge.records import Edit, tag_key
 
 TAG_KINDS = ("tag_add", "tag_remove")
 
 _IDS_OF_PHOTO = "(SELECT id FROM ids WHERE photo = ?1)"
 _ON_PHOTO = f"(anchor IN {_IDS_OF_PHOTO} OR other IN {_IDS_OF_PHOTO})"
+_LAST_OWN = "edits WHERE author GLOB ? AND NOT undone ORDER BY counter DESC LIMIT 1"
+_NAMED = "counter = ? AND author = ? AND part = ?"
 
 
-def _note_change(db: Database, counter: int, device: str) -> None:
-    db.log_change("edit", f"{counter} {device}")
-    db.mark_pending(
-        db.column(
-            "SELECT photo FROM edits JOIN ids ON id IN (anchor, other) WHERE counter = ? AND device = ?",
-            *(counter, device),
-        )
+class EditName(NamedTuple):
+    """The same in every catalog, and in this order everywhere."""
+
+    counter: int
+    author: str
+    part: int
+
+    @property
+    def log_key(self) -> str:
+        return f"{self.counter} {self.author} {self.part}"
+
+    @classmethod
+    def from_log_key(cls, key: str) -> "EditName":
+        counter, author, part = key.split()
+        return cls(int(counter), author, int(part))
+
+
+class StoredEdit(NamedTuple):
+    name: EditName
+    edit: Edit
+    undone: bool = False
+    sender: str | None = None
+    seal: str | None = None
+
+
+def _photo_of(column: str) -> str:
+    """SQL for the key of the photo that an anchor means here: itself or, on a device, its stand-in."""
+    stand_in = f"SELECT photo_id FROM stand_ins WHERE stand_ins.anchor = edits.{column} AND device = ?1"
+    return (
+        f"coalesce((SELECT photo FROM ids WHERE id = edits.{column}), (SELECT photo FROM ids WHERE id = ({stand_in})))"
     )
+
+
+def mark_photos_pending(db: Database, name: EditName) -> None:
+    select = f"SELECT {_photo_of('anchor')}, {_photo_of('other')} FROM edits WHERE {_NAMED}"
+    db.mark_pending(key for row in db.rows(select, db.device, *name) for key in row if key)
+
+
+def _note_change(db: Database, name: EditName) -> None:
+    db.log_change("edit", name.log_key)
+    mark_photos_pending(db, name)
+
+
+def last_counter(db: Database) -> int:
+    return int(db.value("SELECT max(counter) FROM edits") or 0)
 
 
 def record(db: Database, edits: Sequence[Edit]) -> None:
     """One action, which `undo` takes back as a whole."""
-    counter = 1 + (db.value("SELECT max(counter) FROM edits") or 0)
+    counter, author = last_counter(db) + 1, f"{db.device}.{secrets.token_hex(4)}"
     for part, edit in enumerate(edits):
-        tag = tag_key(edit.value) if edit.value and edit.kind in TAG_KINDS else None
-        db.run(
-            "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
-            *(counter, db.device, part, edit.kind, edit.anchor, edit.other, edit.value, tag),
-        )
-    _note_change(db, counter, db.device)
+        put(db, StoredEdit(EditName(counter, author, part), edit))
+
+
+def get(db: Database, name: EditName) -> StoredEdit | None:
+    for row in db.rows(f"SELECT kind, anchor, other, value, undone, sender, seal FROM edits WHERE {_NAMED}", *name):
+        return StoredEdit(name, Edit(*row[:4]), bool(row[4]), *row[5:])
+    return None
+
+
+def put(db: Database, stored: StoredEdit) -> None:
+    name, edit = stored.name, stored.edit
+    mark_photos_pending(db, name)  # those that it was on until now
+    tag = tag_key(edit.value) if edit.value and edit.kind in TAG_KINDS else None
+    db.run(
+        "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(*name, edit.kind, edit.anchor, edit.other, edit.value, tag, stored.undone, stored.sender, stored.seal),
+    )
+    _note_change(db, name)
+
+
+def set_seal(db: Database, name: EditName, seal: str | None) -> None:
+    db.run(f"UPDATE edits SET seal = ? WHERE {_NAMED}", seal, *name)
+
+
+def last_own_counter(db: Database) -> int | None:
+    """Of the action that `undo` would take back."""
+    counter: int | None = db.value(f"SELECT counter FROM {_LAST_OWN}", f"{db.device}.*")
+    return counter
 
 
 def undo(db: Database) -> list[Edit]:
     """Take back this device's latest action that still stands."""
-    counter = db.value("SELECT max(counter) FROM edits WHERE device = ? AND NOT undone", db.device)
-    if counter is None:
-        return []
     rows = db.rows(
-        "UPDATE edits SET undone = 1 WHERE counter = ? AND device = ? RETURNING kind, anchor, other, value",
-        *(counter, db.device),
+        f"UPDATE edits SET undone = 1 WHERE (counter, author) = (SELECT counter, author FROM {_LAST_OWN})"
+        " RETURNING counter, author, part, kind, anchor, other, value",
+        f"{db.device}.*",
     )
-    _note_change(db, counter, db.device)
-    return [Edit(*row) for row in rows]
+    for row in rows:
+        _note_change(db, EditName(*row[:3]))
+    return [Edit(*row[3:]) for row in rows]
 
 
 def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[Edit, set[int]]]:
     """The standing edits to events that touch these photos, oldest first, each with the keys of its photos.
 
-    Aliases are resolved, and an edit that is waiting for a photo is left out.
+    Aliases and stand-ins are resolved, and an edit that is waiting for a photo is left out.
     """
-    keys = listed(photos)
-    ids = f"(SELECT id FROM ids WHERE photo IN {LIST})"
     rows = db.rows(
-        "SELECT kind, a.id, b.id, value, a.key, coalesce(b.key, a.key) FROM edits"
-        " CROSS JOIN photos a ON a.key = (SELECT photo FROM ids WHERE id = anchor)"
-        " LEFT JOIN photos b ON b.key = (SELECT photo FROM ids WHERE id = other)"
-        f" WHERE (anchor IN {ids} OR other IN {ids}) AND +tag IS NULL AND NOT undone"
-        " AND (other IS NULL OR b.key IS NOT NULL) ORDER BY +counter, edits.device, part",
-        *(keys, keys),
+        "WITH own AS (SELECT id FROM ids WHERE photo IN (SELECT value FROM json_each(?2))),"
+        " names AS (SELECT id FROM own UNION SELECT anchor FROM stand_ins WHERE photo_id IN own AND +device = ?1)"
+        " SELECT kind, a.id, b.id, value, a.key, coalesce(b.key, a.key) FROM edits"
+        f" CROSS JOIN photos a ON a.key = {_photo_of('anchor')} LEFT JOIN photos b ON b.key = {_photo_of('other')}"
+        " WHERE (anchor IN names OR other IN names) AND +tag IS NULL AND NOT undone"
+        " AND (other IS NULL OR b.key IS NOT NULL) ORDER BY +counter, author, part",
+        *(db.device, listed(photos)),
     )
     return [(Edit(*row[:4]), set(row[4:])) for row in rows]
 
 
-def _actions_on(db: Database, photo: int) -> list[Row]:
-    return db.rows(f"SELECT DISTINCT counter, device FROM edits WHERE {_ON_PHOTO}", photo)
+def _names_on(db: Database, photo: int) -> list[EditName]:
+    rows: list[Row] = db.rows(f"SELECT counter, author, part FROM edits WHERE {_ON_PHOTO}", photo)
+    return [EditName(*row) for row in rows]
 
 
 def is_anchor(db: Database, photo: int) -> bool:
-    return bool(_actions_on(db, photo))
+    return bool(_names_on(db, photo))
+
+
+def log_again(db: Database, photo: int) -> None:
+    """Keeps each edit behind its photos in the change log, so that it never reaches the hub before them."""
+    for name in _names_on(db, photo):
+        db.log_change("edit", name.log_key)
 
 
 def release(db: Database, photo: int, heir: str | None) -> None:
     """Before a photo is deleted: its tag edits go, and edits to its event pass to `heir`, if there is one."""
-    for counter, device in _actions_on(db, photo):
-        _note_change(db, counter, device)
+    for name in _names_on(db, photo):
+        _note_change(db, name)
     db.run(f"DELETE FROM edits WHERE {_ON_PHOTO} AND (+tag IS NOT NULL OR ?2 IS NULL)", photo, heir)
     for column in ("anchor", "other"):
         db.run(f"UPDATE edits SET {column} = ?2 WHERE {column} IN {_IDS_OF_PHOTO}", photo, heir)

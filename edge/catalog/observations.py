@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from edge.catalog import edits
 from edge.catalog.database import Database
 from edge.records import (
     Boot,
@@ -10,7 +11,6 @@ from edge.records import (
     Clock,
     Concept,
     Embedding,
-    Facts,
     Position,
     PositionSource,
     Sight,
@@ -37,6 +37,10 @@ def key_of(db: Database, photo_id: str) -> int | None:
     return key
 
 
+def _id_of(db: Database, key: int) -> str:
+    return str(db.value("SELECT id FROM photos WHERE key = ?", key))
+
+
 def is_seen(db: Database, photo_id: str, model: str) -> bool:
     return bool(db.value("SELECT model = ? FROM ids JOIN photos ON key = photo WHERE ids.id = ?", model, photo_id))
 
@@ -51,14 +55,23 @@ def stored(db: Database, key: int) -> Stored:
     return Stored(row[0], Stamp(*row[1:5]), boot, position, *row[10:])
 
 
-def add_photo(db: Database, facts: Facts) -> int:
-    stamp = facts.stamp
+def add_photo(db: Database, photo_id: str, device: str, stamp: Stamp, boot: Boot | None) -> int:
     key: int = db.value(
         "INSERT INTO photos (id, device, time_source, stated_s, time_kind, stated_offset_s, boot, uptime_s,"
         " boot_trusted) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
-        *(facts.id, db.device, stamp.source, stamp.seconds, stamp.kind, stamp.offset_s, *(facts.boot or [None] * 3)),
+        *(photo_id, device, stamp.source, stamp.seconds, stamp.kind, stamp.offset_s, *(boot or [None] * 3)),
     )
     return key
+
+
+def settle_device(db: Database, key: int) -> None:
+    """Of several devices that have a photo, it counts as the same one's whichever brought it first."""
+    first = "(SELECT min(+device) FROM copies WHERE photo = ?1)"
+    db.run(f"UPDATE photos SET device = {first} WHERE key = ?1 AND device != {first}", key)
+
+
+def set_boot(db: Database, key: int, boot: Boot) -> None:
+    db.run("UPDATE photos SET boot = ?, uptime_s = ?, boot_trusted = ? WHERE key = ?", *boot, key)
 
 
 def set_stamp(db: Database, key: int, stamp: Stamp) -> None:
@@ -88,10 +101,10 @@ def mark_fixed(db: Database, key: int) -> None:
         note_change(db, key)
 
 
-def set_shape(db: Database, key: int, facts: Facts) -> None:
+def set_shape(db: Database, key: int, width: int | None, height: int | None, camera: str | None) -> None:
     db.run(
         "UPDATE photos SET width = ?, height = ?, camera = coalesce(?, camera) WHERE key = ?",
-        *(facts.width, facts.height, facts.camera, key),
+        *(width, height, camera, key),
     )
 
 
@@ -105,6 +118,8 @@ def set_sight(db: Database, key: int, sight: Sight) -> None:
         vector = sight.embedding
         db.run("REPLACE INTO embeddings VALUES (?, ?, ?, ?)", key, vector.model, vector.scale, vector.values)
         db.run("REPLACE INTO thumbnails VALUES (?, ?)", key, sight.thumbnail)
+        db.log_change("sight", _id_of(db, key))
+    if sight.thumbnail or sight.concepts:
         set_concepts(db, key, sight.tagger, sight.concepts)
 
 
@@ -127,7 +142,8 @@ def tagged_otherwise(db: Database, model: str, tagger: str, after: int, limit: i
 
 
 def note_change(db: Database, key: int) -> None:
-    db.log_change("photo", db.value("SELECT id FROM photos WHERE key = ?", key))
+    db.log_change("photo", _id_of(db, key))
+    edits.log_again(db, key)
     db.mark_pending([key])
 
 
@@ -136,6 +152,18 @@ def thumbnail(db: Database, key: int) -> bytes | None:
     return jpeg
 
 
+def has_thumbnail(db: Database, key: int) -> bool:
+    return bool(db.rows("SELECT 1 FROM thumbnails WHERE photo = ?", key))
+
+
 def delete_photo(db: Database, key: int) -> None:
+    photo_id = _id_of(db, key)
     note_change(db, key)
+    db.run("DELETE FROM changes WHERE kind = 'sight' AND key = ?", photo_id)
+    if db.rows("SELECT 1 FROM events WHERE key = ?", key):
+        db.log_change("event", photo_id)
+    for device, name in db.rows(
+        "SELECT DISTINCT device, id FROM copies JOIN ids USING (photo) WHERE photo = ? AND +device != ?", key, db.device
+    ):
+        db.log_change("removal", f"{device} {name}")
     db.run("DELETE FROM photos WHERE key = ?", key)

@@ -5,22 +5,33 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from edge.catalog.copies import copy_at, failures
 from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
 from edge.catalog.tags import tags_of
 from edge.errors import UsageError
 from edge.records import Event, Photo, Status, from_seconds, offset_text
+from edge.storage import expanded
 
 _PAGE = 500
 _MISSING = "NOT EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT missing)"
 
 
+class Outline(NamedTuple):
+    """An event without the list of its photos, which may be long."""
+
+    key: int
+    photo_count: int
+    event: Event
+
+
 def find_photo(db: Database, name: str | os.PathLike[str], noun: str = "photo") -> int:
     """By path, id, or a prefix of an id that no other photo has."""
     text = os.fspath(name)
-    path = Path(text).expanduser()
+    path = expanded(text)
     for spelling in (Path(os.path.abspath(path)), Path(os.path.realpath(path))):  # noqa: PTH100
         if copy := copy_at(db, spelling):
             return copy.photo
@@ -64,18 +75,25 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
     tags = tags_of(db, keys)
     present: dict[int, list[Path]] = defaultdict(list)
     last_seen: dict[int, Path] = {}
-    for key, path, missing in db.rows(
-        f"SELECT photo, path, missing FROM copies WHERE photo IN {LIST} ORDER BY missing, is_raw, key DESC",
-        listed(keys),
+    anywhere: set[int] = set()
+    for key, path, missing, is_here in db.rows(
+        f"SELECT photo, path, missing, device = ? AS here FROM copies WHERE photo IN {LIST}"
+        " ORDER BY missing, here DESC, is_raw, device, key DESC",
+        *(db.device, listed(keys)),
     ):
         last_seen.setdefault(key, to_path(path))
         if not missing:
-            present[key].append(to_path(path))
+            anywhere.add(key)
+            # Another device's path means nothing on this one, and is never opened.
+            present[key] += [to_path(path)] * is_here
     found = {}
     for key, photo_id, device, wall_s, offset_s, *described in db.rows(
-        "SELECT key, photos.id, devices.name, wall_s, offset_s, time_source, offset_source, clock, lat, lon,"
-        " position_source, width, height, camera, (SELECT id FROM photos WHERE key = event)"
-        f" FROM photos JOIN devices ON devices.id = device LEFT JOIN timeline ON photo = key WHERE key IN {LIST}",
+        "SELECT p.key, p.id, devices.name, p.wall_s, p.offset_s, p.time_source, p.offset_source, p.clock,"
+        " coalesce(p.lat, near.lat), coalesce(p.lon, near.lon),"
+        " coalesce(p.position_source, iif(near.lat IS NULL, NULL, 'inferred')),"
+        " p.width, p.height, p.camera, (SELECT id FROM photos WHERE key = event)"
+        " FROM photos p JOIN devices ON devices.id = p.device LEFT JOIN timeline ON photo = p.key"
+        f" LEFT JOIN photos near ON near.key = lender WHERE p.key IN {LIST}",
         listed(keys),
     ):
         row: Row = (
@@ -86,7 +104,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             None if offset_s is None else offset_text(offset_s),
             *described,
         )
-        row += (tuple(tags[key].values()), not present[key], tuple(present[key]))
+        row += (tuple(tags[key].values()), key not in anywhere, tuple(present[key]))
         found[key] = Photo(*row)
     return [found[key] for key in keys if key in found]
 
@@ -107,24 +125,25 @@ def events_under(db: Database, roots: Iterable[Path]) -> set[int]:
     return keys
 
 
-def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
+def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
     """Earliest first; all of them unless `keys` says which."""
     wanted, parameters = ("1", []) if keys is None else (f"events.key IN {LIST}", [listed(keys)])
     found = []
-    with db.reading():
-        for key, event_id, label, confidence, source, title, start_s, end_s, place, tags in db.rows(
-            "SELECT key, id, label, confidence, label_source, title, start_s, end_s, place, tags"
-            f" FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
-            *parameters,
-        ):
-            members = db.column(
-                "SELECT id FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id", key
-            )
-            span = from_seconds(start_s), from_seconds(end_s)
-            found.append(
-                Event(event_id, label, confidence, source, title, *span, place, tuple(json.loads(tags)), tuple(members))
-            )
+    for key, count, *named, start_s, end_s, place, tags, covers in db.rows(
+        "SELECT key, photo_count, id, label, confidence, label_source, title, start_s, end_s, place, tags, covers"
+        f" FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
+        *parameters,
+    ):
+        row: Row = (*named, from_seconds(start_s), from_seconds(end_s), place)
+        row += (tuple(json.loads(tags)), (), tuple(json.loads(covers)))
+        found.append(Outline(key, count, Event(*row)))
     return found
+
+
+def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
+    members = "SELECT id FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id"
+    with db.reading():
+        return [replace(event, photos=tuple(db.column(members, key))) for key, _, event in event_outlines(db, keys)]
 
 
 def status(db: Database, model: str) -> Status:
@@ -140,6 +159,6 @@ def status(db: Database, model: str) -> Status:
             missing=count(f"photos WHERE {_MISSING}"),
             undated=count("photos WHERE clock = 'none'"),
             events=count("events"),
-            edits=count("(SELECT DISTINCT counter, device FROM edits WHERE NOT undone)"),
+            edits=count("(SELECT DISTINCT counter, author FROM edits WHERE NOT undone)"),
             failures=failures(db),
         )

@@ -2,6 +2,7 @@ PRAGMA application_id = 1701078885;
 
 -- `device` (this one's id), `epoch` (names this run of the change log), and the versions that derived rows came from.
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+-- On the hub, a paired device's id is @ and its login, which outlasts a reinstall.
 CREATE TABLE devices (id TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
 
 -- Observations: made by the device that saw the photo.
@@ -36,6 +37,7 @@ CREATE TABLE photos (
     tagger TEXT  -- the version of the head that its concepts came from
 );
 CREATE INDEX photos_by_time ON photos (wall_s, id);
+CREATE INDEX photos_undated ON photos (stated_s) WHERE time_source = 'mtime';
 CREATE INDEX photos_by_doubted_boot ON photos (boot) WHERE NOT boot_trusted;
 
 -- When a boot that began without true time really began.
@@ -63,6 +65,8 @@ CREATE TABLE copies (
     deleted_tags TEXT NOT NULL,  -- a JSON list
     size INTEGER NOT NULL,
     sidecar_due INTEGER NOT NULL DEFAULT 1,  -- its tags or event may differ from its sidecar's
+    sidecar_counter INTEGER,  -- of the latest edit when its sidecar was last written
+    spared INTEGER NOT NULL DEFAULT 0,  -- a capture that a person has copied, moved or changed: never deleted
     UNIQUE (device, path, photo)
 );
 CREATE INDEX copies_by_photo ON copies (photo);
@@ -92,19 +96,21 @@ CREATE TABLE failures (
     PRIMARY KEY (file, path, cause)
 ) WITHOUT ROWID;
 
--- Edits: made by a person, and ordered by (counter, device), a Lamport clock. One command's rows share a counter.
+-- Edits: made by a person, and ordered by (counter, author), a Lamport clock. One command's rows share both.
 -- Anchors are ids rather than keys, so that an edit can wait for its photo.
 CREATE TABLE edits (
     counter INTEGER NOT NULL,
-    device TEXT NOT NULL,
+    author TEXT NOT NULL,  -- the device's id, a dot and random digits: a restored catalog uses a counter twice
     part INTEGER NOT NULL,
     kind TEXT NOT NULL,
     anchor TEXT NOT NULL,
     other TEXT,
     value TEXT,
     tag TEXT,  -- `value` folded, in a tag edit
-    undone INTEGER NOT NULL DEFAULT 0,
-    PRIMARY KEY (counter, device, part)
+    undone INTEGER NOT NULL,
+    sender TEXT,  -- on the hub: the device that brought it
+    seal TEXT,  -- on a device: the hub's signature, by which a restored hub knows it again
+    PRIMARY KEY (counter, author, part)
 ) WITHOUT ROWID;
 CREATE INDEX edits_by_anchor ON edits (anchor);
 CREATE INDEX edits_by_other ON edits (other) WHERE other IS NOT NULL;
@@ -113,10 +119,28 @@ CREATE INDEX edits_by_tag ON edits (tag) WHERE tag IS NOT NULL;
 -- The change log points at current rows and holds no payloads, so what is deleted is gone.
 CREATE TABLE changes (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT,
-    kind TEXT NOT NULL,  -- 'photo' or 'edit'
+    -- 'photo', 'sight' (its embedding and thumbnail) and 'event' have an id as the key, and 'edit' its primary key.
+    -- 'removal' is a photo removed on the hub, with the peer's id and the photo's. It keeps that photo from returning.
+    kind TEXT NOT NULL,
     key TEXT NOT NULL,
     UNIQUE (kind, key)
 );
+CREATE INDEX changes_for_devices ON changes (sequence) WHERE kind IN ('edit', 'removal');
+
+-- How far sync has come with the hub or, on the hub, with each device.
+CREATE TABLE peers (
+    id TEXT PRIMARY KEY,
+    epoch TEXT NOT NULL,
+    received INTEGER NOT NULL,
+    acknowledged INTEGER NOT NULL,
+    backlog INTEGER NOT NULL,
+    synced_s REAL,
+    rejected INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- An event's edits may be anchored to another device's photo. The hub then names a photo of this one in its place.
+CREATE TABLE stand_ins (anchor TEXT NOT NULL, device TEXT NOT NULL, photo_id TEXT, PRIMARY KEY (anchor, device)) WITHOUT ROWID;
+CREATE INDEX stand_ins_by_photo ON stand_ins (photo_id);
 
 -- Derived: all of it can be computed again from the tables above.
 
@@ -140,12 +164,13 @@ CREATE TABLE timeline (
     utc_s INTEGER,
     new_scene INTEGER NOT NULL DEFAULT 0,
     cluster INTEGER,  -- before edits
-    event INTEGER  -- after them
+    event INTEGER,  -- after them
+    lender INTEGER  -- the photo whose position it borrows
 );
 CREATE INDEX timeline_by_moment ON timeline (stream, moment);
 CREATE INDEX timeline_by_utc ON timeline (utc_s) WHERE utc_s IS NOT NULL;
 CREATE INDEX timeline_by_cluster ON timeline (cluster);
-CREATE INDEX timeline_by_event ON timeline (event);
+CREATE INDEX timeline_by_event ON timeline (event, moment);
 
 CREATE TABLE events (
     key INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE,  -- its earliest photo
@@ -157,6 +182,8 @@ CREATE TABLE events (
     end_s INTEGER NOT NULL,
     place TEXT,
     tags TEXT NOT NULL,  -- a JSON list
+    covers TEXT NOT NULL,  -- a JSON list of ids, the best first
+    photo_count INTEGER NOT NULL,
     revision INTEGER NOT NULL  -- rises with each event written, so that a watcher sees other processes' changes too
 );
 CREATE INDEX events_by_revision ON events (revision);

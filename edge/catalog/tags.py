@@ -25,7 +25,7 @@ def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
         found[photo][tag] = Tag(name, 1.0, "file")
     for photo, tag, name, kind in db.rows(
         "SELECT photo, tag, value, kind FROM ids CROSS JOIN edits ON anchor = id"
-        f" WHERE photo IN {LIST} AND +tag IS NOT NULL AND NOT undone ORDER BY counter, device",
+        f" WHERE photo IN {LIST} AND +tag IS NOT NULL AND NOT undone ORDER BY counter, author",
         keys,
     ):
         if kind == "tag_add":
@@ -39,16 +39,19 @@ def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
     return {photo: dict(sorted(tags.items(), key=rank)) for photo, tags in found.items()}
 
 
-def concepts_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, float]]:
-    """Scores by folded name, weak ones included, without what a person has removed and with what they added."""
-    found: dict[int, dict[str, float]] = defaultdict(dict)
+def concepts_of(db: Database, standing: dict[int, dict[str, Tag]]) -> list[dict[str, float]]:
+    """For each photo in a result of `tags_of`: the scores of its tags, and of the concepts too weak to show."""
+    weak: dict[int, dict[str, float]] = defaultdict(dict)
     for photo, tag, score in db.rows(
-        f"SELECT photo, tag, score FROM concepts WHERE photo IN {LIST} AND NOT shown", listed(photos)
+        f"SELECT photo, tag, score FROM concepts WHERE photo IN {LIST} AND NOT shown", listed(standing)
     ):
-        found[photo][tag] = score
-    for photo, tags in tags_of(db, photos).items():
-        found[photo] |= {key: tag.score for key, tag in tags.items()}
-    return found
+        weak[photo][tag] = score
+    return [weak[photo] | {key: tag.score for key, tag in tags.items()} for photo, tags in standing.items()]
+
+
+def added_after(db: Database, photo: int, counter: int | None) -> set[str]:
+    select = "SELECT tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo = ? AND kind = 'tag_add' AND +counter > ?"
+    return set(db.column(f"{select} AND NOT undone", photo, counter))
 
 
 def photos_tagged(db: Database, spellings: Collection[str], unless_removed: Collection[str]) -> set[int]:
@@ -62,7 +65,7 @@ def photos_tagged(db: Database, spellings: Collection[str], unless_removed: Coll
     latest: dict[int, dict[str, str]] = defaultdict(dict)
     for photo, tag, kind in db.rows(
         f"SELECT photo, tag, kind FROM edits JOIN ids ON id = anchor WHERE tag IN {LIST} AND NOT undone"
-        " ORDER BY counter, device",
+        " ORDER BY counter, author",
         tags,
     ):
         latest[photo][tag] = kind

@@ -8,6 +8,10 @@ from edge.catalog.database import LIST, Database, listed
 from edge.records import Clock, Event, Member, to_seconds
 
 _JOINED = "timeline CROSS JOIN photos ON key = photo"
+_MEMBERS = (
+    "SELECT key, id, moment, cluster, event, clock, offset_source IS 'assumed', lat, lon, coalesce(camera, device),"
+    f" lender FROM {_JOINED}"
+)
 
 
 class Place(NamedTuple):
@@ -71,6 +75,12 @@ def place_of(db: Database, photo: int) -> Place | None:
     return Place(*rows[0]) if rows else None
 
 
+def event_of(db: Database, photo: int) -> int | None:
+    """`None` also for the moment between its first photo's removal and the next derivation."""
+    event: int | None = db.value("SELECT key FROM timeline JOIN events ON key = event WHERE photo = ?", photo)
+    return event
+
+
 def set_place(db: Database, photo: int, place: Place) -> None:
     db.run(
         "INSERT INTO timeline (photo, stream, moment, utc_s) VALUES (?, ?, ?, ?) ON CONFLICT (photo)"
@@ -90,7 +100,7 @@ def zoned_between(db: Database, first_utc_s: int, last_utc_s: int) -> list[Zoned
 
 def points_around(db: Database, stream: str, first: int, last: int, reach: int) -> list[list[Point]]:
     """Up to `reach` photos before `first`, those from `first` to `last`, and up to `reach` after."""
-    columns = "key, moment, utc_s, lat, lon, new_scene, device || coalesce(camera, ''), cluster"
+    columns = "key, moment, utc_s, lat, lon, new_scene, coalesce(camera, ''), cluster"
     select = f"SELECT {columns} FROM {_JOINED} WHERE stream = ?"
     parts = [
         db.rows(f"{select} AND moment < ? ORDER BY moment DESC, id DESC LIMIT ?", stream, first, reach)[::-1],
@@ -107,8 +117,8 @@ def set_new_scene(db: Database, photo: int, is_new: bool) -> None:
 def vectors_of(db: Database, photos: list[int]) -> list[bytes | None]:
     """`None` for a photo that lacks one, or whose vector cannot be compared with the newest photo's."""
     rows = db.rows(f"SELECT photo, model, vector FROM embeddings WHERE photo IN {LIST}", listed(photos))
-    model = rows[-1][1] if rows else None
-    vectors = {photo: vector for photo, other, vector in rows if other == model}
+    newest = (rows[-1][1], len(rows[-1][2])) if rows else None
+    vectors = {photo: vector for photo, model, vector in rows if (model, len(vector)) == newest}
     return [vectors.get(photo) for photo in photos]
 
 
@@ -120,32 +130,44 @@ def companions(db: Database, photos: Iterable[int]) -> list[Member]:
     """These photos, and all that share a cluster or an event with one of them, earliest first."""
     keys = listed(photos)
     rows = db.rows(
-        f"SELECT key, id, moment, cluster, event, clock, offset_source IS 'assumed', lat, lon FROM {_JOINED}"
-        f" WHERE cluster IN (SELECT cluster FROM timeline WHERE photo IN {LIST})"
+        f"{_MEMBERS} WHERE cluster IN (SELECT cluster FROM timeline WHERE photo IN {LIST})"
         f" OR event IN (SELECT event FROM timeline WHERE photo IN {LIST}) ORDER BY moment, id",
         *(keys, keys),
     )
     return [Member(*row) for row in rows]
 
 
+def members(db: Database, event: int) -> list[Member]:
+    return [Member(*row) for row in db.rows(f"{_MEMBERS} WHERE event = ? ORDER BY moment, id", event)]
+
+
 def replace_events(db: Database, events: list[tuple[Event, list[Member]]]) -> set[int]:
     """These take the place of the events that their members were in. Returns the photos whose title has changed."""
     old = listed({member.event for _, members in events for member in members if member.event})
+    for event_id in db.column(f"SELECT id FROM photos WHERE key IN {LIST}", old):
+        db.log_change("event", event_id)
     deleted = db.rows(f"DELETE FROM events WHERE key IN {LIST} RETURNING key, title", old)
     titles: dict[int | None, str] = dict(deleted)
     revision, retitled = int(db.meta("revision") or 0), set[int]()
     for event, members in events:
         key, revision = members[0].key, revision + 1
         db.run(
-            "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(key, event.label, event.confidence, event.label_source, event.title),
-            *(to_seconds(event.start), to_seconds(event.end), event.place, json.dumps(event.tags), revision),
+            *(to_seconds(event.start), to_seconds(event.end), event.place, json.dumps(event.tags)),
+            *(json.dumps(event.covers), len(members), revision),
         )
+        db.log_change("event", event.id)
         moved = [(key, member.key) for member in members if member.event != key]
         db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)
         retitled.update(member.key for member in members if titles.get(member.event) != event.title)
     db.set_meta("revision", str(revision))
     return retitled
+
+
+def set_lenders(db: Database, members: list[Member], lender_of: dict[int, int]) -> None:
+    changed = [(lender_of.get(each.key), each.key) for each in members if each.lender != lender_of.get(each.key)]
+    db.run_many("UPDATE timeline SET lender = ? WHERE photo = ?", changed)
 
 
 def revised_since(db: Database, revision: int) -> list[tuple[int, int, str]]:

@@ -1,8 +1,9 @@
 """The commands that look at the catalog, or take things out of it."""
 
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -56,10 +57,14 @@ def events(context: typer.Context, json: Json = False, home: Home = None) -> Non
 
 
 def status(context: typer.Context, json: Json = False, home: Home = None) -> None:
-    """Show what the catalog holds, and which files could not be read."""
-    state = engine_of(context).status()
+    """Show what the catalog holds, which files could not be read, and how far sync has come."""
+    from edge.sync.standing import peer_statuses
+
+    engine = engine_of(context)
+    state, peers = engine.status(), peer_statuses(engine.settings.home)
     if wants_json(context):
-        print_json([vars(state) | {"failures": [failure._asdict() for failure in state.failures]}])
+        lists: dict[str, list[Any]] = {"failures": state.failures, "peers": peers}
+        print_json([vars(state) | {name: [item._asdict() for item in items] for name, items in lists.items()}])
         return
     lines = {
         "Home": state.home,
@@ -74,6 +79,10 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
         print(f"{name:<10}{printable(value)}")
     for failure in state.failures:
         print(printable(f"  {failure.path}: {failure.cause}"))
+    for peer in peers:
+        last = f"{datetime.fromtimestamp(peer.synced_s):%Y-%m-%d %H:%M}" if peer.synced_s else "never"
+        troubles = f", {peer.rejected:,} rejected" * bool(peer.rejected) + ", a clone was refused" * peer.cloned
+        print(printable(f"{'Sync':<10}{peer.name}: last {last}, backlog {peer.backlog:,}{troubles}"))
 
 
 def export(

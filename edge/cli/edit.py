@@ -22,7 +22,7 @@ def label(
     home: Home = None,
 ) -> None:
     """Say what kind of event this is."""
-    labelled = engine_of(context).label_event(event, None if label.lower() == "none" else label)
+    labelled = engine_of(context).label_event(event, label)
     print_events([labelled], wants_json(context))
 
 
@@ -85,7 +85,8 @@ def undo(context: typer.Context, home: Home = None) -> None:
     if not edits:
         note("Nothing to undo.")
         return
-    edit, photos = edits[0], counted(len(edits), "photo")
+    edit, photos = edits[0], counted(len({edit.anchor for edit in edits}), "photo")
+    names = ", ".join(dict.fromkeys(f'"{each.value}"' for each in edits))
     event = f"event {edit.anchor[:SHORT_ID_DIGITS]}"
     actions = {
         "label": f"labelling {event} as {edit.value or 'none'}",
@@ -94,6 +95,6 @@ def undo(context: typer.Context, home: Home = None) -> None:
         "merge": f"merging {len(edits) + 1} events",
         "clock": f"the clock offset of {edit.anchor}",
         "tag_add": f'adding "{edit.value}" to {photos}',
-        "tag_remove": f'removing "{edit.value}" from {photos}',
+        "tag_remove": f"removing {names} from {photos}",
     }
     note(f"Undid {actions[edit.kind]}.")

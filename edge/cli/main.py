@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import browse, clock, doctor, edit, models, scan, sidecars, watch
+from edge.cli import browse, clock, doctor, edit, hub, models, scan, sidecars, sync, watch
 from edge.cli.options import Home, Json
 from edge.cli.output import note, printable
 from edge.errors import EdgetagError, UsageError
@@ -22,6 +22,11 @@ app.command()(browse.export)
 app.command()(browse.backup)
 app.command()(edit.undo)
 app.command()(doctor.doctor)
+app.command()(hub.pair)
+app.command()(hub.unpair)
+app.command()(sync.join)
+app.command()(sync.sync)
+app.add_typer(hub.hub_app, name="hub")
 app.add_typer(browse.photos_app, name="photos")
 app.add_typer(edit.event_app, name="event")
 app.add_typer(edit.tag_app, name="tag")

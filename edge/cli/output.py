@@ -3,7 +3,8 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,6 +40,29 @@ def report_sidecars(paths: Sequence[Path], dry_run: bool, verb: str, done: str) 
     for path in paths if dry_run else ():
         note(f"would {verb} {printable(path)}")
     note(f"{f'Would {verb}' if dry_run else done} {counted(len(paths), 'sidecar')}.")
+
+
+@contextmanager
+def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False)
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    bar = progress.Progress(verb, *columns, "left", console=console, transient=True, redirect_stdout=False)
+    task = bar.add_task("")
+
+    def show(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        # Not before there is work: a first run shows the download's bar until then.
+        if total and console.is_terminal:
+            bar.start()
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def print_json(records: Iterable[dict[str, Any]]) -> None:

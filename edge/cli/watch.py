@@ -1,24 +1,20 @@
 """`edgetag watch`."""
 
-import os
 import signal
-import socket
 import sys
 import threading
-import time
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edge.cli.options import Fixed, Gpx, Home, Json, Xmp, engine_of, wants_json
 from edge.cli.output import SHORT_ID_DIGITS, counted, note, print_json, printable, report
+from edge.cli.service import Watchdog, stop_on_signal
+from edge.cli.sync import syncing
 from edge.errors import UsageError
 
 if TYPE_CHECKING:
     from edge.records import EventUpdate, PhotoUpdate
-
-WATCHDOG_PING_S = 5
 
 Source = Annotated[
     str | None,
@@ -27,21 +23,6 @@ Source = Annotated[
         help="A folder, picamera, /dev/videoN, rtsp://..., termux or a video. Else `source` in config.toml.",
     ),
 ]
-
-
-class _Watchdog:
-    """Tells systemd that the service is alive, by its sd_notify protocol."""
-
-    def __init__(self) -> None:
-        address = os.environ.get("NOTIFY_SOCKET", "")
-        self._address = "\0" + address[1:] if address.startswith("@") else address
-        self._due = 0.0
-
-    def ping(self) -> None:
-        if self._address and time.monotonic() >= self._due:
-            self._due = time.monotonic() + WATCHDOG_PING_S
-            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-                manager.sendto(b"READY=1\nWATCHDOG=1", self._address)
 
 
 def _photo_line(update: "PhotoUpdate") -> str:
@@ -85,21 +66,15 @@ def watch(
     home: Home = None,
 ) -> None:
     """Tag photos as they land in a folder, or take them with a camera. SIGUSR1 takes a photo; Ctrl-C stops."""
-    stop, shutter = threading.Event(), threading.Event()
-
-    def finish(number: int, _: object) -> None:
-        stop.set()
-        signal.signal(number, signal.SIG_DFL)  # a second one does not wait for the photos in hand
-
+    stop, shutter = stop_on_signal(), threading.Event()
     signal.signal(signal.SIGUSR1, lambda *_: shutter.set())
-    signal.signal(signal.SIGTERM, finish)
-    signal.signal(signal.SIGINT, finish)
 
     from edge.records import Notice, PhotoUpdate, Problem
 
     triggers = {"interval_s": interval, "on_change": on_change or bool(region), "region": _shares(region)}
     engine = engine_of(context, **triggers, poll=poll, fixed=fixed, xmp=xmp)
-    for update in engine.watch(source, gpx=gpx or (), stop=stop, shutter=shutter, on_alive=_Watchdog().ping):
+    context.with_resource(syncing(engine.settings))
+    for update in engine.watch(source, gpx=gpx or (), stop=stop, shutter=shutter, on_alive=Watchdog().ping):
         if isinstance(update, Problem):
             report(update)
         elif isinstance(update, Notice):

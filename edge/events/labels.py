@@ -10,6 +10,7 @@ The three meals look alike and differ only by the hour: without a trusted clock,
 """
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -42,12 +43,22 @@ PERIOD_ODDS = {
 }
 LABELS = (*MEAL_HOURS, *PERIOD_ODDS)
 
+_CLEAR_SCORE = 0.5
+_MAX_CLUES = 5
+
 Concepts = Mapping[str, float]
 
 
 class Verdict(NamedTuple):
     label: str | None
     confidence: float | None
+
+
+class Reasons(NamedTuple):
+    probabilities: dict[str, float]  # by label, likeliest first
+    clues: list[tuple[str, int]]  # what speaks most for the likeliest, and in how many photos it is clear
+    photos: int
+    period: str | None
 
 
 def span_of(hour: float, spans: Mapping[str, tuple[float, float]]) -> str:
@@ -105,6 +116,19 @@ class NaiveBayes:
         if label == OTHER or confidence < self._tuning.min_confidence:
             return Verdict(None, None)
         return Verdict(label, min(round(confidence, 2), 0.99))
+
+    def reasons(self, photos: Sequence[Concepts], hour: float | None) -> Reasons:
+        chances = self.probabilities(photos, hour)
+        ranked = sorted(LABELS, key=lambda label: -chances.get(label, 0))
+        look = self._looks.index(MEAL if ranked[0] in MEAL_HOURS else ranked[0])
+        seen = Counter(name for photo in photos for name, score in photo.items() if score >= _CLEAR_SCORE)
+        weights = {
+            name: seen[name] * (self._log_likelihood[name][look] - self._log_likelihood[name].mean())
+            for name in sorted(seen.keys() & self._log_likelihood.keys())
+        }
+        clues = [(name, seen[name]) for name in sorted(weights, key=lambda name: -weights[name]) if weights[name] > 0]
+        period = None if hour is None else span_of(hour, PERIODS)
+        return Reasons({label: chances.get(label, 0) for label in ranked}, clues[:_MAX_CLUES], len(photos), period)
 
 
 @cache

@@ -57,7 +57,7 @@ def their_keywords(properties: Properties) -> list[str]:
 
 
 def deleted_paths(properties: Properties) -> list[KeywordPath]:
-    """Programs differ in which lists they keep up, so going from any one counts. A whole list that went does not."""
+    """Programs differ in which lists they keep up, so going from any one counts. Some drop a list of paths whole."""
     flat = {tag_key(keyword) for keyword in properties.get(FLAT, [])}
     kept = [set(paths_in(properties, name)) for name in HIERARCHIES if name in properties]
     return [

@@ -19,7 +19,7 @@ from edge.records import Pixels
 MAX_PIXELS = 250_000_000
 MIN_SHORT_SIDE_PX = 224
 THUMBNAIL_LONG_SIDE_PX = 320
-THUMBNAIL_QUALITY = 75
+THUMBNAIL_QUALITY = 70
 
 # Pillow's own limit would turn away a 200 MP phone photo.
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS) if Image.MAX_IMAGE_PIXELS else None

@@ -22,6 +22,7 @@ from edge.media.embedded import read_embedded
 from edge.media.formats import SNIFF_BYTES, Format, sniff
 from edge.media.makers import flir_stamp, reconyx_stamp
 from edge.media.pixels import decode_reduced, open_picture, turn_needed, upright_size
+from edge.media.sidecar import Sidecar
 from edge.media.xmp import parse_xmp, properties_of
 from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, clean_text, tag_key
 
@@ -137,8 +138,14 @@ def _read_xmp(source: TimeSource, packet: bytes) -> Claims:
     return xmp_claims(properties_of(parse_xmp(packet)), source)
 
 
+def _read_xmp_sidecar(content: bytes) -> Claims:
+    claims = _read_xmp("sidecar", content)
+    is_echo = claims.keywords and b"edgetag:Created" in content and Sidecar(content).only_repeats_the_photo()
+    return replace(claims, keywords=[]) if is_echo else claims
+
+
 def _sidecar_claims(file: PhotoFile, problems: list[Problem]) -> Iterator[Claims]:
-    readers: dict[Path, Callable[[bytes], Claims]] = dict.fromkeys(file.xmp, partial(_read_xmp, "sidecar"))
+    readers: dict[Path, Callable[[bytes], Claims]] = dict.fromkeys(file.xmp, _read_xmp_sidecar)
     if file.takeout:
         readers[file.takeout] = takeout_claims
     for path, read in readers.items():

@@ -129,6 +129,22 @@ class Sidecar:
             )
         return hashlib.sha256(repr(content).encode()).hexdigest()[:12]
 
+    def only_repeats_the_photo(self) -> bool:
+        """Whether we made it, and nobody has added to it. Their keywords in it are then copies, and no news."""
+        is_our_file = any(entry.startswith(_FILE) for entry in self._values(_CREATED))
+        return is_our_file and Sidecar(self._bytes()).take_out() == b""
+
+    def renewed(self, tags: Sequence[str], event: str | None, embedded: Embedded) -> bytes | None:
+        """A new one in its place, if the photo's own metadata is no longer what this one repeats."""
+        new = Sidecar(None)
+        new._set(_NO_EVENT, ["True"] if self._event_was_deleted() else [])
+        content = new.write(tags, event, embedded)
+        return None if new._values(_CREATED) == self._values(_CREATED) else content
+
+    def _event_was_deleted(self) -> bool:
+        properties = xmp.properties_of(self._root)
+        return _NO_EVENT in properties or any(len(path) > 2 for path in deleted_paths(properties))
+
     def needs_embedded(self) -> bool:
         """Whether `write` must be given the photo's own metadata, which this sidecar is about to hide."""
         return self._is_new or not any(self._values(name) for name in (*LISTS, WRITTEN))
@@ -162,7 +178,7 @@ class Sidecar:
     def write(self, tags: Sequence[str], event: str | None, embedded: Embedded | None) -> bytes | None:
         """The new content, or `None` if the sidecar says this already."""
         properties = xmp.properties_of(self._root)
-        if any(len(path) > 2 for path in deleted_paths(properties)):
+        if self._event_was_deleted():
             self._set(_NO_EVENT, ["True"])
         paths: list[KeywordPath] = [(ROOT, as_keyword(tag)) for tag in tags]
         paths += [(ROOT, EVENTS, as_keyword(event))] if event and not self._values(_NO_EVENT) else []

@@ -4,7 +4,11 @@ All that the catalog needs is in the file, so a photo that was saved but not yet
 """
 
 import io
+import os
+import re
+import zlib
 from datetime import datetime
+from pathlib import Path
 
 from lxml import etree
 from PIL import ExifTags, Image
@@ -17,6 +21,7 @@ SOFTWARE = "edgetag"
 
 _XMP_HEADER = b"http://ns.adobe.com/xap/1.0/\0"
 _MAX_SEGMENT_BYTES = 65533
+_SEAL = re.compile(rb'edgetag:AsSaved="([0-9a-f]{8})"')
 
 
 def fill_exif(
@@ -47,6 +52,7 @@ def _segment(body: bytes) -> bytes:
 
 def stamp_jpeg(
     jpeg: bytes,
+    path: Path,
     taken: datetime,
     offset: str | None,
     camera: str,
@@ -63,10 +69,27 @@ def stamp_jpeg(
 
     root, description = xmp.new_document()
     marks = {"Boot": boot.id, "Uptime": f"{boot.uptime_s:.3f}", "ClockTrusted": boot.trusted}
-    for name, value in (marks | {"PositionSource": position_source or ""}).items():
+    for name, value in (marks | {"PositionSource": position_source or "", "AsSaved": "0" * 8}).items():
         description.set(xmp.qualified(f"edgetag:{name}"), str(value))
 
     start = 2
     while jpeg[start : start + 2] in (b"\xff\xe0", b"\xff\xe1"):  # the JFIF, EXIF and XMP that ours replace
         start += 2 + int.from_bytes(jpeg[start + 2 : start + 4])
-    return b"".join([jpeg[:2], _segment(exif.tobytes()), _segment(_XMP_HEADER + etree.tostring(root)), jpeg[start:]])
+    segments = [_segment(exif.tobytes()), _segment(_XMP_HEADER + etree.tostring(root))]
+    return _sealed(b"".join([jpeg[:2], *segments, jpeg[start:]]), path)
+
+
+def _sealed(jpeg: bytes, path: Path) -> bytes:
+    """With a checksum of all the rest of it, and of its name and its day's folder."""
+    found = _SEAL.search(jpeg)
+    if not found:
+        return b""
+    before, after = jpeg[: found.start(1)], jpeg[found.end(1) :]
+    name = os.fsencode(Path(*path.parts[-2:]))
+    return b"%b%08x%b" % (before, zlib.crc32(after, zlib.crc32(name + before)), after)
+
+
+def is_as_saved(path: Path) -> bool:
+    """Whether this is the very file that we wrote, and not a copy or an edit that a person has made of it."""
+    jpeg = path.read_bytes()
+    return bool(jpeg) and jpeg == _sealed(jpeg, path)

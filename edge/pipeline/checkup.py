@@ -21,11 +21,12 @@ from edge.capture.changes import must_poll
 from edge.capture.clock import DeviceClock
 from edge.capture.position import Locator
 from edge.catalog.database import Database
-from edge.errors import EdgetagError
+from edge.errors import EdgetagError, shown_source
 from edge.pipeline.observer import Observer
 from edge.pipeline.recorder import free_bytes
 from edge.records import Notice, PhotoFile
 from edge.settings import Settings
+from edge.storage import expanded
 from edge.vision.manifest import MANIFEST
 from edge.vision.network import Network
 from edge.vision.packs import Pack, read_pack
@@ -100,7 +101,9 @@ def _source(source: str | None) -> Finding:
         devices = ", ".join(sorted(map(str, Path("/dev").glob("video*")))[:4])
         return "ok", f"none named{f' (found {devices})' if devices else ''}; try one with `edgetag doctor SOURCE`"
     if not is_camera(source):
-        folder = Path(source).expanduser()
+        folder = expanded(source)
+        if not folder.is_dir():
+            return "fail", f"{shown_source(source)} is neither a folder nor a camera"
         next(folder.iterdir(), None)
         return "ok", f"the folder {folder}, {'polled' if must_poll(folder.resolve()) else 'with change events'}"
     try:

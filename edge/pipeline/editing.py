@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
-from edge.catalog import clocks, edits, observations, queries, tags, timeline
+from edge.catalog import clocks, edits, holdings, log, observations, queries, tags, timeline
 from edge.catalog.database import Database
 from edge.errors import UsageError
 from edge.events.labels import LABELS
@@ -29,7 +29,9 @@ def _id_of(db: Database, key: int) -> str:
 
 
 def label(db: Database, event: int, text: str | None) -> None:
-    if text is not None:
+    if text is None or tag_key(text) == "none":
+        text = None
+    else:
         text = _checked(text, "label", MAX_TAG_CHARS)
         text = {tag_key(known): known for known in LABELS}.get(tag_key(text.replace("-", " ").replace("_", " ")), text)
     edits.record(db, [Edit("label", _id_of(db, event), value=text)])
@@ -101,6 +103,8 @@ def remove_photos(db: Database, photos: Sequence[int]) -> None:
             affected.update(member.key for member in timeline.companions(db, [photo]))
     db.mark_pending(affected | neighbours(db, doomed))
     for photo in doomed:
+        for photo_id in holdings.ids_of(db, photo):
+            log.drop_entry(db, "removal", f"{log.HUB} {photo_id}")  # from here on it is this device's own decision
         observations.delete_photo(db, photo)
 
 

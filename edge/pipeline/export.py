@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge.capture.folder import Finder
+from edge.errors import UsageError
 from edge.records import Photo, PhotoFile, Problem
 from edge.storage import staged
 
@@ -46,12 +47,15 @@ def _free_names(sources: list[Path], folder: Path) -> list[Path]:
 
 
 def export_photos(photos: Iterable[Photo], folder: Path) -> ExportReport:
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file; name a folder")
     folder.mkdir(parents=True, exist_ok=True)
     finder, report = Finder(lambda _: True), ExportReport()
     for photo in photos:
         sources = _originals(photo, finder)
         if not sources:
-            report.problems.append(Problem(photo.path, "the original is missing"))
+            where = "missing" if photo.missing or photo.copies else f"on {photo.device}"
+            report.problems.append(Problem(photo.path, f"the original is {where}"))
             continue
         try:
             for source, target in zip(sources, _free_names(sources, folder), strict=True):

@@ -1,20 +1,21 @@
 """Deriving events from the photos and the edits: their members, label, place, title and tags."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable
+from functools import cache
 from math import ceil
 from statistics import median
 
-from edge.catalog import copies, edits, tags, timeline
+from edge.catalog import copies, edits, stand_ins, tags, timeline
 from edge.catalog.database import Database
-from edge.events.labels import MODEL_FILE, Verdict, shipped_classifier
+from edge.events.gist import covers_of, typical_tags
+from edge.events.labels import MODEL_FILE, Reasons, Verdict, shipped_classifier
+from edge.events.neighbours import lenders, stand_in
 from edge.events.regroup import apply_edits
 from edge.events.stream import RULES
 from edge.events.titles import hour_of, title_of
 from edge.pipeline.reclustering import recluster
 from edge.places.towns import INDEX_FILE, Town, Towns
-from edge.records import Clock, Edit, Event, Member, Position, Tag, from_seconds
+from edge.records import Clock, Edit, Event, Member, Position, from_seconds
 from edge.vision.vocabulary import words
 
 # Raise this when the code would derive other events from the same catalog; every event is then derived again.
@@ -22,9 +23,6 @@ DERIVATION_VERSION = 1
 
 BATCH_PHOTOS = 5000  # in one transaction, so that another process gets its turn to write
 MAX_PHOTOS_JUDGED = 200  # evenly spread over a longer event, so that a timelapse stays cheap to label
-MAX_EVENT_TAGS = 5
-MIN_TAG_SHARE = 0.1
-_TRUE_OF_MOST_EVENTS = {"outdoors", "indoors", "plant", "sky", "furniture"}
 
 
 class Recogniser:
@@ -58,13 +56,31 @@ class Recogniser:
             standing = edits.event_edits(self._db, reached)
             reached = reached.union(*(anchors for _, anchors in standing))
         decisions = [edit for edit, _ in standing]
-        events = [(self._describe(group, decisions), group) for group in apply_edits(members, decisions)]
+        groups = apply_edits(members, decisions)
+        events = [(self._describe(group, decisions), group) for group in groups]
         copies.mark_sidecars_due(self._db, timeline.replace_events(self._db, events))
+        anchors = set[int]().union(*(anchors for _, anchors in standing))
+        for group in groups:
+            timeline.set_lenders(self._db, group, lenders(group))
+            self._name_stand_ins(group, anchors)
         return keys
+
+    def _name_stand_ins(self, group: list[Member], anchors: set[int]) -> None:
+        """So that an edit to an event reaches every device that was there."""
+        anchored = [member for member in group if member.key in anchors]
+        holders = stand_ins.holders(self._db, (member.key for member in group)) if anchored else {}
+        for anchor in anchored:
+            nearest = {
+                device: stand_in(anchor, [member for member in group if member.key in held]).id
+                for device, held in holders.items()
+                if anchor.key not in held
+            }
+            stand_ins.set_all(self._db, anchor.key, nearest)
 
     def _describe(self, group: list[Member], decisions: list[Edit]) -> Event:
         ids = tuple(member.id for member in group)
-        anchors, keys = set(ids), [member.key for member in group[:: ceil(len(group) / MAX_PHOTOS_JUDGED)]]
+        anchors, judged = set(ids), group[:: ceil(len(group) / MAX_PHOTOS_JUDGED)]
+        standing = tags.tags_of(self._db, [member.key for member in judged])
         # When events merge, the latest label and the latest title win.
         chosen = {edit.kind: edit.value for edit in decisions if edit.anchor in anchors}
         start, end = group[0].moment, group[-1].moment
@@ -72,13 +88,11 @@ class Recogniser:
         if "label" in chosen:
             verdict = Verdict(chosen["label"], 1.0 if chosen["label"] else None)
         else:
-            timed = [member.moment for member in group if member.clock == "set" and not member.zone_assumed]
-            concepts = tags.concepts_of(self._db, keys)
-            hour = hour_of(timed[len(timed) // 2]) if timed else None
-            verdict = shipped_classifier().label([concepts[key] for key in keys], hour)
+            verdict = shipped_classifier().label(tags.concepts_of(self._db, standing), _middle_hour(group))
         town = self._town_of(group)
         clock: Clock = "reset" if "reset" in clocks else "date" if "date" in clocks else "set"
         title = title_of(verdict.label, start, end, clock, town.name if town else None, bool(town and town.inside))
+        gist = typical_tags(standing.values(), _parents())
         return Event(
             id=ids[0],
             label=verdict.label,
@@ -88,8 +102,9 @@ class Recogniser:
             start=from_seconds(start),
             end=from_seconds(end),
             place=town.name if town else None,
-            tags=_typical_tags(tags.tags_of(self._db, keys).values()),
+            tags=gist,
             photos=ids,
+            covers=covers_of({member.id: standing[member.key] for member in judged}, gist),
         )
 
     def _town_of(self, group: list[Member]) -> Town | None:
@@ -103,17 +118,18 @@ class Recogniser:
         return self._towns.at(min(spots, key=lambda spot: abs(spot.lat - lat) + abs(spot.lon - lon)))
 
 
-def _typical_tags(photos: Iterable[dict[str, Tag]]) -> tuple[str, ...]:
-    """The commonest tags, leaving out a parent where a more exact word says the same."""
-    votes: Counter[str] = Counter()
-    spelling: dict[str, str] = {}
-    count = 0
-    for photo in photos:
-        count += 1
-        implied = {parent for key in photo if key in words() for parent in words()[key].ancestors}
-        for key, tag in photo.items():
-            if tag.source != "model" or not (key in implied or key in _TRUE_OF_MOST_EVENTS):
-                votes[key] += round(100 * tag.score)
-                spelling.setdefault(key, tag.name)
-    ranked = sorted(votes, key=lambda key: (-votes[key], key))[:MAX_EVENT_TAGS]
-    return tuple(spelling[key] for key in ranked if votes[key] >= 100 * MIN_TAG_SHARE * count)
+@cache
+def _parents() -> dict[str, tuple[str, ...]]:
+    return {name: tuple(word.ancestors) for name, word in words().items()}
+
+
+def _middle_hour(group: list[Member]) -> float | None:
+    timed = [member.moment for member in group if member.clock == "set" and not member.zone_assumed]
+    return hour_of(timed[len(timed) // 2]) if timed else None
+
+
+def reasons_for(db: Database, event: int) -> Reasons:
+    """What the classifier makes of an event, from the same photos that it was labelled by."""
+    group = timeline.members(db, event)
+    judged = [member.key for member in group[:: ceil(len(group) / MAX_PHOTOS_JUDGED)]]
+    return shipped_classifier().reasons(tags.concepts_of(db, tags.tags_of(db, judged)), _middle_hour(group))

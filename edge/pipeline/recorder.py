@@ -140,12 +140,12 @@ class Recorder(threading.Thread):
         stamp = local_stamp("capture", utc_s, position, self._settings.timezone)
         taken = from_seconds(stamp.seconds)
         offset = offset_text(stamp.offset_s) if boot.trusted and stamp.offset_s is not None else None
-        stamped = stamp_jpeg(jpeg, taken, offset, self.name, boot, position, position and self._locator.source)
         folder = self._settings.captures_folder / f"{taken:%Y-%m-%d}"
         folder.mkdir(exist_ok=True)
         # A clock that starts from the same time at every boot gives the same names again.
         stem = f"{taken:%Y%m%d_%H%M%S}{int(utc_s % 1 * 1000):03}"
         names = (folder / f"{stem}{f'-{number}' if number else ''}.jpg" for number in itertools.count())
         path = next(name for name in names if not name.exists())
+        stamped = stamp_jpeg(jpeg, path, taken, offset, self.name, boot, position, position and self._locator.source)
         replace_file(path, stamped, draft=folder.parent / DRAFT_NAME)
         return path

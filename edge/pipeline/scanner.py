@@ -106,7 +106,7 @@ class Scanner:
             with db.writing():
                 for key, embedding in batch:
                     observations.set_concepts(db, key, version, observer.tagger.concepts(embedding))
-                db.mark_pending(key for key, _ in batch)
+                    observations.note_change(db, key)
             after = batch[-1][0]
         with db.writing():
             db.set_meta("tagger", version)

@@ -23,6 +23,7 @@ class ScanReport:
     updated: int = 0  # files that changed, moved, or are another copy of a known photo
     unchanged: int = 0  # files
     missing: int = 0  # photos that have just lost their last file
+    deleted_tags: int = 0  # ours, found deleted in sidecars and now removed here too
     placed: int = 0  # photos given a position from a track
     sidecars: list[Path] = field(default_factory=list)  # written or, in a dry run, not
     problems: list[Problem] = field(default_factory=list)
@@ -32,6 +33,7 @@ class ScanReport:
         self.new += changes.count("new")
         self.updated += changes.count("update")
         self.missing += changes.count("missing")
+        self.deleted_tags += sum(photo.deleted_tags for photo in committed.photos)
         self.undated += sum(photo.change == "new" and photo.undated for photo in committed.photos)
 
 

@@ -105,7 +105,9 @@ class SidecarWriter:
         if state and state not in file.signature.split():
             raise _ChangedMeanwhileError
         sidecar = Sidecar(read_sidecar(target) if state else None)
-        content = sidecar.write(ours, title, _embedded(file) if sidecar.needs_embedded() else None)
+        outdated = state and file.path.stat().st_ctime >= target.stat().st_ctime and sidecar.only_repeats_the_photo()
+        content = sidecar.renewed(ours, title, _embedded(file)) if outdated else None
+        content = content or sidecar.write(ours, title, _embedded(file) if sidecar.needs_embedded() else None)
         if content and not self._dry_run:
             if state and not os.access(target, os.W_OK):
                 raise UnreadableError("it is read-only")
@@ -129,6 +131,8 @@ def take_out_of(path: Path, *, dry_run: bool = False) -> bool:
     stored = read_sidecar(path)
     # One that we never wrote to is none of our business, whether it parses or not.
     content = Sidecar(stored).take_out() if b"edgetag" in stored.replace(b"\0", b"") else None
+    if content is not None and not os.access(path, os.W_OK):
+        raise UnreadableError("it is read-only")
     if content is not None and not dry_run:
         if content:
             replace_file(path, content)

@@ -15,7 +15,7 @@ def retime(db: Database, key: int, home_zone: str | None) -> None:
     doubted = bool(boot and not boot.trusted)
     if boot and doubted and (start_s := clocks.boot_start(db, boot.id)) is not None:
         stamp, doubted = local_stamp(stamp.source, start_s + boot.uptime_s, known.position, home_zone), False
-    elif stamp.source != "mtime" and (shift_s := clocks.camera_shift(db, known.camera, stamp.seconds)):
+    elif stamp.source != "mtime" and (shift_s := clocks.camera_shift(db, key, known.camera, stamp.seconds)):
         stamp, doubted = replace(stamp, seconds=stamp.seconds + shift_s), False
     time = settle_time(stamp, known.position, home_zone)
     if observations.set_time(db, key, time, "reset" if doubted else clock_of(time)):
@@ -43,3 +43,16 @@ def learn_boot_start(db: Database, clock: DeviceClock, home_zone: str | None) ->
             clocks.set_boot_start(db, clock.boot_id, start_s)
             for key in clocks.doubted_photos(db, clock.boot_id):
                 retime(db, key, home_zone)
+
+
+def age_s(db: Database, key: int, clock: DeviceClock, home_zone: str | None) -> float | None:
+    """How long ago a photo was taken, if this device can tell."""
+    known, (utc_s, boot) = observations.stored(db, key), clock.read()
+    if known.boot and known.boot.id == boot.id:
+        return boot.uptime_s - known.boot.uptime_s
+    # A Pi that has just booted believes it is the moment of its last photo.
+    if known.clock != "set" or not boot.trusted:
+        return None
+    if known.offset_s is None:
+        return local_stamp("capture", utc_s, None, home_zone).seconds - known.wall_s
+    return utc_s - (known.wall_s - known.offset_s)

@@ -17,7 +17,7 @@ from edge.capture.folder import new_file, photos_beside
 from edge.capture.position import Locator
 from edge.catalog import copies
 from edge.catalog.database import Database
-from edge.errors import EdgetagError
+from edge.errors import EdgetagError, shown_source
 from edge.pipeline.annotation import Annotator, photos_under
 from edge.pipeline.feed import Feed
 from edge.pipeline.observer import Observation, Observer
@@ -29,6 +29,7 @@ from edge.pipeline.sidecars import SidecarWriter
 from edge.places.zones import local_stamp
 from edge.records import Boot, Notice, PhotoFile, Problem, Update
 from edge.settings import Settings
+from edge.storage import expanded
 
 # The whole folder is looked over now and then, for what raises no event: a file rewritten in place on a network drive.
 MIN_SWEEP_S = 30
@@ -95,10 +96,12 @@ class Watcher:
                 yield from self._watch_camera(source, "camera", locator)
             elif is_camera(source):
                 yield from self._watch_camera(partial(open_camera, source), name_of(source), locator)
-            elif (root := Path(os.path.realpath(Path(source).expanduser()))).is_dir():
+            elif (root := Path(os.path.realpath(expanded(source)))).is_dir():
                 yield from self._watch_folder(root, locator)
             else:
-                raise EdgetagError(f"{source} is no folder, video file, /dev/videoN, URL, `picamera` or `termux`")
+                raise EdgetagError(
+                    f"{shown_source(source)} is no folder, video file, /dev/videoN, URL, `picamera` or `termux`"
+                )
 
     def _start_feed(self, root: Path) -> Feed:
         def local_now() -> int:

@@ -12,8 +12,9 @@ from edge import Settings
 from edge.capture.cameras import name_of, open_camera
 from edge.errors import CameraError
 from tests.capture.fakes import Picamera2, install_termux
-from tests.live import Watch, frame_of, until
+from tests.live import Watch, frame_of
 from tests.support import CAT, COFFEE, OSAKA, picture, write_photo
+from tools.rig import until
 
 
 @pytest.fixture
@@ -99,7 +100,14 @@ def test_a_real_video_gives_a_photo_of_the_right_size(settings, data):
 
 @pytest.mark.parametrize(
     "url",
-    ["rtsp://admin:s3cret@cam:554/live", "rtsp://admin:s3/c@r#et@cam:554", "rtsp://cam:554/user=admin&password=s3cret"],
+    ["rtsp://admin:s3cret@cam:554/live", "rtsp://admin:s3c@ret@cam:554", "rtsp://cam:554/user=admin&password=s3cret"],
 )
 def test_a_cameras_name_holds_no_password(url):
     assert name_of(url) == "cam:554"
+
+
+@pytest.mark.parametrize(
+    "url", ["rtsp://admin:s3/c@r#et@cam:554", "http://cam/v?user=me@x.org&pwd=s3cret", "rtsp://cam/password=my@s3cret"]
+)
+def test_a_url_whose_host_is_in_doubt_gives_no_part_of_itself(url):
+    assert name_of(url) == "network camera"

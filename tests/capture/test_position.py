@@ -12,8 +12,9 @@ import pytest
 from edge import Settings
 from edge.capture.clock import DeviceClock
 from edge.capture.position import Locator
-from tests.live import StillLife, Watch, until
+from tests.live import StillLife, Watch
 from tests.support import program
+from tools.rig import until
 
 START = datetime(2026, 5, 9, 10, 0, tzinfo=UTC)
 

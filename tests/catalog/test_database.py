@@ -17,8 +17,13 @@ def test_the_change_log_holds_one_pointer_a_record_in_order_of_last_change(engin
     engine.add_tag("x", a)
     enter(engine, observation("a", "2025-06-14 12:00"))
     engine.remove_photos(b)
-    log = engine._db.rows("SELECT kind, key FROM changes ORDER BY sequence")
-    assert log == [("edit", f"1 {engine._db.device}"), ("photo", a), ("photo", b)]
+    log = engine._db.rows("SELECT kind, key FROM changes WHERE kind != 'event' ORDER BY sequence")
+    assert log == [
+        ("sight", a),
+        ("photo", a),
+        ("edit", f"1 {engine._db.value('SELECT author FROM edits')} 0"),
+        ("photo", b),
+    ]
 
 
 def test_a_backup_taken_during_a_write_holds_what_was_committed(engine, home, tmp_path):

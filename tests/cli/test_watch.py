@@ -63,9 +63,11 @@ def test_no_mistake_shows_an_rtsp_password(edgetag, home):
         results = [edgetag(command, url, status=1) for command in ("watch", "doctor", "scan")]
         results += [edgetag("watch", "--interval", url, status=2), edgetag("watch", "picamera", url, status=2)]
     assert "cannot be opened" in results[0].stderr
-    for line in (f"source = {url}", f'source = ["{url}"]'):
+    for line in (f"source = {url}", f'source = ["{url}"]', 'source = "http://admin:my s3cret@127.0.0.1:1/x'):
         (home / "config.toml").write_text(line)
         results.append(edgetag("watch", status=2))
+    (home / "config.toml").write_text(f'source = "{url.replace("rtsp:", "")}"')
+    results += [edgetag(command, status=1) for command in ("watch", "doctor")]
     assert "s3cret" not in "".join(result.stdout + result.stderr for result in results)
     assert (
         edgetag.json("status", "--home", home.parent / "unused") and b"s3cret" not in (home / "catalog.db").read_bytes()

@@ -39,7 +39,7 @@ def test_a_scan_stores_everything_and_leaves_the_folder_alone(engine, folder):
     assert {"cat", "animal"} <= {tag.name for tag in photo.tags}
     assert engine.thumbnail(path).startswith(b"\xff\xd8")
     assert engine._db.rows("SELECT model, length(vector) FROM embeddings") == [("mobilenetv3", 1280)]
-    assert engine._db.rows("SELECT kind, key FROM changes") == [("photo", photo.id)]
+    assert engine._db.rows("SELECT kind, key FROM changes WHERE kind = 'photo'") == [("photo", photo.id)]
     assert list(folder.iterdir()) == [path]
     assert (path.read_bytes(), path.stat().st_mtime_ns) == before
 
@@ -175,8 +175,9 @@ def test_raw_and_jpeg_are_one_photo_in_either_order(engine, folder, order):
     assert (only(engine).copies, only(engine).width) == ((jpeg, raw), 451)
 
 
-def test_files_that_share_only_a_name_are_two_photos(engine, folder):
-    write_photo(folder / "IMG_1.JPG", NOON)
+@pytest.mark.parametrize("taken", [NOON, None])
+def test_files_that_share_only_a_name_are_two_photos(engine, folder, taken):
+    write_photo(folder / "IMG_1.JPG", taken)
     write_dng(folder / "IMG_1.dng", "2021-01-01 10:00")
     assert engine.scan(folder).new == 2
 

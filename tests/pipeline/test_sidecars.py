@@ -103,6 +103,38 @@ def test_a_new_sidecar_carries_over_what_it_would_hide(engine, folder, photo, si
     assert not sidecar.exists()
 
 
+@pytest.mark.parametrize("replaced", [False, True])
+def test_what_a_sidecar_only_repeats_follows_the_photo(engine, folder, photo, sidecar, replaced):
+    exiftool("-XMP:Subject=Before", "-XMP:Rating=2", photo)
+    engine.scan(folder, xmp=True)
+    if replaced:
+        photo.rename(folder / "renamed.jpg")
+        write_photo(photo, NOON)
+    exiftool("-XMP:Subject=After", "-XMP:Rating=5", photo)
+    engine.scan(folder, xmp=True)
+    assert [name for name, source in tags(engine, photo).items() if source == "file"] == ["After"]
+    assert read(sidecar)["Rating"] == 5 and {"After", "cat"} <= read(sidecar)["Subject"]
+    assert "Before" not in sidecar.read_text()
+    assert not replaced or "Before" in tags(engine, folder / "renamed.jpg")
+
+
+def test_a_sidecar_that_someone_has_changed_keeps_its_keywords(engine, folder, photo, sidecar):
+    exiftool("-XMP:Subject=Before", photo)
+    engine.scan(folder, xmp=True)
+    exiftool("-Subject+=Beside", sidecar)
+    exiftool("-XMP:Subject=", photo)
+    engine.scan(folder, xmp=True)
+    assert {"Before", "Beside"} <= read(sidecar)["Subject"] & tags(engine, photo).keys()
+
+
+def test_a_tag_added_here_outlasts_an_earlier_deletion_in_the_sidecar(engine, folder, photo, sidecar):
+    engine.scan(folder, xmp=True)
+    exiftool("-Subject-=cat", "-Subject-=animal", sidecar)
+    engine.add_tag("cat", photo)
+    assert engine.scan(folder, xmp=True).deleted_tags == 1
+    assert tags(engine, photo)["cat"] == "user" and read(sidecar)["Subject"] & {"cat", "animal"} == {"cat"}
+
+
 def test_our_sidecar_stays_once_someone_has_added_to_it(engine, folder, photo, sidecar):
     engine.scan(folder, xmp=True)
     exiftool("-Rating=5", sidecar)

@@ -9,8 +9,9 @@ from edge import Engine, Settings
 from edge.errors import CameraError
 from edge.pipeline import recorder, retention, watching
 from edge.pipeline.observer import Observer
-from tests.live import PiClock, StillLife, Watch, frame_of, until
+from tests.live import PiClock, StillLife, Watch, frame_of
 from tests.support import COFFEE, MONACO, exiftool, write_photo
+from tools.rig import until
 
 MARCH = datetime(2025, 3, 1, 12, tzinfo=UTC).timestamp()
 JUNE_NOON_IN_MONACO = datetime(2025, 6, 14, 10, tzinfo=UTC).timestamp()
@@ -148,6 +149,19 @@ def test_retention_deletes_the_oldest_of_our_captures_and_nothing_else(shooting,
     assert {path.with_suffix("") for path in home.glob("captures/*/*.xmp")} == set(kept)
     with Engine(home) as engine:
         assert engine.status().missing == engine.status().photos - len(kept) - 1 > 0
+
+
+def test_retention_spares_a_capture_that_a_person_has_copied_or_changed(shooting, home, small_card):
+    with shooting() as watch:
+        plain, edited = watch.shoot().path, watch.shoot().path
+    favourite = home / "captures" / "best" / plain.name
+    favourite.parent.mkdir()
+    favourite.write_bytes(plain.read_bytes())
+    exiftool("-XMP:Rating=5", edited)
+    with shooting(keep_mb=1e-6) as watch:
+        until(lambda: not plain.exists())
+        watch.idle()
+    assert favourite.exists() and edited.exists()
 
 
 def test_an_unset_clock_names_no_meal_and_true_time_redates_that_boot(shooting, home, camera, small_card):

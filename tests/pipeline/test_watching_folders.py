@@ -7,8 +7,9 @@ import pytest
 from edge import Engine, Settings
 from edge.pipeline import feed, settling
 from edge.records import EventUpdate
-from tests.live import PiClock, Watch, until
+from tests.live import PiClock, Watch
 from tests.support import OSAKA, write_photo
+from tools.rig import until
 from tools.sample_day import xmp_packet
 
 NOON = "2025-06-14 12:00"

@@ -43,7 +43,9 @@ def siglip() -> Teacher:
     """A unit vector per photo, comparable with `phrase_vectors`."""
     tower = AutoModel.from_pretrained(SIGLIP).vision_model.eval()
     # Eight bits are faster. The inputs of fc2 have outliers that would not survive them.
-    layers = [name for name, _ in tower.named_modules() if name.startswith("encoder") and name.endswith(("proj", "fc1"))]
+    layers = [
+        name for name, _ in tower.named_modules() if name.startswith("encoder") and name.endswith(("proj", "fc1"))
+    ]
     tower = quantization.quantize_dynamic(tower, dict.fromkeys(layers, quantization.per_channel_dynamic_qconfig))
 
     def see(paths: list[Path]) -> NDArray[Any]:

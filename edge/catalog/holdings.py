@@ -1,0 +1,102 @@
+"""A photo as one device holds it: read whole for sending, and stored beside the other devices' copies."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.catalog import observations
+from edge.catalog.copies import Copy, stamp_text
+from edge.catalog.database import Database, to_path
+from edge.records import Boot, Concept, Embedding, Position, PositionSource, Sight, Stamp, tag_key
+
+
+class HeldFile(NamedTuple):
+    path: Path
+    image_hash: bytes
+    is_raw: bool
+    missing: bool
+    keywords: tuple[str, ...]
+
+
+class Holding(NamedTuple):
+    ids: tuple[str, ...]  # its own first
+    stamp: Stamp
+    boot: Boot | None
+    boot_start_s: float | None
+    position: Position | None
+    position_source: PositionSource | None
+    fixed: bool
+    width: int | None
+    height: int | None
+    camera: str | None
+    sight: Sight  # without the embedding and the thumbnail, unless they are news
+    files: tuple[HeldFile, ...]
+
+
+def ids_of(db: Database, key: int) -> list[str]:
+    return db.column("SELECT id FROM ids WHERE photo = ?", key)
+
+
+def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
+    known = observations.stored(db, key)
+    [(fixed, width, height, tagger, start_s)] = db.rows(
+        "SELECT fixed, width, height, tagger, (SELECT start_utc_s FROM boots WHERE boots.id = boot)"
+        " FROM photos WHERE key = ?",
+        key,
+    )
+    concepts = db.rows("SELECT name, score, shown FROM concepts WHERE photo = ?", key)
+    vectors = db.rows("SELECT model, scale, vector FROM embeddings WHERE photo = ?", key) if with_pixels else []
+    sight = Sight(
+        known.model or "",
+        tagger or "",
+        Embedding(*vectors[0]) if vectors else None,
+        observations.thumbnail(db, key) if with_pixels else None,
+        tuple(Concept(name, score, bool(shown)) for name, score, shown in concepts),
+    )
+    files = tuple(
+        HeldFile(to_path(path), image_hash, bool(is_raw), bool(missing), _keywords(db, copy))
+        for copy, path, image_hash, is_raw, missing in db.rows(
+            "SELECT key, path, image_hash, is_raw, missing FROM copies WHERE photo = ? AND +device = ? ORDER BY key",
+            *(key, db.device),
+        )
+    )
+    ids = tuple(dict.fromkeys([known.id, *ids_of(db, key)]))
+    place = known.position, known.position_source
+    return Holding(
+        ids, known.stamp, known.boot, start_s, *place, bool(fixed), width, height, known.camera, sight, files
+    )
+
+
+def _keywords(db: Database, copy: int) -> tuple[str, ...]:
+    return tuple(db.column("SELECT name FROM keywords WHERE copy = ?", copy))
+
+
+def holders(db: Database, key: int) -> dict[str, Copy]:
+    """By device, with what it last said of the photo."""
+    rows = db.rows("SELECT device, image_hash, stamp, lat, lon FROM copies WHERE photo = ?", key)
+    return {row[0]: Copy(key, row[1], row[2], None if row[3] is None else Position(*row[3:])) for row in rows}
+
+
+def image_hashes(db: Database, key: int) -> set[bytes]:
+    return set(db.column("SELECT image_hash FROM copies WHERE photo = ?", key))
+
+
+def drop_files(db: Database, key: int, device: str) -> None:
+    db.run("DELETE FROM copies WHERE photo = ? AND +device = ?", key, device)
+
+
+def set_files(db: Database, key: int, device: str, holding: Holding) -> None:
+    drop_files(db, key, device)
+    for file in holding.files:
+        copy = db.value(
+            "REPLACE INTO copies (photo, device, path, missing, is_raw, image_hash, stamp, lat, lon, mount, signature,"
+            " pair_name, deleted_tags, size, sidecar_due) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '[]', 0, 0)"
+            " RETURNING key",
+            *(key, device, os.fsencode(file.path), file.missing, file.is_raw, file.image_hash),
+            *(stamp_text(holding.stamp), *(holding.position or (None, None))),
+        )
+        db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, tag_key(name), name) for name in file.keywords])
+
+
+def name_device(db: Database, device: str, name: str) -> None:
+    db.run("INSERT INTO devices VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name", device, name)

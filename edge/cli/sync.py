@@ -1,0 +1,86 @@
+"""The commands that tie a device to its hub."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli.options import Home, Json, settings_of, wants_json
+from edge.cli.output import counted, note, print_json, printable, progress_bar
+
+if TYPE_CHECKING:
+    from edge.settings import Settings
+
+JOIN_CHECK_S = 2
+LAST_WORDS_S = 5
+
+Broker = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="Where the broker is now; on an existing one, with this device's user:password@."),
+]
+
+
+def _tell(text: str) -> None:
+    note(printable(text))
+
+
+def join(
+    context: typer.Context,
+    code: Annotated[str, typer.Argument(metavar="CODE", help="From `edgetag pair NAME` on the hub.")],
+    broker: Broker = None,
+    home: Home = None,
+) -> None:
+    """Join a household's hub."""
+    from edge.sync import membership
+
+    member = membership.join(settings_of(context).overridden(broker=broker), code)
+    _tell(f"Joined as {member.name}. `edgetag sync` sends what is here, and `edgetag watch` keeps sending.")
+
+
+def sync(
+    context: typer.Context,
+    wait: Annotated[float, typer.Option(min=0, metavar="S", help="Keep trying for S seconds if the hub is away.")] = 10,
+    broker: Broker = None,
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Send photos and edits to the hub, and fetch its edits. Exits with 0 once the hub has stored them all."""
+    from edge.sync.device import Syncer
+
+    with (
+        closing(Syncer(settings_of(context).overridden(broker=broker), _tell)) as syncer,
+        progress_bar("Syncing") as show,
+    ):
+        report = syncer.sync(wait, show)
+    if wants_json(context):
+        print_json([vars(report)])
+    note(f"In step with the hub: sent {counted(report.sent, 'change')} and received {report.received:,}.")
+    raise typer.Exit(1 if report.problems else 0)
+
+
+@contextmanager
+def syncing(settings: "Settings") -> Iterator[None]:
+    """In the background, from when this device has joined a hub."""
+    from edge.settings import MEMBERSHIP_FILE
+
+    stop = threading.Event()
+
+    def follow() -> None:
+        # A device without a hub is spared the memory of TLS and MQTT.
+        while not (settings.home / MEMBERSHIP_FILE).exists():
+            if stop.wait(JOIN_CHECK_S):
+                return
+        from edge.sync.device import Syncer
+
+        with closing(Syncer(settings, _tell)) as syncer:
+            syncer.follow(stop)
+
+    thread = threading.Thread(target=follow, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(LAST_WORDS_S)

@@ -1,0 +1,38 @@
+"""What one photo of an event takes from a nearby one: a position, or its place as the anchor of an edit."""
+
+from bisect import bisect
+from collections.abc import Sequence
+
+from edge.records import HOUR_S, Member
+
+# A position is borrowed across more time than this only where the event stayed within about a kilometre.
+MAX_LENDING_GAP_S = HOUR_S
+ONE_PLACE_DEGREES = 0.01
+
+
+def lenders(event: Sequence[Member]) -> dict[int, int]:
+    """For photos without a position, the nearest in time that has one and is from another camera.
+
+    A camera's own missed fix stays unknown.
+    """
+    located = [member for member in event if member.lat is not None and member.clock == "set"]
+    if not located or len(located) == len(event):
+        return {}
+    axes = zip(*((member.lat or 0, member.lon or 0) for member in located), strict=True)
+    stayed = all(max(axis) - min(axis) <= ONE_PLACE_DEGREES for axis in axes)
+    borrowers = [member for member in event if member.lat is None and member.clock == "set"]
+    found = {}
+    for camera in {member.camera for member in borrowers}:
+        others = [member for member in located if member.camera != camera]
+        moments = [member.moment for member in others]
+        for photo in (member for member in borrowers if others and member.camera == camera):
+            after = bisect(moments, photo.moment)
+            lender = min(others[max(0, after - 1) : after + 1], key=lambda near: abs(near.moment - photo.moment))
+            if stayed or abs(lender.moment - photo.moment) <= MAX_LENDING_GAP_S:
+                found[photo.key] = lender.key
+    return found
+
+
+def stand_in(anchor: Member, candidates: Sequence[Member]) -> Member:
+    """Of photos in the anchor's event: one from its cluster if possible, so that a merge still joins two clusters."""
+    return min(candidates, key=lambda photo: (photo.cluster != anchor.cluster, abs(photo.moment - anchor.moment)))

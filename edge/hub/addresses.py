@@ -1,0 +1,48 @@
+"""Where the hub listens, and what others can call it."""
+
+import ipaddress
+import re
+import socket
+
+import psutil
+
+from edge.errors import EdgetagError
+from edge.settings import Settings
+
+LOOPBACK = "127.0.0.1"
+MAX_ADDRESSES = 3
+_VIRTUAL_INTERFACES = ("docker", "br-", "veth", "virbr", "hassio")
+
+
+def listen(port: int, *, lan: bool, option: str) -> socket.socket:
+    try:
+        return socket.create_server(("" if lan else LOOPBACK, port), backlog=256)
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0]
+        raise EdgetagError(f"cannot listen on port {port}: {cause}; choose another with {option}") from None
+
+
+def host_names(settings: Settings) -> list[str]:
+    """The one that a home network's mDNS answers to comes first."""
+    own = re.sub(r"[^a-z0-9-]", "", socket.gethostname().lower().partition(".")[0]) or "localhost"
+    return [f"{own}.local", own, "localhost", *(name.lower() for name in settings.hub_names)]
+
+
+def lan_addresses() -> list[str]:
+    """Those of a home network first."""
+    states = psutil.net_if_stats()
+    found = [
+        ipaddress.IPv4Address(address.address)
+        for name, addresses in psutil.net_if_addrs().items()
+        if name in states and states[name].isup and not name.startswith(_VIRTUAL_INTERFACES)
+        for address in addresses
+        if address.family == socket.AF_INET
+    ]
+    usable = [address for address in found if not address.is_loopback]
+    usable.sort(key=lambda address: (address.is_link_local, not address.is_private))
+    return [str(address) for address in usable[:MAX_ADDRESSES]]
+
+
+def reachable_hosts(settings: Settings) -> list[str]:
+    """A device tries each in turn, so a name finds the hub again when its address has changed."""
+    return [*lan_addresses(), *settings.hub_names, host_names(settings)[0]] if settings.lan else [LOOPBACK]

@@ -1,0 +1,50 @@
+"""The hub's own TLS certificate. Devices know it by its fingerprint, so it is made once and never expires."""
+
+import hashlib
+import ssl
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID
+
+from edge.storage import locked, replace_file
+
+IDENTITY_FILE = "identity.pem"  # the key, then the certificate
+
+
+class Identity(NamedTuple):
+    path: Path
+    fingerprint: str
+
+    def server_context(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self.path)
+        return context
+
+
+def _new_pem(host_names: list[str]) -> bytes:
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "edgetag hub")])
+    forever = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, tzinfo=UTC)
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *forever)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(host) for host in host_names]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return secret + certificate.public_bytes(pem)
+
+
+def identity_in(folder: Path, host_names: list[str]) -> Identity:
+    path = folder / IDENTITY_FILE
+    with locked(folder):
+        if not path.exists():
+            replace_file(path, _new_pem(host_names), mode=0o600)
+    certificate = x509.load_pem_x509_certificate(path.read_bytes()).public_bytes(serialization.Encoding.DER)
+    return Identity(path, hashlib.sha256(certificate).hexdigest())

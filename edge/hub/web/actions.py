@@ -1,0 +1,72 @@
+"""The forms. Each makes one edit, and leads back to a page that offers to undo it."""
+
+import re
+from collections.abc import Callable
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from edge.catalog import edits
+from edge.engine import Engine
+from edge.hub.web import views
+from edge.hub.web.site import site_of
+
+ID_PATTERN = "[0-9a-f]{32}"
+
+Form = dict[str, str]
+Action = Callable[[Engine, str, Form], object]
+
+
+def _id_in(form: Form, name: str) -> str:
+    """The engine would also take a path."""
+    if not re.fullmatch(ID_PATTERN, form.get(name, "")):
+        raise HTTPException(400, "Choose an event first.")
+    return form[name]
+
+
+EVENT_ACTIONS: dict[str, Action] = {
+    "label": lambda engine, event, form: engine.label_event(event, form.get("label", "")),
+    "rename": lambda engine, event, form: engine.rename_event(event, form.get("title", "")),
+    "merge": lambda engine, event, form: engine.merge_events(event, _id_in(form, "other")),
+    "split": lambda engine, photo, form: engine.split_event(photo, photo),
+    "add-tag": lambda engine, event, form: engine.add_tag(form.get("tag", ""), *engine.event(event).photos),
+    "remove-tag": lambda engine, event, form: engine.remove_tag(form.get("tag", ""), *engine.event(event).photos),
+}
+PHOTO_ACTIONS: dict[str, Action] = {
+    "add-tag": lambda engine, photo, form: engine.add_tag(form.get("tag", ""), photo),
+    "remove-tag": lambda engine, photo, form: engine.remove_tag(form.get("tag", ""), photo),
+}
+
+
+def _undo(request: Request, engine: Engine) -> None:
+    with site_of(request).reading() as db:
+        latest = edits.last_own_counter(db)
+    if request.state.form.get("edit") != str(latest):
+        raise HTTPException(409, "Someone has made another change since, so nothing was undone.")
+    engine.undo()
+
+
+def edit(request: Request) -> Response:
+    site, (page, _, name) = site_of(request), request.url.path.rpartition("/")
+    actions = EVENT_ACTIONS if page.startswith("/events/") else PHOTO_ACTIONS
+    if name not in (*actions, "undo"):
+        raise HTTPException(404)
+    with site.editing() as engine:
+        if name == "undo":
+            _undo(request, engine)
+            return RedirectResponse(f"{page}?done=undo", 303)
+        actions[name](engine, request.path_params["id"], request.state.form)
+        with site.reading() as db:
+            return RedirectResponse(f"{page}?done={name}&edit={edits.last_own_counter(db)}", 303)
+
+
+def invite(request: Request) -> Response:
+    return views.devices_page(request, site_of(request).logins.link(str(request.base_url).rstrip("/")))
+
+
+def log_out(request: Request) -> Response:
+    site, response = site_of(request), RedirectResponse("/login", 303)
+    site.logins.log_out(request.cookies[site.cookie])
+    response.delete_cookie(site.cookie)
+    return response

@@ -1,0 +1,53 @@
+"""The page's addresses, and how an error becomes a page."""
+
+from starlette.applications import Starlette
+from starlette.convertors import StringConvertor, register_url_convertor
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from edge.errors import EdgetagError, UsageError
+from edge.hub.web import actions, views
+from edge.hub.web.guard import Guard
+from edge.hub.web.site import FOLDER, Site, site_of
+
+
+class _IdConvertor(StringConvertor):
+    regex = actions.ID_PATTERN
+
+
+register_url_convertor("id", _IdConvertor())
+
+
+def _error_page(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    else:
+        status, message = 400 if isinstance(error, UsageError) else 503, f"{str(error)[:1].upper()}{str(error)[1:]}."
+    return site_of(request).page(request, "error.html", status, message=message)
+
+
+def build_app(site: Site) -> Starlette:
+    routes = [
+        Route("/", views.timeline_page),
+        Route("/undated", views.undated_page),
+        Route("/events/{id:id}", views.event_page),
+        Route("/events/{id:id}/{action}", actions.edit, methods=["POST"]),
+        Route("/photos/{id:id}", views.photo_page),
+        Route("/photos/{id:id}/thumbnail", views.thumbnail),
+        Route("/photos/{id:id}/original", views.original),
+        Route("/photos/{id:id}/{action}", actions.edit, methods=["POST"]),
+        Route("/devices", views.devices_page),
+        Route("/devices", actions.invite, methods=["POST"]),
+        Route("/live", views.live),
+        Route("/login", views.login),
+        Route("/logout", actions.log_out, methods=["POST"]),
+        Mount("/static", StaticFiles(directory=FOLDER / "static")),
+    ]
+    handlers = {HTTPException: _error_page, EdgetagError: _error_page}
+    app = Starlette(routes=routes, middleware=[Middleware(Guard, site)], exception_handlers=handlers)
+    app.state.site = site
+    return app

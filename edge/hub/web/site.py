@@ -1,0 +1,87 @@
+"""What the page's handlers share."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from edge.catalog.database import Database
+from edge.engine import Engine
+from edge.hub.addresses import host_names
+from edge.hub.announcer import Announcer
+from edge.hub.web import wording
+from edge.hub.web.logins import Logins
+from edge.settings import Settings
+from edge.sync.courier import Courier
+from edge.sync.household import Household
+
+FOLDER = Path(__file__).parent
+
+
+class Site:
+    def __init__(
+        self,
+        settings: Settings,
+        household: Household,
+        courier: Courier,
+        announcer: Announcer | None,
+        stop: threading.Event,
+    ) -> None:
+        self.settings, self.household, self.stop = settings, household, stop
+        self.courier, self.announcer = courier, announcer
+        self.logins, self.host_names = Logins(household), host_names(settings)
+        # Browsers do not keep cookies apart by port.
+        self.cookie = f"edgetag-{household.id}"
+        # An edit may wait for the write lock; reading must not wait with it.
+        self._engine, self._engine_lock = Engine(settings), threading.Lock()
+        self._db, self._db_lock = Database(settings.home), threading.Lock()
+        self._templates = Environment(
+            loader=FileSystemLoader(FOLDER / "templates"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._templates.filters.update(wording.FILTERS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._engine_lock, self._db_lock:
+            self._engine.close()
+            self._db.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[Database]:
+        with self._db_lock, self._db.reading():
+            yield self._db
+
+    @contextmanager
+    def editing(self) -> Iterator[Engine]:
+        with self._engine_lock:
+            yield self._engine
+
+    def version(self) -> str:
+        """Changes when a page might."""
+        with self.reading() as db:
+            stored = db.last_change(), db.meta("revision")
+        troubles = self.courier.trouble, self.announcer and self.announcer.trouble
+        members = tuple((login, self.household.has_joined(login)) for login in self.household.names())
+        return f"{hash((stored, troubles, members, tuple(self.courier.visitors))):x}"
+
+    def page(self, request: Request, template: str, status: int = 200, **content: Any) -> HTMLResponse:
+        cookie = request.cookies.get(self.cookie, "")
+        token = self.logins.form_token(cookie) if self.logins.is_logged_in(cookie) else None
+        shared = {"token": token, "path": request.url.path, "query": request.query_params}
+        return HTMLResponse(self._templates.get_template(template).render(shared | content), status)
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site

@@ -1,0 +1,168 @@
+"""The pages and pictures that a browser asks for."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, RedirectResponse, Response, StreamingResponse
+
+from edge.catalog import log, observations, pages, queries, timeline
+from edge.catalog.database import Database
+from edge.hub.web.logins import LOGIN_LIFE_S
+from edge.hub.web.site import site_of
+from edge.media.formats import SNIFF_BYTES, sniff
+from edge.pipeline.recognition import reasons_for
+from edge.records import Photo
+from edge.sync.household import STRANGERS, device_id
+
+EVENTS_A_PAGE = 30
+PHOTOS_A_PAGE = 120
+NEIGHBOURS = 3  # on each side, to offer for a merge
+LIVE_POLL_S = 0.1
+
+_KEEP = {"Cache-Control": "private, max-age=86400"}
+_SHOWN_BY_BROWSERS = {"JPEG": "image/jpeg", "PNG": "image/png", "WEBP": "image/webp", "AVIF": "image/avif"}
+
+
+def _photo_key(db: Database, request: Request) -> int:
+    key = observations.key_of(db, request.path_params["id"])
+    if key is None:
+        raise HTTPException(404, "That photo is not here. It may have been removed.")
+    return key
+
+
+def event_key(db: Database, request: Request) -> int:
+    key = timeline.event_of(db, _photo_key(db, request))
+    if key is None:
+        raise HTTPException(404, "That photo is in no event.")
+    return key
+
+
+def _page_number(request: Request) -> int:
+    text = request.query_params.get("page", "")
+    return int(text) if re.fullmatch(r"[1-9][0-9]{0,6}", text) else 1
+
+
+def _grid(db: Database, keys: list[int], total: int, number: int) -> dict[str, Any]:
+    return {"photos": list(queries.photos(db, keys)), "number": number, "has_more": number * PHOTOS_A_PAGE < total}
+
+
+def timeline_page(request: Request) -> Response:
+    site, found = (
+        site_of(request),
+        re.fullmatch(r"(-?\d{1,12})(?:\.(\d{1,12}))?", request.query_params.get("before", "")),
+    )
+    before = (int(found[1]), int(found[2] or 0)) if found else None
+    with site.reading() as db:
+        places = pages.events_before(db, before, EVENTS_A_PAGE + 1)
+        outlines = {outline.key: outline for outline in queries.event_outlines(db, [key for _, key in places])}
+        years, undated = pages.years(db), pages.undated_count(db)
+    older = "{}.{}".format(*places[EVENTS_A_PAGE - 1]) if len(places) > EVENTS_A_PAGE else None
+    cards = [outlines[key] for _, key in places[:EVENTS_A_PAGE]]
+    return site.page(request, "timeline.html", cards=cards, older=older, years=years, undated=undated)
+
+
+def undated_page(request: Request) -> Response:
+    site, number = site_of(request), _page_number(request)
+    with site.reading() as db:
+        keys = pages.undated(db, (number - 1) * PHOTOS_A_PAGE, PHOTOS_A_PAGE)
+        grid = _grid(db, keys, pages.undated_count(db), number)
+    return site.page(request, "undated.html", **grid)
+
+
+def event_page(request: Request) -> Response:
+    site, number = site_of(request), _page_number(request)
+    with site.reading() as db:
+        key = event_key(db, request)
+        [outline] = queries.event_outlines(db, [key])
+        keys = queries.member_keys(db, key)[(number - 1) * PHOTOS_A_PAGE : number * PHOTOS_A_PAGE]
+        earlier, later = (queries.event_outlines(db, side) for side in pages.events_around(db, key, NEIGHBOURS))
+        content: dict[str, Any] = {"reasons": reasons_for(db, key), "devices": pages.devices_at(db, key)}
+        content |= _grid(db, keys, outline.photo_count, number)
+    return site.page(request, "event.html", outline=outline, earlier=earlier, later=later, **content)
+
+
+def _original(photo: Photo) -> FileResponse | None:
+    """Only a file that this machine catalogued, and only while it is still a picture."""
+    for path in photo.copies:
+        with suppress(OSError):
+            if path.is_file():
+                with path.open("rb") as file:
+                    kind = sniff(file.read(SNIFF_BYTES), path.suffix)
+                if kind in _SHOWN_BY_BROWSERS:
+                    return FileResponse(path, headers=_KEEP, media_type=_SHOWN_BY_BROWSERS[kind])
+    return None
+
+
+def photo_page(request: Request) -> Response:
+    site = site_of(request)
+    with site.reading() as db:
+        key = _photo_key(db, request)
+        photo, event = next(queries.photos(db, [key])), timeline.event_of(db, key)
+        [whole] = queries.events(db, [event]) if event else [None]
+        devices = pages.devices_with(db, key)
+    ids = (None, *(whole.photos if whole else [photo.id]), None)
+    at = ids.index(photo.id)
+    around: dict[str, Any] = {"previous": ids[at - 1], "next": ids[at + 1], "position": at}
+    around["has_original"] = _original(photo) is not None
+    return site.page(request, "photo.html", photo=photo, event=whole, devices=devices, **around)
+
+
+def thumbnail(request: Request) -> Response:
+    with site_of(request).reading() as db:
+        jpeg = observations.thumbnail(db, _photo_key(db, request))
+    return (
+        Response(jpeg, headers=_KEEP, media_type="image/jpeg") if jpeg else RedirectResponse("/static/no-picture.svg")
+    )
+
+
+def original(request: Request) -> Response:
+    with site_of(request).reading() as db:
+        photo = next(queries.photos(db, [_photo_key(db, request)]))
+    if response := _original(photo):
+        return response
+    raise HTTPException(404, "The original is not on the hub.")
+
+
+def devices_page(request: Request, link: str | None = None) -> Response:
+    site, devices = site_of(request), []
+    with site.reading() as db:
+        for login, name in sorted(site.household.names().items()):
+            visitor = site.courier.visitors.get(login)
+            device: dict[str, Any] = {"name": name, "peer": log.peer(db, device_id(login)), "visitor": visitor}
+            device |= {"joined": site.household.has_joined(login), "has_clone": site.household.has_clone(login)}
+            devices.append(device)
+        strangers = log.peer(db, STRANGERS).rejected
+    troubles = {"Sync": site.courier.trouble, "Home Assistant": site.announcer and site.announcer.trouble}
+    return site.page(request, "devices.html", devices=devices, strangers=strangers, troubles=troubles, link=link)
+
+
+def login(request: Request) -> Response:
+    site, response = site_of(request), RedirectResponse("/", 303)
+    if site.logins.is_logged_in(request.cookies.get(site.cookie, "")):
+        return response
+    cookie = site.logins.log_in(request.query_params.get("key", ""))
+    if not cookie:
+        return site.page(request, "login.html", 401, expired="key" in request.query_params)
+    response.set_cookie(site.cookie, cookie, LOGIN_LIFE_S, secure=site.settings.lan, httponly=True, samesite="lax")
+    return response
+
+
+async def live(request: Request) -> Response:
+    """Server-sent events: one at once, and one whenever a page might have changed."""
+    site = site_of(request)
+
+    async def changes() -> AsyncIterator[str]:
+        told = None
+        while not site.stop.is_set() and site.logins.is_logged_in(request.cookies[site.cookie]):
+            if (version := await run_in_threadpool(site.version)) != told:
+                yield f"retry: 1000\ndata: {version}\n\n"
+                told = version
+            await asyncio.sleep(LIVE_POLL_S)
+
+    return StreamingResponse(changes(), media_type="text/event-stream")

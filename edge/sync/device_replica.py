@@ -1,0 +1,70 @@
+"""What a device tells the hub, and what it takes from it."""
+
+from edge.capture.clock import DeviceClock
+from edge.catalog import edits, holdings, log, observations, queries, stand_ins
+from edge.catalog.database import Database
+from edge.catalog.edits import EditName
+from edge.catalog.log import HUB, Direction, Entry
+from edge.pipeline import editing, timing
+from edge.pipeline.recognition import Recogniser
+from edge.sync import payloads
+from edge.sync.payloads import Record
+
+
+class DeviceReplica:
+    peer = HUB
+    direction: Direction = "up"
+
+    def __init__(self, db: Database, recogniser: Recogniser, clock: DeviceClock, home_zone: str | None) -> None:
+        self._db, self._recogniser, self._clock, self._home_zone = db, recogniser, clock, home_zone
+        self._removed: list[str] = []
+        self._cameras: set[str] = set()
+
+    def record_for(self, entry: Entry) -> Record | None:
+        db = self._db
+        if entry.kind == "edit":
+            stored = edits.get(db, EditName.from_log_key(entry.key))
+            return payloads.edit_record(stored) if stored else None
+        if entry.kind == "removal":
+            # Said back to the hub, in case it is ever restored from before.
+            peer, photo_id = entry.key.split()
+            return {"kind": "removal", "id": photo_id, "by_hub": True} if peer == HUB else None
+        key = observations.key_of(db, entry.key)
+        if entry.kind == "event":
+            return payloads.event_record(entry.key, next(iter(queries.event_outlines(db, [key] if key else [])), None))
+        if key is None:
+            return {"kind": "removal", "id": entry.key, "by_hub": log.has_entry(db, "removal", f"{HUB} {entry.key}")}
+        holding = holdings.read(db, key, with_pixels=entry.kind == "sight")
+        age_s = timing.age_s(db, key, self._clock, self._home_zone)
+        return payloads.photo_record(holding, age_s) if holding.files else None
+
+    def apply(self, record: Record) -> None:
+        db = self._db
+        if record["kind"] == "removal":
+            self._removed.append(record["id"])
+            return
+        offered = payloads.edit_from(record)
+        known = edits.get(db, offered.name)
+        # The hub may have passed it on to another photo, so its anchors count. Taking back is final, wherever it was.
+        settled = offered._replace(undone=offered.undone or bool(known and known.undone))
+        if not known or (known.edit, known.undone) != (settled.edit, settled.undone):
+            edits.put(db, settled)
+            self._cameras.update([settled.edit.anchor] if settled.edit.kind == "clock" else ())
+        edits.set_seal(db, offered.name, offered.seal)
+        for anchor, photo_id in record["stand_ins"] or ():
+            if stand_ins.of_anchor(db, anchor, db.device) != {anchor: photo_id}:
+                edits.mark_photos_pending(db, offered.name)
+                stand_ins.set_one(db, anchor, db.device, photo_id)
+                edits.mark_photos_pending(db, offered.name)
+
+    def finish_batch(self) -> None:
+        db = self._db
+        while self._cameras:
+            timing.retime_camera(db, self._cameras.pop(), self._home_zone)
+        # One that has been scanned again since is not removed twice.
+        ids, self._removed = [name for name in self._removed if not log.has_entry(db, "removal", f"{HUB} {name}")], []
+        if keys := {key for name in ids if (key := observations.key_of(db, name))}:
+            self._recogniser.refresh()  # so that their events' edits find an heir
+            editing.remove_photos(db, list(keys))
+        for name in ids:
+            db.log_change("removal", f"{HUB} {name}")

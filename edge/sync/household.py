@@ -1,0 +1,154 @@
+"""Who belongs to a hub. It is kept apart from the catalog, so that a restored backup lets no unpaired device in."""
+
+import hashlib
+import hmac
+import re
+import secrets
+import time
+from pathlib import Path
+from typing import Any
+
+from edge.errors import RefusedError, UsageError
+from edge.records import clean_text, tag_key
+from edge.sync.codes import SECRET_BYTES, Code
+from edge.sync.secret_file import SecretFile
+from edge.sync.wire import LOGIN_PATTERN
+
+CODE_LIFE_S = 15 * 60
+MAX_NAME_CHARS = 64
+MAX_DEVICES = 200
+STRANGERS = "unpaired devices"  # the peer under which their messages are counted
+
+_PAIR_IT = "give it its own name with `edgetag pair NAME` on the hub, and `edgetag join CODE` here"
+
+
+def login_of(name: str) -> str:
+    """A name's part in topics, and its MQTT user name. No name can reach outside its own level of a topic."""
+    key = tag_key(clean_text(name))
+    if re.fullmatch(LOGIN_PATTERN, key):
+        return key
+    return "-".join([*re.findall(r"[a-z0-9]+", key[:32]), hashlib.sha256(key.encode()).hexdigest()[:6]])
+
+
+def device_id(login: str) -> str:
+    return f"@{login}"
+
+
+def digest(secret: str) -> str:
+    """The secrets are long and random, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _matches(secret: str, stored: str | None) -> bool:
+    return hmac.compare_digest(digest(secret), stored or "")
+
+
+class Household:
+    def __init__(self, home: Path) -> None:
+        self._home, self.folder = home, home / "hub"
+        self._file = SecretFile(self.folder / "household.json")
+
+    @property
+    def _state(self) -> dict[str, Any]:
+        return self._file.cached()
+
+    def found(self) -> None:
+        self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._home.chmod(0o700)
+        with self._file.changing() as state:
+            state |= {"id": secrets.token_hex(6), "secret": secrets.token_hex(32), "devices": {}} | state
+
+    @property
+    def id(self) -> str:
+        return str(self._state["id"])
+
+    @property
+    def secret(self) -> str:
+        return str(self._state["secret"])
+
+    def _device(self, login: str) -> dict[str, Any]:
+        device: dict[str, Any] = self._state.get("devices", {}).get(login, {})
+        return device
+
+    def names(self) -> dict[str, str]:
+        """By login, with those that have a code and have not used it yet."""
+        return {login: device["name"] for login, device in self._state.get("devices", {}).items()}
+
+    def has_joined(self, login: str) -> bool:
+        return "token" in self._device(login)
+
+    def has_clone(self, login: str) -> bool:
+        return bool(self._device(login).get("clones"))
+
+    def announce(self, urls: list[str], fingerprint: str | None, page: str) -> None:
+        """Where the hub now is, for the commands that run beside it."""
+        with self._file.changing() as state:
+            state |= {"urls": urls, "fingerprint": fingerprint, "page": page}
+
+    def announced(self, what: str) -> Any:
+        if "urls" not in self._state:
+            raise UsageError(f"no hub has run in {self._home} yet; start it first, with `edgetag hub --lan`")
+        return self._state[what]
+
+    def invite(self, name: str) -> Code:
+        """A device that has this name goes on working until the code is used."""
+        if not len(clean_text(name[: MAX_NAME_CHARS + 1])) > 0 or len(name) > MAX_NAME_CHARS:
+            raise UsageError(f"a device's name has 1 to {MAX_NAME_CHARS} characters")
+        login, urls = login_of(name), tuple(self.announced("urls"))
+        code = Code(login, secrets.token_hex(SECRET_BYTES), self.announced("fingerprint"), urls)
+        with self._file.changing() as state:
+            if len(state["devices"].keys() | {login}) > MAX_DEVICES:
+                raise UsageError(f"a hub takes at most {MAX_DEVICES} devices; `edgetag unpair` one first")
+            invitation = {"name": clean_text(name), "code": digest(code.secret), "expires_s": time.time() + CODE_LIFE_S}
+            state["devices"][login] = state["devices"].get(login, {}) | invitation
+        return code
+
+    def unpair(self, name: str) -> str:
+        login, names = login_of(name), self.names()
+        if login not in names:
+            raise UsageError(
+                f"no device is called {name!r}; "
+                + (f"there are {', '.join(names.values())}" if names else "none is paired")
+            )
+        with self._file.changing() as state:
+            state["devices"].pop(login, None)
+        return names[login]
+
+    def is_invited(self, login: str, secret: str) -> bool:
+        device = self._device(login)
+        return _matches(secret, device.get("code")) and time.time() < device["expires_s"]
+
+    def is_member(self, login: str, token: str) -> bool:
+        return _matches(token, self._device(login).get("token"))
+
+    def join(self, login: str, secret: str, token: str) -> str:
+        """Returns the device's name."""
+        with self._file.changing() as state:
+            if self.is_invited(login, secret):
+                state["devices"][login] = {"name": self._device(login)["name"], "token": digest(token)}
+            elif not self.is_member(login, token):  # or it asks again, having missed the answer
+                raise RefusedError("this code has been used or has expired; make another with `edgetag pair NAME`")
+        return self.names()[login]
+
+    def admit(self, login: str, token: str, machine: str, *, is_here_already: bool) -> str | None:
+        """Returns a notice for the device, if it has moved.
+
+        A card that has moved to another machine looks just like a clone, until the first machine shows up as well.
+        """
+        if not self.is_member(login, token):
+            raise RefusedError(f"this device has been unpaired, or its name given to another; {_PAIR_IT}")
+        with self._file.changing() as state:
+            device = state["devices"].get(login, {})
+            current, name = device.setdefault("machine", machine), device.get("name")
+            if machine == current:
+                return None
+            clones = device.setdefault("clones", [])
+            if machine == device.get("former"):
+                clones.append(current)
+                device["machine"] = device.pop("former")
+                return f"a clone of {name} has synced from another machine, and is refused from now on"
+            if machine not in clones and not is_here_already:
+                device["former"], device["machine"] = current, machine
+                return f"{name} last synced from another machine. If this one is a clone of it, {_PAIR_IT}"
+            device["clones"] = list(dict.fromkeys([*clones, machine]))[-MAX_DEVICES:]
+        raise RefusedError(f"this device is a clone of {name}, which syncs from another machine; {_PAIR_IT}")

@@ -1,0 +1,122 @@
+"""What the hub tells one device, and what it takes from it. A device can change only its own photos."""
+
+import hmac
+from collections.abc import Callable
+
+from edge.catalog import edits, holdings, log, stand_ins
+from edge.catalog.database import Database
+from edge.catalog.edits import TAG_KINDS, EditName, StoredEdit
+from edge.catalog.log import Direction, Entry
+from edge.errors import RejectedError
+from edge.pipeline import adoption, timing
+from edge.pipeline.recognition import Recogniser
+from edge.records import Edit
+from edge.sync import payloads
+from edge.sync.payloads import Record
+from edge.sync.wire import to_json
+
+# So that no device can use up the Lamport clock.
+MAX_COUNTER_LEAP = 10**9
+
+
+class HubReplica:
+    direction: Direction = "down"
+
+    def __init__(
+        self,
+        db: Database,
+        recogniser: Recogniser,
+        device: str,
+        secret: str,
+        home_zone: str | None,
+        on_arrival: Callable[[str, float], None],
+    ) -> None:
+        """`on_arrival` hears each new photo's id and age, before it is committed."""
+        self._db, self._recogniser, self.peer, self._secret, self._home_zone = db, recogniser, device, secret, home_zone
+        self._leaving: list[int] = []
+        self._cameras: set[str] = set()
+        self._on_arrival = on_arrival
+        self.latest_event = ("", "")  # its end and title, as the device itself sees it
+
+    def _seal(self, stored: StoredEdit) -> str:
+        content = to_json(payloads.edit_record(stored._replace(seal=None)))
+        return hmac.new(self._secret.encode(), content, "sha256").hexdigest()[:32]
+
+    def _holds(self, photo_id: str) -> bool:
+        return adoption.held_key(self._db, self.peer, photo_id) is not None
+
+    def record_for(self, entry: Entry) -> Record | None:
+        if entry.kind == "removal":
+            device, photo_id = entry.key.split()
+            return {"kind": "removal", "id": photo_id} if device == self.peer else None
+        stored = edits.get(self._db, EditName.from_log_key(entry.key))
+        if stored is None:
+            return None
+        if stored.edit.kind == "clock" and stored.sender:
+            # Unsealed, since a sealed offset would come back as one for the whole household.
+            return payloads.edit_record(stored) if stored.sender == self.peer else None
+        near: dict[str, str | None] = {}
+        for anchor in _anchors(stored.edit):
+            if self._holds(anchor):
+                near[anchor] = anchor
+            elif stored.edit.kind not in TAG_KINDS:
+                near |= stand_ins.of_anchor(self._db, anchor, self.peer)
+        if not near and stored.edit.kind != "clock":
+            return None
+        foreign = [pair for pair in near.items() if pair[0] != pair[1]]
+        return payloads.edit_record(stored._replace(seal=self._seal(stored))) | {"stand_ins": foreign}
+
+    def apply(self, record: Record) -> None:
+        if record["kind"] == "photo":
+            is_new = adoption.adopt(self._db, self.peer, payloads.holding_from(record), self._home_zone)
+            if is_new and record["age_s"] is not None:
+                self._on_arrival(record["id"], record["age_s"])
+        elif record["kind"] == "edit":
+            self._apply_edit(payloads.edit_from(record))
+        elif record["kind"] == "removal":
+            self._apply_removal(record["id"], record["by_hub"])
+        elif record["title"] and record["end"]:
+            self.latest_event = max((record["end"], record["title"]), self.latest_event, key=lambda event: event[0])
+
+    def _apply_removal(self, photo_id: str, by_hub: bool) -> None:
+        db = self._db
+        if key := adoption.held_key(db, self.peer, photo_id):
+            self._leaving.append(key)
+        for name in holdings.ids_of(db, key) if key else [photo_id]:
+            if not by_hub:
+                log.drop_entry(db, "removal", f"{self.peer} {name}")
+            elif not log.has_entry(db, "removal", f"{self.peer} {name}"):
+                db.log_change("removal", f"{self.peer} {name}")
+
+    def _apply_edit(self, offered: StoredEdit) -> None:
+        db, known = self._db, edits.get(self._db, offered.name)
+        if known and (known.undone or not offered.undone):
+            return
+        edit = (known or offered).edit
+        if edit.kind == "clock":
+            is_its_own = not known or known.sender == self.peer
+        else:
+            is_its_own = bool(known and known.sender == self.peer) or all(map(self._holds, _anchors(edit)))
+        # What this hub once sent is taken back whoever it is about: that is how a restored hub catches up.
+        is_sealed = hmac.compare_digest(offered.seal or "", self._seal(offered))
+        if not (is_its_own or is_sealed):
+            if any(log.has_entry(db, "removal", f"{self.peer} {anchor}") for anchor in _anchors(edit)):
+                return
+            raise RejectedError(f"a `{edit.kind}` edit to photos that are not this device's")
+        if offered.name.counter > edits.last_counter(db) + MAX_COUNTER_LEAP:
+            raise RejectedError("an edit whose counter is too far ahead")
+        sender = None if is_sealed else self.peer
+        edits.put(db, known._replace(undone=True) if known else offered._replace(sender=sender, seal=None))
+        self._cameras.update([edit.anchor] if edit.kind == "clock" else ())
+
+    def finish_batch(self) -> None:
+        while self._cameras:
+            timing.retime_camera(self._db, self._cameras.pop(), self._home_zone)
+        leaving, self._leaving = self._leaving, []
+        if leaving:
+            self._recogniser.refresh()  # so that their events' edits find an heir
+            adoption.release(self._db, self.peer, leaving)
+
+
+def _anchors(edit: Edit) -> list[str]:
+    return [] if edit.kind == "clock" else [edit.anchor, *filter(None, [edit.other])]

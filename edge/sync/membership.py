@@ -1,0 +1,96 @@
+"""A device's place in a household: joining it, and what it remembers from that."""
+
+import hashlib
+import os
+import secrets
+import time
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from edge.errors import LinkError, RefusedError, RejectedError, UsageError
+from edge.settings import MEMBERSHIP_FILE, Settings
+from edge.sync import wire
+from edge.sync.codes import Code
+from edge.sync.household import Household
+from edge.sync.link import ANSWER_S, Address, Connection, PasswordError
+from edge.sync.secret_file import SecretFile
+
+
+@dataclass(frozen=True)
+class Membership:
+    login: str
+    name: str
+    token: str = field(repr=False)
+    urls: list[str] = field(repr=False)  # an existing broker's may hold a password
+    fingerprint: str | None
+
+    @classmethod
+    def load(cls, home: Path) -> "Membership":
+        if content := SecretFile(home / MEMBERSHIP_FILE).read():
+            return cls(**content)
+        raise UsageError("this device has joined no hub; run `edgetag pair NAME` there, then `edgetag join CODE` here")
+
+    def connect(self, moved_to: str | None) -> Connection:
+        errors: list[LinkError] = []
+        for address in map(Address.parse, [moved_to] if moved_to else self.urls):
+            if self.fingerprint:
+                address = replace(address, tls=True, fingerprint=self.fingerprint, user=self.login, password=self.token)
+            try:
+                return Connection(address, [wire.topic(self.login, "down")])
+            except PasswordError:
+                raise  # it is the hub, so its other addresses would say the same
+            except LinkError as error:
+                errors.append(error)
+        raise next((error for error in errors if isinstance(error, RefusedError)), errors[0])
+
+
+def machine_id(home: Path) -> str:
+    """Tells a cloned card from its original: they share everything but the board's serial number."""
+    marks = [os.fsencode(home.resolve())]
+    for name in ("/sys/firmware/devicetree/base/serial-number", "/etc/machine-id"):
+        with suppress(OSError):
+            marks.append(Path(name).read_bytes())
+    return hashlib.sha256(b" ".join(marks)).hexdigest()[:16]
+
+
+def join(settings: Settings, text: str) -> Membership:
+    """`settings.broker` goes before the code's address, and gives this device's user on an existing broker."""
+    code, token, session = Code.parse(text), secrets.token_hex(16), secrets.token_hex(8)
+    if Household(settings.home).names():
+        raise UsageError(f"{settings.home} is a hub's own home, and needs no joining; run this on the other device")
+    guest = Membership(
+        code.login, "", code.secret, [settings.broker] if settings.broker else [*code.urls], code.fingerprint
+    )
+    file = SecretFile(settings.home / MEMBERSHIP_FILE)
+    with file.changing():  # a code must not be spent where its outcome cannot be saved
+        settings.home.chmod(0o700)
+    try:
+        link = guest.connect(None)
+    except PasswordError as error:
+        if code.fingerprint:
+            raise RefusedError(
+                "this code has been used or has expired; make another with `edgetag pair NAME`"
+            ) from None
+        raise RefusedError(f"{error}. Give this device's with --broker") from None
+    with closing(link):
+        link.publish(
+            wire.topic(code.login, "up"), wire.encode("join", session=session, secret=code.secret, token=token)
+        )
+        member = replace(guest, name=_answer(link, session)["name"], token=token)
+    with file.changing() as content:
+        content.update(asdict(member))
+    return member
+
+
+def _answer(link: Connection, session: str) -> wire.Message:
+    deadline = time.monotonic() + ANSWER_S
+    while (left_s := deadline - time.monotonic()) > 0:
+        for delivery in link.receive(left_s, 1):
+            with suppress(RejectedError):
+                message = wire.decode(delivery.payload, "down")
+                if message["session"] == session and message["type"] == "refused":
+                    raise RefusedError(message["reason"])
+                if message["session"] == session and message["type"] == "joined":
+                    return message
+    raise LinkError(f"no hub answers through {link.address}; is `edgetag hub` running?")

@@ -1,0 +1,204 @@
+"""The records inside a batch, to and from JSON."""
+
+import json
+import os
+from base64 import b64encode
+from datetime import datetime
+from pathlib import Path
+from typing import Any, get_args
+
+from edge.catalog.edits import EditName, StoredEdit
+from edge.catalog.holdings import HeldFile, Holding
+from edge.catalog.log import Direction
+from edge.catalog.queries import Outline
+from edge.errors import RejectedError
+from edge.pipeline.editing import MAX_CLOCK_OFFSET, MAX_TAG_CHARS, MAX_TITLE_CHARS
+from edge.records import (
+    DAY_S,
+    Boot,
+    Concept,
+    Edit,
+    EditKind,
+    Embedding,
+    PositionSource,
+    Sight,
+    Stamp,
+    TimeSource,
+    tag_key,
+    to_seconds,
+    valid_position,
+)
+from edge.sync import shapes
+from edge.sync.shapes import Shape, fields, flag, list_of, matching, number, one_of, optional, row, text, whole
+from edge.sync.wire import MAX_MESSAGE_BYTES, count
+
+Record = dict[str, Any]
+
+MAX_THUMBNAIL_BYTES = 150_000
+MAX_EMBEDDING_BYTES = 65_536
+MAX_PATH_CHARS = 4096
+MAX_ITEMS = 5000
+
+_photo_id = matching(r"[0-9a-f]{32}")
+_name = text(MAX_MESSAGE_BYTES)
+_seconds = whole(to_seconds(datetime(1800, 1, 1)), to_seconds(datetime(2200, 1, 1)))
+_side = optional(whole(1, 2**31))
+_any_path = matching(rf"[^\0]{{1,{MAX_PATH_CHARS}}}")
+_max_shift_s = int(MAX_CLOCK_OFFSET.total_seconds())
+_clock_offset = row(whole(-_max_shift_s, _max_shift_s), *[optional(whole(-(2**40), 2**40))] * 2)
+
+_PHOTO = fields(
+    id=_photo_id,
+    aliases=optional(list_of(_photo_id, 0, 100)),
+    time=fields(
+        source=one_of(*get_args(TimeSource)),
+        kind=one_of("wall", "utc", "date"),
+        seconds=_seconds,
+        offset_s=optional(whole(-DAY_S, DAY_S)),
+    ),
+    boot=optional(fields(id=_name, uptime_s=number(-1e9, 1e9), trusted=flag, start_s=optional(number(-1e9, 7e9)))),
+    lat=optional(number(-90, 90)),
+    lon=optional(number(-180, 180)),
+    position_source=optional(one_of(*get_args(PositionSource))),
+    fixed=optional(flag),
+    width=_side,
+    height=_side,
+    camera=optional(_name),
+    model=optional(_name),
+    tagger=optional(_name),
+    concepts=optional(list_of(row(_name, number(0, 1), flag), 0, MAX_ITEMS)),
+    files=list_of(
+        fields(
+            path=lambda value: Path(os.fsdecode(os.fsencode(_any_path(value)))),
+            hash=matching(r"[0-9a-f]{64}"),
+            raw=optional(flag),
+            missing=optional(flag),
+            keywords=optional(list_of(_name, 0, MAX_ITEMS)),
+        ),
+        1,
+        MAX_ITEMS,
+    ),
+    embedding=optional(fields(model=_name, scale=number(0, 1e30), values=shapes.base64(MAX_EMBEDDING_BYTES))),
+    thumbnail=optional(shapes.base64(MAX_THUMBNAIL_BYTES, b"\xff\xd8\xff")),
+    age_s=optional(number(-1e12, 1e12)),
+)
+_EDIT = fields(
+    counter=count,
+    author=matching(r"[A-Za-z0-9.]{1,64}"),
+    part=count,
+    edit=one_of(*get_args(EditKind)),
+    anchor=_name,
+    other=optional(_photo_id),
+    value=optional(_name),
+    undone=flag,
+    seal=optional(matching(r"[0-9a-f]{32}")),
+    stand_ins=optional(list_of(row(_photo_id, optional(_photo_id)), 0, 2)),
+)
+_REMOVAL = fields(id=_photo_id, by_hub=optional(flag))
+_EVENT = fields(id=_photo_id, title=optional(text(2 * MAX_TITLE_CHARS)), end=optional(text(32)))
+
+_RECORDS: dict[Direction, dict[str, Shape]] = {
+    "up": {"photo": _PHOTO, "edit": _EDIT, "removal": _REMOVAL, "event": _EVENT},
+    "down": {"edit": _EDIT, "removal": _REMOVAL},
+}
+
+
+def checked_record(value: object, direction: Direction) -> Record:
+    return shapes.checked(value, "kind", _RECORDS[direction], "malformed")
+
+
+def photo_record(holding: Holding, age_s: float | None) -> Record:
+    sight, boot = holding.sight, holding.boot
+    record = {
+        "kind": "photo",
+        "id": holding.ids[0],
+        "aliases": holding.ids[1:],
+        "time": vars(holding.stamp),
+        "boot": boot and boot._asdict() | {"trusted": bool(boot.trusted), "start_s": holding.boot_start_s},
+        **(holding.position._asdict() if holding.position else {}),
+        "position_source": holding.position_source,
+        "fixed": holding.fixed,
+        "width": holding.width,
+        "height": holding.height,
+        "camera": holding.camera,
+        "model": sight.model,
+        "tagger": sight.tagger,
+        "concepts": sight.concepts,
+        "files": [
+            {
+                "path": str(file.path),
+                "hash": file.image_hash.hex(),
+                "raw": file.is_raw,
+                "missing": file.missing,
+                "keywords": file.keywords,
+            }
+            for file in holding.files
+        ],
+        "age_s": None if age_s is None else round(age_s),
+    }
+    if sight.embedding and sight.thumbnail:
+        record["embedding"] = vars(sight.embedding) | {"values": b64encode(sight.embedding.values).decode()}
+        record["thumbnail"] = b64encode(sight.thumbnail).decode()
+    return record
+
+
+def holding_from(record: Record) -> Holding:
+    boot, position = record["boot"], valid_position(record["lat"], record["lon"])
+    concepts = {tag_key(name): Concept(name, score, shown) for name, score, shown in record["concepts"] or () if name}
+    embedding = record["embedding"] and Embedding(**record["embedding"])
+    return Holding(
+        ids=tuple(dict.fromkeys([record["id"], *(record["aliases"] or ())])),
+        stamp=Stamp(**record["time"]),
+        boot=boot and Boot(boot["id"], boot["uptime_s"], boot["trusted"]),
+        boot_start_s=boot and boot["start_s"],
+        position=position,
+        position_source=(record["position_source"] or "file") if position else None,
+        fixed=bool(record["fixed"]),
+        width=record["width"],
+        height=record["height"],
+        camera=record["camera"] or None,
+        sight=Sight(
+            record["model"] or "", record["tagger"] or "", embedding, record["thumbnail"], (*concepts.values(),)
+        ),
+        files=tuple(
+            HeldFile(
+                file["path"],
+                bytes.fromhex(file["hash"]),
+                bool(file["raw"]),
+                bool(file["missing"]),
+                tuple(filter(None, file["keywords"] or ())),
+            )
+            for file in record["files"]
+        ),
+    )
+
+
+def edit_record(stored: StoredEdit) -> Record:
+    edit = stored.edit
+    content = {"edit": edit.kind, "anchor": edit.anchor, "other": edit.other, "value": edit.value}
+    return {"kind": "edit", **stored.name._asdict(), **content, "undone": stored.undone, "seal": stored.seal}
+
+
+def edit_from(record: Record) -> StoredEdit:
+    edit = Edit(record["edit"], record["anchor"], record["other"], record["value"])
+    try:
+        if edit.kind == "clock":
+            _clock_offset(json.loads(edit.value or ""))
+        else:
+            _photo_id(edit.anchor)
+    except (ValueError, RecursionError):
+        raise RejectedError(f"malformed: the anchor or the value of a `{edit.kind}` edit") from None
+    has_two = edit.kind in ("split", "merge")
+    lacks_value = not edit.value and edit.kind in ("title", "tag_add", "tag_remove")
+    # A keyword of any length can be removed.
+    max_chars = {"title": MAX_TITLE_CHARS, "tag_remove": MAX_MESSAGE_BYTES}.get(edit.kind, MAX_TAG_CHARS)
+    if has_two != bool(edit.other) or lacks_value or len(edit.value or "") > max_chars:
+        raise RejectedError(f"malformed: `other` or `value` does not fit a `{edit.kind}` edit")
+    name = EditName(record["counter"], record["author"], record["part"])
+    return StoredEdit(name, edit, record["undone"], seal=record["seal"])
+
+
+def event_record(event_id: str, outline: Outline | None) -> Record:
+    if outline is None:
+        return {"kind": "event", "id": event_id, "gone": True}
+    return {"kind": "event"} | outline.event.as_json() | {"photos": outline.photo_count}

@@ -1,0 +1,35 @@
+"""How far sync has come, for `status`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.catalog import log
+from edge.catalog.database import Database
+from edge.catalog.log import HUB
+from edge.settings import MEMBERSHIP_FILE
+from edge.sync.household import STRANGERS, Household, device_id
+
+
+class PeerStatus(NamedTuple):
+    """A device as its hub knows it, or the hub as a device does."""
+
+    name: str
+    synced_s: float | None  # by our own clock
+    backlog: int  # photos and edits that the device has yet to deliver
+    rejected: int  # messages and records
+    cloned: bool = False
+
+
+def peer_statuses(home: Path) -> list[PeerStatus]:
+    household, found = Household(home), []
+    with closing(Database(home)) as db:
+        if (home / MEMBERSHIP_FILE).exists():
+            hub = log.peer(db, HUB)
+            found.append(PeerStatus(HUB, hub.synced_s, log.count_after(db, "up", hub.acknowledged), hub.rejected))
+        for login, name in sorted(household.names().items()):
+            peer = log.peer(db, device_id(login))
+            found.append(PeerStatus(name, peer.synced_s, peer.backlog, peer.rejected, household.has_clone(login)))
+        if rejected := log.peer(db, STRANGERS).rejected:
+            found.append(PeerStatus(STRANGERS, None, 0, rejected))
+    return found

@@ -1,0 +1,114 @@
+"""Real processes on loopback, for the tests and benchmarks of a household: Mosquitto, a hub, and any other command."""
+
+import getpass
+import json
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+ACL = Path(__file__).parent / "deploy" / "mosquitto.acl"
+HUB_USER = "edgetag-hub"
+
+Found = TypeVar("Found")
+
+
+def until(condition: Callable[[], Found | None], seconds: float = 60, every_s: float = 0.01) -> Found:
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(every_s)
+    return result
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def find_mosquitto() -> str | None:
+    return shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin:/usr/local/sbin")
+
+
+class Process:
+    """Can be killed and started again. What it says goes to `log`."""
+
+    def __init__(self, command: Sequence[object], log: Path) -> None:
+        self._command, self.log = list(map(str, command)), log
+        self._popen: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def start(self) -> None:
+        if self._popen is None:
+            self.log.parent.mkdir(parents=True, exist_ok=True)
+            with self.log.open("ab") as log:
+                self._popen = subprocess.Popen(self._command, stdout=log, stderr=log)
+
+    def kill(self) -> None:
+        if self._popen:
+            self._popen.kill()
+            self._popen.wait()
+            self._popen = None
+
+    def stop(self) -> int:
+        assert self._popen
+        self._popen.terminate()
+        status, self._popen = self._popen.wait(30), None
+        return status
+
+    def megabytes(self, field: str) -> float:
+        """`VmRSS` is its memory now, and `VmHWM` the most that it has had. Linux only."""
+        assert self._popen
+        found = re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{self._popen.pid}/status").read_text())
+        assert found
+        return int(found[1]) * 1024 / 1e6
+
+
+def edgetag(home: Path, *arguments: object) -> Process:
+    return Process([sys.executable, "-m", "edge", "--home", home, *arguments], home.with_name(f"{home.name}.log"))
+
+
+def start_hub(hub: Process) -> str:
+    """Of `edgetag(home, "hub", "--json", ...)`. Returns its login link, once it listens."""
+    before = hub.log.stat().st_size if hub.log.exists() else 0
+    hub.start()
+    line = until(lambda: re.search(rb"^\{.*\}$", hub.log.read_bytes()[before:], re.MULTILINE))
+    return str(json.loads(line[0])["link"])
+
+
+class Mosquitto(Process):
+    """With the ACL that we ship, and a password for each user."""
+
+    def __init__(self, folder: Path, devices: Sequence[str]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.port, passwords = free_port(), folder / "passwords"
+        passwords.touch(mode=0o600)
+        passwords.write_text("".join(f"{user}:secret-of-{user}\n" for user in (HUB_USER, "homeassistant", *devices)))
+        subprocess.run(["mosquitto_passwd", "-U", passwords], check=True, capture_output=True)
+        lines = [f"listener {self.port} 127.0.0.1", f"password_file {passwords}", f"acl_file {ACL}"]
+        (folder / "mosquitto.conf").write_text("\n".join([*lines, f"user {getpass.getuser()}", ""]))
+        super().__init__([find_mosquitto(), "-c", folder / "mosquitto.conf"], folder / "mosquitto.log")
+
+    def url(self, user: str) -> str:
+        return f"mqtt://{user}:secret-of-{user}@127.0.0.1:{self.port}"
+
+    def start(self) -> None:
+        def listens() -> bool:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                return True
+            return False
+
+        super().start()
+        until(listens)
