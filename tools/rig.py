@@ -13,6 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
+from edge.settings import Settings
+from edge.sync.household import Household
+from edge.sync.membership import join
+
 ACL = Path(__file__).parent / "deploy" / "mosquitto.acl"
 HUB_USER = "edgetag-hub"
 
@@ -76,16 +80,32 @@ class Process:
         return int(found[1]) * 1024 / 1e6
 
 
+def _edgetag(home: Path, *arguments: object) -> tuple[list[object], Path]:
+    return [sys.executable, "-m", "edge", "--home", home, *arguments], home.with_name(f"{home.name}.log")
+
+
 def edgetag(home: Path, *arguments: object) -> Process:
-    return Process([sys.executable, "-m", "edge", "--home", home, *arguments], home.with_name(f"{home.name}.log"))
+    return Process(*_edgetag(home, *arguments))
 
 
-def start_hub(hub: Process) -> str:
-    """Of `edgetag(home, "hub", "--json", ...)`. Returns its login link, once it listens."""
-    before = hub.log.stat().st_size if hub.log.exists() else 0
-    hub.start()
-    line = until(lambda: re.search(rb"^\{.*\}$", hub.log.read_bytes()[before:], re.MULTILINE))
-    return str(json.loads(line[0])["link"])
+class HubProcess(Process):
+    """Keeps its ports when it starts again. `link` is its latest login link."""
+
+    def __init__(self, home: Path, *options: object) -> None:
+        self.home, self.link = home, ""
+        ports = "--port", free_port(), "--mqtt-port", free_port()
+        super().__init__(*_edgetag(home, "hub", "--json", *ports, *options))
+
+    def start(self) -> None:
+        if self._popen is None:
+            before = self.log.stat().st_size if self.log.exists() else 0
+            super().start()
+            line = until(lambda: re.search(rb"^\{.*\}$", self.log.read_bytes()[before:], re.MULTILINE))
+            self.link = json.loads(line[0])["link"]
+
+    def pair(self, settings: Settings, name: str, mosquitto: "Mosquitto | None") -> None:
+        code = Household(self.home).invite(name)
+        join(settings.overridden(broker=mosquitto and mosquitto.url(name)), str(code))
 
 
 class Mosquitto(Process):

@@ -74,19 +74,19 @@ def join(settings: Settings, text: str) -> Membership:
             ) from None
         raise RefusedError(f"{error}. Give this device's with --broker") from None
     with closing(link):
-        link.publish(
-            wire.topic(code.login, "up"), wire.encode("join", session=session, secret=code.secret, token=token)
-        )
-        member = replace(guest, name=_answer(link, session)["name"], token=token)
+        request = wire.encode("join", session=session, secret=code.secret, token=token)
+        member = replace(guest, name=_answer(link, code.login, session, request)["name"], token=token)
     with file.changing() as content:
         content.update(asdict(member))
     return member
 
 
-def _answer(link: Connection, session: str) -> wire.Message:
+def _answer(link: Connection, login: str, session: str, request: bytes) -> wire.Message:
+    """Asks again each second: a hub that is just starting has not subscribed yet."""
     deadline = time.monotonic() + ANSWER_S
-    while (left_s := deadline - time.monotonic()) > 0:
-        for delivery in link.receive(left_s, 1):
+    while time.monotonic() < deadline:
+        link.publish(wire.topic(login, "up"), request)
+        for delivery in link.receive(1, 100):
             with suppress(RejectedError):
                 message = wire.decode(delivery.payload, "down")
                 if message["session"] == session and message["type"] == "refused":

@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -246,3 +247,10 @@ def test_a_clone_does_not_evict_an_original_that_is_online(own_home, tmp_path):
     finally:
         stop.set()
         follower.join()
+
+
+def test_the_manuals_example_record_is_accepted(own_home):
+    manual = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text()
+    record = json.loads(re.search(r"```json(.*?)```", manual, re.DOTALL)[1])
+    assert own_home.client(own_home.device("a")).batch(record) == []
+    assert own_home.hub.event(record["id"]).title == "Lunch in Monaco"

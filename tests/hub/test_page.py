@@ -1,0 +1,126 @@
+"""The page in headless Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import CAT, COFFEE, MONACO, grouping, unavailable, write_photo
+from tools.browser import chromium, find_chromium
+from tools.sample_day import xmp_packet
+
+expect.set_options(timeout=30_000)
+
+HOSTILE = "<img src=x onerror=alert(1)>\"'/+#{{7*7}}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not find_chromium():
+        unavailable("chromium is not installed")
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def open_page(browser, own_home, folder, pack):
+    """Any script error, blocked resource or request to another host fails the test."""
+    for name, time, subject in (("a", "12:00", COFFEE), ("b", "12:10", COFFEE), ("c", "20:00", CAT)):
+        write_photo(folder / f"{name}.jpg", f"2025-06-14 {time}", MONACO, subject=subject)
+    own_home.hub.scan(folder)
+    pages, faults = [], []
+
+    def opened(**options):
+        pages.append(page := browser.new_page(**options))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("console", lambda line: faults.extend([line.text] * ("Content Security Policy" in line.text)))
+        page.on("request", lambda request: faults.extend([request.url] * ("//127.0.0.1:" not in request.url)))
+        page.goto(own_home.link)
+        return page
+
+    yield opened
+    for page in pages:
+        page.context.close()
+    assert faults == []
+
+
+def test_an_event_is_edited_from_the_keyboard(open_page, own_home):
+    page, hub = open_page(), own_home.hub
+    page.get_by_role("link", name="Lunch in Monaco").click()
+    expect(page.locator("#reasons")).to_contain_text("It looks like Lunch")
+    expect(page.locator(".clues")).to_contain_text("2 of 2")
+    second = page.locator("#label-2").get_attribute("value")
+    page.keyboard.press("2")
+    expect(page.locator("#label-2")).to_have_attribute("aria-pressed", "true")
+    assert hub.events()[0].label == second
+    page.keyboard.press("u")
+    expect(page.locator("h1")).to_have_text("Lunch in Monaco")
+    page.keyboard.press("r")
+    page.keyboard.type("2 courses\n")
+    expect(page.locator("h1")).to_have_text("2 courses")
+    page.keyboard.press("Escape")
+    page.keyboard.press("a")
+    page.keyboard.type("harbour\n")
+    expect(page.get_by_label("Remove harbour from all")).to_be_visible()
+    assert len(list(hub.photos("harbour"))) == 2 and hub.events()[0].label_source == "model"
+    page.get_by_label("Keyboard shortcuts").uncheck()
+    page.keyboard.press("2")
+    page.get_by_label("Remove harbour from all").click()
+    expect(page.get_by_role("status")).to_contain_text("Tag removed")
+    assert list(hub.photos("harbour")) == [] and hub.events()[0].label_source == "model"
+
+
+@pytest.mark.parametrize("with_script", [True, False])
+def test_on_a_phone_events_are_split_and_merged_by_touch(open_page, own_home, with_script):
+    page = open_page(viewport={"width": 360, "height": 740}, has_touch=True, java_script_enabled=with_script)
+    page.get_by_role("link", name="Lunch in Monaco").tap()
+    page.locator(".grid a").nth(1).tap()
+    page.get_by_role("button", name="Start a new event here").tap()
+    expect(page.get_by_role("status")).to_contain_text("A new event starts here")
+    assert grouping(own_home.hub) == [["a"], ["b"], ["c"]]
+    page.get_by_text("Merge with another event").tap()
+    page.locator(".choices button").last.tap()
+    expect(page.locator(".grid img")).to_have_count(2)
+    assert grouping(own_home.hub) == [["a"], ["b", "c"]]
+
+
+def test_a_new_photo_appears_without_a_reload_but_never_over_what_is_being_typed(open_page, own_home, tmp_path):
+    timeline, event, devices, garden = open_page(), open_page(), open_page(), own_home.device("garden")
+    event.get_by_role("link", name="Lunch in Monaco").click()
+    event.get_by_placeholder("Add a tag").fill("half a wo")
+    devices.get_by_role("link", name="Devices").click()
+    expect(devices.locator(".panel")).to_contain_text("never")
+    garden.scan(write_photo(tmp_path / "new.jpg", "2025-06-14 12:20", subject=COFFEE))
+    garden.sync()
+    expect(timeline.locator(".card").last).to_contain_text("3 photos")
+    expect(devices.locator(".panel")).to_contain_text("just now")
+    expect(event.get_by_placeholder("Add a tag")).to_have_value("half a wo")
+    event.get_by_placeholder("Add a tag").clear()
+    expect(event.locator(".grid img")).to_have_count(3)
+
+
+def test_users_text_stays_text_and_every_page_fits_a_phone_and_is_labelled(open_page, own_home, tmp_path):
+    device = own_home.device(HOSTILE)
+    path = write_photo(tmp_path / "more" / f"{HOSTILE.replace('/', '')}.jpg", "2025-06-15 12:00", camera=HOSTILE)
+    path.with_suffix(".xmp").write_text(xmp_packet(["&lt;b&gt;bold"]))
+    device.scan(path, write_photo(path.with_name("undated.jpg")))
+    device.rename_event(path, HOSTILE)
+    device.label_event(path, HOSTILE)
+    device.add_tag(HOSTILE, path)
+    device.sync()
+    page, photo = open_page(viewport={"width": 320, "height": 600}), device.photo(path).id
+    root, backgrounds = page.url, set()
+    for address in ("", f"events/{photo}", f"photos/{photo}", "devices", "undated"):
+        page.goto(root + address)
+        expect(page.locator("main")).to_contain_text("Without a date" if address == "undated" else HOSTILE)
+        assert page.locator("img[onerror], main b, img:not([alt])").count() == 0 and page.locator("h1").count() == 1
+        assert page.evaluate("document.documentElement.scrollWidth") <= 320
+        nameless = [
+            line
+            for line in page.locator("body").aria_snapshot().splitlines()
+            if line.split()[1:] in (["button"], ["textbox"], ["link:"])
+        ]
+        assert nameless == []
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2

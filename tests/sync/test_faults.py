@@ -1,0 +1,51 @@
+import pytest
+
+from edge.sync import channel, wire
+from edge.sync.link import Connection
+from tests.support import enter, observation, unavailable
+from tools.measure import sync_faults
+from tools.rig import find_mosquitto
+
+
+@pytest.mark.parametrize("use_mosquitto", [False, True])
+def test_kills_lose_and_double_nothing(tmp_path, pack, use_mosquitto):
+    if use_mosquitto and not find_mosquitto():
+        unavailable("mosquitto is not installed")
+    differences, counts = sync_faults.run(tmp_path, 150, 3, seed=1, use_mosquitto=use_mosquitto)
+    assert differences == []
+    assert counts["photos"] + counts["removed"] == 150 and counts["photos waiting after the outage"] >= 45
+
+
+def test_a_lost_batch_is_sent_again_and_the_window_stays_bounded(own_home, monkeypatch):
+    device, publish, batches = own_home.device("a"), Connection.publish, []
+    enter(device, *(observation(shot, 1_700_000_000 + shot) for shot in range(60)))
+
+    def lossy(link, topic, payload):
+        message = wire.decode(payload, "up")
+        if message["type"] == "batch":
+            committed = own_home.hub._db.value("SELECT received FROM peers")
+            batches.append(message)
+            own = [batch for batch in batches if batch["session"] == message["session"]]
+            assert sum(batch["through"] > committed for batch in own) <= channel.WINDOW_BATCHES
+        if message["type"] != "batch" or len(batches) != 3:
+            publish(link, topic, payload)
+
+    monkeypatch.setattr(channel, "_ROOM_BYTES", 10_000)
+    monkeypatch.setattr(Connection, "publish", lossy)
+    device.sync()
+    assert own_home.hub.status().photos == 60 and len({batch["session"] for batch in batches}) == 2
+
+
+def test_nothing_is_acknowledged_that_the_hub_could_not_commit(own_home, monkeypatch):
+    device, update, failures = own_home.device("a"), channel.log.update_peer, []
+    enter(device, observation("a", "2025-06-14 12:00"))
+
+    def full_once(db, peer, **changed):
+        update(db, peer, **changed)
+        if "backlog" in changed and peer == "@a" and not failures:
+            failures.append(peer)
+            raise OSError("no space left")
+
+    monkeypatch.setattr(channel.log, "update_peer", full_once)
+    device.sync()
+    assert own_home.hub.status().photos == 1 and "Not syncing: no space left" in " ".join(own_home.notices)
