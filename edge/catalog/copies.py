@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, listed, path_range, to_path
 from edge.records import Facts, PhotoFile, Position, Problem, Stamp, tag_key
@@ -29,6 +29,10 @@ class Copy(NamedTuple):
 
     def states(self, stamp: Stamp) -> bool:
         return self.stamp == stamp_text(stamp)
+
+    def stated(self) -> Stamp:
+        parts: list[Any] = self.stamp.split()
+        return Stamp(parts[0], int(parts[2]), parts[1], None if parts[3] == "None" else int(parts[3]))
 
 
 class Present(NamedTuple):

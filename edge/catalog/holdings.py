@@ -77,6 +77,17 @@ def holders(db: Database, key: int) -> dict[str, Copy]:
     return {row[0]: Copy(key, row[1], row[2], None if row[3] is None else Position(*row[3:])) for row in rows}
 
 
+def id_on_device(db: Database, device: str, photo_id: str) -> str | None:
+    select = "SELECT known_as FROM ids CROSS JOIN copies USING (photo) WHERE id = ? AND +device = ?"
+    known_as: str | None = db.value(select, photo_id, device)
+    return known_as
+
+
+def move_files_and_ids(db: Database, key: int, to: int) -> None:
+    db.run("UPDATE OR REPLACE copies SET photo = ? WHERE photo = ?", to, key)
+    db.run("UPDATE ids SET photo = ? WHERE photo = ?", to, key)
+
+
 def image_hashes(db: Database, key: int) -> set[bytes]:
     return set(db.column("SELECT image_hash FROM copies WHERE photo = ?", key))
 
@@ -90,10 +101,10 @@ def set_files(db: Database, key: int, device: str, holding: Holding) -> None:
     for file in holding.files:
         copy = db.value(
             "REPLACE INTO copies (photo, device, path, missing, is_raw, image_hash, stamp, lat, lon, mount, signature,"
-            " pair_name, deleted_tags, size, sidecar_due) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '[]', 0, 0)"
-            " RETURNING key",
+            " pair_name, deleted_tags, size, sidecar_due, known_as)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '[]', 0, 0, ?) RETURNING key",
             *(key, device, os.fsencode(file.path), file.missing, file.is_raw, file.image_hash),
-            *(stamp_text(holding.stamp), *(holding.position or (None, None))),
+            *(stamp_text(holding.stamp), *(holding.position or (None, None)), holding.ids[0]),
         )
         db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, tag_key(name), name) for name in file.keywords])
 

@@ -67,6 +67,7 @@ CREATE TABLE copies (
     sidecar_due INTEGER NOT NULL DEFAULT 1,  -- its tags or event may differ from its sidecar's
     sidecar_counter INTEGER,  -- of the latest edit when its sidecar was last written
     spared INTEGER NOT NULL DEFAULT 0,  -- a capture that a person has copied, moved or changed: never deleted
+    known_as TEXT,  -- another device's own id for the photo
     UNIQUE (device, path, photo)
 );
 CREATE INDEX copies_by_photo ON copies (photo);
@@ -88,6 +89,9 @@ CREATE TABLE embeddings (
     vector BLOB NOT NULL  -- int8
 );
 CREATE TABLE thumbnails (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE, jpeg BLOB NOT NULL);
+
+-- Files of photos that were removed on the hub, so that they are not read again at every scan.
+CREATE TABLE passed_over (path BLOB PRIMARY KEY, signature TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE failures (
     file BLOB NOT NULL,

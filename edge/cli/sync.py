@@ -56,7 +56,11 @@ def sync(
         report = syncer.sync(wait, show)
     if wants_json(context):
         print_json([vars(report)])
-    note(f"In step with the hub: sent {counted(report.sent, 'change')} and received {report.received:,}.")
+    if report.by_watch:
+        note("A watch is syncing this device, and has nothing left to send.")
+    else:
+        ending = f"; {counted(len(report.problems), 'problem')}" if report.problems else ". In step with the hub"
+        note(f"Sent {counted(report.sent, 'change')} and received {report.received:,}{ending}.")
     raise typer.Exit(1 if report.problems else 0)
 
 

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 from amqtt.adapters import StreamWriterAdapter
 from amqtt.broker import Broker
-from amqtt.contexts import Action
-from amqtt.plugins.base import BaseAuthPlugin, BaseTopicPlugin
+from amqtt.plugins.base import BaseAuthPlugin
 
 from edge.hub.doorway import DENIED, LOGIN_S, Caller, CheckedReader, TurnedAwayError, ask_who
 from edge.sync import wire
@@ -25,16 +24,15 @@ MAX_CONNECTIONS = 2 * MAX_DEVICES
 _NOT_AUTHORIZED = 5
 
 
-class Rules(BaseAuthPlugin, BaseTopicPlugin):  # type: ignore[misc]
+class Tap(BaseAuthPlugin):  # type: ignore[misc]
+    """Hands the hub each message that passes through."""
+
     @dataclass
     class Config:
         inbox: Any
 
     async def authenticate(self, *, session: Any) -> bool:
         return True  # the doorway has checked the password, and amqtt has no listener of its own
-
-    async def topic_filtering(self, *, session: Any, topic: str, action: Action) -> bool:
-        return bool(action == Action.PUBLISH or topic == wire.topic(session.username, "down"))
 
     async def on_broker_message_broadcast(self, *, client_id: str, message: Any) -> None:
         self.config.inbox.put(message.topic, bytes(message.data or b""), denied=message.topic.endswith(f"/{DENIED}"))
@@ -52,7 +50,7 @@ class EmbeddedBroker:
         self._household, self._inbox, self._loop = household, Inbox(), asyncio.get_running_loop()
         self._admitted: dict[asyncio.StreamWriter, _Admitted] = {}
         logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it logs a traceback for each client that goes away
-        plugins = {f"{__name__}.{Rules.__name__}": {"inbox": self._inbox}}
+        plugins = {f"{__name__}.{Tap.__name__}": {"inbox": self._inbox}}
         self._broker = Broker({"listeners": {"default": {"type": "external"}}, "plugins": plugins})
 
     async def serve(self, listener: socket.socket, tls: ssl.SSLContext) -> None:

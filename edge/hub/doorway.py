@@ -1,8 +1,8 @@
 """What stands between the network and amqtt.
 
 amqtt takes over a session before it has checked the password, reads a packet of any size, applies no ACL to a will, and
-hands retained messages to every client. So it is shown only a client that has logged in, under a fresh id, without a
-will, and with each packet checked first.
+hands retained messages to every client. With an ACL plugin it also drops messages while another client comes or goes.
+So it is shown only a client that has logged in, under a fresh id and without a will, and the ACL is applied here.
 """
 
 import asyncio
@@ -20,7 +20,8 @@ LOGIN_S = 10
 MAX_SILENCE_S = 600
 MAX_CONTROL_BYTES = 4096
 
-_CONNECT, _PUBLISH, _RETAIN, _QOS = 1, 3, 0b0001, 0b0110
+_CONNECT, _PUBLISH, _SUBSCRIBE = 1, 3, 8
+_RETAIN, _QOS = 0b0001, 0b0110
 _MQTT_3_1_1 = 4
 _USER_AND_CLEAN_SESSION = 0b1000_0010
 _MAX_PUBLISH_BYTES = wire.MAX_MESSAGE_BYTES + MAX_CONTROL_BYTES
@@ -96,6 +97,8 @@ class CheckedReader(ReaderAdapter):  # type: ignore[misc]
             return b""  # which amqtt takes as the end of the connection
         if first_byte >> 4 == _PUBLISH:
             first_byte, body = first_byte & ~_RETAIN, self._on_own_topic(first_byte, body)
+        elif first_byte >> 4 == _SUBSCRIBE:
+            body = self._own_filters(body)
         self._current = io.BytesIO(_packet(first_byte, body))
         return self._current.read(n)
 
@@ -106,6 +109,14 @@ class CheckedReader(ReaderAdapter):  # type: ignore[misc]
         after_topic = 2 + int.from_bytes(body[:2])
         packet_id = body[after_topic : after_topic + 2] if first_byte & _QOS else b""
         return _text(own.removesuffix("up") + DENIED) + packet_id
+
+    def _own_filters(self, body: bytes) -> bytes:
+        """Any other becomes one that is not valid, so that the client hears which were refused."""
+        own, checked, at = _text(wire.topic(self._caller.user, "down")), [body[:2]], 2
+        while at < len(body):
+            checked.append((own if body.startswith(own, at) else _text("#/")) + b"\0")  # at QoS 0
+            at += 3 + int.from_bytes(body[at : at + 2])
+        return b"".join(checked)
 
     def feed_eof(self) -> None:
         self._stream.feed_eof()

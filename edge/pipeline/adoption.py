@@ -3,24 +3,36 @@
 from collections.abc import Sequence
 
 from edge.catalog import clocks, holdings, log, observations
+from edge.catalog.copies import Copy
 from edge.catalog.database import Database
 from edge.catalog.holdings import Holding
 from edge.errors import RejectedError
 from edge.pipeline import editing
-from edge.pipeline.reconciling import merge_time_and_place
+from edge.pipeline.reconciling import doubt, merge_time_and_place
 from edge.pipeline.timing import retime
+
+
+def _known_photo(db: Database, device: str, holding: Holding) -> int | None:
+    keys = list(dict.fromkeys(filter(None, (observations.key_of(db, photo_id) for photo_id in holding.ids))))
+    # An id can be overheard. The hash that it was made from is known only to those who have the picture.
+    hashes = {file.image_hash for file in holding.files}
+    its_own = [key for key in keys if device in holdings.holders(db, key) or hashes & holdings.image_hashes(db, key)]
+    if keys[:1] != its_own[:1]:
+        raise RejectedError(f"photo {holding.ids[0]} is another device's")
+    # A RAW file and its JPEG came from two devices, and this one shows that they are a pair.
+    for half in its_own[1:]:
+        editing.disturb_around(db, {half})
+        holdings.move_files_and_ids(db, half, its_own[0])
+        observations.delete_photo(db, half)
+    return next(iter(its_own), None)
 
 
 def adopt(db: Database, device: str, holding: Holding, home_zone: str | None) -> bool:
     """Returns whether it is new to the hub."""
     if log.has_entry(db, "removal", f"{device} {holding.ids[0]}"):
         return False
-    known_key = next(filter(None, (observations.key_of(db, photo_id) for photo_id in holding.ids)), None)
+    known_key = _known_photo(db, device, holding)
     holders = holdings.holders(db, known_key) if known_key else {}
-    # An id can be overheard. The hash that it was made from is known only to those who have the picture.
-    proven = known_key and holdings.image_hashes(db, known_key) & {file.image_hash for file in holding.files}
-    if known_key and device not in holders and not proven:
-        raise RejectedError(f"photo {holding.ids[0]} is another device's")
     key = known_key or observations.add_photo(db, holding.ids[0], device, holding.stamp, holding.boot)
     alone = holders.keys() <= {device}
     for photo_id in holding.ids:
@@ -44,18 +56,25 @@ def adopt(db: Database, device: str, holding: Holding, home_zone: str | None) ->
     return not known_key
 
 
-def held_key(db: Database, device: str, photo_id: str) -> int | None:
-    """The photo's key, if the device has it."""
-    key = observations.key_of(db, photo_id)
-    return key if key and device in holdings.holders(db, key) else None
+def _go_by(db: Database, key: int, copies: list[Copy]) -> None:
+    """Drops a time or a position that none of these copies states."""
+    known = observations.stored(db, key)
+    best = min((copy.stated() for copy in copies), key=doubt)
+    if best.source != "mtime" and not any(copy.states(known.stamp) for copy in copies):
+        observations.set_stamp(db, key, best)
+    positions = [copy.position for copy in copies if copy.position]
+    if known.position and known.position not in positions:
+        observations.set_position(db, key, min(positions, default=None), "file" if positions else None)
 
 
-def release(db: Database, device: str, photos: Sequence[int]) -> None:
+def release(db: Database, device: str, photos: Sequence[int], home_zone: str | None) -> None:
     """A photo stays for as long as another device has it."""
     last = []
     for key in dict.fromkeys(photos):
         holdings.drop_files(db, key, device)
-        if holdings.holders(db, key):
+        if staying := list(holdings.holders(db, key).values()):
+            _go_by(db, key, staying)
+            retime(db, key, home_zone)
             observations.settle_device(db, key)
             observations.note_change(db, key)
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
-from edge.catalog import clocks, edits, holdings, log, observations, queries, tags, timeline
+from edge.catalog import clocks, edits, observations, queries, tags, timeline
 from edge.catalog.database import Database
 from edge.errors import UsageError
 from edge.events.labels import LABELS
@@ -96,16 +96,19 @@ def remove_photos(db: Database, photos: Sequence[int]) -> None:
     for photo in doomed:
         if edits.is_anchor(db, photo):
             edits.release(db, photo, _heir(db, photo, doomed))
+    disturb_around(db, doomed)
+    for photo in doomed:
+        observations.delete_photo(db, photo)
+
+
+def disturb_around(db: Database, doomed: set[int]) -> None:
+    """Before photos leave the timeline: has all that they had a part in worked out again."""
     # Events are redone as a whole, so one look at each is enough.
     affected: set[int] = set()
     for photo in doomed:
         if photo not in affected:
             affected.update(member.key for member in timeline.companions(db, [photo]))
     db.mark_pending(affected | neighbours(db, doomed))
-    for photo in doomed:
-        for photo_id in holdings.ids_of(db, photo):
-            log.drop_entry(db, "removal", f"{log.HUB} {photo_id}")  # from here on it is this device's own decision
-        observations.delete_photo(db, photo)
 
 
 def _heir(db: Database, photo: int, doomed: set[int]) -> str | None:

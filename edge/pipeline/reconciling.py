@@ -10,13 +10,13 @@ from edge.records import Position, PositionSource, Stamp, TimeSource
 EMBEDDED = ("capture", "exif", "xmp")
 
 
-def _doubt(stamp: Stamp) -> tuple[bool, bool, int]:
+def doubt(stamp: Stamp) -> tuple[bool, bool, int]:
     return stamp.source == "mtime", stamp.kind == "date", get_args(TimeSource).index(stamp.source)
 
 
 def _better_stamp(known: Stamp, offered: Stamp, *, edited: bool) -> Stamp:
-    if _doubt(offered) != _doubt(known):
-        return min(known, offered, key=_doubt)
+    if doubt(offered) != doubt(known):
+        return min(known, offered, key=doubt)
     if edited and offered.source != "mtime":
         return offered
     if offered.source in EMBEDDED:

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import cache
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.capture.folder import Finder
-from edge.catalog import copies, observations
+from edge.catalog import copies, observations, removals
 from edge.catalog.database import Database
 from edge.media.formats import RAW_SUFFIXES, is_photo
 from edge.pipeline.intake import Entered, signature_of, take_in
@@ -56,7 +56,16 @@ def core_count() -> int:
 
 
 class Scanner:
-    def __init__(self, db: Database, observer: Observer, settings: Settings, gate: Gate | None = None) -> None:
+    def __init__(
+        self,
+        db: Database,
+        observer: Observer,
+        settings: Settings,
+        gate: Gate | None = None,
+        named: Collection[Path] = (),
+    ) -> None:
+        """A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub."""
+        self._named = named
         self._db, self._observer, self._settings, self._gate = db, observer, settings, gate or Gate()
 
     def run(self, roots: Sequence[Path], jobs: int) -> Iterator[Progress | Committed]:
@@ -81,7 +90,19 @@ class Scanner:
         yield self._note_vanished(roots, {problem.path for problem in unlisted})
 
     def is_current(self, file: PhotoFile) -> bool:
-        return copies.is_current(self._db, file.path, signature_of(file), self._observer.model)
+        db, signature = self._db, signature_of(file)
+        return copies.is_current(db, file.path, signature, self._observer.model) or (
+            file.path not in self._named and removals.is_passed_over(db, file.path, signature)
+        )
+
+    def _stays_removed(self, found: Observation) -> bool:
+        if not removals.is_removed(self._db, found.facts.id):
+            return False
+        if found.file.path in self._named:
+            removals.note_returned(self._db, found.facts.id)
+            return False
+        removals.pass_over(self._db, found.file.path, signature_of(found.file))
+        return True
 
     def commit(self, batch: Sequence[Result]) -> Committed:
         committed = Committed([], [])
@@ -91,7 +112,7 @@ class Scanner:
                     if isinstance(result, Problem):
                         copies.set_failures(self._db, result.path, [result])
                         committed.problems.append(result)
-                    else:
+                    elif not self._stays_removed(result):
                         committed.photos.append(take_in(self._db, result, self._settings.timezone))
                         committed.problems.extend(result.facts.problems)
         return committed

@@ -57,7 +57,7 @@ def scan(
             on_problem(problem)
 
     note(annotator.problems)
-    for step in Scanner(db, observer, settings).run(roots, settings.jobs or core_count()):
+    for step in Scanner(db, observer, settings, named=set(roots)).run(roots, settings.jobs or core_count()):
         if isinstance(step, Progress):
             report.unchanged = step.unchanged
             on_progress(step.done, step.total)

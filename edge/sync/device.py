@@ -18,6 +18,7 @@ from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.storage import sole_use
 from edge.sync.channel import OutOfStepError
 from edge.sync.device_replica import DeviceReplica
+from edge.sync.household import PAIR_AGAIN
 from edge.sync.link import PasswordError
 from edge.sync.membership import Membership, machine_id
 from edge.sync.secret_file import SecretFile
@@ -38,6 +39,7 @@ class SyncReport:
     sent: int = 0  # photos, edits and removals that were waiting
     received: int = 0  # edits and removals
     problems: list[str] = field(default_factory=list)
+    by_watch: bool = False  # a running watch did the sending, and fetches the hub's edits when it can
 
 
 class Syncer:
@@ -69,6 +71,7 @@ class Syncer:
                         self._converse(member, None)
                         return self._report
                 if self._another_has_reached(goal, wait_s):
+                    self._report.by_watch = True
                     return self._report
             except RefusedError:
                 raise
@@ -119,9 +122,9 @@ class Syncer:
                 raise
             raise RefusedError(
                 "the hub refused this device's password: it has been unpaired, or its name given to another;"
-                " run `edgetag pair NAME` there and `edgetag join CODE` here"
+                f" {PAIR_AGAIN}"
             ) from None
-        replica = DeviceReplica(self._db, self._recogniser, self._clock, self._settings.timezone)
+        replica = DeviceReplica(self._db, self._recogniser, self._clock, self._settings.timezone, self._count)
         with closing(link):
             while True:
                 patience_s = PATIENCE_S[min(self._misses, len(PATIENCE_S) - 1)]
@@ -146,10 +149,13 @@ class Syncer:
                 self._recogniser.refresh()
                 self._on_progress(max(0, self._report.sent - session.backlog), self._report.sent)
 
+    def _count(self, changes: int) -> None:
+        self._report.received += changes
+
     def _hear(self, news: News) -> None:
         self._heard_at, self._failures = time.monotonic(), 0
         self._misses = 0 if news.acknowledged else self._misses
-        self._report.received += news.records
+        self._report.sent = max(self._report.sent, news.to_send)
         if self._trouble:
             self._on_notice("Syncing again.")
             self._trouble = ""

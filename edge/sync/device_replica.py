@@ -1,7 +1,9 @@
 """What a device tells the hub, and what it takes from it."""
 
+from collections.abc import Callable
+
 from edge.capture.clock import DeviceClock
-from edge.catalog import edits, holdings, log, observations, queries, stand_ins
+from edge.catalog import edits, holdings, observations, queries, removals, stand_ins
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName
 from edge.catalog.log import HUB, Direction, Entry
@@ -15,7 +17,15 @@ class DeviceReplica:
     peer = HUB
     direction: Direction = "up"
 
-    def __init__(self, db: Database, recogniser: Recogniser, clock: DeviceClock, home_zone: str | None) -> None:
+    def __init__(
+        self,
+        db: Database,
+        recogniser: Recogniser,
+        clock: DeviceClock,
+        home_zone: str | None,
+        on_change: Callable[[int], None],
+    ) -> None:
+        self._on_change = on_change
         self._db, self._recogniser, self._clock, self._home_zone = db, recogniser, clock, home_zone
         self._removed: list[str] = []
         self._cameras: set[str] = set()
@@ -26,14 +36,18 @@ class DeviceReplica:
             stored = edits.get(db, EditName.from_log_key(entry.key))
             return payloads.edit_record(stored) if stored else None
         if entry.kind == "removal":
-            # Said back to the hub, in case it is ever restored from before.
+            # The hub's removals are said back to it, in case it is ever restored from before them.
             peer, photo_id = entry.key.split()
-            return {"kind": "removal", "id": photo_id, "by_hub": True} if peer == HUB else None
+            return (
+                {"kind": "removal", "id": photo_id, "by_hub": True}
+                if peer == HUB
+                else {"kind": "return", "id": photo_id}
+            )
         key = observations.key_of(db, entry.key)
         if entry.kind == "event":
             return payloads.event_record(entry.key, next(iter(queries.event_outlines(db, [key] if key else [])), None))
         if key is None:
-            return {"kind": "removal", "id": entry.key, "by_hub": log.has_entry(db, "removal", f"{HUB} {entry.key}")}
+            return {"kind": "removal", "id": entry.key, "by_hub": removals.is_removed(db, entry.key)}
         holding = holdings.read(db, key, with_pixels=entry.kind == "sight")
         age_s = timing.age_s(db, key, self._clock, self._home_zone)
         return payloads.photo_record(holding, age_s) if holding.files else None
@@ -44,11 +58,16 @@ class DeviceReplica:
             self._removed.append(record["id"])
             return
         offered = payloads.edit_from(record)
+        for anchor, photo_id in record["aliases"] or ():
+            if (key := observations.key_of(db, photo_id)) and not observations.key_of(db, anchor):
+                observations.add_id(db, key, anchor)
+                db.mark_pending([key])
         known = edits.get(db, offered.name)
         # The hub may have passed it on to another photo, so its anchors count. Taking back is final, wherever it was.
         settled = offered._replace(undone=offered.undone or bool(known and known.undone))
         if not known or (known.edit, known.undone) != (settled.edit, settled.undone):
             edits.put(db, settled)
+            self._on_change(1)
             self._cameras.update([settled.edit.anchor] if settled.edit.kind == "clock" else ())
         edits.set_seal(db, offered.name, offered.seal)
         for anchor, photo_id in record["stand_ins"] or ():
@@ -61,10 +80,10 @@ class DeviceReplica:
         db = self._db
         while self._cameras:
             timing.retime_camera(db, self._cameras.pop(), self._home_zone)
-        # One that has been scanned again since is not removed twice.
-        ids, self._removed = [name for name in self._removed if not log.has_entry(db, "removal", f"{HUB} {name}")], []
+        ids, self._removed = [name for name in self._removed if not removals.is_removed(db, name)], []
         if keys := {key for name in ids if (key := observations.key_of(db, name))}:
             self._recogniser.refresh()  # so that their events' edits find an heir
             editing.remove_photos(db, list(keys))
+            self._on_change(len(keys))
         for name in ids:
-            db.log_change("removal", f"{HUB} {name}")
+            removals.note_removed(db, name)

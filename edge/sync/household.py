@@ -19,6 +19,7 @@ MAX_NAME_CHARS = 64
 MAX_DEVICES = 200
 STRANGERS = "unpaired devices"  # the peer under which their messages are counted
 
+PAIR_AGAIN = "to let it back, run `edgetag pair NAME` on the hub with its old name, and `edgetag join CODE` here"
 _PAIR_IT = "give it its own name with `edgetag pair NAME` on the hub, and `edgetag join CODE` here"
 
 
@@ -136,7 +137,7 @@ class Household:
         A card that has moved to another machine looks just like a clone, until the first machine shows up as well.
         """
         if not self.is_member(login, token):
-            raise RefusedError(f"this device has been unpaired, or its name given to another; {_PAIR_IT}")
+            raise RefusedError(f"this device has been unpaired, or its name given to another; {PAIR_AGAIN}")
         with self._file.changing() as state:
             device = state["devices"].get(login, {})
             current, name = device.setdefault("machine", machine), device.get("name")

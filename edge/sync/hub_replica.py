@@ -3,7 +3,7 @@
 import hmac
 from collections.abc import Callable
 
-from edge.catalog import edits, holdings, log, stand_ins
+from edge.catalog import edits, holdings, log, observations, stand_ins
 from edge.catalog.database import Database
 from edge.catalog.edits import TAG_KINDS, EditName, StoredEdit
 from edge.catalog.log import Direction, Entry
@@ -42,8 +42,9 @@ class HubReplica:
         content = to_json(payloads.edit_record(stored._replace(seal=None)))
         return hmac.new(self._secret.encode(), content, "sha256").hexdigest()[:32]
 
-    def _holds(self, photo_id: str) -> bool:
-        return adoption.held_key(self._db, self.peer, photo_id) is not None
+    def _own_id(self, photo_id: str) -> str | None:
+        """What the device calls this photo, if it has it."""
+        return holdings.id_on_device(self._db, self.peer, photo_id)
 
     def record_for(self, entry: Entry) -> Record | None:
         if entry.kind == "removal":
@@ -55,16 +56,15 @@ class HubReplica:
         if stored.edit.kind == "clock" and stored.sender:
             # Unsealed, since a sealed offset would come back as one for the whole household.
             return payloads.edit_record(stored) if stored.sender == self.peer else None
+        own_ids = {anchor: self._own_id(anchor) for anchor in _anchors(stored.edit)}
         near: dict[str, str | None] = {}
-        for anchor in _anchors(stored.edit):
-            if self._holds(anchor):
-                near[anchor] = anchor
-            elif stored.edit.kind not in TAG_KINDS:
-                near |= stand_ins.of_anchor(self._db, anchor, self.peer)
-        if not near and stored.edit.kind != "clock":
+        for anchor in () if stored.edit.kind in TAG_KINDS else own_ids:
+            near |= {} if own_ids[anchor] else stand_ins.of_anchor(self._db, anchor, self.peer)
+        if not (near or any(own_ids.values()) or stored.edit.kind == "clock"):
             return None
-        foreign = [pair for pair in near.items() if pair[0] != pair[1]]
-        return payloads.edit_record(stored._replace(seal=self._seal(stored))) | {"stand_ins": foreign}
+        aliases = [(anchor, own) for anchor, own in own_ids.items() if own not in (None, anchor)]
+        record = payloads.edit_record(stored._replace(seal=self._seal(stored)))
+        return record | {"aliases": aliases, "stand_ins": list(near.items())}
 
     def apply(self, record: Record) -> None:
         if record["kind"] == "photo":
@@ -75,33 +75,37 @@ class HubReplica:
             self._apply_edit(payloads.edit_from(record))
         elif record["kind"] == "removal":
             self._apply_removal(record["id"], record["by_hub"])
+        elif record["kind"] == "return":
+            log.drop_entry(self._db, "removal", f"{self.peer} {record['id']}")
         elif record["title"] and record["end"]:
             self.latest_event = max((record["end"], record["title"]), self.latest_event, key=lambda event: event[0])
 
     def _apply_removal(self, photo_id: str, by_hub: bool) -> None:
         db = self._db
-        if key := adoption.held_key(db, self.peer, photo_id):
-            self._leaving.append(key)
-        for name in holdings.ids_of(db, key) if key else [photo_id]:
-            if not by_hub:
-                log.drop_entry(db, "removal", f"{self.peer} {name}")
-            elif not log.has_entry(db, "removal", f"{self.peer} {name}"):
-                db.log_change("removal", f"{self.peer} {name}")
+        key = observations.key_of(db, photo_id) if self._own_id(photo_id) else None
+        self._leaving += [key] if key else []
+        if by_hub and not log.has_entry(db, "removal", f"{self.peer} {photo_id}"):
+            db.log_change("removal", f"{self.peer} {photo_id}")
 
     def _apply_edit(self, offered: StoredEdit) -> None:
         db, known = self._db, edits.get(self._db, offered.name)
+        if known and known.edit.kind == "clock" and known.sender not in (None, self.peer):
+            # Two devices know its random name only if an earlier hub sent it to the whole household.
+            edits.put(db, known._replace(sender=None))
+            self._cameras.add(known.edit.anchor)
+            return
         if known and (known.undone or not offered.undone):
             return
         edit = (known or offered).edit
         if edit.kind == "clock":
             is_its_own = not known or known.sender == self.peer
         else:
-            is_its_own = bool(known and known.sender == self.peer) or all(map(self._holds, _anchors(edit)))
+            is_its_own = bool(known and known.sender == self.peer) or all(map(self._own_id, _anchors(edit)))
         # What this hub once sent is taken back whoever it is about: that is how a restored hub catches up.
         is_sealed = hmac.compare_digest(offered.seal or "", self._seal(offered))
         if not (is_its_own or is_sealed):
-            if any(log.has_entry(db, "removal", f"{self.peer} {anchor}") for anchor in _anchors(edit)):
-                return
+            if offered.seal or any(log.has_entry(db, "removal", f"{self.peer} {name}") for name in _anchors(edit)):
+                return  # no fault of the device's: an earlier hub sent it, or its photo has just been removed
             raise RejectedError(f"a `{edit.kind}` edit to photos that are not this device's")
         if offered.name.counter > edits.last_counter(db) + MAX_COUNTER_LEAP:
             raise RejectedError("an edit whose counter is too far ahead")
@@ -115,7 +119,7 @@ class HubReplica:
         leaving, self._leaving = self._leaving, []
         if leaving:
             self._recogniser.refresh()  # so that their events' edits find an heir
-            adoption.release(self._db, self.peer, leaving)
+            adoption.release(self._db, self.peer, leaving, self._home_zone)
 
 
 def _anchors(edit: Edit) -> list[str]:

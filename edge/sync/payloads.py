@@ -90,15 +90,16 @@ _EDIT = fields(
     anchor=_name,
     other=optional(_photo_id),
     value=optional(_name),
-    undone=flag,
+    undone=optional(flag),
     seal=optional(matching(r"[0-9a-f]{32}")),
+    aliases=optional(list_of(row(_photo_id, _photo_id), 0, 2)),
     stand_ins=optional(list_of(row(_photo_id, optional(_photo_id)), 0, 2)),
 )
 _REMOVAL = fields(id=_photo_id, by_hub=optional(flag))
 _EVENT = fields(id=_photo_id, title=optional(text(2 * MAX_TITLE_CHARS)), end=optional(text(32)))
 
 _RECORDS: dict[Direction, dict[str, Shape]] = {
-    "up": {"photo": _PHOTO, "edit": _EDIT, "removal": _REMOVAL, "event": _EVENT},
+    "up": {"photo": _PHOTO, "edit": _EDIT, "removal": _REMOVAL, "return": fields(id=_photo_id), "event": _EVENT},
     "down": {"edit": _EDIT, "removal": _REMOVAL},
 }
 
@@ -195,7 +196,7 @@ def edit_from(record: Record) -> StoredEdit:
     if has_two != bool(edit.other) or lacks_value or len(edit.value or "") > max_chars:
         raise RejectedError(f"malformed: `other` or `value` does not fit a `{edit.kind}` edit")
     name = EditName(record["counter"], record["author"], record["part"])
-    return StoredEdit(name, edit, record["undone"], seal=record["seal"])
+    return StoredEdit(name, edit, bool(record["undone"]), seal=record["seal"])
 
 
 def event_record(event_id: str, outline: Outline | None) -> Record:

@@ -11,12 +11,13 @@ from edge.catalog.log import HUB
 from edge.errors import LinkError, RefusedError, RejectedError
 from edge.sync import wire
 from edge.sync.channel import Channel, OutOfStepError, Replica
-from edge.sync.link import ANSWER_S, Connection
+from edge.sync.link import Connection
 from edge.sync.membership import Membership
 from edge.sync.wire import Message
 
 POLL_S = 0.1
 PING_S = 30
+WELCOME_SHARE = 1 / 8  # of the time that an acknowledgement may take: a hello is small
 _AT_ONCE = 16
 
 
@@ -24,7 +25,7 @@ class News(NamedTuple):
     """The hub has been heard from."""
 
     acknowledged: bool = False
-    records: int = 0
+    to_send: int = 0
     notice: str | None = None
     problem: str | None = None
 
@@ -88,9 +89,9 @@ class Session:
             else:
                 if message["session"] in (self._id, None):
                     self._hear(message)
-        limit_s = self._patience_s if self._channel else ANSWER_S
+        limit_s = self._patience_s if self._channel else self._patience_s * WELCOME_SHARE
         if self._waiting_since and time.monotonic() - self._waiting_since > limit_s:
-            raise SilenceError(f"no hub answers through {self._link.address}; is `edgetag hub` running?")
+            raise SilenceError(f"no hub answers through {self._link.address} (is `edgetag hub` running?)")
 
     def _hear(self, message: Message) -> None:
         kind, channel = message["type"], self._channel
@@ -104,7 +105,7 @@ class Session:
             self._begin(message)
         elif kind == "batch" and channel:
             self._send(channel.hear_batch(message))
-            self._tell(News(records=len(message["records"])))
+            self._tell(News())
         elif kind == "ack" and channel:
             self._waiting_since = None
             channel.hear_ack(message["through"])
@@ -133,4 +134,4 @@ class Session:
             lambda text: self._tell(News(problem=text)),
         )
         self._waiting_since = None
-        self._tell(News(notice=welcome["notice"]))
+        self._tell(News(to_send=log.count_after(self._db, "up", welcome["up_from"]), notice=welcome["notice"]))

@@ -135,16 +135,17 @@ def test_a_device_cannot_change_or_remove_anothers_photo(own_home):
         mine | {"id": theirs},
         mine | {"id": "0" * 32, "aliases": [theirs]},
         edit(theirs),
-        edit(theirs, seal="0" * 32),
         edit(theirs, edit="tag_add"),
         edit(own, edit="merge", other=theirs, value=None),
         edit(own, counter=counter, author=author, undone=True),
         edit(own, counter=2**53),
     ]
     client = own_home.client(b)
-    assert len(client.batch(*attempts, {"kind": "removal", "id": theirs}, mine | {"aliases": [theirs]})) == len(
-        attempts
-    )
+    assert len(
+        client.batch(
+            *attempts, {"kind": "removal", "id": theirs}, edit(theirs, seal="0" * 32), mine | {"aliases": [theirs]}
+        )
+    ) == len(attempts)
     assert (hub.photo(theirs), hub.event(theirs)) == before
 
 

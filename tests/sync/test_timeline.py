@@ -8,7 +8,9 @@ from datetime import timedelta
 import pytest
 
 from edge import Engine, Settings
+from edge.sync.membership import join
 from tests.household import Home
+from tests.media.raw_files import write_dng
 from tests.pipeline.test_recognition import FOOD, household
 from tests.support import MONACO, enter, grouping, observation, write_photo
 from tools.sample_day import xmp_packet
@@ -166,22 +168,66 @@ def test_a_clock_offset_holds_for_the_household_from_the_hub_and_for_its_own_pho
     assert {photo.taken.hour for end in (a, b, hub) for photo in end.photos()} == {10}
 
 
-def test_a_photo_removed_on_the_hub_does_not_come_back_with_a_rescan(own_home):
+def test_a_photo_removed_on_the_hub_comes_back_only_when_its_file_is_named(own_home, folder, pack):
     phone, hub = own_home.device("phone"), own_home.hub
-    [photo] = enter(phone, shot("a", "12:00"))
+    first, second = write_photo(folder / "1.jpg", f"{DAY} 12:00"), write_photo(folder / "2.jpg", f"{DAY} 12:05")
+    phone.scan(folder)
     settle(phone)
-    hub.remove_photos(photo)
+    hub.remove_photos(phone.photo(first).id)
+    phone.rename_event(first, "Made meanwhile")
+    assert phone.sync().received == 1
+    assert [phone.scan(folder).new, phone.scan(folder).unchanged] == [0, 2]
     settle(phone)
-    assert list(phone.photos()) == []
-    enter(phone, shot("a", "12:00"))
-    phone.add_tag("x", photo)
+    assert titles(phone, hub) == [["Made meanwhile"]] * 2 and hub.events()[0].photos == (phone.photo(second).id,)
+    phone.scan(first)
     settle(phone)
-    assert (phone.status().photos, hub.status().photos) == (1, 0)
-    phone.remove_photos(photo)
-    settle(phone)
-    enter(phone, shot("a", "12:00"))
-    settle(phone)
-    assert hub.status().photos == 1
+    assert grouping(phone) == grouping(hub) == [["1", "2"]]
+
+
+def test_a_raw_and_its_jpeg_from_two_devices_become_one_once_a_device_has_both(own_home, tmp_path, pack):
+    a, b = own_home.device("a"), own_home.device("b")
+    jpeg, raw = (
+        write_photo(tmp_path / "on-a" / "1.jpg", f"{DAY} 12:00"),
+        write_dng(tmp_path / "on-b" / "1.dng", f"{DAY} 12:00"),
+    )
+    a.scan(jpeg)
+    b.scan(raw)
+    a.add_tag("from a", jpeg)
+    b.add_tag("from b", raw)
+    settle(a, b)
+    a.scan(shutil.copy(raw, jpeg.parent))
+    settle(a, b)
+    for end in (a, b, own_home.hub):
+        [photo], [event] = end.photos(), end.events()
+        assert event.photos == (photo.id,) and {"from a", "from b"} <= {tag.name for tag in photo.tags}
+
+
+def test_what_only_a_departed_copy_said_of_a_shared_photo_goes_with_it(own_home):
+    a, b, hub = own_home.device("a"), own_home.device("b"), own_home.hub
+    [photo] = enter(b, shot("same", "12:00"))
+    enter(a, shot("same", "12:00"))
+    settle(a, b)
+    enter(a, shot("same", "18:00", MONACO))
+    settle(a)
+    assert (hub.photo(photo).taken.hour, hub.photo(photo).lat) == (18, MONACO[0])
+    a.remove_photos(photo)
+    settle(a)
+    assert (hub.photo(photo).taken.hour, hub.photo(photo).lat) == (12, None) and hub.events() == b.events()
+
+
+def test_a_hub_built_anew_gets_the_old_ones_edits_from_the_devices(tmp_path):
+    with Home(tmp_path) as old, Home(tmp_path / "new") as new:
+        a, b = old.device("a"), old.device("b")
+        [first], _ = enter(a, shot("a", "12:00")), enter(b, shot("b", "12:10"))
+        settle(a, b)
+        old.hub.set_clock_offset("phone", timedelta(hours=1))
+        old.hub.rename_event(first, "Kept")
+        settle(a, b)
+        for name, device in (("b", b), ("a", a)):
+            join(device.settings, str(new.household.invite(name)))
+            assert device.sync().sent > 0
+        settle(a, b)
+        assert new.hub.events() == old.hub.events()
 
 
 def put_back(copy, home):
