@@ -76,6 +76,13 @@ def _similarities(corpus: Corpus, cache: Path) -> tuple[Floats, Floats]:
     return logits, unit(np.add.reduceat(vectors, starts))
 
 
+def _correction(name: str) -> float:
+    """In log odds, judged on training photos. The teacher is right about things, and too quick to name a place."""
+    if name in LESSONS["understated"]:
+        return 1.5
+    return 0 if {"animal", "food", "drink", "vehicle"} & {name, *words()[name].ancestors} else -1
+
+
 def _calibrated(logits: Floats, labels: Floats, train: NDArray[np.bool_]) -> Floats:
     """A similarity means more where it stands out: among the photo's other words, and among the word's other photos."""
     centred = logits - np.median(logits, axis=1, keepdims=True)
@@ -88,6 +95,7 @@ def _calibrated(logits: Floats, labels: Floats, train: NDArray[np.bool_]) -> Flo
     known = ((labels == 0) | (labels == 1)) & train[:, None] & np.array([source_of(name) == "text" for name in NAMES])
     model = LogisticRegression(max_iter=1000).fit(np.stack([feature[known] for feature in features], 1), labels[known])
     odds = sum(weight * feature for weight, feature in zip(model.coef_[0], features, strict=True)) + model.intercept_[0]
+    odds += np.array([_correction(name) for name in NAMES])
     return np.asarray(0.5 + 0.5 * np.tanh(odds / 2), np.float32)
 
 
@@ -141,6 +149,7 @@ def make_targets(corpus: Corpus, data: Path, cache: Path) -> Targets:
             labels = np.where(np.isnan(verified[:, column]), detected[:, column], verified[:, column])
             guessed = _probe(corpus, logits[:, column], labels)
             chance[:, column] = np.where(np.isnan(labels), guessed, labels)
+    chance[:, [COLUMN[name] for name in LESSONS["activities"]]] *= chance[:, [COLUMN["person"]]]
     chance = _with_parents(np.where(np.isnan(verified), chance, verified))
     chance[corpus.sets == "blank"] = 0
     return Targets(chance, verified, text)
