@@ -42,7 +42,8 @@ class Engine:
         self.settings = home if isinstance(home, Settings) else Settings.load(home)
         self._db = Database(self.settings.home, self.settings.device)
         self._clock = DeviceClock(self.settings.trust_clock)
-        self._recogniser = Recogniser(self._db, Towns(self.settings.models))
+        self._towns = Towns(self.settings.models)
+        self._recogniser = Recogniser(self._db, self._towns)
 
     def __enter__(self) -> Self:
         return self
@@ -57,6 +58,7 @@ class Engine:
     def _observer(self) -> "Observer":
         from edge.pipeline.observer import Observer
 
+        self._towns.prepare()
         return Observer(self.settings)
 
     # Seeing

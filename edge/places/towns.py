@@ -31,9 +31,13 @@ class Towns:
     def __init__(self, cache: Path) -> None:
         self._path = cache / INDEX_FILE
 
+    def prepare(self) -> None:
+        """The first time, this takes 150 MB for a moment, so it is best done before a model is loaded."""
+        build_once(self._path, "edge.places.build_towns")
+
     @cached_property
     def _index(self) -> NDArray[Any]:
-        build_once(self._path, "edge.places.build_towns")
+        self.prepare()
         return np.asarray(np.load(self._path, mmap_mode="r"))  # sorted by latitude; only the band asked for is read
 
     def at(self, position: Position) -> Town | None:

@@ -30,9 +30,10 @@ IMITATION_WEIGHT = 6
 OWN_WEIGHT_PENALTY = 2e-3
 FOLDS = 3
 
-THRESHOLDS = np.round(np.arange(0.5, 0.96, 0.05), 2).tolist()
+THRESHOLDS = np.round(np.arange(0.4, 0.96, 0.05), 2).tolist()
 WANTED_PRECISION = 0.8
 PRIOR_PHOTOS = 5
+RARE_PHOTOS = 200
 
 
 def fit(corpus: Corpus, targets: Targets, evidence: NDArray[np.float16], rows: NDArray[np.intp]) -> dict[str, Any]:
@@ -87,14 +88,29 @@ def fit(corpus: Corpus, targets: Targets, evidence: NDArray[np.float16], rows: N
     return {"names": np.array(NAMES)} | {name: values.numpy().astype(np.float16) for name, values in folded.items()}
 
 
-def threshold_for(scores: Floats, chance: Floats) -> float:
-    """The lowest at which the photos above it are right often enough. A word with few of them is trusted less."""
-    for threshold in THRESHOLDS:
+def thresholds_for(scores: Floats, chance: Floats) -> dict[str, float]:
+    """For each word, the lowest at which the photos above it are right often enough.
+
+    A word with few such photos leans on how the rare words do together.
+    """
+    right, is_rare = np.minimum(2 * chance, 1), (chance > 0.5).sum(axis=0) < RARE_PHOTOS
+    chosen = np.ones(len(NAMES))
+    for threshold in reversed(THRESHOLDS):
         above = scores >= threshold
-        right = np.minimum(2 * chance[above], 1).sum() + PRIOR_PHOTOS * threshold
-        if right / (above.sum() + PRIOR_PHOTOS) >= WANTED_PRECISION:
-            return float(threshold)
-    return 1.0
+        hits, shown = (right * above).sum(axis=0), above.sum(axis=0)
+        prior = hits[is_rare].sum() / shown[is_rare].sum()
+        is_precise = (hits + PRIOR_PHOTOS * prior) / (shown + PRIOR_PHOTOS) >= WANTED_PRECISION
+        # The head is shy of rare words. A common one's sure photos would otherwise pay for its doubtful ones.
+        chosen[is_precise & (is_rare | (threshold >= 0.5))] = threshold
+    return dict(zip(NAMES, chosen.tolist(), strict=True))
+
+
+def write_thresholds(thresholds: dict[str, float]) -> None:
+    path = SHIPPED / DEFAULT_MODEL / MANIFEST
+    manifest = json.loads(path.read_text())
+    manifest["threshold"] = THRESHOLDS[0]
+    manifest["thresholds"] = {name: value for name, value in thresholds.items() if value > THRESHOLDS[0]}
+    path.write_text(json.dumps(manifest, indent=2) + "\n")
 
 
 def main() -> None:
@@ -114,19 +130,13 @@ def main() -> None:
     for held_out in np.array_split(np.random.default_rng(0).permutation(train), FOLDS):
         head = Head(fit(corpus, targets, evidence, np.setdiff1d(train, held_out)), classifier)
         unseen[held_out] = head.scores(corpus.views[held_out, 0].astype(np.float32))
-    thresholds = [threshold_for(unseen[train, column], targets.chance[train, column]) for column in range(len(NAMES))]
+    write_thresholds(thresholds_for(unseen[train], targets.chance[train]))
 
     arrays = fit(corpus, targets, evidence, train)
     unseen[corpus.is_test] = Head(arrays, classifier).scores(corpus.views[corpus.is_test, 0].astype(np.float32))
     photos: dict[str, Any] = {"paths": np.array(corpus.paths, str), "is_test": corpus.is_test, "siglip": corpus.siglip}
     np.savez(args.cache / "scores.npz", scores=unseen, chance=targets.chance, by_people=targets.by_people, **photos)
-    folder = SHIPPED / DEFAULT_MODEL
-    np.savez_compressed(folder / "head.npz", **arrays)
-    manifest = json.loads((folder / MANIFEST).read_text())
-    manifest["thresholds"] = {
-        name: value for name, value in zip(NAMES, thresholds, strict=True) if value > THRESHOLDS[0]
-    }
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+    np.savez_compressed(SHIPPED / DEFAULT_MODEL / "head.npz", **arrays)
 
 
 if __name__ == "__main__":
