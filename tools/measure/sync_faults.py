@@ -86,6 +86,7 @@ def run(scratch: Path, count: int, rounds: int, seed: int, *, use_mosquitto: boo
             until(lambda: [device.status().photos for device in devices] == wanted, 600, 0.2)
 
         for at in range(rounds):
+            before = on_hub.status().photos
             if at == rounds // 3:
                 hub.kill()
                 deliver(round(count * OUTAGE_SHARE))
@@ -99,7 +100,6 @@ def run(scratch: Path, count: int, rounds: int, seed: int, *, use_mosquitto: boo
                     -(-len(photos) // (rounds - at)) if at > rounds // 3 else round(count * (1 - OUTAGE_SHARE) / rounds)
                 )
             # Each kill comes while photos are flowing, a random moment after the hub has taken one in.
-            before = on_hub.status().photos
             until(lambda: on_hub.status().photos > before, 120)  # noqa: B023
             time.sleep(rng.uniform(0, 0.2))
             kind = list(victims)[at % len(victims)]
