@@ -70,6 +70,10 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
+    def expect_bulk_writes(self) -> None:
+        """Trades 16 MB for fewer reads, and fewer rewrites of the index pages that random ids are scattered over."""
+        self._connection.executescript("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;")
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -135,8 +139,11 @@ class Database:
             yield
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        with self._explained():
+        try:
             return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError:
+            with self._explained():  # only now, since entering it costs as much as a small query
+                raise
 
     def run(self, sql: str, *parameters: object) -> None:
         self.rows(sql, *parameters)

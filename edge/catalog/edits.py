@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from edge.catalog.database import Database, Row, listed
+from edge.catalog.database import Database, listed
 from edge.records import Edit, tag_key
 
 TAG_KINDS = ("tag_add", "tag_remove")
@@ -126,7 +126,8 @@ def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[Edit, set[int
 
 
 def _names_on(db: Database, photo: int) -> list[EditName]:
-    rows: list[Row] = db.rows(f"SELECT counter, author, part FROM edits WHERE {_ON_PHOTO}", photo)
+    select = "SELECT counter, author, part FROM ids CROSS JOIN edits ON {} = id WHERE photo = ?1"
+    rows = db.rows(f"{select.format('anchor')} UNION ALL {select.format('other')}", photo)
     return [EditName(*row) for row in rows]
 
 

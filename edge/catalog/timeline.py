@@ -110,6 +110,11 @@ def points_around(db: Database, stream: str, first: int, last: int, reach: int) 
     return [[Point(*row) for row in rows] for rows in parts]
 
 
+def count_between(db: Database, stream: str, after: int, before: int, limit: int) -> int:
+    inside = "SELECT 1 FROM timeline WHERE stream = ? AND moment > ? AND moment < ? LIMIT ?"
+    return int(db.value(f"SELECT count(*) FROM ({inside})", stream, after, before, limit))
+
+
 def set_new_scene(db: Database, photo: int, is_new: bool) -> None:
     db.run("UPDATE timeline SET new_scene = ? WHERE photo = ?", is_new, photo)
 

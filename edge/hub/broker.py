@@ -6,14 +6,13 @@ import socket
 import ssl
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from amqtt.adapters import StreamWriterAdapter
 from amqtt.broker import Broker
 from amqtt.plugins.base import BaseAuthPlugin
 
-from edge.hub.doorway import DENIED, LOGIN_S, Caller, CheckedReader, TurnedAwayError, ask_who
+from edge.hub.doorway import LOGIN_S, Caller, CheckedReader, TurnedAwayError, ask_who
 from edge.sync import wire
 from edge.sync.household import MAX_DEVICES, Household
 from edge.sync.link import Delivery, Inbox
@@ -24,18 +23,9 @@ MAX_CONNECTIONS = 2 * MAX_DEVICES
 _NOT_AUTHORIZED = 5
 
 
-class Tap(BaseAuthPlugin):  # type: ignore[misc]
-    """Hands the hub each message that passes through."""
-
-    @dataclass
-    class Config:
-        inbox: Any
-
+class LetIn(BaseAuthPlugin):  # type: ignore[misc]
     async def authenticate(self, *, session: Any) -> bool:
         return True  # the doorway has checked the password, and amqtt has no listener of its own
-
-    async def on_broker_message_broadcast(self, *, client_id: str, message: Any) -> None:
-        self.config.inbox.put(message.topic, bytes(message.data or b""), denied=message.topic.endswith(f"/{DENIED}"))
 
 
 class _Admitted(NamedTuple):
@@ -50,7 +40,7 @@ class EmbeddedBroker:
         self._household, self._inbox, self._loop = household, Inbox(), asyncio.get_running_loop()
         self._admitted: dict[asyncio.StreamWriter, _Admitted] = {}
         logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it logs a traceback for each client that goes away
-        plugins = {f"{__name__}.{Tap.__name__}": {"inbox": self._inbox}}
+        plugins: dict[str, Any] = {f"{__name__}.{LetIn.__name__}": {}}
         self._broker = Broker({"listeners": {"default": {"type": "external"}}, "plugins": plugins})
 
     async def serve(self, listener: socket.socket, tls: ssl.SSLContext) -> None:
@@ -84,7 +74,7 @@ class EmbeddedBroker:
                 if len(self._admitted) < MAX_CONNECTIONS:
                     writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
                     self._admitted[writer] = _Admitted(caller, time.monotonic() + GUEST_S * is_guest)
-                    ends = CheckedReader(reader, caller), StreamWriterAdapter(writer)
+                    ends = CheckedReader(reader, caller, self._inbox), StreamWriterAdapter(writer)
                     await self._broker.external_connected(*ends, "default")
         except TurnedAwayError as refusal:
             writer.write(refusal.answer)

@@ -14,8 +14,8 @@ from amqtt.adapters import BufferReader, ReaderAdapter
 from amqtt.mqtt.connect import ConnectPacket
 
 from edge.sync import wire
+from edge.sync.link import Inbox
 
-DENIED = "denied"  # the last level of the topic that stands for a write that was not allowed
 LOGIN_S = 10
 MAX_SILENCE_S = 600
 MAX_CONTROL_BYTES = 4096
@@ -81,8 +81,8 @@ async def ask_who(stream: asyncio.StreamReader) -> Caller:
 
 
 class CheckedReader(ReaderAdapter):  # type: ignore[misc]
-    def __init__(self, stream: asyncio.StreamReader, caller: Caller) -> None:
-        self._stream, self._caller = stream, caller
+    def __init__(self, stream: asyncio.StreamReader, caller: Caller, inbox: Inbox) -> None:
+        self._stream, self._caller, self._inbox = stream, caller, inbox
         header = _text("MQTT") + bytes([_MQTT_3_1_1, _USER_AND_CLEAN_SESSION, 0, 0])
         self._current = io.BytesIO(_packet(_CONNECT << 4, header + _text(secrets.token_hex(8)) + _text(caller.user)))
 
@@ -96,19 +96,19 @@ class CheckedReader(ReaderAdapter):  # type: ignore[misc]
         except (OSError, EOFError, TurnedAwayError):
             return b""  # which amqtt takes as the end of the connection
         if first_byte >> 4 == _PUBLISH:
-            first_byte, body = first_byte & ~_RETAIN, self._on_own_topic(first_byte, body)
+            first_byte, body = first_byte & ~_RETAIN, self._deliver(first_byte, body)
         elif first_byte >> 4 == _SUBSCRIBE:
             body = self._own_filters(body)
         self._current = io.BytesIO(_packet(first_byte, body))
         return self._current.read(n)
 
-    def _on_own_topic(self, first_byte: int, body: bytes) -> bytes:
-        own = wire.topic(self._caller.user, "up")
-        if body.startswith(_text(own)):
-            return body
-        after_topic = 2 + int.from_bytes(body[:2])
-        packet_id = body[after_topic : after_topic + 2] if first_byte & _QOS else b""
-        return _text(own.removesuffix("up") + DENIED) + packet_id
+    def _deliver(self, first_byte: int, body: bytes) -> bytes:
+        """The hub is the only reader, so the payload goes straight to it. Returns the rest, for amqtt to confirm."""
+        own, after_topic = wire.topic(self._caller.user, "up"), 2 + int.from_bytes(body[:2])
+        start = after_topic + (2 if first_byte & _QOS else 0)
+        is_allowed = body.startswith(_text(own))
+        self._inbox.put(own, body[start:] if is_allowed else b"", denied=not is_allowed)
+        return _text(own) + body[after_topic:start]
 
     def _own_filters(self, body: bytes) -> bytes:
         """Any other becomes one that is not valid, so that the client hears which were refused."""

@@ -9,7 +9,7 @@ from edge.catalog.holdings import Holding
 from edge.errors import RejectedError
 from edge.pipeline import editing
 from edge.pipeline.reconciling import doubt, merge_time_and_place
-from edge.pipeline.timing import retime
+from edge.pipeline.timing import settle
 
 
 def _known_photo(db: Database, device: str, holding: Holding) -> int | None:
@@ -27,6 +27,13 @@ def _known_photo(db: Database, device: str, holding: Holding) -> int | None:
     return next(iter(its_own), None)
 
 
+def _reconcile(db: Database, key: int, device: str, holding: Holding, holders: dict[str, Copy]) -> None:
+    observations.settle_device(db, key)
+    if holders.keys() == {device} and observations.stored(db, key).position_source == "gpx":
+        observations.set_position(db, key, None, None)  # it may have been taken back
+    merge_time_and_place(db, key, holding.stamp, holding.position, holding.position_source, holders.get(device))
+
+
 def adopt(db: Database, device: str, holding: Holding, home_zone: str | None) -> bool:
     """Returns whether it is new to the hub."""
     if log.has_entry(db, "removal", f"{device} {holding.ids[0]}"):
@@ -34,24 +41,23 @@ def adopt(db: Database, device: str, holding: Holding, home_zone: str | None) ->
     known_key = _known_photo(db, device, holding)
     holders = holdings.holders(db, known_key) if known_key else {}
     key = known_key or observations.add_photo(db, holding.ids[0], device, holding.stamp, holding.boot)
-    alone = holders.keys() <= {device}
     for photo_id in holding.ids:
         observations.add_id(db, key, photo_id)
     holdings.set_files(db, key, device, holding)
-    observations.settle_device(db, key)
-    if alone and observations.stored(db, key).position_source == "gpx":
-        observations.set_position(db, key, None, None)  # it may have been taken back
-    merge_time_and_place(db, key, holding.stamp, holding.position, holding.position_source, holders.get(device))
+    if known_key:
+        _reconcile(db, key, device, holding, holders)
+    elif holding.position:
+        observations.set_position(db, key, holding.position, holding.position_source)
     if holding.boot and holding.stamp == observations.stored(db, key).stamp:
         observations.set_boot(db, key, holding.boot)
         if holding.boot_start_s is not None:
             clocks.set_boot_start(db, holding.boot.id, holding.boot_start_s)
     if holding.fixed:
         observations.mark_fixed(db, key)
-    if alone or not observations.has_thumbnail(db, key):
+    if holders.keys() <= {device} or not observations.has_thumbnail(db, key):
         observations.set_shape(db, key, holding.width, holding.height, holding.camera)
         observations.set_sight(db, key, holding.sight)
-    retime(db, key, home_zone)
+    settle(db, key, home_zone)
     observations.note_change(db, key)
     return not known_key
 
@@ -74,7 +80,7 @@ def release(db: Database, device: str, photos: Sequence[int], home_zone: str | N
         holdings.drop_files(db, key, device)
         if staying := list(holdings.holders(db, key).values()):
             _go_by(db, key, staying)
-            retime(db, key, home_zone)
+            settle(db, key, home_zone)
             observations.settle_device(db, key)
             observations.note_change(db, key)
         else:

@@ -9,7 +9,7 @@ from edge.media.keywords import as_keyword
 from edge.media.reading import READER_VERSION
 from edge.pipeline.observer import Observation
 from edge.pipeline.reconciling import EMBEDDED, merge_time_and_place
-from edge.pipeline.timing import retime
+from edge.pipeline.timing import settle
 from edge.records import Edit, Facts, PhotoFile, tag_key
 
 # A phone writes its RAW and its JPEG a moment apart.
@@ -80,7 +80,7 @@ def take_in(db: Database, observation: Observation, home_zone: str | None) -> En
         observations.set_sight(db, key, sight)
     if facts.fixed:
         observations.mark_fixed(db, key)
-    retime(db, key, home_zone)
+    settle(db, key, home_zone)
     copies.set_copy(db, key, file, signature_of(file), facts)
     observations.settle_device(db, key)
     copies.set_failures(db, file.path, facts.problems)

@@ -16,8 +16,6 @@ from edge.records import HOUR_S
 
 # A photo affects the decisions of this many photos on each side.
 _INFLUENCE = RULES.window + 2
-# Changes this close together are handled in one run of the clusterer.
-_TOGETHER_S = 12 * HOUR_S
 _SCENE_BATCH_FRAMES = 200
 
 
@@ -29,6 +27,17 @@ def _spans(times: Iterable[int], max_gap_s: int) -> list[list[int]]:
         else:
             spans.append([time, time])
     return spans
+
+
+def _stretches(db: Database, stream: str, moments: list[int]) -> list[list[int]]:
+    """Changes with few photos between them share their neighbours, and are handled in one run of the clusterer."""
+    stretches: list[list[int]] = []
+    for first, last in _spans(moments, HOUR_S):
+        if stretches and timeline.count_between(db, stream, stretches[-1][1], first, 2 * _INFLUENCE) < 2 * _INFLUENCE:
+            stretches[-1][1] = last
+        else:
+            stretches.append([first, last])
+    return stretches
 
 
 def recluster(db: Database, pending: list[Pending]) -> set[int]:
@@ -51,9 +60,10 @@ def recluster(db: Database, pending: list[Pending]) -> set[int]:
     for place in disturbed:
         moments[place.stream].append(place.moment)
     for stream, times in moments.items():
-        for first, last in _spans(times, HOUR_S):
+        stretches = _stretches(db, stream, times)
+        for first, last in stretches:
             _mark_scenes(db, stream, first, last)
-        for first, last in _spans(times, _TOGETHER_S):
+        for first, last in stretches:
             changed = _recluster_stretch(db, stream, first, last)
             timeline.set_clusters(db, changed)
             touched.update(changed)

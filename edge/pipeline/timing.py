@@ -10,6 +10,12 @@ from edge.places.zones import local_stamp, settle_time
 
 
 def retime(db: Database, key: int, home_zone: str | None) -> None:
+    if settle(db, key, home_zone):
+        observations.note_change(db, key)
+
+
+def settle(db: Database, key: int, home_zone: str | None) -> bool:
+    """Whether that changed its time, which the caller must then note."""
     known = observations.stored(db, key)
     stamp, boot = known.stamp, known.boot
     doubted = bool(boot and not boot.trusted)
@@ -18,8 +24,7 @@ def retime(db: Database, key: int, home_zone: str | None) -> None:
     elif stamp.source != "mtime" and (shift_s := clocks.camera_shift(db, key, known.camera, stamp.seconds)):
         stamp, doubted = replace(stamp, seconds=stamp.seconds + shift_s), False
     time = settle_time(stamp, known.position, home_zone)
-    if observations.set_time(db, key, time, "reset" if doubted else clock_of(time)):
-        observations.note_change(db, key)
+    return observations.set_time(db, key, time, "reset" if doubted else clock_of(time))
 
 
 def retime_camera(db: Database, camera: str, home_zone: str | None) -> int:

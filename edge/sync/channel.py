@@ -13,7 +13,7 @@ from edge.sync import wire
 from edge.sync.payloads import Record, checked_record
 from edge.sync.wire import Message
 
-WINDOW_BATCHES = 4
+WINDOW_BATCHES = 8
 MAX_REASONS = 10
 _ROOM_BYTES = wire.MAX_MESSAGE_BYTES - 1000  # the rest is for the envelope
 _PAGE_ENTRIES = 64

@@ -52,6 +52,7 @@ class Courier:
     ) -> None:
         self._settings, self._on_notice, self._on_arrival = settings, on_notice, on_arrival
         self._db, self._household = Database(settings.home, settings.device), Household(settings.home)
+        self._db.expect_bulk_writes()
         self._recogniser = Recogniser(self._db, Towns(settings.models))
         self.visitors: dict[str, Visitor] = {}
         self.trouble: str | None = None

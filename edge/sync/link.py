@@ -22,7 +22,7 @@ from edge.sync.wire import MAX_MESSAGE_BYTES
 KEEPALIVE_S = 60
 ANSWER_S = 10
 # Past this, messages are dropped; their senders notice, and send them again.
-MAX_INBOX_BYTES = 64_000_000
+MAX_INBOX_BYTES = 128_000_000
 _MESSAGE_OVERHEAD_BYTES = 500
 
 
