@@ -96,8 +96,7 @@ def drop_files(db: Database, key: int, device: str) -> None:
     db.run("DELETE FROM copies WHERE photo = ? AND +device = ?", key, device)
 
 
-def set_files(db: Database, key: int, device: str, holding: Holding) -> None:
-    drop_files(db, key, device)
+def add_files(db: Database, key: int, device: str, holding: Holding) -> None:
     for file in holding.files:
         copy = db.value(
             "REPLACE INTO copies (photo, device, path, missing, is_raw, image_hash, stamp, lat, lon, mount, signature,"

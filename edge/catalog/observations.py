@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from edge.catalog import edits
-from edge.catalog.database import Database
+from edge.catalog.database import Database, LogKind
 from edge.records import (
     Boot,
     CaptureTime,
@@ -37,8 +37,8 @@ def key_of(db: Database, photo_id: str) -> int | None:
     return key
 
 
-def _id_of(db: Database, key: int) -> str:
-    return str(db.value("SELECT id FROM photos WHERE key = ?", key))
+def _log(db: Database, kind: LogKind, key: int) -> None:
+    db.run("REPLACE INTO changes (kind, key) SELECT ?, id FROM photos WHERE key = ?", kind, key)
 
 
 def is_seen(db: Database, photo_id: str, model: str) -> bool:
@@ -118,7 +118,7 @@ def set_sight(db: Database, key: int, sight: Sight) -> None:
         vector = sight.embedding
         db.run("REPLACE INTO embeddings VALUES (?, ?, ?, ?)", key, vector.model, vector.scale, vector.values)
         db.run("REPLACE INTO thumbnails VALUES (?, ?)", key, sight.thumbnail)
-        db.log_change("sight", _id_of(db, key))
+        _log(db, "sight", key)
     if sight.thumbnail or sight.concepts:
         set_concepts(db, key, sight.tagger, sight.concepts)
 
@@ -142,9 +142,9 @@ def tagged_otherwise(db: Database, model: str, tagger: str, after: int, limit: i
 
 
 def note_change(db: Database, key: int) -> None:
-    db.log_change("photo", _id_of(db, key))
+    _log(db, "photo", key)
     edits.log_again(db, key)
-    db.mark_pending([key])
+    db.run("INSERT OR IGNORE INTO pending VALUES (?)", key)
 
 
 def thumbnail(db: Database, key: int) -> bytes | None:
@@ -157,7 +157,7 @@ def has_thumbnail(db: Database, key: int) -> bool:
 
 
 def delete_photo(db: Database, key: int) -> None:
-    photo_id = _id_of(db, key)
+    photo_id = stored(db, key).id
     note_change(db, key)
     db.run("DELETE FROM changes WHERE kind = 'sight' AND key = ?", photo_id)
     if db.rows("SELECT 1 FROM events WHERE key = ?", key):

@@ -22,7 +22,7 @@ MqttPort = Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", hel
 
 
 def _need_the_extra() -> None:
-    if not all(map(find_spec, ("amqtt", "cryptography", "jinja2", "psutil", "starlette", "uvicorn"))):
+    if not all(map(find_spec, ("amqtt", "cryptography", "jinja2", "psutil", "pybase64", "starlette", "uvicorn"))):
         raise EdgetagError("a hub needs more packages; in edgetag's source folder, run: pip install '.[hub]'")
 
 

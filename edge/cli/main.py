@@ -1,8 +1,6 @@
 """The command's entry point: its subcommands, and how errors become messages and exit codes."""
 
-import ctypes
 import os
-import platform
 import sys
 import warnings
 from typing import Annotated
@@ -56,18 +54,9 @@ def options(
     """Tag photos on this device, and group them into labelled events. Start with `edgetag scan FOLDER`."""
 
 
-def _give_large_blocks_back() -> None:
-    """Left to itself, glibc keeps the memory of the largest photo that it has seen, several times over."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2_000_000)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 1_000_000)
-
-
 def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # photos are spread over the cores already
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # which would round each large array up to 2 MB
-    _give_large_blocks_back()
     warnings.filterwarnings("ignore", module="PIL")  # about metadata, which is read elsewhere
     try:
         sys.exit(app(prog_name="edgetag", standalone_mode=False))

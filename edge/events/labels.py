@@ -83,20 +83,23 @@ class NaiveBayes:
         table = np.array([[counts[look].get(name, 0) for look in self._looks] for name in concepts], np.float64)
         table /= table.sum(axis=0)
         table = (1 - tuning.smoothing) * table + tuning.smoothing * table.mean(axis=1, keepdims=True)
-        self._log_likelihood = dict(zip(concepts, np.log(table) * tuning.sharpness, strict=True))
+        self._log_likelihood = np.log(table) * tuning.sharpness
+        self._row_of = {name: row for row, name in enumerate(concepts)}
 
-    def _evidence(self, photo: Concepts) -> NDArray[np.float64]:
-        total = np.zeros(len(self._looks))
-        for name, score in sorted(photo.items()):
-            if name in self._log_likelihood:
-                total += score * self._log_likelihood[name]
-        likelihood = np.exp(total - total.max())
+    def _evidence(self, photos: Sequence[Concepts]) -> NDArray[np.float64]:
+        """By photo, then by look."""
+        scores = np.zeros((len(photos), len(self._row_of)))
+        for at, photo in enumerate(photos):
+            for name in photo.keys() & self._row_of.keys():
+                scores[at, self._row_of[name]] = photo[name]
+        totals = scores @ self._log_likelihood
+        likelihood = np.exp(totals - totals.max(axis=1, keepdims=True))
         stray = self._tuning.stray_share
-        return np.asarray(np.log((1 - stray) * likelihood / likelihood.mean() + stray))
+        return np.asarray(np.log((1 - stray) * likelihood / likelihood.mean(axis=1, keepdims=True) + stray))
 
     def probabilities(self, photos: Sequence[Concepts], hour: float | None) -> dict[str, float]:
         weight = min(len(photos) ** 0.5, self._tuning.max_photos)
-        evidence = np.mean([self._evidence(photo) for photo in photos], axis=0) * weight
+        evidence = self._evidence(photos).mean(axis=0) * weight
         odds = dict(zip(self._looks, np.exp(evidence - evidence.max()).tolist(), strict=True))
         meal = odds.pop(MEAL)
         if hour is None:
@@ -110,7 +113,7 @@ class NaiveBayes:
 
     def label(self, photos: Sequence[Concepts], hour: float | None) -> Verdict:
         """`hour` is the local one at the middle of the event, or `None` if the clock cannot be trusted."""
-        if not any(name in self._log_likelihood for photo in photos for name in photo):
+        if not any(name in self._row_of for photo in photos for name in photo):
             return Verdict(None, None)
         label, confidence = max(self.probabilities(photos, hour).items(), key=lambda pair: pair[1])
         if label == OTHER or confidence < self._tuning.min_confidence:
@@ -122,10 +125,8 @@ class NaiveBayes:
         ranked = sorted(LABELS, key=lambda label: -chances.get(label, 0))
         look = self._looks.index(MEAL if ranked[0] in MEAL_HOURS else ranked[0])
         seen = Counter(name for photo in photos for name, score in photo.items() if score >= _CLEAR_SCORE)
-        weights = {
-            name: seen[name] * (self._log_likelihood[name][look] - self._log_likelihood[name].mean())
-            for name in sorted(seen.keys() & self._log_likelihood.keys())
-        }
+        lift = self._log_likelihood[:, look] - self._log_likelihood.mean(axis=1)
+        weights = {name: seen[name] * lift[self._row_of[name]] for name in sorted(seen.keys() & self._row_of.keys())}
         clues = [(name, seen[name]) for name in sorted(weights, key=lambda name: -weights[name]) if weights[name] > 0]
         period = None if hour is None else span_of(hour, PERIODS)
         return Reasons({label: chances.get(label, 0) for label in ranked}, clues[:_MAX_CLUES], len(photos), period)

@@ -43,7 +43,9 @@ def adopt(db: Database, device: str, holding: Holding, home_zone: str | None) ->
     key = known_key or observations.add_photo(db, holding.ids[0], device, holding.stamp, holding.boot)
     for photo_id in holding.ids:
         observations.add_id(db, key, photo_id)
-    holdings.set_files(db, key, device, holding)
+    if device in holders:
+        holdings.drop_files(db, key, device)
+    holdings.add_files(db, key, device, holding)
     if known_key:
         _reconcile(db, key, device, holding, holders)
     elif holding.position:

@@ -13,7 +13,7 @@ from edge.sync import wire
 from edge.sync.payloads import Record, checked_record
 from edge.sync.wire import Message
 
-WINDOW_BATCHES = 8
+WINDOW_BATCHES = 16  # the hub commits all that has come at once, so a wider window means fewer commits
 MAX_REASONS = 10
 _ROOM_BYTES = wire.MAX_MESSAGE_BYTES - 1000  # the rest is for the envelope
 _PAGE_ENTRIES = 64

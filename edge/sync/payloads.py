@@ -24,6 +24,7 @@ from edge.records import (
     Sight,
     Stamp,
     TimeSource,
+    clean_text,
     tag_key,
     to_seconds,
     valid_position,
@@ -47,6 +48,15 @@ _any_path = matching(rf"[^\0]{{1,{MAX_PATH_CHARS}}}")
 _max_shift_s = int(MAX_CLOCK_OFFSET.total_seconds())
 _clock_offset = row(whole(-_max_shift_s, _max_shift_s), *[optional(whole(-(2**40), 2**40))] * 2)
 
+
+def _concept(value: Any) -> Concept:
+    """Written out, since a photo has dozens."""
+    match value:
+        case [str(name), float() | int() as score, bool(shown)] if 0 <= score <= 1:
+            return Concept(clean_text(name), float(score), shown)
+    raise ValueError("must each be a name, a score from 0 to 1, and true or false")
+
+
 _PHOTO = fields(
     id=_photo_id,
     aliases=optional(list_of(_photo_id, 0, 100)),
@@ -66,7 +76,7 @@ _PHOTO = fields(
     camera=optional(_name),
     model=optional(_name),
     tagger=optional(_name),
-    concepts=optional(list_of(row(_name, number(0, 1), flag), 0, MAX_ITEMS)),
+    concepts=optional(list_of(_concept, 0, MAX_ITEMS)),
     files=list_of(
         fields(
             path=lambda value: Path(os.fsdecode(os.fsencode(_any_path(value)))),
@@ -145,7 +155,7 @@ def photo_record(holding: Holding, age_s: float | None) -> Record:
 
 def holding_from(record: Record) -> Holding:
     boot, position = record["boot"], valid_position(record["lat"], record["lon"])
-    concepts = {tag_key(name): Concept(name, score, shown) for name, score, shown in record["concepts"] or () if name}
+    concepts = {tag_key(concept.name): concept for concept in record["concepts"] or () if concept.name}
     embedding = record["embedding"] and Embedding(**record["embedding"])
     return Holding(
         ids=tuple(dict.fromkeys([record["id"], *(record["aliases"] or ())])),

@@ -1,6 +1,5 @@
 """Checking JSON from a peer against the shape that it should have."""
 
-import binascii
 import re
 from collections.abc import Callable
 from typing import Any
@@ -51,7 +50,13 @@ def text(max_chars: int) -> Shape:
 def base64(max_bytes: int, start: bytes = b"") -> Shape:
     encoded = _shape(lambda value: type(value) is str, "base64")
     decoded = _shape(lambda data: 0 < len(data) <= max_bytes and data.startswith(start), "of its format and size")
-    return lambda value: decoded(binascii.a2b_base64(encoded(value), strict_mode=True))
+
+    def check(value: Any) -> Any:
+        import pybase64  # many times faster than the standard library's; only a hub has it, or is sent pictures
+
+        return decoded(pybase64.b64decode(encoded(value), validate=True))
+
+    return check
 
 
 def optional(shape: Shape) -> Shape:

@@ -18,7 +18,7 @@ def test_kills_lose_and_double_nothing(tmp_path, pack, use_mosquitto):
 
 def test_a_lost_batch_is_sent_again_and_the_window_stays_bounded(own_home, monkeypatch):
     device, publish, batches = own_home.device("a"), Connection.publish, []
-    enter(device, *(observation(shot, 1_700_000_000 + shot) for shot in range(60)))
+    enter(device, *(observation(shot, 1_700_000_000 + shot) for shot in range(150)))
 
     def lossy(link, topic, payload):
         message = wire.decode(payload, "up")
@@ -33,7 +33,7 @@ def test_a_lost_batch_is_sent_again_and_the_window_stays_bounded(own_home, monke
     monkeypatch.setattr(channel, "_ROOM_BYTES", 10_000)
     monkeypatch.setattr(Connection, "publish", lossy)
     device.sync()
-    assert own_home.hub.status().photos == 60 and len({batch["session"] for batch in batches}) == 2
+    assert own_home.hub.status().photos == 150 and len({batch["session"] for batch in batches}) == 2
 
 
 def test_nothing_is_acknowledged_that_the_hub_could_not_commit(own_home, monkeypatch):
