@@ -26,7 +26,7 @@ from edge.pipeline.retention import enforce_retention
 from edge.pipeline.scanner import BATCH_PHOTOS, Committed, Result, Scanner
 from edge.pipeline.settling import SettlingGate
 from edge.pipeline.sidecars import SidecarWriter
-from edge.places.zones import local_stamp
+from edge.places.zones import learn_zone, local_stamp
 from edge.records import Boot, Notice, PhotoFile, Problem, Update
 from edge.settings import Settings
 from edge.storage import expanded
@@ -92,6 +92,8 @@ class Watcher:
         self._annotator = Annotator(self._db, self._settings, gpx)
         yield from self._annotator.problems
         with closing(Locator(self._settings, self._clock, self._outbox.put)) as locator:
+            if locator.source == "fixed" and (position := locator.position()):
+                learn_zone(position)
             if callable(source):
                 yield from self._watch_camera(source, "camera", locator)
             elif is_camera(source):

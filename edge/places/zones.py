@@ -1,5 +1,7 @@
 """Reading a file's time stamp in the zone where the photo was made."""
 
+import subprocess
+import sys
 from datetime import UTC, datetime, tzinfo
 from importlib.util import find_spec
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -7,15 +9,32 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from edge.records import CaptureTime, Position, Stamp, TimeSource, from_seconds, to_seconds
 
 _HAS_ZONE_MAP = bool(find_spec("tzfpy"))  # Android has no build of it
+_LOOK_UP = "import sys, tzfpy; print(tzfpy.get_tz(*map(float, sys.argv[1:])))"
+_learned: dict[tuple[float, float], str] = {}
+
+
+def _spot(position: Position) -> tuple[float, float]:
+    return round(position.lat, 4), round(position.lon, 4)  # coarse enough to survive the trip through EXIF
+
+
+def learn_zone(position: Position) -> None:
+    """For a camera that never moves: another process reads the map, and gives its 35 MB back."""
+    if _HAS_ZONE_MAP:
+        command = [sys.executable, "-P", "-c", _LOOK_UP, str(position.lon), str(position.lat)]
+        if name := subprocess.run(command, capture_output=True, text=True).stdout.strip():
+            _learned[_spot(position)] = name
 
 
 def zone_at(position: Position) -> tzinfo | None:
     if not _HAS_ZONE_MAP:
         return None
-    import tzfpy  # its map takes 35 MB, which a camera without GPS never needs
+    name = _learned.get(_spot(position))
+    if name is None:
+        import tzfpy  # only now, since a camera without GPS never needs its map
 
+        name = tzfpy.get_tz(position.lon, position.lat)
     try:
-        return ZoneInfo(tzfpy.get_tz(position.lon, position.lat))
+        return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError):
         return None
 
