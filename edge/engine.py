@@ -58,8 +58,9 @@ class Engine:
     def _observer(self) -> "Observer":
         from edge.pipeline.observer import Observer
 
-        self._towns.prepare()
-        return Observer(self.settings)
+        observer = Observer(self.settings)
+        self._towns.prepare()  # the model itself is not loaded until its first photo
+        return observer
 
     # Seeing
 

@@ -166,10 +166,10 @@ def long_run(data: Path, scratch: Path) -> None:
         sizes = []
         for _ in range(WARM_UP_FRAMES + FRAMES):
             watch.photos.get(timeout=60)
-            sizes.append(watch.megabytes("VmRSS"))
+            sizes.append(watch.megabytes("RssAnon"))  # the kernel may drop idle code pages, which would hide a leak
         peak = watch.megabytes("VmHWM")
     print(
-        f"Over {FRAMES:,} frames memory went from {sizes[WARM_UP_FRAMES]:.1f} to {sizes[-1]:.1f} MB; peak {peak:.1f} MB"
+        f"Over {FRAMES:,} frames the heap went from {sizes[WARM_UP_FRAMES]:.1f} to {sizes[-1]:.1f} MB; peak {peak:.1f} MB"
     )
 
 
