@@ -157,7 +157,7 @@ def from_a_frame(data: Path, scratch: Path) -> None:
 def long_run(data: Path, scratch: Path) -> None:
     video = cv2.VideoWriter(str(scratch / "long.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 60, (640, 480))
     frames = _video_frames(data)
-    for number in range(int(FRAMES * 1.6)):
+    for number in range(int(FRAMES * 2.2)):  # up to every other one passes between two shots
         video.write(frames[number % len(frames)])
     video.release()
     (scratch / "long").mkdir()
