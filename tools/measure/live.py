@@ -168,9 +168,7 @@ def long_run(data: Path, scratch: Path) -> None:
             watch.photos.get(timeout=60)
             sizes.append(watch.megabytes("RssAnon"))  # the kernel may drop idle code pages, which would hide a leak
         peak = watch.megabytes("VmHWM")
-    print(
-        f"Over {FRAMES:,} frames the heap went from {sizes[WARM_UP_FRAMES]:.1f} to {sizes[-1]:.1f} MB; peak {peak:.1f} MB"
-    )
+    print(f"Over {FRAMES:,} frames the heap went {sizes[WARM_UP_FRAMES]:.1f} to {sizes[-1]:.1f} MB; peak {peak:.1f} MB")
 
 
 def written_by_a_scan(data: Path, scratch: Path) -> None:
