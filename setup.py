@@ -6,6 +6,9 @@ from setuptools import Extension, setup
 # Fused multiply-add rounds differently, and a Pi must find the same events as its hub.
 FLAGS = ["-O3", "-ffp-contract=off"]
 
-KERNELS = [Extension("edge.events._stream", ["native/stream.pyx"], extra_compile_args=FLAGS)]
+KERNELS = [
+    Extension("edge.events._stream", ["native/stream.pyx"], extra_compile_args=FLAGS),
+    Extension("edge.media._dc", ["native/dc.pyx"], extra_compile_args=FLAGS),
+]
 
 setup(ext_modules=cythonize(KERNELS, build_dir="build"))

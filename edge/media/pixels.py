@@ -1,5 +1,6 @@
 """Decoding a picture at no more than the size that the model and the thumbnail need."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,11 +14,13 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from edge.errors import CutOffError, UnreadableError
+from edge.media import jpeg
+from edge.media.eighth import BLOCK_PX, decode_eighth
 from edge.media.formats import Format
 from edge.records import Pixels
 
 MAX_PIXELS = 250_000_000
-MIN_SHORT_SIDE_PX = 224
+MIN_SHORT_SIDE_PX = 224  # unless the model takes more
 THUMBNAIL_LONG_SIDE_PX = 320
 THUMBNAIL_QUALITY = 70
 
@@ -29,15 +32,9 @@ cv2.setNumThreads(1)  # photos are spread over the cores already
 _LARGE_DECODE_PIXELS = 4_000_000
 _LARGE_DECODES = Semaphore(max(1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 30))
 
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+# By EXIF orientation: whether to swap rows and columns, and then OpenCV's code for the axes to flip.
+_TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
+_BAD_HEADER = "damaged or cut off: its header cannot be read"
 _TOO_LARGE = f"refused: larger than {MAX_PIXELS // 1_000_000} megapixels"
 
 
@@ -48,13 +45,18 @@ def _decoder_errors() -> Iterator[None]:
     except Image.DecompressionBombError:
         raise UnreadableError(_TOO_LARGE) from None
     except UnidentifiedImageError:
-        raise UnreadableError("damaged or cut off: its header cannot be read") from None
+        raise UnreadableError(_BAD_HEADER) from None
     except MemoryError:
         raise UnreadableError("not enough memory to decode it") from None
     except Exception as error:  # Pillow's plugins raise a dozen built-in types over bad data
         if "truncated" in str(error).lower():
             raise CutOffError from None
         raise UnreadableError(f"damaged or cut off: {str(error).strip()}") from None
+
+
+def _check_size(size: tuple[int, int]) -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        raise UnreadableError(_TOO_LARGE)
 
 
 def open_picture(file: IO[bytes], kind: Format) -> Image.Image:
@@ -67,9 +69,16 @@ def open_picture(file: IO[bytes], kind: Format) -> Image.Image:
         pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
     with _decoder_errors():
         picture = Image.open(file, formats=[kind])
-    if picture.width * picture.height > MAX_PIXELS:
-        raise UnreadableError(_TOO_LARGE)
+    _check_size(picture.size)
     return picture
+
+
+def jpeg_size(data: bytes) -> tuple[int, int]:
+    header = jpeg.header_of(data)
+    if not header.width or not header.height:
+        raise UnreadableError(_BAD_HEADER)
+    _check_size((header.width, header.height))
+    return header.width, header.height
 
 
 def turn_needed(picture: Image.Image, exif_orientation: int) -> int:
@@ -85,8 +94,8 @@ def upright_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
     return (size[1], size[0]) if 5 <= orientation <= 8 else size
 
 
-def _shrink_limit(size: tuple[int, int]) -> float:
-    return max(1, min(min(size) / MIN_SHORT_SIDE_PX, max(size) / THUMBNAIL_LONG_SIDE_PX))
+def _shrink_limit(size: tuple[int, int], short_side_px: int) -> float:
+    return max(1, min(min(size) / short_side_px, max(size) / THUMBNAIL_LONG_SIDE_PX))
 
 
 def _as_rgb(picture: Image.Image) -> Image.Image:
@@ -99,26 +108,39 @@ def _as_rgb(picture: Image.Image) -> Image.Image:
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
-def decode_reduced(picture: Image.Image, orientation: int) -> Pixels:
+def _upright(pixels: Pixels, orientation: int) -> Pixels:
+    transposes, flip = _TURNS.get(orientation, (False, None))
+    turned = cv2.transpose(pixels) if transposes else pixels
+    return np.asarray(turned if flip is None else cv2.flip(turned, flip))
+
+
+def decode_reduced(picture: Image.Image, orientation: int, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
     with _decoder_errors():
         # A JPEG is then decoded at 1/2, 1/4 or 1/8 scale, and a HEIC from a thumbnail that is large enough.
-        limit = _shrink_limit(picture.size)
+        limit = _shrink_limit(picture.size, short_side_px)
         picture.draft("RGB", (ceil(picture.width / limit), ceil(picture.height / limit)))
         with _LARGE_DECODES if picture.width * picture.height > _LARGE_DECODE_PIXELS else nullcontext():
             picture.load()
             reducible = picture if picture.mode in ("RGB", "RGBA", "L", "CMYK") else _as_rgb(picture)
-            small = _as_rgb(reducible.reduce(int(_shrink_limit(picture.size))))
+            small = _as_rgb(reducible.reduce(int(_shrink_limit(picture.size, short_side_px))))
             picture.close()
-        if orientation in _TURNS:
-            small = small.transpose(_TURNS[orientation])
-        return np.frombuffer(small.tobytes("raw", "BGR"), np.uint8).reshape(small.height, small.width, 3)
+        stored = np.frombuffer(small.tobytes("raw", "BGR"), np.uint8).reshape(small.height, small.width, 3)
+    return _upright(stored, orientation)
 
 
-def reduced(pixels: Pixels) -> Pixels:
-    """A camera's frame at the size that a JPEG of it would be decoded at."""
+def decode_jpeg(data: bytes, orientation: int, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
+    if min(jpeg_size(data)) >= BLOCK_PX * short_side_px and (eighth := decode_eighth(data)) is not None:
+        return _upright(reduced(eighth, short_side_px), orientation)
+    # Pillow and OpenCV wrap the same libjpeg-turbo, but OpenCV prints its warnings and gives no cause for a refusal.
+    whole = data if data.endswith(jpeg.END_MARKER) else data + jpeg.LAST_BLOCK_FILLER
+    return decode_reduced(open_picture(io.BytesIO(whole), "JPEG"), orientation, short_side_px)
+
+
+def reduced(pixels: Pixels, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
+    """Halved for as long as that leaves enough, as a JPEG is when it is decoded."""
     height, width = pixels.shape[:2]
     # Halving has a fast path in OpenCV, and other factors do not.
-    while _shrink_limit((width, height)) >= 2:
+    while _shrink_limit((width, height), short_side_px) >= 2:
         height, width = height // 2, width // 2
         pixels = np.asarray(
             cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
@@ -129,7 +151,7 @@ def reduced(pixels: Pixels) -> Pixels:
 def thumbnail_of(pixels: Pixels) -> bytes:
     height, width = pixels.shape[:2]
     scale = min(1, THUMBNAIL_LONG_SIDE_PX / max(height, width))
-    small = cv2.resize(
-        pixels, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=cv2.INTER_AREA
-    )
+    # Down to half size, interpolating leaves no pixel out, and is ten times as quick as averaging.
+    method = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
+    small = cv2.resize(pixels, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=method)
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY])[1].tobytes()

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from PIL import Image, TiffImagePlugin
 
@@ -21,7 +21,7 @@ from edge.media.dates import stamp_from_name
 from edge.media.embedded import read_embedded
 from edge.media.formats import SNIFF_BYTES, Format, sniff
 from edge.media.makers import flir_stamp, reconyx_stamp
-from edge.media.pixels import decode_reduced, open_picture, turn_needed, upright_size
+from edge.media.pixels import decode_jpeg, decode_reduced, jpeg_size, open_picture, turn_needed, upright_size
 from edge.media.sidecar import Sidecar
 from edge.media.xmp import parse_xmp, properties_of
 from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, clean_text, tag_key
@@ -39,7 +39,14 @@ _FIXED_MAKERS = re.compile(r"raspberry ?pi|reconyx|bushnell|browning|brinno", re
 class OpenPhoto:
     facts: Facts
     embedded: Embedded
-    decode: Callable[[], Pixels] | None  # `None` for a RAW file without a preview
+    decode: Callable[[int], Pixels] | None  # given the shorter side needed. `None` for a RAW file without a preview
+
+
+class _Picture(NamedTuple):
+    image_hash: bytes
+    size: tuple[int, int]  # as stored
+    orientation: int
+    decode: Callable[[int], Pixels] | None
 
 
 @contextmanager
@@ -60,7 +67,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
     kind = sniff(stream.read(SNIFF_BYTES), file.path.suffix)
     if kind is None:
         raise UnreadableError("not a JPEG, HEIC, PNG, WebP, TIFF, AVIF or RAW photo")
-    picture = None if kind == "RAW" else open_picture(stream, kind)
+    opened = None if kind in ("JPEG", "RAW") else open_picture(stream, kind)
     stream.seek(0)
     data = stream.read(status.st_size)
     # Exiv2 copies what it is given, so a JPEG's picture data is kept from it.
@@ -72,14 +79,10 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         embedded = raw.read_raw_metadata(data) if kind == "RAW" else read_embedded(head)
     stated = embedded.exif.get("Exif.Image.Orientation", "")
     orientation = int(stated) if stated in set("12345678") else 1
-    if picture:
-        image_hash = identity.hash_spans(data, _picture_spans(kind, data, picture))
-        size, orientation = picture.size, turn_needed(picture, orientation)
-        if kind == "JPEG" and not data.endswith(jpeg.END_MARKER):
-            picture = open_picture(io.BytesIO(data + jpeg.LAST_BLOCK_FILLER), kind)
+    if opened:
+        picture = _other_picture(opened, identity.hash_spans(data, _picture_spans(kind, data, opened)), orientation)
     else:
-        picture, image_hash = _open_raw(data, embedded)
-        size = max(embedded.size or (0, 0), picture.size if picture else (0, 0), key=max)
+        picture = _jpeg_picture(data, orientation) if kind == "JPEG" else _raw_picture(data, embedded, orientation)
 
     exif, iptc = exif_claims(embedded), iptc_claims(embedded)
     xmp = Claims()
@@ -102,10 +105,10 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         ]
     )
     keywords = [clean_text(keyword) for claim in claims for keyword in claim.keywords]
-    width, height = upright_size(size, orientation)
+    width, height = upright_size(picture.size, picture.orientation)
     facts = Facts(
-        id=identity.photo_id(image_hash, inside.seconds if inside else None),
-        image_hash=image_hash,
+        id=identity.photo_id(picture.image_hash, inside.seconds if inside else None),
+        image_hash=picture.image_hash,
         stamp=stamp or Stamp("mtime", min(max(int(status.st_mtime), 0), 2**32), "utc"),
         position=next((claim.position for claim in (exif, *claims) if claim.position), None),
         width=width or None,
@@ -120,7 +123,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         deleted_tags=tuple(tag for claim in beside for tag in claim.deleted_tags),
         problems=tuple(problems),
     )
-    return OpenPhoto(facts, embedded, partial(decode_reduced, picture, orientation) if picture else None)
+    return OpenPhoto(facts, embedded, picture.decode)
 
 
 @contextmanager
@@ -161,8 +164,6 @@ def read_sidecar(path: Path) -> bytes:
 
 def _picture_spans(kind: Format, data: bytes, picture: Image.Image) -> list[Span]:
     match kind:
-        case "JPEG":
-            return identity.jpeg_spans(data)
         case "PNG":
             return list(identity.png_spans(data))
         case "WEBP":
@@ -177,18 +178,27 @@ def _picture_spans(kind: Format, data: bytes, picture: Image.Image) -> list[Span
             return bmff.picture_spans(data)
 
 
-def _open_raw(data: bytes, embedded: Embedded) -> tuple[Image.Image | None, bytes]:
-    sensor = raw.sensor_spans(data, embedded.exif)
-    preview = raw.find_preview(data, embedded.size)
-    if preview and not sensor:
-        image_hash = identity.hash_spans(preview, identity.jpeg_spans(preview))
-    else:
-        image_hash = identity.hash_spans(data, sensor)
-    if preview:
-        return open_picture(io.BytesIO(preview), "JPEG"), image_hash
+def _jpeg_picture(data: bytes, orientation: int, image_hash: bytes | None = None) -> _Picture:
+    size = jpeg_size(data)
+    image_hash = image_hash or identity.hash_spans(data, identity.jpeg_spans(data))
+    return _Picture(image_hash, size, orientation, partial(decode_jpeg, data, orientation))
+
+
+def _other_picture(opened: Image.Image, image_hash: bytes, orientation: int) -> _Picture:
+    turn = turn_needed(opened, orientation)
+    return _Picture(image_hash, opened.size, turn, partial(decode_reduced, opened, turn))
+
+
+def _raw_picture(data: bytes, embedded: Embedded, orientation: int) -> _Picture:
+    sensor, size = raw.sensor_spans(data, embedded.exif), embedded.size or (0, 0)
+    if preview := raw.find_preview(data, embedded.size):
+        picture = _jpeg_picture(preview, orientation, identity.hash_spans(data, sensor) if sensor else None)
+        return picture._replace(size=max(size, picture.size, key=max))
+    image_hash = identity.hash_spans(data, sensor)
     with suppress(UnreadableError):
         # Phones and Pi cameras write DNGs whose only preview is an uncompressed first page.
         page = open_picture(io.BytesIO(data), "TIFF")
         if page.mode == "RGB":
-            return page, image_hash
-    return None, image_hash
+            decode = partial(decode_reduced, page, orientation)
+            return _Picture(image_hash, max(size, page.size, key=max), orientation, decode)
+    return _Picture(image_hash, size, orientation, None)

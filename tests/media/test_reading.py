@@ -24,7 +24,7 @@ NOON = "2025-06-14 12:00"
 
 def read(path, **sidecars):
     with open_photo(PhotoFile(path, "", **sidecars)) as photo:
-        return photo.facts, photo.decode() if photo.decode else None
+        return photo.facts, photo.decode(224) if photo.decode else None
 
 
 def difference(pixels, image):
