@@ -48,6 +48,13 @@ def _state(path: Path) -> str | None:
     return fingerprint(path.stat()) if path.exists() else None
 
 
+def _as_written(file: PhotoFile, target: Path, content: bytes) -> PhotoFile:
+    written = with_sidecar(file, target)
+    if read_sidecar(target) != content:  # another program's save, a moment after ours, must not pass for ours
+        raise _ChangedMeanwhileError
+    return written
+
+
 class SidecarWriter:
     def __init__(self, db: Database, settings: Settings, *, dry_run: bool = False) -> None:
         self._db, self._settings, self._dry_run = db, settings, dry_run
@@ -89,9 +96,9 @@ class SidecarWriter:
         title, targets = queries.title_of(db, copy.photo), self._targets(copy, file)
         for target in targets:
             try:
-                if self._merge(target, file, ours, title):
+                if content := self._merge(target, file, ours, title):
                     report.changed.append(target)
-                    file = file if self._dry_run else with_sidecar(file, target)
+                    file = file if self._dry_run else _as_written(file, target, content)
             except _ChangedMeanwhileError:
                 return
             except (UnreadableError, OSError) as error:
@@ -100,7 +107,7 @@ class SidecarWriter:
         if not self._dry_run:
             copies.note_sidecar_written(db, file.path, signature_of(file))
 
-    def _merge(self, target: Path, file: PhotoFile, ours: list[str], title: str | None) -> bool:
+    def _merge(self, target: Path, file: PhotoFile, ours: list[str], title: str | None) -> bytes | None:
         state = _state(target)
         if state and state not in file.signature.split():
             raise _ChangedMeanwhileError
@@ -113,7 +120,7 @@ class SidecarWriter:
                 raise UnreadableError("it is read-only")
             if not replace_file(target, content, unless=lambda: _state(target) != state):
                 raise _ChangedMeanwhileError
-        return content is not None
+        return content
 
     def _note_failure(
         self, file: PhotoFile, target: Path, error: UnreadableError | OSError, report: SidecarReport

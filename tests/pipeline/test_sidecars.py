@@ -11,6 +11,7 @@ from edge import Engine, Settings
 from edge.media import xmp
 from edge.media.keywords import their_keywords
 from edge.media.sidecar import Sidecar
+from edge.storage import replace_file
 from tests.media.raw_files import write_dng
 from tests.support import COFFEE, exiftool, write_photo
 from tools.measure.sidecars import foreign_changes
@@ -235,3 +236,16 @@ def test_real_sidecars_differ_only_in_our_keywords(data):
     results = foreign_changes(data)
     assert len(results) == 10
     assert {name: changes for name, changes in results.items() if changes} == {}
+
+
+def test_a_save_right_after_ours_is_read_and_not_taken_for_our_own(engine, tmp_path, monkeypatch):
+    path = write_photo(tmp_path / "a.jpg", "2025-06-14 12:00")
+
+    def then_a_person_deletes_a_tag(target, content, **options):
+        return replace_file(target, content.replace(b"<rdf:li>cat</rdf:li>", b"", 1), **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("edge.pipeline.sidecars.replace_file", then_a_person_deletes_a_tag)
+        engine.scan(path, xmp=True)
+    assert engine.scan(path, xmp=True).deleted_tags == 1
+    assert list(engine.photos("cat")) == []
