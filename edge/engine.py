@@ -19,6 +19,7 @@ from edge.pipeline import editing, timing
 from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
 from edge.places.towns import Towns
+from edge.places.zones import Zones
 from edge.records import CameraClock, Edit, Event, Photo, PhotoFile, Pixels, Problem, Status, Tag, Update, tag_key
 from edge.settings import Settings
 from edge.storage import expanded
@@ -42,6 +43,7 @@ class Engine:
         self.settings = home if isinstance(home, Settings) else Settings.load(home)
         self._db = Database(self.settings.home, self.settings.device)
         self._clock = DeviceClock(self.settings.trust_clock)
+        self._zones = Zones(self.settings)
         self._towns = Towns(self.settings.models)
         self._recogniser = Recogniser(self._db, self._towns)
 
@@ -60,6 +62,7 @@ class Engine:
 
         observer = Observer(self.settings)
         self._towns.prepare()  # the model itself is not loaded until its first photo
+        self._zones.prepare()
         return observer
 
     # Seeing
@@ -209,7 +212,7 @@ class Engine:
         with self._editing():
             undone = edits.undo(self._db)
             for camera in {edit.anchor for edit in undone if edit.kind == "clock"}:
-                timing.retime_camera(self._db, camera, self.settings.timezone)
+                timing.retime_camera(self._db, camera, self._zones)
         return undone
 
     def set_clock_offset(
@@ -218,7 +221,7 @@ class Engine:
         """Add `offset` to a camera's times, from `first` to `last` by its own clock. Returns how many photos moved."""
         with self._editing():
             name = editing.set_clock_offset(self._db, camera, offset, first, last)
-            return timing.retime_camera(self._db, name, self.settings.timezone)
+            return timing.retime_camera(self._db, name, self._zones)
 
     def remove_photos(self, *photos: Name, missing: bool = False) -> int:
         """Drop records, and return how many. This cannot be undone. Files are left alone."""
@@ -251,7 +254,7 @@ class Engine:
         return take_out(roots, dry_run=dry_run)
 
     def _refresh(self) -> None:
-        timing.learn_boot_start(self._db, self._clock, self.settings.timezone)
+        timing.learn_boot_start(self._db, self._clock, self._zones)
         self._recogniser.refresh()
 
     @contextmanager

@@ -120,3 +120,14 @@ def build_once(target: Path, builder_module: str) -> None:
             )
             if built.returncode:
                 raise EdgetagError(built.stdout.strip() or f"could not build {target}")
+
+
+def run_builder(build: Callable[[Path], None], what: str) -> None:
+    """The other end of `build_once`."""
+    try:
+        build(Path(sys.argv[1]))
+    except (EdgetagError, OSError) as failure:
+        print(f"could not build {what}: {failure}" if isinstance(failure, OSError) else failure)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)

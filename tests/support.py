@@ -14,6 +14,7 @@ import pytest
 
 from edge.pipeline.intake import take_in
 from edge.pipeline.observer import Observation
+from edge.places.zones import Zones
 from edge.records import Concept, Embedding, Facts, PhotoFile, Position, Sight, Stamp, to_seconds
 from tools.sample_day import exif_for, sample_picture
 
@@ -64,7 +65,7 @@ def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), k
 def enter(engine, *observations):
     with engine._db.writing():
         for each in observations:
-            take_in(engine._db, each, "UTC")
+            take_in(engine._db, each, Zones(engine.settings.overridden(timezone="UTC")))
     return [each.facts.id for each in observations]
 
 

@@ -16,6 +16,7 @@ from typing import Self, TypeVar
 from edge.settings import Settings
 from edge.sync.household import Household
 from edge.sync.membership import join
+from tools.measure.memory import megabytes_of
 
 ACL = Path(__file__).parent / "deploy" / "mosquitto.acl"
 HUB_USER = "edgetag-hub"
@@ -73,11 +74,8 @@ class Process:
         return status
 
     def megabytes(self, field: str) -> float:
-        """`VmRSS` is its memory now, and `VmHWM` the most that it has had. Linux only."""
         assert self._popen
-        found = re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{self._popen.pid}/status").read_text())
-        assert found
-        return int(found[1]) * 1024 / 1e6
+        return megabytes_of(self._popen.pid, field)
 
 
 def _edgetag(home: Path, *arguments: object) -> tuple[list[object], Path]:

@@ -17,7 +17,7 @@ from PIL import ExifTags
 
 from edge.errors import CameraError, UnreadableError
 from edge.media.formats import is_photo
-from edge.media.pixels import decode_reduced, open_picture, reduced
+from edge.media.pixels import decode_jpeg, open_picture, reduced
 from edge.records import Pixels
 
 JPEG_QUALITY = 90
@@ -206,8 +206,8 @@ class TermuxCamera:
             # It exits with 0 and leaves an empty file when it fails.
             jpeg = path.read_bytes() if path.exists() else b""
         try:
-            picture = open_picture(io.BytesIO(jpeg), "JPEG")
-            preview = decode_reduced(picture, picture.getexif().get(ExifTags.Base.Orientation, 1))
+            exif = open_picture(io.BytesIO(jpeg), "JPEG").getexif()
+            preview = decode_jpeg(jpeg, exif.get(ExifTags.Base.Orientation, 1))
         except UnreadableError:
             said = " ".join((answer.stdout + answer.stderr).split()) or "may Termux:API use the camera?"
             raise CameraError(f"termux-camera-photo took no photo: {said}") from None

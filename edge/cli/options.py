@@ -50,20 +50,23 @@ def settings_of(context: typer.Context) -> "Settings":
     return Settings.load(context.meta.get("home"))
 
 
-def _give_large_blocks_back() -> None:
-    """Left to itself, glibc keeps the memory of the largest photo that it has seen, several times over."""
+def tune_allocator() -> None:
+    """Left to itself, glibc keeps the memory of the largest photo that it has seen, several times over.
+
+    Blocks the size of an ordinary JPEG are kept, since asking the kernel for each anew takes a tenth of a scan.
+    """
     import ctypes
     import platform
 
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2_000_000)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 1_000_000)
+        ctypes.CDLL(None).mallopt(trim_threshold, 8_000_000)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 5_000_000)
 
 
 def engine_of(context: typer.Context, **options: object) -> "Engine":
     """Closed when the command ends."""
     from edge.engine import Engine
 
-    _give_large_blocks_back()
+    tune_allocator()
     return context.with_resource(Engine(settings_of(context).overridden(**options)))

@@ -44,6 +44,9 @@ def report_sidecars(paths: Sequence[Path], dry_run: bool, verb: str, done: str) 
 
 @contextmanager
 def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from rich import progress
     from rich.console import Console
 
@@ -55,7 +58,7 @@ def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
     def show(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
         # Not before there is work: a first run shows the download's bar until then.
-        if total and console.is_terminal:
+        if total:
             bar.start()
 
     try:

@@ -53,7 +53,7 @@ def shared_offsets(
         return chosen, np.abs(utc[chosen] - utc) <= ZONE_REACH_S
 
     shared = offset.copy()
-    for stated in np.unique(offset[~assumed]):
+    for stated in sorted(set(offset[~assumed].tolist())):
         shared[nearest(~assumed & (offset == stated))[1]] = stated
     if located.any():
         lender, in_reach = nearest(located)

@@ -14,6 +14,7 @@ from edge.catalog.database import Database
 from edge.errors import EdgetagError
 from edge.hub import discovery
 from edge.pipeline.timing import age_s
+from edge.places.zones import Zones
 from edge.records import Photo
 from edge.settings import Settings
 from edge.sync.link import Address, Connection, Delivery
@@ -80,7 +81,7 @@ class Announcer:
             self._retain(link, discovery.CONFIG_TOPIC, to_json(discovery.configuration()))
             self._retain(link, discovery.AVAILABLE, b"online")
         for key, photo_id in pages.own_photos_after(db, self._last_key):
-            self.hear(photo_id, age_s(db, key, self._clock, self._settings.timezone))
+            self.hear(photo_id, age_s(db, key, self._clock, Zones(self._settings)))
         self._last_key = pages.last_photo_key(db)
         for photo_id, live_until in [self._waiting.popleft() for _ in range(len(self._waiting))]:
             if time.monotonic() < live_until and not self._announce(link, photo_id):

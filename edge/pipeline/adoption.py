@@ -10,6 +10,7 @@ from edge.errors import RejectedError
 from edge.pipeline import editing
 from edge.pipeline.reconciling import doubt, merge_time_and_place
 from edge.pipeline.timing import settle
+from edge.places.zones import Zones
 
 
 def _known_photo(db: Database, device: str, holding: Holding) -> int | None:
@@ -34,7 +35,7 @@ def _reconcile(db: Database, key: int, device: str, holding: Holding, holders: d
     merge_time_and_place(db, key, holding.stamp, holding.position, holding.position_source, holders.get(device))
 
 
-def adopt(db: Database, device: str, holding: Holding, home_zone: str | None) -> bool:
+def adopt(db: Database, device: str, holding: Holding, zones: Zones) -> bool:
     """Returns whether it is new to the hub."""
     if log.has_entry(db, "removal", f"{device} {holding.ids[0]}"):
         return False
@@ -59,7 +60,7 @@ def adopt(db: Database, device: str, holding: Holding, home_zone: str | None) ->
     if holders.keys() <= {device} or not observations.has_thumbnail(db, key):
         observations.set_shape(db, key, holding.width, holding.height, holding.camera)
         observations.set_sight(db, key, holding.sight)
-    settle(db, key, home_zone)
+    settle(db, key, zones)
     observations.note_change(db, key)
     return not known_key
 
@@ -75,14 +76,14 @@ def _go_by(db: Database, key: int, copies: list[Copy]) -> None:
         observations.set_position(db, key, min(positions, default=None), "file" if positions else None)
 
 
-def release(db: Database, device: str, photos: Sequence[int], home_zone: str | None) -> None:
+def release(db: Database, device: str, photos: Sequence[int], zones: Zones) -> None:
     """A photo stays for as long as another device has it."""
     last = []
     for key in dict.fromkeys(photos):
         holdings.drop_files(db, key, device)
         if staying := list(holdings.holders(db, key).values()):
             _go_by(db, key, staying)
-            settle(db, key, home_zone)
+            settle(db, key, zones)
             observations.settle_device(db, key)
             observations.note_change(db, key)
         else:

@@ -9,6 +9,7 @@ from edge.catalog.database import Database
 from edge.errors import UnreadableError
 from edge.media.gpx import Track, read_points
 from edge.pipeline.geotagging import geotag
+from edge.places.zones import Zones
 from edge.records import Problem
 from edge.settings import Settings
 
@@ -34,7 +35,7 @@ class Annotator:
             with self._db.writing():
                 for key in batch if self._settings.fixed else ():
                     observations.mark_fixed(self._db, key)
-                placed += geotag(self._db, batch, self._track, self._settings.timezone) if self._track else 0
+                placed += geotag(self._db, batch, self._track, Zones(self._settings)) if self._track else 0
         return placed
 
 

@@ -10,6 +10,7 @@ from edge.media.reading import READER_VERSION
 from edge.pipeline.observer import Observation
 from edge.pipeline.reconciling import EMBEDDED, merge_time_and_place
 from edge.pipeline.timing import settle
+from edge.places.zones import Zones
 from edge.records import Edit, Facts, PhotoFile, tag_key
 
 # A phone writes its RAW and its JPEG a moment apart.
@@ -62,7 +63,7 @@ def _honour_deletions(db: Database, key: int, facts: Facts, earlier: Copy | None
     return len(gone)
 
 
-def take_in(db: Database, observation: Observation, home_zone: str | None) -> Entered:
+def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
     file, facts, sight = observation
     earlier = copies.copy_at(db, file.path)
     known_key = _known_photo(db, file, facts, earlier)
@@ -80,7 +81,7 @@ def take_in(db: Database, observation: Observation, home_zone: str | None) -> En
         observations.set_sight(db, key, sight)
     if facts.fixed:
         observations.mark_fixed(db, key)
-    settle(db, key, home_zone)
+    settle(db, key, zones)
     copies.set_copy(db, key, file, signature_of(file), facts)
     observations.settle_device(db, key)
     copies.set_failures(db, file.path, facts.problems)

@@ -1,13 +1,14 @@
 """From a file or a frame to an observation. Nothing here touches the catalog, so it can run on any thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.errors import UnreadableError
-from edge.media.pixels import thumbnail_of
+from edge.media.pixels import MIN_SHORT_SIDE_PX, thumbnail_of
 from edge.media.reading import open_photo
 from edge.records import Concept, Embedding, Facts, PhotoFile, Pixels, Problem, Sight
 from edge.settings import Settings
@@ -34,16 +35,26 @@ class Observer:
     def tagger(self) -> Tagger:
         return Tagger(self._pack)
 
-    def _embed(self, pixels: Pixels) -> Embedding:
+    @contextmanager
+    def _network(self) -> Iterator[Network]:
         # A network serves one thread at a time, and there are only as many as have been needed at once.
         try:
             network = self._idle_networks.pop()
         except IndexError:
             network = Network(self._pack, self._runtime)
         try:
-            return network.embed(pixels)
+            yield network
         finally:
             self._idle_networks.append(network)
+
+    @cached_property
+    def _short_side_px(self) -> int:
+        with self._network() as network:
+            return max(MIN_SHORT_SIDE_PX, min(network.size))
+
+    def _embed(self, pixels: Pixels) -> Embedding:
+        with self._network() as network:
+            return network.embed(pixels)
 
     def concepts(self, pixels: Pixels) -> list[Concept]:
         return self.tagger.concepts(self._embed(pixels))
@@ -65,7 +76,7 @@ class Observer:
                 if is_seen(photo.facts.id):
                     return Observation(file, photo.facts, None)
                 if pixels is None and photo.decode:
-                    pixels = photo.decode()
+                    pixels = photo.decode(self._short_side_px)
         except UnreadableError as error:
             return Problem(file.path, str(error))
         sight = Sight(self.model, self.tagger_version) if pixels is None else self.see(pixels)

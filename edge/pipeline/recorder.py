@@ -16,7 +16,7 @@ from edge.capture.position import Locator
 from edge.capture.triggers import ChangeDetector
 from edge.errors import CameraError
 from edge.media.stamping import stamp_jpeg
-from edge.places.zones import local_stamp
+from edge.places.zones import Zones, local_stamp
 from edge.records import Boot, Notice, Pixels, from_seconds, offset_text
 from edge.settings import Settings
 from edge.storage import replace_file
@@ -137,7 +137,7 @@ class Recorder(threading.Thread):
 
     def _save(self, jpeg: bytes, utc_s: float, boot: Boot) -> Path:
         position = self._locator.position()
-        stamp = local_stamp("capture", utc_s, position, self._settings.timezone)
+        stamp = local_stamp("capture", utc_s, position, Zones(self._settings))
         taken = from_seconds(stamp.seconds)
         offset = offset_text(stamp.offset_s) if boot.trusted and stamp.offset_s is not None else None
         folder = self._settings.captures_folder / f"{taken:%Y-%m-%d}"

@@ -17,6 +17,7 @@ from edge.catalog.database import Database
 from edge.media.formats import RAW_SUFFIXES, is_photo
 from edge.pipeline.intake import Entered, signature_of, take_in
 from edge.pipeline.observer import Observation, Observer
+from edge.places.zones import Zones
 from edge.records import PhotoFile, Problem
 from edge.settings import Settings
 
@@ -113,7 +114,7 @@ class Scanner:
                         copies.set_failures(self._db, result.path, [result])
                         committed.problems.append(result)
                     elif not self._stays_removed(result):
-                        committed.photos.append(take_in(self._db, result, self._settings.timezone))
+                        committed.photos.append(take_in(self._db, result, Zones(self._settings)))
                         committed.problems.extend(result.facts.problems)
         return committed
 

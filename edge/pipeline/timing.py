@@ -6,51 +6,51 @@ from edge.capture.clock import DeviceClock
 from edge.catalog import clocks, observations
 from edge.catalog.database import Database
 from edge.events.clocks import clock_of
-from edge.places.zones import local_stamp, settle_time
+from edge.places.zones import Zones, local_stamp, settle_time
 
 
-def retime(db: Database, key: int, home_zone: str | None) -> None:
-    if settle(db, key, home_zone):
+def retime(db: Database, key: int, zones: Zones) -> None:
+    if settle(db, key, zones):
         observations.note_change(db, key)
 
 
-def settle(db: Database, key: int, home_zone: str | None) -> bool:
+def settle(db: Database, key: int, zones: Zones) -> bool:
     """Whether that changed its time, which the caller must then note."""
     known = observations.stored(db, key)
     stamp, boot = known.stamp, known.boot
     doubted = bool(boot and not boot.trusted)
     if boot and doubted and (start_s := clocks.boot_start(db, boot.id)) is not None:
-        stamp, doubted = local_stamp(stamp.source, start_s + boot.uptime_s, known.position, home_zone), False
+        stamp, doubted = local_stamp(stamp.source, start_s + boot.uptime_s, known.position, zones), False
     elif stamp.source != "mtime" and (shift_s := clocks.camera_shift(db, key, known.camera, stamp.seconds)):
         stamp, doubted = replace(stamp, seconds=stamp.seconds + shift_s), False
-    time = settle_time(stamp, known.position, home_zone)
+    time = settle_time(stamp, known.position, zones)
     return observations.set_time(db, key, time, "reset" if doubted else clock_of(time))
 
 
-def retime_camera(db: Database, camera: str, home_zone: str | None) -> int:
+def retime_camera(db: Database, camera: str, zones: Zones) -> int:
     """Returns how many of its photos moved."""
     moved = 0
     for key in clocks.photos_of_camera(db, camera):
         before = observations.stored(db, key)
-        retime(db, key, home_zone)
+        retime(db, key, zones)
         if observations.stored(db, key).wall_s != before.wall_s:
             moved += 1
             if before.position_source == "gpx":  # it was read off the track at the wrong time
                 observations.set_position(db, key, None, None)
-                retime(db, key, home_zone)
+                retime(db, key, zones)
     return moved
 
 
-def learn_boot_start(db: Database, clock: DeviceClock, home_zone: str | None) -> None:
+def learn_boot_start(db: Database, clock: DeviceClock, zones: Zones) -> None:
     """Once true time has arrived, this boot's photos can be dated from their uptime."""
     if clocks.awaits_true_time(db, clock.boot_id) and (start_s := clock.true_start_s()) is not None:
         with db.writing():
             clocks.set_boot_start(db, clock.boot_id, start_s)
             for key in clocks.doubted_photos(db, clock.boot_id):
-                retime(db, key, home_zone)
+                retime(db, key, zones)
 
 
-def age_s(db: Database, key: int, clock: DeviceClock, home_zone: str | None) -> float | None:
+def age_s(db: Database, key: int, clock: DeviceClock, zones: Zones) -> float | None:
     """How long ago a photo was taken, if this device can tell."""
     known, (utc_s, boot) = observations.stored(db, key), clock.read()
     if known.boot and known.boot.id == boot.id:
@@ -59,5 +59,5 @@ def age_s(db: Database, key: int, clock: DeviceClock, home_zone: str | None) -> 
     if known.clock != "set" or not boot.trusted:
         return None
     if known.offset_s is None:
-        return local_stamp("capture", utc_s, None, home_zone).seconds - known.wall_s
+        return local_stamp("capture", utc_s, None, zones).seconds - known.wall_s
     return utc_s - (known.wall_s - known.offset_s)

@@ -26,7 +26,7 @@ from edge.pipeline.retention import enforce_retention
 from edge.pipeline.scanner import BATCH_PHOTOS, Committed, Result, Scanner
 from edge.pipeline.settling import SettlingGate
 from edge.pipeline.sidecars import SidecarWriter
-from edge.places.zones import learn_zone, local_stamp
+from edge.places.zones import Zones, local_stamp
 from edge.records import Boot, Notice, PhotoFile, Problem, Update
 from edge.settings import Settings
 from edge.storage import expanded
@@ -60,7 +60,7 @@ class _FreshFileGate(SettlingGate):
         if not isinstance(passed, Observation) or passed.facts.stamp.kind != "wall":
             return passed
         facts, now_s = passed.facts, self._clock.system_s()
-        offset_s = local_stamp("capture", now_s, None, self._settings.timezone).offset_s
+        offset_s = local_stamp("capture", now_s, None, Zones(self._settings)).offset_s
         age_s = (
             now_s - facts.stamp.seconds + (facts.stamp.offset_s if facts.stamp.offset_s is not None else offset_s or 0)
         )
@@ -92,8 +92,6 @@ class Watcher:
         self._annotator = Annotator(self._db, self._settings, gpx)
         yield from self._annotator.problems
         with closing(Locator(self._settings, self._clock, self._outbox.put)) as locator:
-            if locator.source == "fixed" and (position := locator.position()):
-                learn_zone(position)
             if callable(source):
                 yield from self._watch_camera(source, "camera", locator)
             elif is_camera(source):
@@ -107,7 +105,7 @@ class Watcher:
 
     def _start_feed(self, root: Path) -> Feed:
         def local_now() -> int:
-            return local_stamp("capture", self._clock.read()[0], None, self._settings.timezone).seconds
+            return local_stamp("capture", self._clock.read()[0], None, Zones(self._settings)).seconds
 
         writer = SidecarWriter(self._db, self._settings) if self._settings.xmp else None
         return Feed(self._db, root, self._refresh, self._annotator, writer, local_now)

@@ -1,7 +1,6 @@
 """Turn GeoNames' list of towns into the compact index: `python -m edge.places.build_towns FILE`."""
 
 import json
-import sys
 import zlib
 from importlib import resources
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from edge.places.towns import TOWN
+from edge.storage import run_builder
 
 
 def _compact(entry: dict[str, Any]) -> Any:
@@ -27,10 +27,4 @@ def build_index(target: Path) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        build_index(Path(sys.argv[1]))
-    except OSError as failure:
-        print(f"could not build the town index: {failure}")
-        sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_builder(build_index, "the town index")

@@ -12,6 +12,7 @@ from edge.catalog.database import Database
 from edge.errors import EdgetagError, RefusedError, RejectedError
 from edge.pipeline.recognition import Recogniser
 from edge.places.towns import Towns
+from edge.places.zones import Zones
 from edge.settings import Settings
 from edge.sync import wire
 from edge.sync.channel import Channel, OutOfStepError
@@ -176,7 +177,7 @@ class Courier:
             db, device, epoch=hello["epoch"], received=up_from, acknowledged=down_from, synced_s=time.time()
         )
         replica = HubReplica(
-            db, self._recogniser, device, self._household.secret, self._settings.timezone, self._on_arrival
+            db, self._recogniser, device, self._household.secret, Zones(self._settings), self._on_arrival
         )
         channel = Channel(db, replica, hello["session"], down_from, up_from, lambda text: self._complain(login, text))
         self.visitors[login] = Visitor(channel, replica, hello["token"])

@@ -14,6 +14,7 @@ from edge.errors import EdgetagError, LinkError, RefusedError
 from edge.pipeline import timing
 from edge.pipeline.recognition import Recogniser
 from edge.places.towns import Towns
+from edge.places.zones import Zones
 from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.storage import sole_use
 from edge.sync.channel import OutOfStepError
@@ -60,7 +61,7 @@ class Syncer:
     def sync(self, wait_s: float = 10, on_progress: OnProgress = lambda done, total: None) -> SyncReport:
         """Returns once the hub has committed everything, and this device all that the hub had for it."""
         db, member = self._db, Membership.load(self._settings.home)
-        timing.learn_boot_start(db, self._clock, self._settings.timezone)
+        timing.learn_boot_start(db, self._clock, Zones(self._settings))
         self._recogniser.refresh()
         self._report = SyncReport(log.count_after(db, "up", log.peer(db, HUB).acknowledged))
         goal, self._heard_at, self._on_progress = db.last_change(), time.monotonic(), on_progress
@@ -124,7 +125,7 @@ class Syncer:
                 "the hub refused this device's password: it has been unpaired, or its name given to another;"
                 f" {PAIR_AGAIN}"
             ) from None
-        replica = DeviceReplica(self._db, self._recogniser, self._clock, self._settings.timezone, self._count)
+        replica = DeviceReplica(self._db, self._recogniser, self._clock, Zones(self._settings), self._count)
         with closing(link):
             while True:
                 patience_s = PATIENCE_S[min(self._misses, len(PATIENCE_S) - 1)]

@@ -9,6 +9,7 @@ from edge.catalog.edits import EditName
 from edge.catalog.log import HUB, Direction, Entry
 from edge.pipeline import editing, timing
 from edge.pipeline.recognition import Recogniser
+from edge.places.zones import Zones
 from edge.sync import payloads
 from edge.sync.payloads import Record
 
@@ -22,11 +23,11 @@ class DeviceReplica:
         db: Database,
         recogniser: Recogniser,
         clock: DeviceClock,
-        home_zone: str | None,
+        zones: Zones,
         on_change: Callable[[int], None],
     ) -> None:
         self._on_change = on_change
-        self._db, self._recogniser, self._clock, self._home_zone = db, recogniser, clock, home_zone
+        self._db, self._recogniser, self._clock, self._zones = db, recogniser, clock, zones
         self._removed: list[str] = []
         self._cameras: set[str] = set()
 
@@ -49,7 +50,7 @@ class DeviceReplica:
         if key is None:
             return {"kind": "removal", "id": entry.key, "by_hub": removals.is_removed(db, entry.key)}
         holding = holdings.read(db, key, with_pixels=entry.kind == "sight")
-        age_s = timing.age_s(db, key, self._clock, self._home_zone)
+        age_s = timing.age_s(db, key, self._clock, self._zones)
         return payloads.photo_record(holding, age_s) if holding.files else None
 
     def apply(self, record: Record) -> None:
@@ -79,7 +80,7 @@ class DeviceReplica:
     def finish_batch(self) -> None:
         db = self._db
         while self._cameras:
-            timing.retime_camera(db, self._cameras.pop(), self._home_zone)
+            timing.retime_camera(db, self._cameras.pop(), self._zones)
         ids, self._removed = [name for name in self._removed if not removals.is_removed(db, name)], []
         if keys := {key for name in ids if (key := observations.key_of(db, name))}:
             self._recogniser.refresh()  # so that their events' edits find an heir

@@ -10,6 +10,7 @@ from edge.catalog.log import Direction, Entry
 from edge.errors import RejectedError
 from edge.pipeline import adoption, timing
 from edge.pipeline.recognition import Recogniser
+from edge.places.zones import Zones
 from edge.records import Edit
 from edge.sync import payloads
 from edge.sync.payloads import Record
@@ -28,11 +29,11 @@ class HubReplica:
         recogniser: Recogniser,
         device: str,
         secret: str,
-        home_zone: str | None,
+        zones: Zones,
         on_arrival: Callable[[str, float], None],
     ) -> None:
         """`on_arrival` hears each new photo's id and age, before it is committed."""
-        self._db, self._recogniser, self.peer, self._secret, self._home_zone = db, recogniser, device, secret, home_zone
+        self._db, self._recogniser, self.peer, self._secret, self._zones = db, recogniser, device, secret, zones
         self._leaving: list[int] = []
         self._cameras: set[str] = set()
         self._on_arrival = on_arrival
@@ -68,7 +69,7 @@ class HubReplica:
 
     def apply(self, record: Record) -> None:
         if record["kind"] == "photo":
-            is_new = adoption.adopt(self._db, self.peer, payloads.holding_from(record), self._home_zone)
+            is_new = adoption.adopt(self._db, self.peer, payloads.holding_from(record), self._zones)
             if is_new and record["age_s"] is not None:
                 self._on_arrival(record["id"], record["age_s"])
         elif record["kind"] == "edit":
@@ -115,11 +116,11 @@ class HubReplica:
 
     def finish_batch(self) -> None:
         while self._cameras:
-            timing.retime_camera(self._db, self._cameras.pop(), self._home_zone)
+            timing.retime_camera(self._db, self._cameras.pop(), self._zones)
         leaving, self._leaving = self._leaving, []
         if leaving:
             self._recogniser.refresh()  # so that their events' edits find an heir
-            adoption.release(self._db, self.peer, leaving, self._home_zone)
+            adoption.release(self._db, self.peer, leaving, self._zones)
 
 
 def _anchors(edit: Edit) -> list[str]:

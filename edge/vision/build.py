@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 
 from edge.errors import EdgetagError
 from edge.settings import DEFAULT_MODEL
+from edge.storage import run_builder
 from edge.vision.graph import quantize_rows
 from edge.vision.manifest import SHIPPED, read_manifest, sha256_of
 from edge.vision.mobilenet import describe
@@ -65,13 +66,10 @@ def build_pack(weights: Weights, folder: Path, *, quantized: bool = True) -> Non
     replace(read_manifest(SHIPPED / DEFAULT_MODEL), files=files).save(folder)
 
 
+def _download_and_build(folder: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as downloads:
+        build_pack(download_weights(Path(downloads)), folder)
+
+
 if __name__ == "__main__":
-    target = Path(sys.argv[1])
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent) as downloads:
-            build_pack(download_weights(Path(downloads)), target)
-    except (EdgetagError, OSError) as failure:
-        print(failure)
-        sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_builder(_download_and_build, "the model pack")

@@ -28,15 +28,15 @@ class Network:
         height, width = (size or manifest.side_px for size in (shape[2:] if self._channels_first else shape[1:3]))
         if not height or not width:
             raise EdgetagError(f"{path} leaves its input size open; give `side_px` in the manifest")
-        self._size = (width, height)
+        self.size = (width, height)
         # One matrix reorders the channels and normalises them, in a single pass over the pixels.
         order = np.eye(3) if manifest.channels == "BGR" else np.eye(3)[::-1]
         self._normalise = np.column_stack([order, np.negative(manifest.mean)]) / np.array(manifest.std)[:, None]
 
     def embed(self, pixels: Pixels) -> Embedding:
         # Squeezed, not cropped: what stands at the edge of the frame counts too.
-        shrinks = pixels.shape[1] >= self._size[0] and pixels.shape[0] >= self._size[1]
-        small = cv2.resize(pixels, self._size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+        shrinks = pixels.shape[1] >= self.size[0] and pixels.shape[0] >= self.size[1]
+        small = cv2.resize(pixels, self.size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
         batch = np.asarray(cv2.transform(small.astype(np.float32), self._normalise), np.float32)[None]
         output = self._runtime.run(batch.transpose(0, 3, 1, 2) if self._channels_first else batch)
         values, scales = quantize_rows(output[None])

@@ -1,11 +1,14 @@
 from datetime import datetime
 
+import numpy as np
 import pytest
+import tzfpy
 
 from edge.places.towns import Towns
-from edge.places.zones import settle_time
+from edge.places.zone_map import zone_map
+from edge.places.zones import Zones, settle_time
 from edge.records import Position, Stamp, from_seconds, to_seconds
-from edge.settings import default_models
+from edge.settings import Settings, default_models
 from tests.support import MONACO, OSAKA, PARIS
 
 NOON = to_seconds(datetime(2025, 6, 14, 12))
@@ -38,11 +41,21 @@ def test_the_town_is_the_one_a_person_would_name(spot, town):
         (Stamp("sidecar", NOON, "utc"), None, (8, -14400, "assumed", 8)),
     ],
 )
-def test_a_zone_is_found_or_marked_but_never_invented(stamp, spot, expected):
-    time = settle_time(stamp, spot and Position(*spot), "America/New_York")
+def test_a_zone_is_found_or_marked_but_never_invented(stamp, spot, expected, tmp_path):
+    time = settle_time(
+        stamp, spot and Position(*spot), Zones(Settings.load(tmp_path).overridden(timezone="America/New_York"))
+    )
     assert (
         from_seconds(time.wall_s).hour,
         time.offset_s,
         time.offset_source,
         from_seconds(time.local_s).hour,
     ) == expected
+
+
+def test_the_zone_map_on_disk_answers_as_tzfpy_does():
+    spots = np.random.default_rng(0).uniform((-90, -180), (90, 180), (3000, 2)).tolist()
+    spots += [(43.8, 87.6), (47.697, 8.69), (-16.8, 179.99), (-16.8, -179.99)]  # two zones; an enclave; the date line
+    ours = zone_map(default_models())
+    assert [ours.name_at(Position(*spot)) for spot in spots] == [tzfpy.get_tz(lon, lat) for lat, lon in spots]
+    assert all(ours.name_at(Position(lat, lon)) for lat in (-90, 0, 90) for lon in (-180, 0, 180))

@@ -1,6 +1,5 @@
 """Peak memory of `edgetag scan --jobs 1`, together with any process that it starts. Linux only."""
 
-import argparse
 import os
 import re
 import subprocess
@@ -10,37 +9,33 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tools.datasets import parser_with_data
 
-def _kilobytes(pid: int, field: str) -> int:
+
+def megabytes_of(pid: int | str, field: str) -> float:
+    """`VmRSS` is a process's memory now, and `VmHWM` the most that it has had. 0 once it has ended."""
     with suppress(OSError):
         if found := re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
-            return int(found[1])
+            return int(found[1]) * 1024 / 1e6
     return 0
 
 
-def peak_megabytes(arguments: list[str | Path], environment: dict[str, str]) -> float:
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen([sys.executable, "-m", "edge", *arguments], env=environment, stdout=quiet, stderr=quiet)
-    peak = 0
-    while True:
-        pid, status, usage = os.wait4(process.pid, os.WNOHANG)
-        if pid:
-            assert status == 0, arguments
-            return max(peak, usage.ru_maxrss) * 1024 / 1e6
+def peak_megabytes(module: str, *arguments: str | Path) -> float:
+    """Sampled, because the peak that `wait4` reports starts from the parent's size."""
+    quiet, peak = subprocess.DEVNULL, 0.0
+    process = subprocess.Popen([sys.executable, "-m", module, *arguments], stdout=quiet, stderr=quiet)
+    while process.poll() is None:
         with suppress(OSError):
             children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-            peak = max(
-                peak, _kilobytes(process.pid, "VmRSS") + sum(_kilobytes(int(each), "VmHWM") for each in children)
-            )
+            together = megabytes_of(process.pid, "VmRSS") + sum(megabytes_of(each, "VmHWM") for each in children)
+            peak = max(peak, together, megabytes_of(process.pid, "VmHWM"))
         time.sleep(0.005)
+    assert process.returncode == 0, arguments
+    return peak
 
 
 def main() -> None:
-    # Not the shared parser: that module loads the decoders, and a child's peak starts from its parent's size.
-    parser = argparse.ArgumentParser(description=__doc__)
-    folder = os.environ.get("EDGETAG_DATA")
-    parser.add_argument("--data", type=Path, default=folder, required=not folder)
-    data = parser.parse_args().data
+    data = parser_with_data(__doc__).parse_args().data
     other = data / "formats/other"
     cases: dict[str, list[Path]] = {
         "First run, full-size JPEGs": [data / "formats/fullsize"],
@@ -51,8 +46,8 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as scratch:
         for name, paths in cases.items():
-            environment = os.environ | {"EDGETAG_MODELS": f"{scratch}/models", "EDGETAG_HOME": f"{scratch}/{name}"}
-            print(f"{name}: {peak_megabytes(['scan', '--jobs', '1', *paths], environment):.0f} MB")
+            os.environ.update(EDGETAG_MODELS=f"{scratch}/models", EDGETAG_HOME=f"{scratch}/{name}")
+            print(f"{name}: {peak_megabytes('edge', 'scan', '--jobs', '1', *paths):.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,33 +1,40 @@
-"""Time a scan against a plain pipeline, and adding a photo to a large catalog against a small one. Linux only."""
+"""A scan beside a plain and a tuned pipeline, on one core and on all: time, stages and memory. Linux only."""
 
+import cProfile
 import os
-import shutil
-import statistics
-import subprocess
-import sys
+import re
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from edge import Engine
-from edge.pipeline.intake import take_in
-from edge.pipeline.observer import Observation
-from edge.records import HOUR_S, PhotoFile, Position, Stamp, from_seconds, to_seconds
-from edge.vision.runtimes import open_runtime
+from edge.cli.options import tune_allocator
 from tools.datasets import parser_with_data
+from tools.measure.baselines import READERS, Baseline
+from tools.measure.memory import peak_megabytes
 from tools.measure.quantization import float_pack
-from tools.sample_day import exif_for, sample_picture
 
-ROUNDS = 7
-CATALOG_SIZES = (1000, 100_000)
-PHOTOS_AN_EVENT = 20
-START_S = to_seconds(datetime(2015, 1, 1))
+ROUNDS = 9
+COPIES = 6
+EXIF_BYTES = 65536
+# By the function that does each.
+STAGES = {
+    "Reading the file and its metadata": ("_read", "-hash_spans"),
+    "Hashing": ("hash_spans",),
+    "Huffman walk": ("block_levels",),
+    "Colour and turning": ("decode_jpeg", "-block_levels"),
+    "Resizing for the network": ("Network.embed", "-LiteRtRuntime.run"),
+    "Network": ("LiteRtRuntime.run",),
+    "Tags": ("Tagger.concepts",),
+    "Thumbnail": ("thumbnail_of",),
+    "Catalog": ("Scanner.commit",),
+    "Events": ("Engine._refresh",),
+    "Whole scan": ("Engine.scan",),
+}
 
 
 def seconds_of(action: Callable[..., object], *arguments: object) -> float:
@@ -36,73 +43,77 @@ def seconds_of(action: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - start
 
 
-def against_plain(folder: Path, scratch: Path) -> None:
-    pack = float_pack(scratch)
-    runtime, paths = open_runtime(pack.network("onnx")), sorted(folder.iterdir())
-    mean, std = np.array(pack.manifest.mean, np.float32), np.array(pack.manifest.std, np.float32)
-
-    def plain() -> None:
-        for path in paths:
-            small = Image.open(path).convert("RGB").resize((224, 224))
-            runtime.run(((np.asarray(small) - mean) / std).transpose(2, 0, 1)[None])
-
-    times = []
-    with Engine(scratch / "speed") as engine:
-        for _ in range(1 + ROUNDS):  # the first loads the models
-            times.append((seconds_of(plain), seconds_of(lambda: engine.scan(folder, jobs=1))))
-            assert engine.remove_photos(*paths) == len(paths)
-    plain_ms, scan_ms = np.median(times[1:], axis=0) / len(paths) * 1000
-    print(f"One core: plain {plain_ms:.1f} ms a photo, scan {scan_ms:.1f} ms; {plain_ms / scan_ms:.2f} times as fast")
+def distinct_copies(originals: Path, folder: Path) -> list[Path]:
+    """Each with another second in its EXIF, since a scan does not decode a photo that it has seen."""
+    folder.mkdir()
+    for path in originals.iterdir():
+        data = path.read_bytes()
+        for copy in range(COPIES):
+            head = re.sub(rb"(?<=:\d\d \d\d:\d\d:)\d\d", b"%02d" % copy, data[:EXIF_BYTES])
+            (folder / f"{copy}-{path.name}").write_bytes(head + data[EXIF_BYTES:])
+    return sorted(folder.iterdir())
 
 
-def _fill(engine: Engine, template: Path, count: int) -> None:
-    """Simulated photos: one real observation, repeated under other ids, times and paths."""
-    real = engine._observer.observe(PhotoFile(template, ""), lambda _: False)
-    assert isinstance(real, Observation)
-    with engine._db.writing():
-        for number in range(count):
-            event, shot = divmod(number, PHOTOS_AN_EVENT)
-            stamp = Stamp("exif", START_S + event * 12 * HOUR_S + shot * 120)
-            facts = replace(real.facts, id=os.urandom(16).hex(), stamp=stamp, position=Position(48.86, 2.29))
-            take_in(engine._db, Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), facts, real.sight), None)
-    engine.status()
+def _scan_seconds(engine: Engine, paths: list[Path], jobs: int) -> float:
+    seconds = seconds_of(lambda: engine.scan(paths[0].parent, jobs=jobs))
+    assert engine.remove_photos(*paths) == len(paths)
+    return seconds
 
 
-def adding_one(scratch: Path) -> None:
-    picture, template = sample_picture("coffee.png"), scratch / "template.jpg"
-    picture.save(template)
-    engines = [Engine(scratch / f"catalog-{size}") for size in CATALOG_SIZES]
-    for engine, size in zip(engines, CATALOG_SIZES, strict=True):
-        _fill(engine, template, size)
-    times: list[list[float]] = [[] for _ in engines]
-    for number in range(40):
-        for engine, size, taken in zip(engines, CATALOG_SIZES, times, strict=True):
-            # Late photos, each into another event in the middle of the catalog.
-            event = size // PHOTOS_AN_EVENT * (5 + number) // 50
-            path = scratch / f"late-{size}-{number}" / "a.jpg"
-            path.parent.mkdir()
-            picture.save(path, exif=exif_for(from_seconds(START_S + event * 12 * HOUR_S + 30), (48.86, 2.29)))
-            taken.append(seconds_of(engine.scan, path) + seconds_of(engine.events, path))
-    for engine in engines:
-        engine.close()
-    small, large = (statistics.median(taken) * 1000 for taken in times)
-    print(f"Adding one photo: {small:.1f} ms at 1,000 photos, {large:.1f} ms at 100,000; ratio {large / small:.2f}")
-    print(f"The catalog takes {engines[1]._db.path.stat().st_size / CATALOG_SIZES[1] / 1000:.0f} kB a photo")
+def side_by_side(engine: Engine, model: Path, paths: list[Path], cores: list[set[int]]) -> None:
+    """The pipelines take turns, and a ratio is the median over rounds, so that a machine's drift cancels."""
+    plain, tuned = (Baseline(read, model) for read in READERS.values())
+    few = paths[: len(paths) // COPIES]
+    rounds = []
+    for _ in range(1 + ROUNDS):  # the first loads the models
+        for allowed in cores:
+            os.sched_setaffinity(0, allowed)
+            jobs = len(allowed)
+            times = seconds_of(plain.run, few * jobs, jobs) / len(few * jobs), seconds_of(tuned.run, paths, jobs)
+            rounds.append((times[0], times[1] / len(paths), _scan_seconds(engine, paths, jobs) / len(paths)))
+    ms = np.reshape(rounds, (-1, len(cores), 3))[1:] * 1000
+    for column, allowed in enumerate(cores):
+        each, ratios = np.median(ms[:, column], axis=0), np.median(ms[:, column] / ms[:, column, 2:], axis=0)
+        print(
+            f"On {len(allowed)}: plain {each[0]:.1f} ms a photo, tuned {each[1]:.1f}, scan {each[2]:.1f};"
+            f" the scan is {ratios[0]:.2f} and {ratios[1]:.2f} times as fast"
+        )
+    gains = np.median(ms[:, 0] / ms[:, -1], axis=0)
+    print("All cores against one: plain {:.2f}, tuned {:.2f}, scan {:.2f}".format(*gains))
 
 
-def starting() -> None:
-    command = [shutil.which("edgetag", path=Path(sys.executable).parent) or "edgetag", "--help"]
-    times = [seconds_of(subprocess.check_output, command) for _ in range(ROUNDS)]
-    print(f"--help: {statistics.median(times):.2f} s")
+def stages(engine: Engine, paths: list[Path]) -> None:
+    with cProfile.Profile() as profile:
+        engine.scan(paths[0].parent, jobs=1)
+    spent: dict[str, float] = {}
+    for entry in profile.getstats():
+        if not isinstance(entry.code, str):
+            name = entry.code.co_qualname
+            spent[name] = max(spent.get(name, 0), entry.totaltime)
+    for stage, names in STAGES.items():
+        seconds = sum(-spent[name[1:]] if name.startswith("-") else spent[name] for name in names)
+        print(f"  {stage}: {seconds / len(paths) * 1000:.1f} ms")
+
+
+def memory(model: Path, folder: Path, cores: list[set[int]]) -> None:
+    baseline = partial(peak_megabytes, "tools.measure.baselines")
+    for allowed in cores:
+        os.sched_setaffinity(0, allowed)
+        peaks = [baseline(name, model, folder) for name in READERS]
+        peaks.append(peak_megabytes("edge", "--home", folder.with_name(f"home-{len(allowed)}"), "scan", folder))
+        print("Peak memory on {}: plain {:.0f} MB, tuned {:.0f}, scan {:.0f}".format(len(allowed), *peaks))
 
 
 def main() -> None:
     data = parser_with_data(__doc__).parse_args().data
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    starting()
-    with tempfile.TemporaryDirectory() as scratch:
-        against_plain(data / "formats/fullsize", Path(scratch))
-        adding_one(Path(scratch))
+    tune_allocator()  # as the command does
+    cores = [{min(os.sched_getaffinity(0))}, os.sched_getaffinity(0)]
+    with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch, "home")) as engine:
+        paths = distinct_copies(data / "formats/fullsize", Path(scratch, "photos"))
+        model = float_pack(Path(scratch)).network("onnx")
+        side_by_side(engine, model, paths, cores)
+        stages(engine, paths)
+        memory(model, paths[0].parent, cores)
 
 
 if __name__ == "__main__":

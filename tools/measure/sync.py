@@ -22,6 +22,7 @@ from edge import Engine, Settings
 from edge.catalog.database import Database
 from edge.pipeline.intake import take_in
 from edge.pipeline.observer import Observation, Observer
+from edge.places.zones import Zones
 from edge.records import DAY_S, PhotoFile
 from edge.sync.device import Syncer
 from tools.browser import chromium
@@ -42,6 +43,7 @@ def _albums(data: Path) -> list[Observation]:
 
 
 def _fill(home: Path, albums: list[Observation], numbers: range, *, timelapse: bool = False) -> None:
+    zones = Zones(Settings(home=home))
     with closing(Database(home)) as db, db.writing():
         for number in numbers:
             _, facts, sight = albums[0 if timelapse else number % len(albums)]
@@ -49,7 +51,7 @@ def _fill(home: Path, albums: list[Observation], numbers: range, *, timelapse: b
             shift_s = (number - numbers.start) * 5 if timelapse else -(number // len(albums)) * 23 * DAY_S
             stamp = replace(facts.stamp, seconds=facts.stamp.seconds + shift_s)
             facts = replace(facts, id=digest.hex()[:32], image_hash=digest, stamp=stamp, fixed=timelapse)
-            take_in(db, Observation(PhotoFile(Path(f"/photos/DCIM/IMG_{number}.jpg"), ""), facts, sight), None)
+            take_in(db, Observation(PhotoFile(Path(f"/photos/DCIM/IMG_{number}.jpg"), ""), facts, sight), zones)
 
 
 @contextmanager
