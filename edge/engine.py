@@ -20,7 +20,20 @@ from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
 from edge.places.towns import Towns
 from edge.places.zones import Zones
-from edge.records import CameraClock, Edit, Event, Photo, PhotoFile, Pixels, Problem, Status, Tag, Update, tag_key
+from edge.records import (
+    CameraClock,
+    Edit,
+    Event,
+    OnProgress,
+    Photo,
+    PhotoFile,
+    Pixels,
+    Problem,
+    Status,
+    Tag,
+    Update,
+    tag_key,
+)
 from edge.settings import Settings
 from edge.storage import expanded
 from edge.vision.vocabulary import find_word, spellings_under
@@ -29,7 +42,7 @@ from edge.vision.vocabulary import find_word, spellings_under
 if TYPE_CHECKING:
     from edge.capture.cameras import Camera
     from edge.pipeline.observer import Observer
-    from edge.pipeline.scanning import OnProblem, OnProgress, ScanReport
+    from edge.pipeline.scanning import OnProblem, ScanReport
     from edge.pipeline.sidecars import SidecarReport
 
 PathLike = str | os.PathLike[str]
@@ -89,7 +102,7 @@ class Engine:
         fixed: bool = False,
         xmp: bool = False,
         dry_run: bool = False,
-        on_progress: "OnProgress" = lambda done, total: None,
+        on_progress: OnProgress = lambda done, total: None,
         on_problem: "OnProblem" = lambda problem: None,
     ) -> "ScanReport":
         """Catalog the photos in these files and folders. A bad file is reported, and the rest go on.

@@ -1,6 +1,7 @@
 """The plain records that pass between packages, and out through the Python API."""
 
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]  # upright, height x width x (blue, green, red)
+OnProgress = Callable[[int, int], None]  # how many are done, and of how many
 
 TimeSource = Literal["capture", "exif", "xmp", "sidecar", "filename", "mtime"]
 PositionSource = Literal["file", "gpx", "gpsd", "termux", "fixed"]

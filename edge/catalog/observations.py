@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from edge.catalog import edits
+from edge.catalog import edits, removals
 from edge.catalog.database import Database, LogKind
 from edge.records import (
     Boot,
@@ -165,5 +165,5 @@ def delete_photo(db: Database, key: int) -> None:
     for device, name in db.rows(
         "SELECT DISTINCT device, id FROM copies JOIN ids USING (photo) WHERE photo = ? AND +device != ?", key, db.device
     ):
-        db.log_change("removal", f"{device} {name}")
+        removals.add(db, name, device)
     db.run("DELETE FROM photos WHERE key = ?", key)

@@ -1,4 +1,4 @@
-"""On a device: photos that were removed on the hub, whose files a scan must not bring back."""
+"""Photos that were removed on the hub, which neither a device's scan nor its sync may bring back."""
 
 import os
 from pathlib import Path
@@ -10,18 +10,27 @@ from edge.catalog.log import HUB
 RETURNED = "returned"  # in place of a peer, in the log entry that tells the hub that a photo is wanted again
 
 
-def is_removed(db: Database, photo_id: str) -> bool:
-    return log.has_entry(db, "removal", f"{HUB} {photo_id}")
+def is_removed(db: Database, photo_id: str, peer: str = HUB) -> bool:
+    """On the hub, `peer` is the device that had the photo."""
+    return log.has_entry(db, "removal", f"{peer} {photo_id}")
+
+
+def add(db: Database, photo_id: str, peer: str) -> None:
+    db.log_change("removal", f"{peer} {photo_id}")
+
+
+def drop(db: Database, photo_id: str, peer: str) -> None:
+    log.drop_entry(db, "removal", f"{peer} {photo_id}")
 
 
 def note_removed(db: Database, photo_id: str) -> None:
-    log.drop_entry(db, "removal", f"{RETURNED} {photo_id}")
-    db.log_change("removal", f"{HUB} {photo_id}")
+    drop(db, photo_id, RETURNED)
+    add(db, photo_id, HUB)
 
 
 def note_returned(db: Database, photo_id: str) -> None:
-    log.drop_entry(db, "removal", f"{HUB} {photo_id}")
-    db.log_change("removal", f"{RETURNED} {photo_id}")
+    drop(db, photo_id, HUB)
+    add(db, photo_id, RETURNED)
 
 
 def pass_over(db: Database, path: Path, signature: str) -> None:

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from edge.cli.options import EventName, Home, Json, engine_of, wants_json
-from edge.cli.output import counted, note, print_events, print_json, print_photos, printable, report
+from edge.cli.output import note, print_events, print_json, print_photos, printable, report
 from edge.errors import UsageError
+from edge.wording import counted
 
 photos_app = typer.Typer()
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
-from edge.cli.output import counted, note, print_json, print_table
+from edge.cli.output import note, print_json, print_table
 from edge.errors import UsageError
+from edge.wording import counted
 
 if TYPE_CHECKING:
     from edge.records import ClockOffset

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from edge.cli.options import EventName, Home, Json, PhotoNames, engine_of, wants_json
-from edge.cli.output import SHORT_ID_DIGITS, counted, note, print_events, print_photos
+from edge.cli.output import SHORT_ID_DIGITS, note, print_events, print_photos
+from edge.wording import counted
 
 event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
 tag_app = typer.Typer(help="Add or remove tags.", no_args_is_help=True)

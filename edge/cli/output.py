@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edge.errors import without_secrets
+from edge.wording import counted
 
 if TYPE_CHECKING:
     from edge.records import Event, Photo, Problem
@@ -30,10 +31,6 @@ def note(message: str) -> None:
 
 def report(problem: "Problem") -> None:
     note(printable(f"{problem.path}: {problem.cause}"))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def report_sidecars(paths: Sequence[Path], dry_run: bool, verb: str, done: str) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from edge.cli.options import DryRun, Fixed, Gpx, Home, Json, Xmp, engine_of, wants_json
-from edge.cli.output import counted, note, print_events, progress_bar, report, report_sidecars
+from edge.cli.output import note, print_events, progress_bar, report, report_sidecars
 from edge.errors import UsageError
+from edge.wording import counted
 
 MAX_EVENTS_SHOWN = 200
 

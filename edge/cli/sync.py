@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Home, Json, settings_of, wants_json
-from edge.cli.output import counted, note, print_json, printable, progress_bar
+from edge.cli.output import note, print_json, printable, progress_bar
+from edge.wording import counted
 
 if TYPE_CHECKING:
     from edge.settings import Settings

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Fixed, Gpx, Home, Json, Xmp, engine_of, wants_json
-from edge.cli.output import SHORT_ID_DIGITS, counted, note, print_json, printable, report
+from edge.cli.output import SHORT_ID_DIGITS, note, print_json, printable, report
 from edge.cli.service import Watchdog, stop_on_signal
 from edge.cli.sync import syncing
 from edge.errors import UsageError
+from edge.wording import counted
 
 if TYPE_CHECKING:
     from edge.records import EventUpdate, PhotoUpdate

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edge.catalog import clocks, holdings, log, observations
+from edge.catalog import clocks, holdings, observations, removals
 from edge.catalog.copies import Copy
 from edge.catalog.database import Database
 from edge.catalog.holdings import Holding
@@ -37,7 +37,7 @@ def _reconcile(db: Database, key: int, device: str, holding: Holding, holders: d
 
 def adopt(db: Database, device: str, holding: Holding, zones: Zones) -> bool:
     """Returns whether it is new to the hub."""
-    if log.has_entry(db, "removal", f"{device} {holding.ids[0]}"):
+    if removals.is_removed(db, holding.ids[0], device):
         return False
     known_key = _known_photo(db, device, holding)
     holders = holdings.holders(db, known_key) if known_key else {}

@@ -9,10 +9,9 @@ from edge.pipeline.annotation import Annotator, photos_under
 from edge.pipeline.observer import Observer
 from edge.pipeline.scanner import Committed, Progress, Scanner, core_count
 from edge.pipeline.sidecars import SidecarWriter
-from edge.records import Problem
+from edge.records import OnProgress, Problem
 from edge.settings import Settings
 
-OnProgress = Callable[[int, int], None]  # files done, files to do
 OnProblem = Callable[[Problem], None]
 
 

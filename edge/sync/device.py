@@ -15,6 +15,7 @@ from edge.pipeline import timing
 from edge.pipeline.recognition import Recogniser
 from edge.places.towns import Towns
 from edge.places.zones import Zones
+from edge.records import OnProgress
 from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.storage import sole_use
 from edge.sync.channel import OutOfStepError
@@ -31,8 +32,6 @@ RETRY_S = (0.2, 0.5, 1, 2, 5, 10, 30)
 REFUSED_RETRY_S = 300
 MAX_PROBLEMS_KEPT = 100
 LOCK_FILE = "sync.lock"  # one process syncs a catalog at a time
-
-OnProgress = Callable[[int, int], None]
 
 
 @dataclass

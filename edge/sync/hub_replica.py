@@ -3,7 +3,7 @@
 import hmac
 from collections.abc import Callable
 
-from edge.catalog import edits, holdings, log, observations, stand_ins
+from edge.catalog import edits, holdings, observations, removals, stand_ins
 from edge.catalog.database import Database
 from edge.catalog.edits import TAG_KINDS, EditName, StoredEdit
 from edge.catalog.log import Direction, Entry
@@ -77,7 +77,7 @@ class HubReplica:
         elif record["kind"] == "removal":
             self._apply_removal(record["id"], record["by_hub"])
         elif record["kind"] == "return":
-            log.drop_entry(self._db, "removal", f"{self.peer} {record['id']}")
+            removals.drop(self._db, record["id"], self.peer)
         elif record["title"] and record["end"]:
             self.latest_event = max((record["end"], record["title"]), self.latest_event, key=lambda event: event[0])
 
@@ -85,8 +85,8 @@ class HubReplica:
         db = self._db
         key = observations.key_of(db, photo_id) if self._own_id(photo_id) else None
         self._leaving += [key] if key else []
-        if by_hub and not log.has_entry(db, "removal", f"{self.peer} {photo_id}"):
-            db.log_change("removal", f"{self.peer} {photo_id}")
+        if by_hub and not removals.is_removed(db, photo_id, self.peer):
+            removals.add(db, photo_id, self.peer)
 
     def _apply_edit(self, offered: StoredEdit) -> None:
         db, known = self._db, edits.get(self._db, offered.name)
@@ -105,7 +105,7 @@ class HubReplica:
         # What this hub once sent is taken back whoever it is about: that is how a restored hub catches up.
         is_sealed = hmac.compare_digest(offered.seal or "", self._seal(offered))
         if not (is_its_own or is_sealed):
-            if offered.seal or any(log.has_entry(db, "removal", f"{self.peer} {name}") for name in _anchors(edit)):
+            if offered.seal or any(removals.is_removed(db, name, self.peer) for name in _anchors(edit)):
                 return  # no fault of the device's: an earlier hub sent it, or its photo has just been removed
             raise RejectedError(f"a `{edit.kind}` edit to photos that are not this device's")
         if offered.name.counter > edits.last_counter(db) + MAX_COUNTER_LEAP:

@@ -25,6 +25,7 @@ from edge.records import PhotoUpdate, Pixels
 from edge.vision.packs import find_pack
 from edge.vision.runtimes import open_runtime
 from tools.datasets import parser_with_data
+from tools.measure.memory import megabytes_of
 
 TWELVE_MEGAPIXELS = "formats/fullsize/Samsung_SM-G935L_Galaxy_S7_Edge.jpg"
 LANDINGS = 200
@@ -62,7 +63,7 @@ class Watch:
         return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
 
     def megabytes(self, name: str) -> float:
-        return self.counter("status", name) * 1024 / 1e6
+        return megabytes_of(self.process.pid, name)
 
     def cpu_s(self) -> float:
         return (

@@ -4,10 +4,7 @@ import time
 from datetime import datetime
 
 from edge.records import DAY_S, HOUR_S, Event
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+from edge.wording import counted
 
 
 def day(moment: datetime) -> str:
