@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import cached_property
@@ -12,18 +12,19 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from edge.capture.clock import DeviceClock
-from edge.catalog import clocks, copies, edits, observations, queries, tags
+from edge.catalog import clocks, copies, edits, named_places, observations, queries, tags
 from edge.catalog.database import Database
 from edge.errors import UnreadableError, UsageError
-from edge.pipeline import editing, timing
+from edge.extras import need
+from edge.pipeline import editing, learning, placing, timing
 from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
-from edge.places.towns import Towns
 from edge.places.zones import Zones
 from edge.records import (
     CameraClock,
     Edit,
     Event,
+    NamedPlace,
     OnProgress,
     Photo,
     PhotoFile,
@@ -31,8 +32,10 @@ from edge.records import (
     Problem,
     Status,
     Tag,
+    Trip,
     Update,
     tag_key,
+    valid_position,
 )
 from edge.settings import Settings
 from edge.storage import expanded
@@ -41,6 +44,9 @@ from edge.vision.vocabulary import find_word, spellings_under
 # The decoders and the model are imported on first use, so that listing and editing start quickly.
 if TYPE_CHECKING:
     from edge.capture.cameras import Camera
+    from edge.media.gpx import Track
+    from edge.pipeline.clock_advice import Suggestion
+    from edge.pipeline.evaluation import Evaluation
     from edge.pipeline.observer import Observer
     from edge.pipeline.scanning import OnProblem, ScanReport
     from edge.pipeline.sidecars import SidecarReport
@@ -57,8 +63,7 @@ class Engine:
         self._db = Database(self.settings.home, self.settings.device)
         self._clock = DeviceClock(self.settings.trust_clock)
         self._zones = Zones(self.settings)
-        self._towns = Towns(self.settings.models)
-        self._recogniser = Recogniser(self._db, self._towns)
+        self._recogniser = Recogniser(self._db, self.settings)
 
     def __enter__(self) -> Self:
         return self
@@ -67,6 +72,7 @@ class Engine:
         self.close()
 
     def close(self) -> None:
+        self._recogniser.venues.close()
         self._db.close()
 
     @cached_property
@@ -74,7 +80,7 @@ class Engine:
         from edge.pipeline.observer import Observer
 
         observer = Observer(self.settings)
-        self._towns.prepare()  # the model itself is not loaded until its first photo
+        self._recogniser.towns.prepare()  # the model itself is not loaded until its first photo
         self._zones.prepare()
         return observer
 
@@ -180,12 +186,20 @@ class Engine:
         with self._db.reading():
             return queries.events(self._db, [self._event(event)])[0]
 
+    def trips(self) -> list[Trip]:
+        self._refresh()
+        return queries.trips(self._db)
+
+    def places(self) -> tuple[list[NamedPlace], dict[str, int]]:
+        """A household's own, and how many venues each imported extract has."""
+        return named_places.standing(self._db), self._recogniser.venues.extracts()
+
     def cameras(self) -> list[CameraClock]:
         return clocks.cameras(self._db)
 
     def status(self) -> Status:
         self._refresh()
-        return queries.status(self._db, self.settings.model)
+        return queries.status(self._db, self.settings.model, self._recogniser.clustering)
 
     # Editing
 
@@ -233,8 +247,49 @@ class Engine:
     ) -> int:
         """Add `offset` to a camera's times, from `first` to `last` by its own clock. Returns how many photos moved."""
         with self._editing():
-            name = editing.set_clock_offset(self._db, camera, offset, first, last)
-            return timing.retime_camera(self._db, name, self._zones)
+            return timing.shift_clocks(
+                self._db, [editing.clock_edit(self._db, camera, offset, first, last)], self._zones
+            )
+
+    def suggest_clock_offsets(self, gpx: PathLike | Iterable[PathLike] = ()) -> "list[Suggestion]":
+        """For cameras that disagree with these tracks, or with a phone that saw the same scenes."""
+        from edge.pipeline.clock_advice import suggest_offsets
+
+        self._refresh()
+        return suggest_offsets(self._db, self._track(gpx), self._zones)
+
+    def apply_clock_offsets(self, suggestions: "Iterable[Suggestion]", gpx: PathLike | Iterable[PathLike] = ()) -> int:
+        """As one edit. With `gpx`, their photos are then placed from it. Returns how many photos moved."""
+        from edge.pipeline.geotagging import geotag
+
+        db, track = self._db, self._track(gpx)
+        with self._editing():
+            shifts = [
+                editing.clock_edit(db, name, timedelta(seconds=s), first, last)
+                for name, s, first, last, *_ in suggestions
+            ]
+            moved = timing.shift_clocks(db, shifts, self._zones)
+            if track:
+                geotag(
+                    db, {key for each in shifts for key in clocks.photos_of_camera(db, each.anchor)}, track, self._zones
+                )
+        return moved
+
+    def name_place(self, name: str, where: Name | tuple[float, float], radius_m: float = 100) -> NamedPlace:
+        """`where` is a latitude and a longitude, or a photo: its own position or else its event's."""
+        with self._editing():
+            if not isinstance(where, tuple):
+                photo = self.photo(where)
+                located = self.event(where) if photo.lat is None and photo.event else photo
+            position = valid_position(*where) if isinstance(where, tuple) else valid_position(located.lat, located.lon)
+            if not position:
+                raise UsageError(f"{where} has no position on the map; give one like 43.7325,7.419")
+            return placing.name_place(self._db, name, position, radius_m)
+
+    def remove_place(self, name: str) -> None:
+        """One of a household's own, or an imported extract."""
+        placing.remove_place(self._db, self._recogniser.venues, name)
+        self._refresh()
 
     def remove_photos(self, *photos: Name, missing: bool = False) -> int:
         """Drop records, and return how many. This cannot be undone. Files are left alone."""
@@ -244,7 +299,39 @@ class Engine:
             editing.remove_photos(self._db, list(keys))
         return len(keys)
 
+    # Improving
+
+    def import_places(self, *files: PathLike) -> dict[str, int]:
+        """From OpenStreetMap extracts or an exported index. Returns how many venues each extract has."""
+        counts = placing.import_venues(self._recogniser.venues, [expanded(file) for file in files])
+        self._refresh()
+        return counts
+
+    def recluster(self, method: str, exif: Sequence[str] = ()) -> None:
+        """Group all photos by "streaming", "agglomerative" or "louvain" clustering from now on. Edits stay."""
+        self._recogniser.choose_clustering(method, exif)
+        self._refresh()
+
+    def train(self) -> learning.Training:
+        """Cross-validate the event classifiers on the events that people have labelled, and keep the best."""
+        self._refresh()
+        training = learning.train(self._db)
+        self._refresh()
+        return training
+
+    def evaluate(self, *truth: PathLike, on_progress: OnProgress = lambda done, total: None) -> "Evaluation":
+        """Score each clusterer and classifier against folders of albums, or CSV files."""
+        need("evaluating", "sklearn", "networkx", "pycrfsuite", "dateutil")
+        from edge.pipeline.evaluation import evaluate
+
+        self._refresh()
+        venues = self._recogniser.venues
+        return evaluate(self._db, lambda: self._observer, self.settings, venues, _roots(truth), on_progress)
+
     # Taking out
+
+    def export_places(self, file: PathLike) -> None:
+        self._recogniser.venues.copy_to(expanded(file))
 
     def export(self, event: Name, folder: PathLike) -> ExportReport:
         return export_photos(self.photos(event=event), expanded(folder))
@@ -276,6 +363,14 @@ class Engine:
             self._refresh()  # the edit must apply to the events as the person saw them
             yield
             self._refresh()
+
+    def _track(self, gpx: PathLike | Iterable[PathLike]) -> "Track | None":
+        from edge.pipeline.annotation import Annotator
+
+        annotator = Annotator(self._db, self.settings, _roots(gpx))
+        for problem in annotator.problems:
+            raise UnreadableError(f"{problem.path}: {problem.cause}")
+        return annotator.track
 
     def _photo(self, name: Name) -> int:
         return queries.find_photo(self._db, name)

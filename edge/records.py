@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Pixels = NDArray[np.uint8]  # upright, height x width x (blue, green, red)
 OnProgress = Callable[[int, int], None]  # how many are done, and of how many
@@ -21,6 +21,13 @@ Clock = Literal["set", "date", "reset", "none"]
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
+EARTH_RADIUS_KM = 6371.0
+METRES_PER_DEGREE = 111_195
+HOME = "home"
+VENUE_CATEGORIES = (
+    *("food", "nightlife", "historic", "arts", "outdoors", "shops", "transport", "work", "education", "lodging"),
+    HOME,  # only ever a person's own place of that name
+)
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -57,6 +64,38 @@ def valid_position(lat: object, lon: object) -> Position | None:
         return None
     # (0, 0) is what a receiver without a fix writes.
     return Position(round(lat, 7), round(lon, 7)) if abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) else None
+
+
+def distance_km(lat: ArrayLike, lon: ArrayLike, other_lat: ArrayLike, other_lon: ArrayLike) -> NDArray[np.float64]:
+    a, b, east = np.radians(lat), np.radians(other_lat), np.radians(np.subtract(other_lon, lon))
+    haversine = np.sin((b - a) / 2) ** 2 + np.cos(a) * np.cos(b) * np.sin(east / 2) ** 2
+    return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1))))
+
+
+class Venue(NamedTuple):
+    name: str
+    category: str
+    edges: (
+        bytes  # its outline: float32 latitude and longitude of each edge's two ends. A point is one edge of no length
+    )
+    area_m2: float
+
+
+class NamedPlace(NamedTuple):
+    name: str
+    position: Position
+    radius_m: float
+
+
+class Exposure(NamedTuple):
+    iso: float | None = None
+    flash: float | None = None  # 1 if it fired
+    focal: float | None = None  # millimetres
+    shutter: float | None = None  # seconds
+
+
+UNKNOWN_EXPOSURE = Exposure()
+MAX_EXPOSURE_VALUE = 1e7
 
 
 def offset_text(offset_s: int) -> str:
@@ -154,6 +193,7 @@ class Facts:
     height: int | None
     camera: str | None
     keywords: tuple[str, ...]
+    exposure: Exposure = UNKNOWN_EXPOSURE
     is_raw: bool = False
     is_sealed: bool = False  # its content shows that it has been written to the end
     fixed: bool = False  # from a camera that nobody holds
@@ -174,12 +214,13 @@ class Sight:
     concepts: tuple[Concept, ...] = ()
 
 
-EditKind = Literal["label", "title", "split", "merge", "tag_add", "tag_remove", "clock"]
+EditKind = Literal["label", "title", "split", "merge", "tag_add", "tag_remove", "clock", "place"]
+NOT_ON_PHOTOS = ("clock", "place")  # anchored to a camera's name and a place's
 
 
 @dataclass(frozen=True)
 class Edit:
-    """A person's decision, anchored to one photo or, for a split or merge, to two. A clock's anchor is a camera."""
+    """A person's decision, anchored to one photo or, for a split or merge, to two."""
 
     kind: EditKind
     anchor: str
@@ -251,9 +292,27 @@ class Event:
     start: datetime
     end: datetime
     place: str | None
+    venue: str | None
+    lat: float | None
+    lon: float | None
     tags: tuple[str, ...]
     photos: tuple[str, ...]  # ids, earliest first
     covers: tuple[str, ...]  # up to three that show it well, the best first
+    trip: str | None = None  # the id of its trip's first event
+    trip_title: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}
+
+
+@dataclass(frozen=True)
+class Trip:
+    id: str  # of its first event
+    title: str
+    start: datetime
+    end: datetime
+    events: tuple[str, ...]
+    photo_count: int
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}
@@ -297,4 +356,5 @@ class Status:
     undated: int
     events: int
     edits: int
+    clustering: str
     failures: list[Problem]

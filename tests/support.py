@@ -51,12 +51,14 @@ def write_photo(path, taken=None, spot=None, *, offset=None, camera="Sample", su
     return path
 
 
-def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), kind="wall", **more):
+def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), kind="wall", keywords=(), **more):
     """A photo without a file, for tests of events that need hundreds."""
     seconds = to_seconds(datetime.fromisoformat(wall)) if isinstance(wall, str) else wall
     digest = hashlib.sha256(str(name).encode())
     stamp = Stamp("exif", seconds, kind, offset_s)
-    facts = Facts(digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, (), **more)
+    facts = Facts(
+        digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, keywords, **more
+    )
     shown = tuple(Concept(concept, 0.9, True) for concept in concepts)
     sight = Sight("mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"\xff\xd8\xff", shown)
     return Observation(PhotoFile(Path(f"/made-up/{name}.jpg"), ""), facts, sight)

@@ -1,9 +1,37 @@
 """What is known about clocks: when each boot really began, and the offsets that people gave their cameras."""
 
 import json
+from typing import NamedTuple
 
 from edge.catalog.database import Database
 from edge.records import CameraClock, ClockOffset, Edit
+
+
+class Timed(NamedTuple):
+    """A photo, with only the offset and the position that its own file states."""
+
+    key: int
+    camera: str
+    moment: int
+    stated_s: int
+    wall_s: int
+    offset_s: int | None
+    lat: float | None
+    lon: float | None
+
+    @property
+    def trust(self) -> int:
+        return (self.offset_s is not None) + (self.lat is not None)
+
+
+def timed_photos(db: Database) -> list[Timed]:
+    """Those from carried cameras with running clocks, earliest first."""
+    rows = db.rows(
+        "SELECT key, coalesce(camera, ''), moment, stated_s, wall_s, iif(time_kind = 'utc', offset_s, stated_offset_s),"
+        " iif(position_source = 'gpx', NULL, lat), iif(position_source = 'gpx', NULL, lon)"
+        " FROM timeline CROSS JOIN photos ON key = photo WHERE stream = '' ORDER BY moment, id"
+    )
+    return [Timed(*row) for row in rows]
 
 
 def boot_start(db: Database, boot: str) -> float | None:

@@ -23,7 +23,8 @@ BUSY_TIMEOUT_S = 300
 LIST = "(SELECT value FROM json_each(?))"
 
 Row = tuple[Any, ...]
-LogKind = Literal["photo", "sight", "event", "edit", "removal"]
+LogKind = Literal["photo", "sight", "event", "edit", "removal", "learned"]
+Work = Literal["lessons", "labels", "trips"]
 
 
 def listed(values: Iterable[int | str]) -> str:
@@ -173,6 +174,15 @@ class Database:
 
     def mark_pending(self, photos: Iterable[int]) -> None:
         self.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE key IN {LIST}", listed(photos))
+
+    def mark_due(self, work: Work) -> None:
+        self.run("INSERT OR IGNORE INTO due VALUES (?)", work)
+
+    def has_due(self) -> bool:
+        return bool(self.rows("SELECT 1 FROM due"))
+
+    def take_due(self, work: Work) -> bool:
+        return bool(self.rows("DELETE FROM due WHERE work = ? RETURNING 1", work))
 
     def damage(self) -> str | None:
         verdict = str(self.value("PRAGMA quick_check(1)"))

@@ -108,7 +108,7 @@ def undo(db: Database) -> list[Edit]:
     return [Edit(*row[3:]) for row in rows]
 
 
-def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[Edit, set[int]]]:
+def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[StoredEdit, set[int]]]:
     """The standing edits to events that touch these photos, oldest first, each with the keys of its photos.
 
     Aliases and stand-ins are resolved, and an edit that is waiting for a photo is left out.
@@ -116,13 +116,13 @@ def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[Edit, set[int
     rows = db.rows(
         "WITH own AS (SELECT id FROM ids WHERE photo IN (SELECT value FROM json_each(?2))),"
         " names AS (SELECT id FROM own UNION SELECT anchor FROM stand_ins WHERE photo_id IN own AND +device = ?1)"
-        " SELECT kind, a.id, b.id, value, a.key, coalesce(b.key, a.key) FROM edits"
+        " SELECT counter, author, part, kind, a.id, b.id, value, a.key, coalesce(b.key, a.key) FROM edits"
         f" CROSS JOIN photos a ON a.key = {_photo_of('anchor')} LEFT JOIN photos b ON b.key = {_photo_of('other')}"
         " WHERE (anchor IN names OR other IN names) AND +tag IS NULL AND NOT undone"
         " AND (other IS NULL OR b.key IS NOT NULL) ORDER BY +counter, author, part",
         *(db.device, listed(photos)),
     )
-    return [(Edit(*row[:4]), set(row[4:])) for row in rows]
+    return [(StoredEdit(EditName(*row[:3]), Edit(*row[3:7])), set(row[7:])) for row in rows]
 
 
 def _names_on(db: Database, photo: int) -> list[EditName]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from edge.catalog import observations
 from edge.catalog.copies import Copy, stamp_text
 from edge.catalog.database import Database, to_path
-from edge.records import Boot, Concept, Embedding, Position, PositionSource, Sight, Stamp, tag_key
+from edge.records import Boot, Concept, Embedding, Exposure, Position, PositionSource, Sight, Stamp, tag_key
 
 
 class HeldFile(NamedTuple):
@@ -29,6 +29,7 @@ class Holding(NamedTuple):
     width: int | None
     height: int | None
     camera: str | None
+    exposure: Exposure
     sight: Sight  # without the embedding and the thumbnail, unless they are news
     files: tuple[HeldFile, ...]
 
@@ -39,9 +40,9 @@ def ids_of(db: Database, key: int) -> list[str]:
 
 def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
     known = observations.stored(db, key)
-    [(fixed, width, height, tagger, start_s)] = db.rows(
-        "SELECT fixed, width, height, tagger, (SELECT start_utc_s FROM boots WHERE boots.id = boot)"
-        " FROM photos WHERE key = ?",
+    [(fixed, width, height, tagger, start_s, *exposure)] = db.rows(
+        "SELECT fixed, width, height, tagger, (SELECT start_utc_s FROM boots WHERE boots.id = boot),"
+        " iso, flash, focal_mm, shutter_s FROM photos WHERE key = ?",
         key,
     )
     concepts = db.rows("SELECT name, score, shown FROM concepts WHERE photo = ?", key)
@@ -61,9 +62,20 @@ def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
         )
     )
     ids = tuple(dict.fromkeys([known.id, *ids_of(db, key)]))
-    place = known.position, known.position_source
     return Holding(
-        ids, known.stamp, known.boot, start_s, *place, bool(fixed), width, height, known.camera, sight, files
+        ids=ids,
+        stamp=known.stamp,
+        boot=known.boot,
+        boot_start_s=start_s,
+        position=known.position,
+        position_source=known.position_source,
+        fixed=bool(fixed),
+        width=width,
+        height=height,
+        camera=known.camera,
+        exposure=Exposure(*exposure),
+        sight=sight,
+        files=files,
     )
 
 

@@ -10,7 +10,7 @@ HUB = "hub"  # a device's one peer. The hub's peers are its devices, by their id
 
 _SOURCE = {
     "up": "changes WHERE sequence > ?",
-    "down": "changes INDEXED BY changes_for_devices WHERE sequence > ? AND kind IN ('edit', 'removal')",
+    "down": "changes INDEXED BY changes_for_devices WHERE sequence > ? AND kind IN ('edit', 'removal', 'learned')",
 }
 
 
@@ -37,7 +37,7 @@ def entries(db: Database, direction: Direction, after: int, limit: int) -> list[
 
 def count_after(db: Database, direction: Direction, after: int) -> int:
     """Photos, edits and removals: what a person would call the backlog."""
-    return int(db.value(f"SELECT count(*) FROM {_SOURCE[direction]} AND +kind NOT IN ('sight', 'event')", after))
+    return int(db.value(f"SELECT count(*) FROM {_SOURCE[direction]} AND +kind IN ('photo', 'edit', 'removal')", after))
 
 
 def has_entry(db: Database, kind: LogKind, key: str) -> bool:

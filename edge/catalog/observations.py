@@ -6,11 +6,13 @@ from typing import NamedTuple
 from edge.catalog import edits, removals
 from edge.catalog.database import Database, LogKind
 from edge.records import (
+    UNKNOWN_EXPOSURE,
     Boot,
     CaptureTime,
     Clock,
     Concept,
     Embedding,
+    Exposure,
     Position,
     PositionSource,
     Sight,
@@ -108,6 +110,11 @@ def set_shape(db: Database, key: int, width: int | None, height: int | None, cam
     )
 
 
+def set_exposure(db: Database, key: int, exposure: Exposure) -> None:
+    if exposure != UNKNOWN_EXPOSURE:
+        db.run("UPDATE photos SET iso = ?, flash = ?, focal_mm = ?, shutter_s = ? WHERE key = ?", *exposure, key)
+
+
 def add_id(db: Database, key: int, photo_id: str) -> None:
     db.run("INSERT OR IGNORE INTO ids VALUES (?, ?)", photo_id, key)
 
@@ -162,6 +169,8 @@ def delete_photo(db: Database, key: int) -> None:
     db.run("DELETE FROM changes WHERE kind = 'sight' AND key = ?", photo_id)
     if db.rows("SELECT 1 FROM events WHERE key = ?", key):
         db.log_change("event", photo_id)
+        db.mark_due("lessons")
+        db.mark_due("trips")
     for device, name in db.rows(
         "SELECT DISTINCT device, id FROM copies JOIN ids USING (photo) WHERE photo = ? AND +device != ?", key, db.device
     ):

@@ -13,7 +13,7 @@ from edge.catalog.copies import copy_at, failures
 from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
 from edge.catalog.tags import tags_of
 from edge.errors import UsageError
-from edge.records import Event, Photo, Status, from_seconds, offset_text
+from edge.records import Event, Photo, Status, Trip, from_seconds, offset_text
 from edge.storage import expanded
 
 _PAGE = 500
@@ -129,15 +129,33 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
     """Earliest first; all of them unless `keys` says which."""
     wanted, parameters = ("1", []) if keys is None else (f"events.key IN {LIST}", [listed(keys)])
     found = []
-    for key, count, *named, start_s, end_s, place, tags, covers in db.rows(
-        "SELECT key, photo_count, id, label, confidence, label_source, title, start_s, end_s, place, tags, covers"
+    for key, count, *named, start_s, end_s, place, venue, lat, lon, tags, covers, trip, trip_title in db.rows(
+        "SELECT key, photo_count, id, label, confidence, label_source, title, start_s, end_s, place, venue, events.lat,"
+        " events.lon, tags, covers, (SELECT id FROM photos first WHERE first.key = trip), trip_title"
         f" FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
         *parameters,
     ):
-        row: Row = (*named, from_seconds(start_s), from_seconds(end_s), place)
-        row += (tuple(json.loads(tags)), (), tuple(json.loads(covers)))
+        row: Row = (*named, from_seconds(start_s), from_seconds(end_s), place, venue, lat, lon)
+        row += (tuple(json.loads(tags)), (), tuple(json.loads(covers)), trip, trip_title)
         found.append(Outline(key, count, Event(*row)))
     return found
+
+
+def trips(db: Database, ids: Collection[str] | None = None) -> list[Trip]:
+    """Earliest first; all of them unless `ids` says which."""
+    wanted = "trip NOT NULL" if ids is None else f"trip IN (SELECT key FROM photos WHERE id IN {LIST})"
+    found: dict[int, list[Row]] = defaultdict(list)
+    for trip, *row in db.rows(
+        "SELECT trip, id, trip_title, start_s, end_s, photo_count FROM events JOIN photos USING (key)"
+        f" WHERE {wanted} ORDER BY +start_s, id",
+        *([] if ids is None else [listed(ids)]),
+    ):
+        found[trip].append(tuple(row))
+    columns = (tuple(zip(*rows, strict=True)) for rows in found.values())
+    return [
+        Trip(events[0], titles[0], from_seconds(starts[0]), from_seconds(max(ends)), events, sum(counts))
+        for events, titles, starts, ends, counts in columns
+    ]
 
 
 def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
@@ -146,7 +164,7 @@ def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
         return [replace(event, photos=tuple(db.column(members, key))) for key, _, event in event_outlines(db, keys)]
 
 
-def status(db: Database, model: str) -> Status:
+def status(db: Database, model: str, clustering: str) -> Status:
     def count(source: str) -> int:
         return int(db.value(f"SELECT count(*) FROM {source}"))
 
@@ -160,5 +178,6 @@ def status(db: Database, model: str) -> Status:
             undated=count("photos WHERE clock = 'none'"),
             events=count("events"),
             edits=count("(SELECT DISTINCT counter, author FROM edits WHERE NOT undone)"),
+            clustering=clustering,
             failures=failures(db),
         )

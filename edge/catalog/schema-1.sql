@@ -33,6 +33,10 @@ CREATE TABLE photos (
     width INTEGER,
     height INTEGER,
     camera TEXT,
+    iso REAL,
+    flash REAL,
+    focal_mm REAL,
+    shutter_s REAL,
     model TEXT,  -- the model that last looked at it
     tagger TEXT  -- the version of the head that its concepts came from
 );
@@ -119,17 +123,19 @@ CREATE TABLE edits (
 CREATE INDEX edits_by_anchor ON edits (anchor);
 CREATE INDEX edits_by_other ON edits (other) WHERE other IS NOT NULL;
 CREATE INDEX edits_by_tag ON edits (tag) WHERE tag IS NOT NULL;
+CREATE INDEX edits_of_places ON edits (counter, author) WHERE kind = 'place';
 
 -- The change log points at current rows and holds no payloads, so what is deleted is gone.
 CREATE TABLE changes (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT,
     -- 'photo', 'sight' (its embedding and thumbnail) and 'event' have an id as the key, and 'edit' its primary key.
     -- 'removal' is a photo removed on the hub, with the peer's id and the photo's. It keeps that photo from returning.
+    -- 'learned' has a name in the table of that name.
     kind TEXT NOT NULL,
     key TEXT NOT NULL,
     UNIQUE (kind, key)
 );
-CREATE INDEX changes_for_devices ON changes (sequence) WHERE kind IN ('edit', 'removal');
+CREATE INDEX changes_for_devices ON changes (sequence) WHERE kind IN ('edit', 'removal', 'learned');
 
 -- How far sync has come with the hub or, on the hub, with each device.
 CREATE TABLE peers (
@@ -146,6 +152,9 @@ CREATE TABLE peers (
 CREATE TABLE stand_ins (anchor TEXT NOT NULL, device TEXT NOT NULL, photo_id TEXT, PRIMARY KEY (anchor, device)) WITHOUT ROWID;
 CREATE INDEX stand_ins_by_photo ON stand_ins (photo_id);
 
+-- What people's edits have taught, as JSON. The hub's rows are sent to its devices.
+CREATE TABLE learned (name TEXT NOT NULL, from_hub INTEGER NOT NULL, content TEXT NOT NULL, PRIMARY KEY (name, from_hub));
+
 -- Derived: all of it can be computed again from the tables above.
 
 CREATE TABLE concepts (
@@ -160,6 +169,9 @@ CREATE INDEX concepts_by_tag ON concepts (tag) WHERE shown;
 
 -- Photos whose events are out of date. Written with the change itself, so that a kill cannot lose the work.
 CREATE TABLE pending (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE);
+
+-- Work on the events as a whole, which is done once no photo is pending.
+CREATE TABLE due (work TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE timeline (
     photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE,
@@ -185,10 +197,22 @@ CREATE TABLE events (
     start_s INTEGER NOT NULL,
     end_s INTEGER NOT NULL,
     place TEXT,
+    venue TEXT,
+    lat REAL,
+    lon REAL,
     tags TEXT NOT NULL,  -- a JSON list
     covers TEXT NOT NULL,  -- a JSON list of ids, the best first
     photo_count INTEGER NOT NULL,
-    revision INTEGER NOT NULL  -- rises with each event written, so that a watcher sees other processes' changes too
+    revision INTEGER NOT NULL,  -- rises with each event written, so that a watcher sees other processes' changes too
+    lesson TEXT,  -- the edit that gave its label
+    waypoint TEXT,  -- JSON: what trips are found from
+    trip INTEGER,  -- its trip's first event
+    trip_title TEXT
 );
 CREATE INDEX events_by_revision ON events (revision);
 CREATE INDEX events_by_time ON events (start_s);
+CREATE INDEX events_by_lesson ON events (lesson) WHERE lesson IS NOT NULL;
+CREATE INDEX events_by_trip ON events (trip) WHERE trip IS NOT NULL;
+
+-- JSON: what an event's label and title are worked out from, so that a correction need not read every photo.
+CREATE TABLE scenes (event INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE, scene TEXT NOT NULL, setting TEXT NOT NULL);

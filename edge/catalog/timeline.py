@@ -1,11 +1,10 @@
-"""Each photo's place in its stream, its cluster, and the events that result."""
+"""Each photo's place in its stream, its cluster, and its event."""
 
-import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import Clock, Event, Member, to_seconds
+from edge.records import Clock, Member
 
 _JOINED = "timeline CROSS JOIN photos ON key = photo"
 _MEMBERS = (
@@ -40,6 +39,10 @@ class Point(NamedTuple):
     new_scene: int
     camera: str
     cluster: int | None
+    iso: float | None = None
+    flash: float | None = None
+    focal: float | None = None
+    shutter: float | None = None
 
 
 class Zoned(NamedTuple):
@@ -100,7 +103,7 @@ def zoned_between(db: Database, first_utc_s: int, last_utc_s: int) -> list[Zoned
 
 def points_around(db: Database, stream: str, first: int, last: int, reach: int) -> list[list[Point]]:
     """Up to `reach` photos before `first`, those from `first` to `last`, and up to `reach` after."""
-    columns = "key, moment, utc_s, lat, lon, new_scene, coalesce(camera, ''), cluster"
+    columns = "key, moment, utc_s, lat, lon, new_scene, coalesce(camera, ''), cluster, iso, flash, focal_mm, shutter_s"
     select = f"SELECT {columns} FROM {_JOINED} WHERE stream = ?"
     parts = [
         db.rows(f"{select} AND moment < ? ORDER BY moment DESC, id DESC LIMIT ?", stream, first, reach)[::-1],
@@ -108,6 +111,16 @@ def points_around(db: Database, stream: str, first: int, last: int, reach: int) 
         db.rows(f"{select} AND moment > ? ORDER BY moment, id LIMIT ?", stream, last, reach),
     ]
     return [[Point(*row) for row in rows] for rows in parts]
+
+
+def point_of(db: Database, photo: int) -> Point | None:
+    """As it would be alone in the timeline. `None` without a time of day."""
+    rows = db.rows(
+        "SELECT key, local_s, wall_s - offset_s, lat, lon, 0, coalesce(camera, ''), NULL, iso, flash, focal_mm,"
+        " shutter_s FROM photos WHERE key = ? AND clock IN ('set', 'reset')",
+        photo,
+    )
+    return Point(*rows[0]) if rows else None
 
 
 def count_between(db: Database, stream: str, after: int, before: int, limit: int) -> int:
@@ -142,47 +155,12 @@ def companions(db: Database, photos: Iterable[int]) -> list[Member]:
     return [Member(*row) for row in rows]
 
 
-def members(db: Database, event: int) -> list[Member]:
-    return [Member(*row) for row in db.rows(f"{_MEMBERS} WHERE event = ? ORDER BY moment, id", event)]
-
-
-def replace_events(db: Database, events: list[tuple[Event, list[Member]]]) -> set[int]:
-    """These take the place of the events that their members were in. Returns the photos whose title has changed."""
-    old = listed({member.event for _, members in events for member in members if member.event})
-    for event_id in db.column(f"SELECT id FROM photos WHERE key IN {LIST}", old):
-        db.log_change("event", event_id)
-    deleted = db.rows(f"DELETE FROM events WHERE key IN {LIST} RETURNING key, title", old)
-    titles: dict[int | None, str] = dict(deleted)
-    revision, retitled = int(db.meta("revision") or 0), set[int]()
-    for event, members in events:
-        key, revision = members[0].key, revision + 1
-        db.run(
-            "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(key, event.label, event.confidence, event.label_source, event.title),
-            *(to_seconds(event.start), to_seconds(event.end), event.place, json.dumps(event.tags)),
-            *(json.dumps(event.covers), len(members), revision),
-        )
-        db.log_change("event", event.id)
-        moved = [(key, member.key) for member in members if member.event != key]
-        db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)
-        retitled.update(member.key for member in members if titles.get(member.event) != event.title)
-    db.set_meta("revision", str(revision))
-    return retitled
+def carried_cameras(db: Database, photos: list[int]) -> list[str]:
+    """Those that took these photos and are not fixed, each with its device."""
+    select = "SELECT DISTINCT device || ' ' || coalesce(camera, '') FROM photos"
+    return sorted(db.column(f"{select} WHERE key IN {LIST} AND NOT fixed", listed(photos)))
 
 
 def set_lenders(db: Database, members: list[Member], lender_of: dict[int, int]) -> None:
     changed = [(lender_of.get(each.key), each.key) for each in members if each.lender != lender_of.get(each.key)]
     db.run_many("UPDATE timeline SET lender = ? WHERE photo = ?", changed)
-
-
-def revised_since(db: Database, revision: int) -> list[tuple[int, int, str]]:
-    """(revision, key, stream) of each event written since."""
-    return db.rows(
-        "SELECT revision, key, stream FROM events CROSS JOIN timeline ON photo = key WHERE revision > ?"
-        " ORDER BY +start_s",
-        revision,
-    )
-
-
-def event_ids(db: Database) -> list[str]:
-    return db.column("SELECT id FROM events JOIN photos USING (key)")

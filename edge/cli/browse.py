@@ -1,5 +1,6 @@
 """The commands that look at the catalog, or take things out of it."""
 
+import sys
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -7,8 +8,18 @@ from typing import Annotated, Any
 
 import typer
 
+from edge.cli.event_files import write_csv, write_geojson
 from edge.cli.options import EventName, Home, Json, engine_of, wants_json
-from edge.cli.output import note, print_events, print_json, print_photos, printable, report
+from edge.cli.output import (
+    SHORT_ID_DIGITS,
+    note,
+    print_events,
+    print_json,
+    print_photos,
+    print_table,
+    printable,
+    report,
+)
 from edge.errors import UsageError
 from edge.wording import counted
 
@@ -49,12 +60,49 @@ def remove(
     note(f"Removed {counted(engine_of(context).remove_photos(*(photos or ()), missing=missing), 'photo')}.")
 
 
-def events(context: typer.Context, json: Json = False, home: Home = None) -> None:
+def events(
+    context: typer.Context,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
+    as_geojson: Annotated[bool, typer.Option("--geojson", help="Print GeoJSON, for a map.")] = False,
+    json: Json = False,
+    home: Home = None,
+) -> None:
     """List events, earliest first."""
+    if as_csv + as_geojson + wants_json(context) > 1:
+        raise UsageError("give only one of --csv, --geojson and --json")
     found = engine_of(context).events()
-    print_events(found, wants_json(context))
+    if as_csv or as_geojson:
+        # Without the byte order mark, Excel would not read the CSV as UTF-8.
+        with open(
+            sys.stdout.fileno(), "w", encoding="utf-8-sig" if as_csv else "utf-8", newline="", closefd=False
+        ) as file:
+            (write_csv if as_csv else write_geojson)(found, file)
+    else:
+        print_events(found, wants_json(context))
     if not found:
         note("No events yet. Run `edgetag scan FOLDER` on photos that have dates.")
+
+
+def trips(context: typer.Context, json: Json = False, home: Home = None) -> None:
+    """List trips: runs of events away from home."""
+    found = engine_of(context).trips()
+    if wants_json(context):
+        print_json(trip.as_json() for trip in found)
+    else:
+        rows = (
+            (
+                trip.id[:SHORT_ID_DIGITS],
+                trip.start.date(),
+                trip.end.date(),
+                len(trip.events),
+                trip.photo_count,
+                trip.title,
+            )
+            for trip in found
+        )
+        print_table(("Trip", "From", "To", "Events", "Photos", "Title"), rows)
+    if not found:
+        note("No trips. They need photos with positions, and a home: `edgetag places name Home LAT,LON`.")
 
 
 def status(context: typer.Context, json: Json = False, home: Home = None) -> None:
@@ -72,7 +120,7 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
         "Device": state.device,
         "Model": state.model,
         "Photos": f"{state.photos:,} ({state.missing:,} missing, {state.undated:,} without a date)",
-        "Events": f"{state.events:,}",
+        "Events": f"{state.events:,} ({state.clustering})",
         "Edits": f"{state.edits:,}",
         "Failures": f"{len(state.failures):,}",
     }

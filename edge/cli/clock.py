@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -29,12 +30,16 @@ def parse_offset(text: str) -> timedelta:
     return timedelta(days, seconds, minutes=minutes, hours=hours) * (-1 if found[1] == "-" else 1)
 
 
+def _signed(shift_s: int) -> str:
+    return f"{'-' if shift_s < 0 else '+'}{timedelta(seconds=abs(shift_s))}"
+
+
 def _described(offset: "ClockOffset") -> str:
     from edge.records import from_seconds
 
     first = "" if offset.first_s is None else f" from {from_seconds(offset.first_s):%Y-%m-%d}"
     last = "" if offset.stop_s is None else f" to {from_seconds(offset.stop_s - 1):%Y-%m-%d}"
-    return f"{'-' if offset.shift_s < 0 else '+'}{timedelta(seconds=abs(offset.shift_s))}{first}{last}"
+    return f"{_signed(offset.shift_s)}{first}{last}"
 
 
 @clock_app.command("list")
@@ -46,6 +51,32 @@ def list_cameras(context: typer.Context, json: Json = False, home: Home = None) 
     else:
         rows = ((each.name, each.photos, "; ".join(map(_described, each.offsets))) for each in cameras)
         print_table(("Camera", "Photos", "Offsets"), rows)
+
+
+@clock_app.command()
+def suggest(
+    context: typer.Context,
+    gpx: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Compare with this track too. May be repeated.")
+    ] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Correct them all, as one edit.")] = False,
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Find cameras that disagree with a track, or with a phone at the same events."""
+    engine = engine_of(context)
+    found = engine.suggest_clock_offsets(gpx or ())
+    if wants_json(context):
+        print_json(each._asdict() for each in found)
+    else:
+        rows = ((camera, _signed(shift_s), *rest) for camera, shift_s, *rest in found)
+        print_table(("Camera", "Offset", "From", "To", "Photos", "Judged by"), rows)
+    if not found:
+        note(f"No camera clearly disagrees with {'the track or ' if gpx else ''}a phone that saw the same scenes.")
+    elif apply:
+        note(f"Re-dated {counted(engine.apply_clock_offsets(found, gpx or ()), 'photo')}.")
+    else:
+        note("Add --apply to correct them.")
 
 
 # Unknown options are let through so that "-1h" is taken for the offset.

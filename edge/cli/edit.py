@@ -95,6 +95,7 @@ def undo(context: typer.Context, home: Home = None) -> None:
         "split": f"the split before photo {(edit.other or '')[:SHORT_ID_DIGITS]}",
         "merge": f"merging {len(edits) + 1} events",
         "clock": f"the clock offset of {edit.anchor}",
+        "place": f"{'naming' if edit.value else 'removing'} the place {edit.anchor}",
         "tag_add": f'adding "{edit.value}" to {photos}',
         "tag_remove": f"removing {names} from {photos}",
     }

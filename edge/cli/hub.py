@@ -1,7 +1,6 @@
 """The commands that run on the hub."""
 
 import sys
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +8,7 @@ import typer
 from edge.cli.options import Home, Json, settings_of, wants_json
 from edge.cli.output import note, print_json, printable
 from edge.cli.service import Watchdog, stop_on_signal
-from edge.errors import EdgetagError
+from edge.extras import need
 
 if TYPE_CHECKING:
     from edge.hub.server import Started
@@ -22,8 +21,7 @@ MqttPort = Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", hel
 
 
 def _need_the_extra() -> None:
-    if not all(map(find_spec, ("amqtt", "cryptography", "jinja2", "psutil", "pybase64", "starlette", "uvicorn"))):
-        raise EdgetagError("a hub needs more packages; in edgetag's source folder, run: pip install '.[hub]'")
+    need("a hub", "amqtt", "cryptography", "jinja2", "psutil", "pybase64", "starlette", "uvicorn")
 
 
 @hub_app.callback(invoke_without_command=True)

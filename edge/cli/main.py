@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import browse, clock, doctor, edit, hub, models, scan, sidecars, sync, watch
+from edge.cli import browse, clock, doctor, edit, hub, learn, models, places, scan, sidecars, sync, watch
 from edge.cli.options import Home, Json
 from edge.cli.output import note, printable
 from edge.errors import EdgetagError, UsageError
@@ -17,10 +17,14 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 app.command()(scan.scan)
 app.command()(watch.watch)
 app.command()(browse.events)
+app.command()(browse.trips)
 app.command()(browse.status)
 app.command()(browse.export)
 app.command()(browse.backup)
 app.command()(edit.undo)
+app.command()(learn.train)
+app.command()(learn.evaluate)
+app.command()(learn.recluster)
 app.command()(doctor.doctor)
 app.command()(hub.pair)
 app.command()(hub.unpair)
@@ -31,6 +35,7 @@ app.add_typer(browse.photos_app, name="photos")
 app.add_typer(edit.event_app, name="event")
 app.add_typer(edit.tag_app, name="tag")
 app.add_typer(clock.clock_app, name="clock")
+app.add_typer(places.places_app, name="places")
 app.add_typer(sidecars.xmp_app, name="xmp")
 app.add_typer(models.models_app, name="models")
 

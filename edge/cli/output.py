@@ -102,11 +102,18 @@ def print_events(events: Iterable["Event"], as_json: bool) -> None:
     if as_json:
         print_json(event.as_json() for event in events)
         return
-    rows = (
-        (event.id[:SHORT_ID_DIGITS], _when(event), f"{len(event.photos):>6}", event.title, ", ".join(event.tags))
-        for event in events
-    )
-    print_table(("Event", "When", "Photos", "Title", "Tags"), rows)
+    rows: list[list[str]] = []
+    trip = None
+    for event in events:
+        # A trip is named at its first event, and ruled down the rest.
+        mark = "" if not event.trip else "  |" if event.trip == trip else event.trip_title or ""
+        trip = event.trip or trip
+        lead = event.id[:SHORT_ID_DIGITS], _when(event), f"{len(event.photos):>6}", event.title
+        rows.append([*lead, mark, ", ".join(event.tags)])
+    header = ["Event", "When", "Photos", "Title", "Trip", "Tags"]
+    for row in [] if trip else [header, *rows]:
+        del row[-2]
+    print_table(header, rows)
 
 
 def _short_path(path: Path) -> Path:

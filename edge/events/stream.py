@@ -56,6 +56,14 @@ class Points(NamedTuple):
     lat: NDArray[np.float64]
     lon: NDArray[np.float64]
     camera: NDArray[np.uint8]  # any number that is the same for one camera
+    exposure: NDArray[np.float64] | None = None  # a column for each field of `Exposure`; only one method looks at it
+
+    def part(self, start: int, stop: int) -> "Points":
+        moment, utc, lat, lon, camera = self[:5]
+        exposure = None if self.exposure is None else self.exposure[start:stop]
+        return Points(
+            moment[start:stop], utc[start:stop], lat[start:stop], lon[start:stop], camera[start:stop], exposure
+        )
 
 
 class Clustering(NamedTuple):
@@ -67,5 +75,5 @@ def cluster(points: Points, rules: Rules = RULES, forced_breaks: NDArray[np.bool
     count = len(points.moment)
     breaks = np.zeros(count, np.uint8) if forced_breaks is None else forced_breaks.astype(np.uint8)
     result = Clustering(np.empty(count, np.int64), breaks)
-    _stream.assign(*points, vars(rules), *result)
+    _stream.assign(*points[:5], vars(rules), *result)
     return result

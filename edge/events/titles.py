@@ -1,7 +1,7 @@
 """An event's title, as a person might say it: "Lunch in Monaco", "Hike, Saturday morning"."""
 
 from edge.events.labels import PERIODS, span_of
-from edge.records import DAY_S, HOUR_S, Clock, from_seconds
+from edge.records import DAY_S, HOME, HOUR_S, Clock, from_seconds, tag_key
 
 # Spelled out here because `strftime` follows the locale, and two devices must agree on a title.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -27,8 +27,15 @@ def _when(start: int, end: int, clock: Clock) -> str | None:
     return f"{WEEKDAYS[middle.weekday()]} {span_of(hour_of((start + end) // 2), PERIODS)}"
 
 
-def title_of(label: str | None, start: int, end: int, clock: Clock, town: str | None, inside: bool) -> str:
+def title_of(
+    label: str | None, start: int, end: int, clock: Clock, town: str | None, inside: bool, venue: str | None = None
+) -> str:
     when = _when(start, end, clock)
+    if venue and tag_key(venue) == HOME:
+        return ", ".join(filter(None, ("At Home" if label in (None, "At Home") else f"{label} at home", when)))
+    if venue:
+        # A room that looks like a home, at a place with another name, is somebody else's.
+        return f"{(None if label == 'At Home' else label) or when or 'Photos'} at {venue}"
     if town and label != "At Home":
         return f"{label or when or 'Photos'} {'in' if inside else 'near'} {town}"
     return ", ".join(filter(None, (label, when))) or "Photos from an unset clock"

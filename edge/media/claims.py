@@ -12,7 +12,18 @@ from edge.media.dates import YEARS, as_instant, parse_stamp
 from edge.media.keywords import deleted_paths, their_keywords
 from edge.media.makers import reconyx_stamp
 from edge.media.xmp import Properties
-from edge.records import DAY_S, Boot, Position, PositionSource, Stamp, TimeSource, to_seconds, valid_position
+from edge.records import (
+    DAY_S,
+    MAX_EXPOSURE_VALUE,
+    Boot,
+    Exposure,
+    Position,
+    PositionSource,
+    Stamp,
+    TimeSource,
+    to_seconds,
+    valid_position,
+)
 
 _TAKEOUT_TIMES_S = range(to_seconds(datetime(YEARS.start, 1, 1)), to_seconds(datetime(YEARS.stop, 1, 1)))
 
@@ -61,6 +72,16 @@ def exif_claims(embedded: Embedded) -> Claims:
         ),
         keywords=tag("XPKeywords").split(";"),
     )
+
+
+def exposure_of(embedded: Embedded) -> Exposure:
+    def amount(name: str) -> float | None:
+        value = _sexagesimal(embedded.tag(name).partition(" ")[0])
+        return value if value and value <= MAX_EXPOSURE_VALUE else None
+
+    flash = _sexagesimal(embedded.tag("Flash"))
+    fired = None if flash is None else int(flash) & 1
+    return Exposure(amount("ISOSpeedRatings"), fired, amount("FocalLength"), amount("ExposureTime"))
 
 
 def iptc_claims(embedded: Embedded) -> Claims:

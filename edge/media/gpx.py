@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from lxml import etree
+from numpy.typing import NDArray
 
 from edge.errors import UnreadableError
 from edge.media.dates import as_instant, parse_stamp
@@ -57,6 +58,20 @@ class Track:
     def _around(self, utc_s: float) -> tuple[int, int]:
         after = int(np.searchsorted(self._times, utc_s))
         return max(after - 1, 0), min(after, len(self._times) - 1)
+
+    def has_points_between(self, first_utc_s: float, last_utc_s: float) -> bool:
+        return bool(np.ptp(np.searchsorted(self._times, [first_utc_s, last_utc_s])))
+
+    def along(self, utc_s: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Latitudes and longitudes at many times; NaN where the logger was off."""
+        after = np.searchsorted(self._times, utc_s).clip(max=len(self._times) - 1)
+        before = (after - 1).clip(0)
+        gap_s, since_s = self._times[after] - self._times[before], utc_s - self._times[before]
+        share = np.where(
+            (since_s >= 0) & (since_s <= gap_s) & (gap_s <= 2 * MAX_GAP_S), since_s / gap_s.clip(1), np.nan
+        )
+        east = (self._lon[after] - self._lon[before] + 180) % 360 - 180
+        return self._lat[before] + share * (self._lat[after] - self._lat[before]), self._lon[before] + share * east
 
     def nearest(self, utc_s: float) -> Position:
         index = min(self._around(utc_s), key=lambda at: abs(self._times[at] - utc_s))

@@ -16,7 +16,7 @@ from edge.errors import UnreadableError
 from edge.media import bmff, identity, jpeg, raw
 from edge.media.blocks import Embedded
 from edge.media.bmff import Span
-from edge.media.claims import Claims, best_stamp, exif_claims, iptc_claims, takeout_claims, xmp_claims
+from edge.media.claims import Claims, best_stamp, exif_claims, exposure_of, iptc_claims, takeout_claims, xmp_claims
 from edge.media.dates import stamp_from_name
 from edge.media.embedded import read_embedded
 from edge.media.formats import SNIFF_BYTES, Format, sniff
@@ -115,6 +115,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         height=height or None,
         camera=clean_text(embedded.tag("Model").encode("latin-1", "replace").decode(errors="replace")) or None,
         keywords=tuple({tag_key(keyword): keyword for keyword in reversed(keywords) if keyword}.values()),
+        exposure=exposure_of(embedded),
         is_raw=kind == "RAW",
         is_sealed=kind == "JPEG" and not problems and data.rfind(jpeg.END_MARKER, len(head)) > 0,
         fixed=bool(xmp.boot or _FIXED_MAKERS.match(embedded.tag("Make")) or reconyx_stamp(embedded.tag("MakerNote"))),

@@ -59,6 +59,7 @@ def adopt(db: Database, device: str, holding: Holding, zones: Zones) -> bool:
         observations.mark_fixed(db, key)
     if holders.keys() <= {device} or not observations.has_thumbnail(db, key):
         observations.set_shape(db, key, holding.width, holding.height, holding.camera)
+        observations.set_exposure(db, key, holding.exposure)
         observations.set_sight(db, key, holding.sight)
     settle(db, key, zones)
     observations.note_change(db, key)

@@ -26,16 +26,16 @@ class Annotator:
                 tracks.append(read_points(path))
             except UnreadableError as error:
                 self.problems.append(Problem(path, str(error)))
-        self._track = Track(tracks) if tracks else None
+        self.track = Track(tracks) if tracks else None
 
     def annotate(self, photos: Iterable[int]) -> int:
         """Returns how many were given a position."""
         keys, placed = iter(photos), 0
-        while (self._track or self._settings.fixed) and (batch := list(islice(keys, _BATCH_PHOTOS))):
+        while (self.track or self._settings.fixed) and (batch := list(islice(keys, _BATCH_PHOTOS))):
             with self._db.writing():
                 for key in batch if self._settings.fixed else ():
                     observations.mark_fixed(self._db, key)
-                placed += geotag(self._db, batch, self._track, Zones(self._settings)) if self._track else 0
+                placed += geotag(self._db, batch, self.track, Zones(self._settings)) if self.track else 0
         return placed
 
 

@@ -6,7 +6,8 @@ from datetime import date, datetime, time, timedelta
 from edge.catalog import clocks, edits, observations, queries, tags, timeline
 from edge.catalog.database import Database
 from edge.errors import UsageError
-from edge.events.labels import LABELS
+from edge.events.labels import spelled_as_known
+from edge.pipeline.learning import own_labels
 from edge.pipeline.reclustering import neighbours
 from edge.records import DAY_S, ClockOffset, Edit, clean_text, tag_key, to_seconds
 from edge.vision.vocabulary import find_word
@@ -16,7 +17,7 @@ MAX_TITLE_CHARS = 200
 MAX_CLOCK_OFFSET = timedelta(days=36525)
 
 
-def _checked(text: str, noun: str, max_chars: int) -> str:
+def checked_text(text: str, noun: str, max_chars: int) -> str:
     if len(text) > max_chars:
         raise UsageError(f"a {noun} may have at most {max_chars} characters; this one has {len(text):,}")
     if not clean_text(text):
@@ -32,13 +33,13 @@ def label(db: Database, event: int, text: str | None) -> None:
     if text is None or tag_key(text) == "none":
         text = None
     else:
-        text = _checked(text, "label", MAX_TAG_CHARS)
-        text = {tag_key(known): known for known in LABELS}.get(tag_key(text.replace("-", " ").replace("_", " ")), text)
+        text = checked_text(text, "label", MAX_TAG_CHARS)
+        text = spelled_as_known(text, own_labels(db))
     edits.record(db, [Edit("label", _id_of(db, event), value=text)])
 
 
 def rename(db: Database, event: int, title: str) -> None:
-    edits.record(db, [Edit("title", _id_of(db, event), value=_checked(title, "title", MAX_TITLE_CHARS))])
+    edits.record(db, [Edit("title", _id_of(db, event), value=checked_text(title, "title", MAX_TITLE_CHARS))])
 
 
 def split(db: Database, event: int, photo: int) -> int:
@@ -61,7 +62,7 @@ def merge(db: Database, events: Sequence[int]) -> None:
 
 
 def add_tag(db: Database, name: str, photos: Sequence[int]) -> None:
-    name = _checked(name, "tag", MAX_TAG_CHARS)
+    name = checked_text(name, "tag", MAX_TAG_CHARS)
     edits.record(db, [Edit("tag_add", _id_of(db, photo), value=name) for photo in dict.fromkeys(photos)])
 
 
@@ -78,8 +79,7 @@ def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
     edits.record(db, removals)
 
 
-def set_clock_offset(db: Database, camera: str, offset: timedelta, first: date | None, last: date | None) -> str:
-    """Returns the camera's name as the catalog spells it."""
+def clock_edit(db: Database, camera: str, offset: timedelta, first: date | None, last: date | None) -> Edit:
     name = next((known.name for known in clocks.cameras(db) if tag_key(known.name) == tag_key(camera)), None)
     if name is None:
         raise UsageError(f"no photo is from a camera called {camera!r}; `edgetag clock list` shows their names")
@@ -87,8 +87,7 @@ def set_clock_offset(db: Database, camera: str, offset: timedelta, first: date |
         raise UsageError("an offset is at most 100 years, and its first day may not come after its last")
     first_s, last_s = (to_seconds(datetime.combine(day, time())) if day else None for day in (first, last))
     shift = ClockOffset(round(offset.total_seconds()), first_s, None if last_s is None else last_s + DAY_S)
-    edits.record(db, [clocks.offset_edit(name, shift)])
-    return name
+    return clocks.offset_edit(name, shift)
 
 
 def remove_photos(db: Database, photos: Sequence[int]) -> None:

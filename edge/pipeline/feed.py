@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.catalog import queries, timeline
+from edge.catalog import events, queries, timeline
 from edge.catalog.database import Database
 from edge.events.clocks import FIXED_STREAM
 from edge.events.stream import RULES
@@ -41,7 +41,7 @@ class Feed:
         self._db, self._root, self._refresh, self._annotator = db, root, refresh, annotator
         self._writer, self._local_now = writer, local_now
         self._revision = int(db.meta("revision") or 0)
-        self._known = set(timeline.event_ids(db))
+        self._known = set(events.ids(db))
         self._open: dict[str, _Open] = {}
         self._refresh_at = self._sidecars_at = 0.0
         self._changes_seen = -1
@@ -78,7 +78,7 @@ class Feed:
             self._refresh_at = time.monotonic() + (spent_s / MAX_REFRESH_SHARE if spent_s > ALWAYS_AFFORDABLE_S else 0)
 
     def _revised_events(self) -> Iterator[EventUpdate]:
-        for revision, key, stream in timeline.revised_since(self._db, self._revision):
+        for revision, key, stream in events.revised_since(self._db, self._revision):
             self._revision = max(self._revision, revision)
             for event in queries.events(self._db, [key]):
                 was_open = self._open.get(event.id)

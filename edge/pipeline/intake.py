@@ -77,6 +77,7 @@ def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
     leads = not facts.is_raw or not copies.has_developed_copy(db, key)
     if leads:
         observations.set_shape(db, key, facts.width, facts.height, facts.camera)
+        observations.set_exposure(db, key, facts.exposure)
     if sight and (leads or observations.stored(db, key).model != sight.model):
         observations.set_sight(db, key, sight)
     if facts.fixed:

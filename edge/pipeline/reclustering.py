@@ -10,7 +10,8 @@ from edge.catalog import timeline
 from edge.catalog.database import Database
 from edge.catalog.timeline import Pending, Place, Point
 from edge.events.clocks import FIXED_STREAM, SHARED_STREAM, ZONE_REACH_S, shared_offsets, stream_of
-from edge.events.stream import RULES, Points, cluster
+from edge.events.clusterers import Clusterer
+from edge.events.stream import RULES, Points
 from edge.events.timelapse import REACH_FRAMES, crosses_a_turn, is_steady, scene_changes
 from edge.records import HOUR_S
 
@@ -40,7 +41,7 @@ def _stretches(db: Database, stream: str, moments: list[int]) -> list[list[int]]
     return stretches
 
 
-def recluster(db: Database, pending: list[Pending]) -> set[int]:
+def recluster(db: Database, pending: list[Pending], clusterer: Clusterer) -> set[int]:
     """Returns the photos whose events must be worked out again."""
     touched: set[int] = set()
     disturbed: list[Place] = []
@@ -64,7 +65,7 @@ def recluster(db: Database, pending: list[Pending]) -> set[int]:
         for first, last in stretches:
             _mark_scenes(db, stream, first, last)
         for first, last in stretches:
-            changed = _recluster_stretch(db, stream, first, last)
+            changed = _recluster_stretch(db, stream, first, last, clusterer)
             timeline.set_clusters(db, changed)
             touched.update(changed)
     return touched
@@ -101,20 +102,21 @@ def _mark_scenes(db: Database, stream: str, first: int, last: int) -> None:
                 timeline.set_new_scene(db, rows[at].key, bool(changes[at]))
 
 
-def _as_points(rows: list[Point]) -> Points:
+def as_points(rows: list[Point]) -> Points:
     moment, utc, lat, lon = np.array([row[1:5] for row in rows], np.float64).reshape(-1, 4).T.copy()
-    return Points(moment, utc, lat, lon, np.array([zlib.crc32(row.camera.encode()) & 255 for row in rows], np.uint8))
+    cameras = np.array([zlib.crc32(row.camera.encode()) & 255 for row in rows], np.uint8)
+    return Points(moment, utc, lat, lon, cameras, np.array([row[-4:] for row in rows], np.float64).reshape(-1, 4))
 
 
-def _recluster_stretch(db: Database, stream: str, first: int, last: int) -> dict[int, int]:
+def _recluster_stretch(db: Database, stream: str, first: int, last: int, clusterer: Clusterer) -> dict[int, int]:
     """Widen the stretch until a break that the change cannot have moved bounds it on each side."""
     reach = 4 * _INFLUENCE
     while True:
         before, within, after = timeline.points_around(db, stream, first, last, reach)
         rows = before + within + after
-        points = _as_points(rows)
+        points = as_points(rows)
         forced = crosses_a_turn(points.moment, fixed=stream.startswith(FIXED_STREAM))
-        labels, breaks = cluster(points, RULES, forced | np.array([row.new_scene for row in rows], bool))
+        labels, breaks = clusterer.cluster(points, forced | np.array([row.new_scene for row in rows], bool))
         # Near the edge of what was loaded the window is incomplete, and a break there may not be real.
         real = np.flatnonzero(breaks).tolist()
         starts = [0] if len(before) < reach else []

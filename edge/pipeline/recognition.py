@@ -1,52 +1,95 @@
-"""Deriving events from the photos and the edits: their members, label, place, title and tags."""
+"""Keeping all that is derived in step with the photos and the edits: events, what is learned from them, and trips."""
 
 import hashlib
-from functools import cache
-from math import ceil
-from statistics import median
+from collections.abc import Sequence
 
-from edge.catalog import copies, edits, stand_ins, tags, timeline
+from edge.catalog import copies, edits, events, named_places, stand_ins, timeline
 from edge.catalog.database import Database
-from edge.events.gist import covers_of, typical_tags
-from edge.events.labels import MODEL_FILE, Reasons, Verdict, shipped_classifier
+from edge.catalog.venues import VenueIndex
+from edge.events.bayes import MODEL_FILE
+from edge.events.clusterers import STREAMING, Clusterer, clusterer_named
 from edge.events.neighbours import lenders, stand_in
 from edge.events.regroup import apply_edits
 from edge.events.stream import RULES
-from edge.events.titles import hour_of, title_of
+from edge.events.trips import Waypoint, find_trips, trip_title
+from edge.pipeline import learning
+from edge.pipeline.describing import Describer
 from edge.pipeline.reclustering import recluster
-from edge.places.towns import INDEX_FILE, Town, Towns
-from edge.records import Clock, Edit, Event, Member, Position, from_seconds
-from edge.vision.vocabulary import words
+from edge.places.towns import INDEX_FILE, Towns
+from edge.records import HOME, Member, Position, tag_key
+from edge.settings import Settings
 
 # Raise this when the code would derive other events from the same catalog; every event is then derived again.
 DERIVATION_VERSION = 1
 
 BATCH_PHOTOS = 5000  # in one transaction, so that another process gets its turn to write
-MAX_PHOTOS_JUDGED = 200  # evenly spread over a longer event, so that a timelapse stays cheap to label
 
 
 class Recogniser:
-    def __init__(self, db: Database, towns: Towns) -> None:
-        self._db, self._towns = db, towns
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self._db, self.towns, self.venues = db, Towns(settings.models), VenueIndex(settings.home)
         rules = repr((DERIVATION_VERSION, RULES, INDEX_FILE)).encode() + MODEL_FILE.read_bytes()
-        self._version = hashlib.sha256(rules).hexdigest()[:12]
+        self._rules = hashlib.sha256(rules).hexdigest()[:12]
+
+    @property
+    def clustering(self) -> str:
+        """The method's name, then any EXIF attributes."""
+        return self._db.meta("clustering") or STREAMING
+
+    def choose_clustering(self, method: str, attributes: Sequence[str]) -> None:
+        clusterer_named(method, attributes)
+        with self._db.writing():
+            self._db.set_meta("clustering", " ".join([method, *sorted(set(attributes))]))
+
+    def _clusterer(self) -> Clusterer:
+        method, *attributes = self.clustering.split()
+        return clusterer_named(method, attributes)
+
+    def _is_outdated(self) -> bool:
+        return self._db.meta("events") != self._version() or named_places.standing(self._db) != named_places.as_derived(
+            self._db
+        )
+
+    def _version(self) -> str:
+        return f"{self._rules} {self.venues.version()} {self.clustering}"
 
     def refresh(self) -> None:
-        """Bring the events up to date. Writes nothing if they are."""
+        """Writes nothing if all is up to date."""
         db = self._db
-        if db.meta("events") != self._version:
+        while self._is_outdated() or timeline.has_pending(db) or db.has_due():
             with db.writing():
-                timeline.mark_all_pending(db)
-                db.set_meta("events", self._version)
-        while timeline.has_pending(db):
-            with db.writing():
-                pending = timeline.take_pending(db, BATCH_PHOTOS)
-                copies.mark_sidecars_due(db, (photo.key for photo in pending))
-                touched = recluster(db, pending)
-                while touched:
-                    touched -= self._regroup(touched.pop())
+                if self._is_outdated():
+                    self._note_outdated()
+                self._derive(timeline.take_pending(db, BATCH_PHOTOS))
+                if not timeline.has_pending(db):
+                    self._follow_up()
 
-    def _regroup(self, photo: int) -> set[int]:
+    def _note_outdated(self) -> None:
+        db = self._db
+        if db.meta("events") != (version := self._version()):
+            timeline.mark_all_pending(db)
+            db.set_meta("events", version)
+        named_places.note_derived(db, named_places.standing(db))
+        db.mark_due("trips")
+
+    def _derive(self, pending: list[timeline.Pending]) -> None:
+        db = self._db
+        if pending:
+            describer = Describer(db, self.towns, self.venues, named_places.as_derived(db), learning.classifier_of(db))
+            copies.mark_sidecars_due(db, (photo.key for photo in pending))
+            touched = recluster(db, pending, self._clusterer())
+            while touched:
+                touched -= self._regroup(touched.pop(), describer)
+
+    def _follow_up(self) -> None:
+        if self._db.take_due("lessons"):
+            learning.take_lessons(self._db)
+        if self._db.take_due("labels"):
+            learning.relabel(self._db)
+        if self._db.take_due("trips"):
+            self._find_trips()
+
+    def _regroup(self, photo: int, describer: Describer) -> set[int]:
         """Derive the events of this photo, and of all that a cluster, an old event or an edit ties to it."""
         keys, reached = set[int](), {photo}
         while reached != keys:
@@ -55,10 +98,10 @@ class Recogniser:
             reached = keys | {member.key for member in members}
             standing = edits.event_edits(self._db, reached)
             reached = reached.union(*(anchors for _, anchors in standing))
-        decisions = [edit for edit, _ in standing]
-        groups = apply_edits(members, decisions)
-        events = [(self._describe(group, decisions), group) for group in groups]
-        copies.mark_sidecars_due(self._db, timeline.replace_events(self._db, events))
+        decisions = [stored for stored, _ in standing]
+        groups = apply_edits(members, [stored.edit for stored in decisions])
+        described = [(*describer.describe(group, decisions), group) for group in groups]
+        copies.mark_sidecars_due(self._db, events.replace(self._db, described))
         anchors = set[int]().union(*(anchors for _, anchors in standing))
         for group in groups:
             timeline.set_lenders(self._db, group, lenders(group))
@@ -77,59 +120,12 @@ class Recogniser:
             }
             stand_ins.set_all(self._db, anchor.key, nearest)
 
-    def _describe(self, group: list[Member], decisions: list[Edit]) -> Event:
-        ids = tuple(member.id for member in group)
-        anchors, judged = set(ids), group[:: ceil(len(group) / MAX_PHOTOS_JUDGED)]
-        standing = tags.tags_of(self._db, [member.key for member in judged])
-        # When events merge, the latest label and the latest title win.
-        chosen = {edit.kind: edit.value for edit in decisions if edit.anchor in anchors}
-        start, end = group[0].moment, group[-1].moment
-        clocks = {member.clock for member in group}
-        if "label" in chosen:
-            verdict = Verdict(chosen["label"], 1.0 if chosen["label"] else None)
-        else:
-            verdict = shipped_classifier().label(tags.concepts_of(self._db, standing), _middle_hour(group))
-        town = self._town_of(group)
-        clock: Clock = "reset" if "reset" in clocks else "date" if "date" in clocks else "set"
-        title = title_of(verdict.label, start, end, clock, town.name if town else None, bool(town and town.inside))
-        gist = typical_tags(standing.values(), _parents())
-        return Event(
-            id=ids[0],
-            label=verdict.label,
-            confidence=verdict.confidence,
-            label_source="user" if "label" in chosen else "model" if verdict.label else None,
-            title=chosen.get("title") or title,
-            start=from_seconds(start),
-            end=from_seconds(end),
-            place=town.name if town else None,
-            tags=gist,
-            photos=ids,
-            covers=covers_of({member.id: standing[member.key] for member in judged}, gist),
-        )
-
-    def _town_of(self, group: list[Member]) -> Town | None:
-        spots = [
-            Position(member.lat, member.lon) for member in group if member.lat is not None and member.lon is not None
+    def _find_trips(self) -> None:
+        stored = events.waypoints(self._db)
+        waypoints = [Waypoint(first, last, spot and Position(*spot), *rest) for _, (first, last, spot, *rest) in stored]
+        home = next((each.position for each in named_places.as_derived(self._db) if tag_key(each.name) == HOME), None)
+        trips = [
+            ([stored[at][0] for at in trip], trip_title([waypoints[at] for at in trip]))
+            for trip in find_trips(waypoints, home)
         ]
-        if not spots:
-            return None
-        # A real spot near the middle: the median itself could be a stray fix's doing, or across the date line.
-        lat, lon = (median(axis) for axis in zip(*spots, strict=True))
-        return self._towns.at(min(spots, key=lambda spot: abs(spot.lat - lat) + abs(spot.lon - lon)))
-
-
-@cache
-def _parents() -> dict[str, tuple[str, ...]]:
-    return {name: tuple(word.ancestors) for name, word in words().items()}
-
-
-def _middle_hour(group: list[Member]) -> float | None:
-    timed = [member.moment for member in group if member.clock == "set" and not member.zone_assumed]
-    return hour_of(timed[len(timed) // 2]) if timed else None
-
-
-def reasons_for(db: Database, event: int) -> Reasons:
-    """What the classifier makes of an event, from the same photos that it was labelled by."""
-    group = timeline.members(db, event)
-    judged = [member.key for member in group[:: ceil(len(group) / MAX_PHOTOS_JUDGED)]]
-    return shipped_classifier().reasons(tags.concepts_of(db, tags.tags_of(db, judged)), _middle_hour(group))
+        events.set_trips(self._db, trips)

@@ -1,12 +1,14 @@
 """A photo's time: what its file states, under whatever has since been learned about the clock that stated it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from edge.capture.clock import DeviceClock
-from edge.catalog import clocks, observations
+from edge.catalog import clocks, edits, observations
 from edge.catalog.database import Database
 from edge.events.clocks import clock_of
 from edge.places.zones import Zones, local_stamp, settle_time
+from edge.records import Edit
 
 
 def retime(db: Database, key: int, zones: Zones) -> None:
@@ -39,6 +41,12 @@ def retime_camera(db: Database, camera: str, zones: Zones) -> int:
                 observations.set_position(db, key, None, None)
                 retime(db, key, zones)
     return moved
+
+
+def shift_clocks(db: Database, shifts: Sequence[Edit], zones: Zones) -> int:
+    """As one action. Returns how many photos moved."""
+    edits.record(db, shifts)
+    return sum(retime_camera(db, camera, zones) for camera in {shift.anchor for shift in shifts})
 
 
 def learn_boot_start(db: Database, clock: DeviceClock, zones: Zones) -> None:

@@ -11,7 +11,6 @@ from edge.catalog import holdings, log
 from edge.catalog.database import Database
 from edge.errors import EdgetagError, RefusedError, RejectedError
 from edge.pipeline.recognition import Recogniser
-from edge.places.towns import Towns
 from edge.places.zones import Zones
 from edge.settings import Settings
 from edge.sync import wire
@@ -54,7 +53,7 @@ class Courier:
         self._settings, self._on_notice, self._on_arrival = settings, on_notice, on_arrival
         self._db, self._household = Database(settings.home, settings.device), Household(settings.home)
         self._db.expect_bulk_writes()
-        self._recogniser = Recogniser(self._db, Towns(settings.models))
+        self._recogniser = Recogniser(self._db, settings)
         self.visitors: dict[str, Visitor] = {}
         self.trouble: str | None = None
         self._replies: list[tuple[str, bytes]] = []

@@ -13,7 +13,6 @@ from edge.catalog.log import HUB
 from edge.errors import EdgetagError, LinkError, RefusedError
 from edge.pipeline import timing
 from edge.pipeline.recognition import Recogniser
-from edge.places.towns import Towns
 from edge.places.zones import Zones
 from edge.records import OnProgress
 from edge.settings import MEMBERSHIP_FILE, Settings
@@ -48,7 +47,7 @@ class Syncer:
     def __init__(self, settings: Settings, on_notice: Callable[[str], None] = lambda text: None) -> None:
         self._settings, self._on_notice = settings, on_notice
         self._db = Database(settings.home, settings.device)
-        self._clock, self._recogniser = DeviceClock(settings.trust_clock), Recogniser(self._db, Towns(settings.models))
+        self._clock, self._recogniser = DeviceClock(settings.trust_clock), Recogniser(self._db, settings)
         self._report = SyncReport()
         self._failures, self._misses, self._trouble = 0, 0, ""
         self._heard_at = time.monotonic()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from edge.capture.clock import DeviceClock
-from edge.catalog import edits, holdings, observations, queries, removals, stand_ins
+from edge.catalog import edits, holdings, learned, observations, queries, removals, stand_ins
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName
 from edge.catalog.log import HUB, Direction, Entry
@@ -11,6 +11,7 @@ from edge.pipeline import editing, timing
 from edge.pipeline.recognition import Recogniser
 from edge.places.zones import Zones
 from edge.sync import payloads
+from edge.sync.knowledge import checked_knowledge
 from edge.sync.payloads import Record
 
 
@@ -36,6 +37,8 @@ class DeviceReplica:
         if entry.kind == "edit":
             stored = edits.get(db, EditName.from_log_key(entry.key))
             return payloads.edit_record(stored) if stored else None
+        if entry.kind == "learned":
+            return None  # the hub learns it for itself, from the edits
         if entry.kind == "removal":
             # The hub's removals are said back to it, in case it is ever restored from before them.
             peer, photo_id = entry.key.split()
@@ -57,6 +60,9 @@ class DeviceReplica:
         db = self._db
         if record["kind"] == "removal":
             self._removed.append(record["id"])
+            return
+        if record["kind"] == "learned":
+            learned.put(db, record["name"], checked_knowledge(record["name"], record["content"]), from_hub=True)
             return
         offered = payloads.edit_from(record)
         for anchor, photo_id in record["aliases"] or ():

@@ -3,7 +3,7 @@
 import hmac
 from collections.abc import Callable
 
-from edge.catalog import edits, holdings, observations, removals, stand_ins
+from edge.catalog import edits, holdings, learned, observations, removals, stand_ins
 from edge.catalog.database import Database
 from edge.catalog.edits import TAG_KINDS, EditName, StoredEdit
 from edge.catalog.log import Direction, Entry
@@ -11,7 +11,7 @@ from edge.errors import RejectedError
 from edge.pipeline import adoption, timing
 from edge.pipeline.recognition import Recogniser
 from edge.places.zones import Zones
-from edge.records import Edit
+from edge.records import NOT_ON_PHOTOS, Edit
 from edge.sync import payloads
 from edge.sync.payloads import Record
 from edge.sync.wire import to_json
@@ -51,6 +51,8 @@ class HubReplica:
         if entry.kind == "removal":
             device, photo_id = entry.key.split()
             return {"kind": "removal", "id": photo_id} if device == self.peer else None
+        if entry.kind == "learned":
+            return {"kind": "learned", "name": entry.key, "content": learned.get(self._db, entry.key)}
         stored = edits.get(self._db, EditName.from_log_key(entry.key))
         if stored is None:
             return None
@@ -61,7 +63,7 @@ class HubReplica:
         near: dict[str, str | None] = {}
         for anchor in () if stored.edit.kind in TAG_KINDS else own_ids:
             near |= {} if own_ids[anchor] else stand_ins.of_anchor(self._db, anchor, self.peer)
-        if not (near or any(own_ids.values()) or stored.edit.kind == "clock"):
+        if not (near or any(own_ids.values()) or stored.edit.kind in NOT_ON_PHOTOS):
             return None
         aliases = [(anchor, own) for anchor, own in own_ids.items() if own not in (None, anchor)]
         record = payloads.edit_record(stored._replace(seal=self._seal(stored)))
@@ -98,7 +100,7 @@ class HubReplica:
         if known and (known.undone or not offered.undone):
             return
         edit = (known or offered).edit
-        if edit.kind == "clock":
+        if edit.kind in NOT_ON_PHOTOS:
             is_its_own = not known or known.sender == self.peer
         else:
             is_its_own = bool(known and known.sender == self.peer) or all(map(self._own_id, _anchors(edit)))
@@ -124,4 +126,4 @@ class HubReplica:
 
 
 def _anchors(edit: Edit) -> list[str]:
-    return [] if edit.kind == "clock" else [edit.anchor, *filter(None, [edit.other])]
+    return [] if edit.kind in NOT_ON_PHOTOS else [edit.anchor, *filter(None, [edit.other])]

@@ -13,13 +13,16 @@ from edge.catalog.log import Direction
 from edge.catalog.queries import Outline
 from edge.errors import RejectedError
 from edge.pipeline.editing import MAX_CLOCK_OFFSET, MAX_TAG_CHARS, MAX_TITLE_CHARS
+from edge.pipeline.placing import MAX_RADIUS_M, MIN_RADIUS_M
 from edge.records import (
     DAY_S,
+    MAX_EXPOSURE_VALUE,
     Boot,
     Concept,
     Edit,
     EditKind,
     Embedding,
+    Exposure,
     PositionSource,
     Sight,
     Stamp,
@@ -45,6 +48,8 @@ _name = text(MAX_MESSAGE_BYTES)
 _seconds = whole(to_seconds(datetime(1800, 1, 1)), to_seconds(datetime(2200, 1, 1)))
 _side = optional(whole(1, 2**31))
 _any_path = matching(rf"[^\0]{{1,{MAX_PATH_CHARS}}}")
+_amount = optional(number(1e-50, MAX_EXPOSURE_VALUE))
+_place = row(number(-90, 90), number(-180, 180), number(MIN_RADIUS_M, MAX_RADIUS_M))
 _max_shift_s = int(MAX_CLOCK_OFFSET.total_seconds())
 _clock_offset = row(whole(-_max_shift_s, _max_shift_s), *[optional(whole(-(2**40), 2**40))] * 2)
 
@@ -74,6 +79,7 @@ _PHOTO = fields(
     width=_side,
     height=_side,
     camera=optional(_name),
+    exposure=optional(row(_amount, optional(number(0, 1)), _amount, _amount)),
     model=optional(_name),
     tagger=optional(_name),
     concepts=optional(list_of(_concept, 0, MAX_ITEMS)),
@@ -110,7 +116,7 @@ _EVENT = fields(id=_photo_id, title=optional(text(2 * MAX_TITLE_CHARS)), end=opt
 
 _RECORDS: dict[Direction, dict[str, Shape]] = {
     "up": {"photo": _PHOTO, "edit": _EDIT, "removal": _REMOVAL, "return": fields(id=_photo_id), "event": _EVENT},
-    "down": {"edit": _EDIT, "removal": _REMOVAL},
+    "down": {"edit": _EDIT, "removal": _REMOVAL, "learned": fields(name=text(200), content=shapes.anything)},
 }
 
 
@@ -132,6 +138,7 @@ def photo_record(holding: Holding, age_s: float | None) -> Record:
         "width": holding.width,
         "height": holding.height,
         "camera": holding.camera,
+        "exposure": holding.exposure,
         "model": sight.model,
         "tagger": sight.tagger,
         "concepts": sight.concepts,
@@ -168,6 +175,7 @@ def holding_from(record: Record) -> Holding:
         width=record["width"],
         height=record["height"],
         camera=record["camera"] or None,
+        exposure=Exposure(*record["exposure"] or ()),
         sight=Sight(
             record["model"] or "", record["tagger"] or "", embedding, record["thumbnail"], (*concepts.values(),)
         ),
@@ -195,6 +203,9 @@ def edit_from(record: Record) -> StoredEdit:
     try:
         if edit.kind == "clock":
             _clock_offset(json.loads(edit.value or ""))
+        elif edit.kind == "place":
+            matching(f".{{1,{MAX_TAG_CHARS}}}")(edit.anchor)
+            optional(_place)(json.loads(edit.value or "null"))
         else:
             _photo_id(edit.anchor)
     except (ValueError, RecursionError):

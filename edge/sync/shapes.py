@@ -69,6 +69,11 @@ def list_of(shape: Shape, min_items: int, max_items: int) -> Shape:
     return lambda value: [shape(item) for item in check(value)]
 
 
+def mapping(key: Shape, item: Shape, max_items: int) -> Shape:
+    check = _shape(lambda value: type(value) is dict and len(value) <= max_items, f"an object of up to {max_items}")
+    return lambda value: {key(name): item(each) for name, each in check(value).items()}
+
+
 def row(*shapes: Shape) -> Shape:
     check = list_of(anything, len(shapes), len(shapes))
     return lambda value: [shape(item) for shape, item in zip(shapes, check(value), strict=True)]

@@ -16,7 +16,7 @@ class Open:
 
 
 def cluster(points, rules, forced):
-    moment, utc, lat, lon, camera = (column.tolist() for column in points)
+    moment, utc, lat, lon, camera = (column.tolist() for column in points[:5])
     count = len(moment)
 
     def gap(a, b):

@@ -2,7 +2,9 @@ from datetime import datetime
 
 import pytest
 
-from edge.events.labels import LABELS, shipped_classifier
+from edge.events.bayes import NaiveBayes
+from edge.events.labels import LABELS
+from edge.events.scenes import Scene, lesson_of, verdict_of
 from edge.events.titles import title_of
 from edge.records import to_seconds
 
@@ -22,9 +24,13 @@ TYPICAL = {
 }
 
 
+def verdict(photos, hour, venues=(), lessons=()):
+    return verdict_of(NaiveBayes(lessons), Scene(photos, hour, dict(venues)))
+
+
 @pytest.mark.parametrize("label", TYPICAL)
 def test_typical_photos_get_their_label(label):
-    assert shipped_classifier().label([TYPICAL[label]] * 3, 15).label == label
+    assert verdict([TYPICAL[label]] * 3, 15).label == label
 
 
 def test_every_label_is_covered():
@@ -35,25 +41,51 @@ def test_every_label_is_covered():
     ("hour", "meal"), [(7.5, "Breakfast"), (12.5, "Lunch"), (15, "Lunch"), (19, "Dinner"), (0.5, "Dinner")]
 )
 def test_a_meal_is_named_by_its_hour(hour, meal):
-    assert shipped_classifier().label([FOOD] * 2, hour).label == meal
+    assert verdict([FOOD] * 2, hour).label == meal
 
 
 def test_a_meal_without_a_trusted_hour_gets_no_name():
-    assert shipped_classifier().label([FOOD] * 20, None) == (None, None)
+    assert verdict([FOOD] * 20, None) == (None, None)
 
 
 @pytest.mark.parametrize("photo", [{}, {"my own keyword": 1.0}, {"receipt": 0.9, "document": 0.9}])
 def test_no_label_rather_than_a_guess(photo):
-    assert shipped_classifier().label([photo] * 5, 12) == (None, None)
+    assert verdict([photo] * 5, 12) == (None, None)
 
 
 def test_a_stray_photo_does_not_decide():
-    assert shipped_classifier().label([TYPICAL["Hike"]] * 3 + [FOOD], 12.5).label == "Hike"
+    assert verdict([TYPICAL["Hike"]] * 3 + [FOOD], 12.5).label == "Hike"
 
 
 def test_a_thousand_photos_of_one_scene_are_not_certainty():
     torn = [TYPICAL["Hike"], TYPICAL["Beach"]] * 500
-    assert max(shipped_classifier().probabilities(torn, 12).values()) < 0.95
+    assert max(NaiveBayes().probabilities(Scene(torn, 12)).values()) < 0.95
+
+
+def test_the_surroundings_decide_a_close_call():
+    torn = [TYPICAL["Meeting"], TYPICAL["At Home"]]
+    assert [verdict(torn, 15, {near: 1}).label for near in ("work", "home")] == ["Meeting", "At Home"]
+
+
+@pytest.mark.parametrize("taught", ["Sightseeing", "Foraging", None])
+def test_one_correction_wins_on_events_like_it_and_leaves_the_others(taught):
+    lessons = [lesson_of(taught, Scene([TYPICAL["Hike"]] * 3, 15))]
+    labels = [verdict([photo] * 3, 15, lessons=lessons).label for photo in TYPICAL.values()]
+    assert labels == [taught if label == "Hike" else label for label in TYPICAL]
+
+
+def test_a_late_lunch_teaches_its_hour_and_not_that_all_food_is_lunch():
+    lessons = [lesson_of("Lunch", Scene([FOOD] * 5, 17))]
+    assert [verdict([FOOD] * 5, hour, lessons=lessons).label for hour in (8, 17.2, 21)] == [
+        "Breakfast",
+        "Lunch",
+        "Dinner",
+    ]
+
+
+def test_the_words_of_a_users_own_model_can_be_taught():
+    lessons = [lesson_of("Feeder", Scene([{"blue tit": 0.9}] * 3))]
+    assert verdict([{"blue tit": 0.8}] * 3, None, lessons=lessons).label == "Feeder"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import CAT, COFFEE, MONACO, grouping, unavailable, write_photo
+from tests.pipeline.test_clock_advice import with_a_phone
+from tests.pipeline.test_places import event_at
+from tests.support import CAT, COFFEE, MONACO, OSAKA, grouping, unavailable, write_photo
 from tools.browser import chromium, find_chromium
 from tools.sample_day import xmp_packet
 
@@ -124,3 +126,26 @@ def test_users_text_stays_text_and_every_page_fits_a_phone_and_is_labelled(open_
         page.emulate_media(color_scheme=scheme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+def test_naming_home_shows_the_trips_and_a_clock_is_corrected_with_one_tap(open_page, own_home):
+    page, hub = open_page(), own_home.hub
+    for day in (40, 41):
+        event_at(hub, day, OSAKA)
+    page.get_by_role("link", name="Lunch in Monaco").click()
+    page.get_by_text("Name this place").click()
+    page.locator("#place").fill("Home")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_contain_text("Lunch at home")
+    page.get_by_role("link", name="Timeline").click()
+    expect(page.locator(".trip > header")).to_contain_text("Trip to Osaka")
+    expect(page.locator(".trip .card")).to_have_count(2)
+
+    with_a_phone(hub, [-3600])
+    page.get_by_role("link", name="Devices").click()
+    page.get_by_role("link", name="Compare cameras with phones").click()
+    expect(page.locator(".panel")).to_contain_text("1 hour behind")
+    page.get_by_role("button", name="Correct it").click()
+    expect(page.locator("main")).to_contain_text("No camera disagrees")
+    page.keyboard.press("u")
+    expect(page.locator(".panel")).to_contain_text("1 hour behind")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import Engine
-from edge.pipeline import reclustering
+from edge.events import clusterers
 from tests.support import LYON, MONACO, OSAKA, PARIS, enter, grouping, observation
 
 HOUR = 3600
@@ -49,9 +49,9 @@ def test_arrival_order_and_removals_do_not_matter(seed):
 def test_a_late_photo_reclusters_only_its_neighbourhood(engine, monkeypatch):
     enter(engine, *(observation(shot, 1_700_000_000 + shot // 10 * 12 * HOUR + shot % 10 * 60) for shot in range(3000)))
     assert len(engine.events()) == 300
-    sizes, cluster = [], reclustering.cluster
+    sizes, cluster = [], clusterers.cluster
     monkeypatch.setattr(
-        reclustering, "cluster", lambda points, *rest: sizes.append(len(points.moment)) or cluster(points, *rest)
+        clusterers, "cluster", lambda points, *rest: sizes.append(len(points.moment)) or cluster(points, *rest)
     )
     [late] = enter(engine, observation("late", 1_700_000_000 + 150 * 12 * HOUR + 90))
     assert len(engine.event(late).photos) == 11

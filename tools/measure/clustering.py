@@ -1,17 +1,27 @@
-"""Score the streaming clusterer against two owners' own albums, and time its kernel."""
+"""Score the three clusterers and some rules of thumb against two owners' albums, with time and memory at scale."""
 
 import time
+import tracemalloc
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score
 
-from edge.events.stream import RULES, Points, Rules, cluster
+from edge.events.clusterers import METHODS, Clusterer, Streaming, clusterer_named
+from edge.events.scoring import score_clusters
+from edge.events.stream import Points
+from edge.events.timelapse import crosses_a_turn
 from edge.records import DAY_S, to_seconds
 from tools.datasets import parser_with_data, rows_of
+from tools.measure.rules_of_thumb import CUTS, Cuts
 
-TIMED_PHOTOS = 2_000_000
+LARGE_PHOTOS = 100_000
+
+Method = Callable[[Points], NDArray[np.int64]]
 
 
 def labelled_streams(data: Path) -> dict[str, list[dict[str, str]]]:
@@ -27,31 +37,52 @@ def points_of(rows: list[dict[str, str]], *, gps: bool = True) -> Points:
     return Points(moment, np.full(len(rows), np.nan), lat, lon, camera)
 
 
-def score(rows: list[dict[str, str]], *, gps: bool = True, rules: Rules = RULES) -> float:
-    return float(adjusted_rand_score([row["event"] for row in rows], cluster(points_of(rows, gps=gps), rules).labels))
+def _labels(clusterer: Clusterer, points: Points) -> NDArray[np.int64]:
+    return clusterer.cluster(points, crosses_a_turn(points.moment, fixed=False)).labels
+
+
+def _between(cuts: Callable[[Points], Cuts], points: Points) -> NDArray[np.int64]:
+    return np.cumsum(cuts(points), dtype=np.int64)
+
+
+def score(rows: list[dict[str, str]], clusterer: Clusterer, *, gps: bool = True) -> float:
+    return float(adjusted_rand_score([row["event"] for row in rows], _labels(clusterer, points_of(rows, gps=gps))))
 
 
 def in_years(rows: list[dict[str, str]], parity: int) -> list[dict[str, str]]:
     return [row for row in rows if int(row["taken"][:4]) % 2 == parity]
 
 
+def _cost(method: Method, points: Points) -> str:
+    start = time.perf_counter()
+    method(points)
+    seconds = time.perf_counter() - start
+    tracemalloc.start()
+    method(points)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{seconds:.3g} s, {peak / 1e6:.0f} MB"
+
+
 def main() -> None:
     streams = labelled_streams(parser_with_data(__doc__).parse_args().data)
-    print("ARI      all    odd years (tuned on)   even years all, without GPS")
-    for name, rows in streams.items():
-        even, odd = in_years(rows, 0), in_years(rows, 1)
-        print(f"{name:8} {score(rows):.3f}  {score(odd):<22.3f} {score(even):<10.3f} {score(rows, gps=False):.3f}")
-
     real = points_of(streams["outings"])
-    gaps = np.resize(np.diff(real.moment, prepend=0), TIMED_PHOTOS).clip(max=DAY_S)
-    again = np.arange(TIMED_PHOTOS) % len(real.moment)
-    long = Points(np.cumsum(gaps), real.utc[again], real.lat[again], real.lon[again], real.camera[again])
-    seconds = []
-    for _ in range(5):
-        start = time.perf_counter()
-        cluster(long)
-        seconds.append(time.perf_counter() - start)
-    print(f"Kernel: {TIMED_PHOTOS / np.median(seconds) / 1e6:.1f} million photos a second")
+    gaps = np.resize(np.diff(real.moment, prepend=0), LARGE_PHOTOS).clip(max=DAY_S)
+    again = np.arange(LARGE_PHOTOS) % len(real.moment)
+    large = Points(np.cumsum(gaps), real.utc[again], real.lat[again], real.lon[again], real.camera[again])
+    methods: dict[str, Method] = {name: partial(_labels, clusterer_named(name)) for name in METHODS}
+    methods |= {name: partial(_between, cuts) for name, cuts in CUTS.items()}
+    print("Purity, ARI, AMI and ARI on even years for", *streams, f"| cost at {LARGE_PHOTOS:,} photos")
+    for name, method in methods.items():
+        cells = []
+        for rows in streams.values():
+            whole, even = (
+                score_clusters(name, [row["event"] for row in part], method(points_of(part)).tolist())
+                for part in (rows, in_years(rows, 0))
+            )
+            cells += [f"{figure:.3f}" for figure in (*whole[2:], even.ari)]
+        print(name, *cells, _cost(method, large), sep=" | ")
+    print("Streaming without GPS:", *(f"{score(rows, Streaming(), gps=False):.3f}" for rows in streams.values()))
 
 
 if __name__ == "__main__":

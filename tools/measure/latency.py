@@ -15,6 +15,7 @@ from edge.pipeline.intake import take_in
 from edge.pipeline.observer import Observation
 from edge.records import HOUR_S, PhotoFile, Position, Stamp, from_seconds, to_seconds
 from tools.datasets import parser_with_data
+from tools.measure.memory import peak_megabytes
 from tools.measure.speed import seconds_of
 from tools.sample_day import exif_for, sample_picture
 
@@ -42,6 +43,16 @@ def _fill(engine: Engine, template: Path, count: int) -> None:
     engine.status()
 
 
+def reorganising(engine: Engine) -> None:
+    seconds = seconds_of(engine.label_event, engine.events()[0].id, "Coffee")
+    relabelled = sum(event.label == "Coffee" for event in engine.events())
+    print(f"A correction at 100,000 photos that relabels {relabelled:,} events: {seconds:.1f} s")
+    for method in ("agglomerative", "louvain"):
+        start, arguments = time.perf_counter(), ("--home", engine.settings.home, "recluster", method)
+        peak = peak_megabytes("edge", *arguments)
+        print(f"recluster {method} there: {time.perf_counter() - start:.0f} s, {peak:.0f} MB")
+
+
 def adding_one(scratch: Path) -> None:
     picture, template = sample_picture("coffee.png"), scratch / "template.jpg"
     picture.save(template)
@@ -57,6 +68,7 @@ def adding_one(scratch: Path) -> None:
             path.parent.mkdir()
             picture.save(path, exif=exif_for(from_seconds(START_S + event * 12 * HOUR_S + 30), (48.86, 2.29)))
             taken.append(seconds_of(engine.scan, path) + seconds_of(engine.events, path))
+    reorganising(engines[-1])
     for engine in engines:
         engine.close()
     small, large = (statistics.median(taken) * 1000 for taken in times)

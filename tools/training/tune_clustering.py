@@ -1,4 +1,4 @@
-"""Choose the clusterer's three tuned rules, on the odd years of the two labelled streams only.
+"""Choose each clusterer's tuned rules, on the odd years of the two labelled streams only.
 
 Both streams are curated albums. So that the rules also suit a camera roll, each is scored as it is, with bursts
 added, and with stretches left out as when the camera stays in its bag.
@@ -10,7 +10,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from edge.events.clusterers import Clusterer, Streaming
+from edge.events.offline import Agglomerative, Louvain
 from edge.events.stream import RULES
+from edge.records import HOUR_S
 from tools.datasets import parser_with_data
 from tools.measure.clustering import in_years, labelled_streams, score
 
@@ -38,13 +41,23 @@ def main() -> None:
     for rows in labelled_streams(parser_with_data(__doc__).parse_args().data).values():
         odd = in_years(rows, 1)
         trials += [[odd], *([change(odd, random) for _ in range(DRAWS)] for change in (with_bursts, with_lulls))]
-    results = {}
-    for window, factor, share in itertools.product((10, 20, 30), (8, 12, 17), (0.35, 0.5, 0.65)):
-        rules = replace(RULES, window=window, pace_factor=factor, moved_on_share=share)
-        scores = [np.mean([score(rows, rules=rules) for rows in draws]) for draws in trials]
-        results[f"window {window}, pace factor {factor}, moved-on share {share}"] = np.mean(scores)
-    for name in sorted(results, key=results.__getitem__, reverse=True)[:5]:
-        print(f"{name}: mean ARI {results[name]:.3f}")
+    grids: list[list[Clusterer]] = [
+        [
+            Streaming(replace(RULES, window=window, pace_factor=factor, moved_on_share=share))
+            for window, factor, share in itertools.product((10, 20, 30), (8, 12, 17), (0.35, 0.5, 0.65))
+        ],
+        [Agglomerative((), hours * HOUR_S, km) for hours in (1.5, 2, 3, 4) for km in (5, 13, 30, 60)],
+        [
+            Louvain(hours * HOUR_S, km, resolution)
+            for hours in (2, 3, 4)
+            for km in (13, 30)
+            for resolution in (0.01, 0.04, 0.15)
+        ],
+    ]
+    for grid in grids:
+        results = {each: np.mean([np.mean([score(rows, each) for rows in draws]) for draws in trials]) for each in grid}
+        for clusterer in sorted(results, key=results.__getitem__, reverse=True)[:3]:
+            print(f"Mean ARI {results[clusterer]:.3f}: {clusterer}")
 
 
 if __name__ == "__main__":

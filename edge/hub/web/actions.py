@@ -11,6 +11,8 @@ from edge.catalog import edits
 from edge.engine import Engine
 from edge.hub.web import views
 from edge.hub.web.site import site_of
+from edge.hub.web.wording import suggestion_key
+from edge.records import Event
 
 ID_PATTERN = "[0-9a-f]{32}"
 
@@ -25,17 +27,36 @@ def _id_in(form: Form, name: str) -> str:
     return form[name]
 
 
+def _middle_of(event: Event) -> tuple[float, float]:
+    return event.lat or 0, event.lon or 0
+
+
 EVENT_ACTIONS: dict[str, Action] = {
     "label": lambda engine, event, form: engine.label_event(event, form.get("label", "")),
     "rename": lambda engine, event, form: engine.rename_event(event, form.get("title", "")),
     "merge": lambda engine, event, form: engine.merge_events(event, _id_in(form, "other")),
     "split": lambda engine, photo, form: engine.split_event(photo, photo),
+    "name-place": lambda engine, event, form: engine.name_place(form.get("place", ""), _middle_of(engine.event(event))),
     "add-tag": lambda engine, event, form: engine.add_tag(form.get("tag", ""), *engine.event(event).photos),
     "remove-tag": lambda engine, event, form: engine.remove_tag(form.get("tag", ""), *engine.event(event).photos),
 }
 PHOTO_ACTIONS: dict[str, Action] = {
     "add-tag": lambda engine, photo, form: engine.add_tag(form.get("tag", ""), photo),
     "remove-tag": lambda engine, photo, form: engine.remove_tag(form.get("tag", ""), photo),
+}
+
+
+def _correct_clock(engine: Engine, _: str, form: Form) -> None:
+    chosen = [each for each in engine.suggest_clock_offsets() if suggestion_key(each) == form.get("suggestion")]
+    if not chosen:
+        raise HTTPException(409, "That is no longer suggested. It may have been corrected already.")
+    engine.apply_clock_offsets(chosen)
+
+
+_ACTIONS: dict[str, dict[str, Action]] = {
+    "events": EVENT_ACTIONS,
+    "photos": PHOTO_ACTIONS,
+    "clocks": {"correct": _correct_clock},
 }
 
 
@@ -49,14 +70,14 @@ def _undo(request: Request, engine: Engine) -> None:
 
 def edit(request: Request) -> Response:
     site, (page, _, name) = site_of(request), request.url.path.rpartition("/")
-    actions = EVENT_ACTIONS if page.startswith("/events/") else PHOTO_ACTIONS
+    actions = _ACTIONS[page.split("/")[1]]
     if name not in (*actions, "undo"):
         raise HTTPException(404)
     with site.editing() as engine:
         if name == "undo":
             _undo(request, engine)
             return RedirectResponse(f"{page}?done=undo", 303)
-        actions[name](engine, request.path_params["id"], request.state.form)
+        actions[name](engine, request.path_params.get("id", ""), request.state.form)
         with site.reading() as db:
             return RedirectResponse(f"{page}?done={name}&edit={edits.last_own_counter(db)}", 303)
 

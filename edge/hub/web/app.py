@@ -42,6 +42,8 @@ def build_app(site: Site) -> Starlette:
         Route("/photos/{id:id}/{action}", actions.edit, methods=["POST"]),
         Route("/devices", views.devices_page),
         Route("/devices", actions.invite, methods=["POST"]),
+        Route("/clocks", views.clocks_page),
+        Route("/clocks/{action}", actions.edit, methods=["POST"]),
         Route("/live", views.live),
         Route("/login", views.login),
         Route("/logout", actions.log_out, methods=["POST"]),

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -16,7 +17,7 @@ from edge.catalog.database import Database
 from edge.hub.web.logins import LOGIN_LIFE_S
 from edge.hub.web.site import site_of
 from edge.media.formats import SNIFF_BYTES, sniff
-from edge.pipeline.recognition import reasons_for
+from edge.pipeline.learning import reasons_for
 from edge.records import Photo
 from edge.sync.household import STRANGERS, device_id
 
@@ -61,10 +62,12 @@ def timeline_page(request: Request) -> Response:
     with site.reading() as db:
         places = pages.events_before(db, before, EVENTS_A_PAGE + 1)
         outlines = {outline.key: outline for outline in queries.event_outlines(db, [key for _, key in places])}
+        trips = {trip.id: trip for trip in queries.trips(db, [each.event.trip or "" for each in outlines.values()])}
         years, undated = pages.years(db), pages.undated_count(db)
     older = "{}.{}".format(*places[EVENTS_A_PAGE - 1]) if len(places) > EVENTS_A_PAGE else None
     cards = [outlines[key] for _, key in places[:EVENTS_A_PAGE]]
-    return site.page(request, "timeline.html", cards=cards, older=older, years=years, undated=undated)
+    runs = [(trips.get(trip or ""), list(run)) for trip, run in groupby(cards, key=lambda card: card.event.trip)]
+    return site.page(request, "timeline.html", runs=runs, older=older, years=years, undated=undated)
 
 
 def undated_page(request: Request) -> Response:
@@ -140,6 +143,13 @@ def devices_page(request: Request, link: str | None = None) -> Response:
         strangers = log.peer(db, STRANGERS).rejected
     troubles = {"Sync": site.courier.trouble, "Home Assistant": site.announcer and site.announcer.trouble}
     return site.page(request, "devices.html", devices=devices, strangers=strangers, troubles=troubles, link=link)
+
+
+def clocks_page(request: Request) -> Response:
+    site = site_of(request)
+    with site.editing() as engine:  # this can take seconds, and must not hold up the other pages
+        suggestions = engine.suggest_clock_offsets()
+    return site.page(request, "clocks.html", suggestions=suggestions)
 
 
 def login(request: Request) -> Response:

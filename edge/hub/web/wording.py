@@ -1,13 +1,23 @@
 """Times and counts as the page says them."""
 
 import time
-from datetime import datetime
+from datetime import date
 
+from edge.pipeline.clock_advice import Suggestion
 from edge.records import DAY_S, HOUR_S, Event
-from edge.wording import counted
+from edge.wording import counted, joined
+
+_VENUES = {
+    "food": "places to eat",
+    "historic": "sights",
+    "arts": "arts or entertainment",
+    "outdoors": "parks or nature",
+    "work": "offices",
+    "education": "schools",
+}
 
 
-def day(moment: datetime) -> str:
+def day(moment: date) -> str:
     return f"{moment:%a} {moment.day} {moment:%b %Y}"
 
 
@@ -33,4 +43,27 @@ def percent(share: float) -> str:
     return f"{min(share, 0.99):.0%}"
 
 
-FILTERS = {"counted": counted, "day": day, "span": span, "ago": ago, "percent": percent}
+def lateness(shift_s: int) -> str:
+    hours, minutes = divmod(abs(shift_s) // 60, 60)
+    amount = " ".join(counted(count, noun) for count, noun in ((hours, "hour"), (minutes, "minute")) if count)
+    return f"{amount} {'behind' if shift_s > 0 else 'ahead'}" if amount else "right without its offset"
+
+
+def suggestion_key(suggestion: Suggestion) -> str:
+    return " ".join(map(str, suggestion[:4]))
+
+
+def near(categories: list[str]) -> str:
+    return joined([_VENUES.get(category, category) for category in categories])
+
+
+FILTERS = {
+    "lateness": lateness,
+    "suggestion_key": suggestion_key,
+    "near": near,
+    "counted": counted,
+    "day": day,
+    "span": span,
+    "ago": ago,
+    "percent": percent,
+}

@@ -1,0 +1,47 @@
+"""What has been learned from people's edits, here or on the hub, as JSON by name."""
+
+import json
+import secrets
+from typing import Any
+
+from edge.catalog.database import Database
+
+LESSON = "lesson "  # then the log key of the edit that gave the label
+EVENT_CLASSIFIER = "event-classifier"
+
+
+def _note_change(db: Database) -> None:
+    db.set_meta("learned", secrets.token_hex(8))
+    db.mark_due("labels")
+
+
+def version(db: Database) -> str | None:
+    return db.meta("learned")
+
+
+def put(db: Database, name: str, content: object, *, from_hub: bool = False) -> None:
+    """`None` takes it away."""
+    text = None if content is None else json.dumps(content, separators=(",", ":"))
+    if text == db.value("SELECT content FROM learned WHERE name = ? AND from_hub = ?", name, from_hub):
+        return
+    db.run("DELETE FROM learned WHERE name = ? AND from_hub = ?", name, from_hub)
+    if text is not None:
+        db.run("INSERT INTO learned VALUES (?, ?, ?)", name, from_hub, text)
+    if not from_hub:
+        db.log_change("learned", name)
+    _note_change(db)
+
+
+def get(db: Database, name: str, *, from_hub: bool = False) -> Any:
+    return json.loads(db.value("SELECT content FROM learned WHERE name = ? AND from_hub = ?", name, from_hub) or "null")
+
+
+def starting_with(db: Database, prefix: str, *, from_hub: bool = False) -> dict[str, Any]:
+    """By the rest of the name."""
+    rows = db.rows("SELECT name, content FROM learned WHERE name GLOB ? AND from_hub = ?", f"{prefix}*", from_hub)
+    return {name.removeprefix(prefix): json.loads(content) for name, content in rows}
+
+
+def drop_the_hubs(db: Database) -> None:
+    if db.rows("DELETE FROM learned WHERE from_hub RETURNING 1"):
+        _note_change(db)

@@ -1,0 +1,88 @@
+"""The commands that fit, choose and score the methods behind events."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli.options import Home, Json, engine_of, wants_json
+from edge.cli.output import note, print_json, print_table, progress_bar, report
+from edge.wording import counted
+
+if TYPE_CHECKING:
+    from edge.events.scoring import LabelScore
+
+
+def _print_confusion(score: "LabelScore") -> None:
+    given = sorted(
+        {*score.confusion, *(label for row in score.confusion.values() for label in row)},
+        key=lambda label: (label not in score.confusion, label),
+    )
+    print(f"\nConfusion, {score.classifier}: a row for each true label, a column for each label given")
+    rows = ((label, *(row.get(each, ".") for each in given)) for label, row in score.confusion.items())
+    print_table(("", *given), rows)
+
+
+def _print_classifiers(scores: Sequence["LabelScore"]) -> None:
+    rows = (
+        (name, events, *(f"{each:.3f}" for each in figures)) for name, events, *figures in (row[:-1] for row in scores)
+    )
+    print_table(("Classifier", "Events", "Accuracy", "Precision", "Recall", "F1"), rows)
+
+
+def train(context: typer.Context, json: Json = False, home: Home = None) -> None:
+    """Try each event classifier on the events that you have labelled, and keep the best."""
+    scores, kept = engine_of(context).train()
+    if wants_json(context):
+        print_json({"type": "classifier", **score._asdict(), "kept": score.classifier == kept} for score in scores)
+    else:
+        _print_classifiers(scores)
+        _print_confusion(next(score for score in scores if score.classifier == kept))
+    note(f"Kept: {kept}.")
+
+
+def evaluate(
+    context: typer.Context,
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="TRUTH...", help="Folders of albums, or CSV files.", exists=True)
+    ],
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Score each clusterer and classifier against your own albums."""
+    with progress_bar("Tagging") as show:
+        result = engine_of(context).evaluate(*sources, on_progress=show)
+    for problem in result.problems:
+        report(problem)
+    if wants_json(context):
+        print_json({"type": "clusterer", **score._asdict()} for score in result.clusterers)
+        print_json({"type": "classifier", **score._asdict()} for score in result.classifiers)
+    else:
+        rows = ((name, events, *(f"{each:.3f}" for each in figures)) for name, events, *figures in result.clusterers)
+        print_table(("Clusterer", "Events", "Purity", "ARI", "AMI"), rows)
+        print(end="\n" if result.clusterers and result.classifiers else "")
+        _print_classifiers(result.classifiers)
+        for score in result.classifiers:
+            _print_confusion(score)
+    note(f"{counted(result.photos, 'photo')} in {counted(result.events, 'event')} of yours.")
+    if result.undated:
+        note(f"{counted(result.undated, 'photo')} had no time of day, and could not be clustered.")
+    if not result.classifiers:
+        note("No classifier was scored: that needs the photos, and labels in their folders' names or a `label` column.")
+    elif result.lacking:
+        note(f"To score the classifiers that learn, {result.lacking}.")
+    raise typer.Exit(1 if result.problems else 0)
+
+
+def recluster(
+    context: typer.Context,
+    method: Annotated[str, typer.Argument(metavar="METHOD", help="streaming, agglomerative or louvain.")],
+    exif: Annotated[str, typer.Option(metavar="NAMES", help="For agglomerative: any of iso,flash,focal,shutter.")] = "",
+    home: Home = None,
+) -> None:
+    """Group all photos by another method, from now on. Your edits stay."""
+    engine = engine_of(context)
+    engine.recluster(method.lower(), exif=exif.lower().replace(",", " ").split())
+    state = engine.status()
+    note(f"Grouped {counted(state.photos - state.undated, 'photo')} into {counted(state.events, 'event')}.")

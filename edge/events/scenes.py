@@ -1,0 +1,73 @@
+"""What a classifier is shown of an event, what it is taught, and what it answers."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import ceil
+from typing import NamedTuple, Protocol, TypeVar
+
+from edge.events.labels import OTHER
+
+Concepts = Mapping[str, float]
+Item = TypeVar("Item")
+
+MAX_SCENE_PHOTOS = 32
+MIN_CONFIDENCE = 0.5
+# An event of a hundred photos teaches no more than one of five.
+LESSON_PHOTOS = 5
+MAX_LESSON_CONCEPTS = 60
+
+
+class Scene(NamedTuple):
+    photos: Sequence[Concepts]  # in order of time
+    hour: float | None = None  # local, at the middle of the event; `None` if the clock cannot be trusted
+    venues: Mapping[str, float] = {}  # how near each category is, from 0 to 1
+
+
+class Lesson(NamedTuple):
+    """An event that a person has labelled, summed up."""
+
+    label: str | None
+    concepts: Concepts
+    photos: int
+    hour: float | None
+    venues: Mapping[str, float]
+
+    @property
+    def scene(self) -> Scene:
+        return Scene([{name: total / self.photos for name, total in self.concepts.items()}], self.hour, self.venues)
+
+
+class Example(NamedTuple):
+    name: str  # of the edit that labelled it
+    label: str | None
+    scene: Scene
+
+
+class Verdict(NamedTuple):
+    label: str | None
+    confidence: float | None
+
+
+class Classifier(Protocol):
+    def probabilities(self, scene: Scene) -> dict[str, float]:
+        """By label, `OTHER` included. Empty if it knows nothing that the photos show."""
+
+
+def evenly(items: Sequence[Item], limit: int) -> Sequence[Item]:
+    return items[:: max(1, ceil(len(items) / limit))]
+
+
+def lesson_of(label: str | None, scene: Scene) -> Lesson:
+    totals: dict[str, float] = defaultdict(float)
+    photos = min(len(scene.photos), LESSON_PHOTOS)
+    for name, score in (item for photo in scene.photos for item in photo.items()):
+        totals[name] += score * photos / len(scene.photos)
+    strongest = sorted(totals, key=lambda name: (-round(totals[name], 2), name))[:MAX_LESSON_CONCEPTS]
+    return Lesson(label, {name: round(totals[name], 2) for name in strongest}, photos, scene.hour, scene.venues)
+
+
+def verdict_of(classifier: Classifier, scene: Scene) -> Verdict:
+    label, confidence = max(classifier.probabilities(scene).items(), key=lambda pair: pair[1], default=(OTHER, 0))
+    if label == OTHER or confidence < MIN_CONFIDENCE:
+        return Verdict(None, None)
+    return Verdict(label, min(round(confidence, 2), 0.99))

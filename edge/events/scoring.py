@@ -1,0 +1,101 @@
+"""Scoring clusterers and classifiers against a person's own answers. Needs scikit-learn."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn import metrics
+
+from edge.events.bayes import NaiveBayes
+from edge.events.classifiers import METHODS, classifier_from, fit, lessons_of
+from edge.events.labels import OTHER
+from edge.events.scenes import Classifier, Example, verdict_of
+from edge.wording import counted, joined
+
+MIN_LABELS = 2
+MIN_EVENTS_A_LABEL = 3
+FOLDS = 5
+UNTAUGHT = "as shipped"
+NO_LABEL = "none"
+
+
+class ClusterScore(NamedTuple):
+    clusterer: str
+    events: int
+    purity: float
+    ari: float
+    ami: float
+
+
+class LabelScore(NamedTuple):
+    """Precision, recall and F1 are means over the true labels."""
+
+    classifier: str
+    events: int
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    confusion: dict[str, dict[str, int]]  # by true label, then by the one given
+
+
+def score_clusters(name: str, truth: Sequence[Hashable], found: Sequence[int]) -> ClusterScore:
+    purity = metrics.cluster.contingency_matrix(truth, found, sparse=True).max(axis=0).sum() / len(truth)
+    agreement = metrics.adjusted_rand_score(truth, found), metrics.adjusted_mutual_info_score(truth, found)
+    return ClusterScore(name, len(set(found)), *(round(float(score), 4) for score in (purity, *agreement)))
+
+
+def score_labels(name: str, truth: Sequence[str], given: Sequence[str]) -> LabelScore:
+    labels, pairs = sorted(set(truth)), Counter(zip(truth, given, strict=True))
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        truth, given, labels=labels, average="macro", zero_division=0
+    )
+    confusion = {label: {said: n for (true, said), n in sorted(pairs.items()) if true == label} for label in labels}
+    accuracy, precision, recall, f1 = (
+        round(float(each), 4) for each in (metrics.accuracy_score(truth, given), precision, recall, f1)
+    )
+    return LabelScore(name, len(truth), accuracy, precision, recall, f1, confusion)
+
+
+def _truth(example: Example) -> str:
+    return NO_LABEL if example.label in (None, OTHER) else str(example.label)
+
+
+def _answer(classifier: Classifier, example: Example) -> str:
+    return verdict_of(classifier, example.scene).label or NO_LABEL
+
+
+def what_is_lacking(examples: Sequence[Example]) -> str | None:
+    """Why these are too few to cross-validate, if they are."""
+    counts = Counter(map(_truth, examples)).most_common()
+    leading = [count for _, count in counts[:MIN_LABELS]] + [0] * MIN_LABELS
+    needed = sum(max(0, MIN_EVENTS_A_LABEL - count) for count in leading[:MIN_LABELS])
+    had = joined([f"{count} of {label}" for label, count in counts[:5]]) or "none"
+    rule = f"at least {MIN_LABELS} labels with {MIN_EVENTS_A_LABEL} events each are needed"
+    return f"{rule}, and there are {had}: label {counted(needed, 'more event')}" if needed else None
+
+
+def score_untaught(examples: Sequence[Example]) -> LabelScore:
+    shipped = NaiveBayes()
+    return score_labels(UNTAUGHT, [*map(_truth, examples)], [_answer(shipped, example) for example in examples])
+
+
+def cross_validate(examples: Sequence[Example]) -> list[LabelScore]:
+    """The untaught model, then each method. A label with too few events is always taught, and never asked for."""
+    counts, dealt = Counter(map(_truth, examples)), Counter[str]()
+    fold_of: dict[int, int] = {}
+    for at in np.random.default_rng(0).permutation(len(examples)).tolist():
+        if counts[label := _truth(examples[at])] >= MIN_EVENTS_A_LABEL:
+            fold_of[at] = dealt[label] % FOLDS
+            dealt[label] += 1
+    asked = sorted(fold_of, key=fold_of.__getitem__)
+    scores = [score_untaught([examples[at] for at in asked])]
+    for method in METHODS:
+        given = []
+        for fold in sorted(set(fold_of.values())):
+            taught = [example for at, example in enumerate(examples) if fold_of.get(at) != fold]
+            classifier = classifier_from(fit(method, taught), lessons_of(taught))
+            given += [_answer(classifier, examples[at]) for at in asked if fold_of[at] == fold]
+        scores.append(score_labels(method, [_truth(examples[at]) for at in asked], given))
+    return scores

@@ -1,0 +1,113 @@
+"""Learning event labels from people's corrections: at once by naive Bayes, and on request by the best of several."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from edge.catalog import copies, edits, events, learned, queries
+from edge.catalog.database import Database
+from edge.catalog.edits import EditName
+from edge.catalog.learned import EVENT_CLASSIFIER, LESSON
+from edge.errors import EdgetagError
+from edge.events.bayes import NaiveBayes
+from edge.events.classifiers import classifier_from, fit
+from edge.events.labels import LABELS, OTHER, PERIODS, span_of
+from edge.events.scenes import Classifier, Example, Lesson, Scene, lesson_of, verdict_of
+from edge.extras import need
+from edge.pipeline.naming import Setting, naming_of
+
+if TYPE_CHECKING:
+    from edge.events.scoring import LabelScore
+
+_NEAR = 0.3
+
+
+class Reasons(NamedTuple):
+    probabilities: dict[str, float]  # by label, likeliest first
+    clues: list[tuple[str, int]]  # what speaks most for the likeliest, and in how many photos it is clear
+    photos: int
+    period: str | None
+    near: list[str]  # categories of venue
+    lessons: int  # events that people gave the likeliest label
+
+
+class Training(NamedTuple):
+    scores: "list[LabelScore]"
+    kept: str
+
+
+def lessons_in(db: Database) -> dict[str, Lesson]:
+    """Of an edit that is here too, this catalog knows better than the hub did: it may have been taken back since."""
+    hubs = learned.starting_with(db, LESSON, from_hub=True)
+    hubs = {name: lesson for name, lesson in hubs.items() if not edits.get(db, EditName.from_log_key(name))}
+    return {name: Lesson(**lesson) for name, lesson in (hubs | learned.starting_with(db, LESSON)).items()}
+
+
+def own_labels(db: Database) -> list[str]:
+    return sorted({each.label for each in lessons_in(db).values() if each.label and each.label not in (*LABELS, OTHER)})
+
+
+@lru_cache(maxsize=2)
+def _classifier(db: Database, version: str | None) -> Classifier:
+    fitted = learned.get(db, EVENT_CLASSIFIER) or learned.get(db, EVENT_CLASSIFIER, from_hub=True)
+    return classifier_from(fitted, lessons_in(db))
+
+
+def classifier_of(db: Database) -> Classifier:
+    return _classifier(db, learned.version(db))
+
+
+def _examples(db: Database) -> list[Example]:
+    return [Example(each.lesson or "", each.label, Scene(*each.scene)) for each in events.labelled_by_people(db)]
+
+
+def take_lessons(db: Database) -> None:
+    now = {name: lesson_of(label, scene)._asdict() for name, label, scene in _examples(db)}
+    before = learned.starting_with(db, LESSON)
+    for name in sorted(now.keys() | before.keys()):
+        if now.get(name) != before.get(name):
+            learned.put(db, LESSON + name, now.get(name))
+
+
+def relabel(db: Database) -> None:
+    classifier = classifier_of(db)
+    for event in events.labelled_by_the_model(db):
+        label, confidence = verdict_of(classifier, Scene(*event.scene))
+        if confidence != event.confidence:
+            events.set_confidence(db, event.key, confidence)
+        if label != event.label:
+            events.set_label(db, event.key, label, *naming_of(label, Setting(*event.setting)))
+            copies.mark_sidecars_due(db, queries.member_keys(db, event.key))
+
+
+def train(db: Database) -> Training:
+    need("training", "sklearn", "pycrfsuite")
+    from edge.events.scoring import cross_validate, what_is_lacking
+
+    examples = _examples(db)
+    if lacking := what_is_lacking(examples):
+        raise EdgetagError(f"too few labelled events to train on: {lacking}. Each correction counts already.")
+    scores = cross_validate(examples)
+    kept = max(scores[1:], key=lambda score: score.f1).classifier
+    fitted = fit(kept, examples)
+    with db.writing():
+        learned.put(db, EVENT_CLASSIFIER, fitted)
+    return Training(scores, kept)
+
+
+def reasons_for(db: Database, event: int) -> Reasons:
+    """An event that a person has labelled is judged without its own lesson, which would only repeat them."""
+    stored = events.one(db, event)
+    scene, lessons = Scene(*stored.scene), [each for name, each in lessons_in(db).items() if name != stored.lesson]
+    bayes = NaiveBayes(lessons)
+    chances = (bayes if stored.lesson else classifier_of(db)).probabilities(scene)
+    labels = *LABELS, *own_labels(db)
+    ranked = {label: chances.get(label, 0) for label in sorted(labels, key=lambda label: -chances.get(label, 0))}
+    likeliest = next(iter(ranked))
+    return Reasons(
+        ranked,
+        bayes.clues(scene.photos, likeliest),
+        len(scene.photos),
+        None if scene.hour is None else span_of(scene.hour, PERIODS),
+        [category for category, nearness in scene.venues.items() if nearness >= _NEAR],
+        sum(each.label == likeliest for each in lessons),
+    )

@@ -1,0 +1,65 @@
+"""Bringing venues in from OpenStreetMap, and naming places of one's own."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edge.catalog import edits, named_places
+from edge.catalog.database import Database
+from edge.catalog.venues import VenueIndex, is_index, read_copy
+from edge.errors import EdgetagError, UnreadableError, UsageError
+from edge.extras import need
+from edge.pipeline.editing import MAX_TAG_CHARS, checked_text
+from edge.records import NamedPlace, Position, Venue, clean_text, tag_key
+
+MIN_RADIUS_M, MAX_RADIUS_M = 10, 20_000
+
+
+def _extract_name(path: Path) -> str:
+    """monaco-latest.osm.pbf and monaco-250101.osm.pbf are one extract, and the later import replaces the earlier."""
+    return re.sub(r"(-latest|-\d{6,8})?( ?\(\d+\))?(\.(osm|pbf|xml|bz2|gz))*$", "", tag_key(clean_text(path.name)))
+
+
+def _venues_in(path: Path, home: Path) -> Iterator[tuple[str, Venue]]:
+    if is_index(path):
+        yield from read_copy(path)
+        return
+    need("reading an extract (a copy from `edgetag places export` on the hub does not)", "osmium")
+    from edge.places.osm import read_extract
+
+    with tempfile.TemporaryDirectory(prefix=".edgetag-", dir=home) as scratch:
+        yield from ((_extract_name(path), venue) for venue in read_extract(path, Path(scratch)))
+
+
+def import_venues(index: VenueIndex, files: Sequence[Path]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    with index.changing() as draft:
+        for path in files:
+            try:
+                if not (added := draft.add(_venues_in(path, index.path.parent))):
+                    raise UnreadableError("it has no named places")
+            except UnreadableError as error:
+                raise EdgetagError(f"{path}: {error}. The venues are as they were.") from None
+            counts |= added
+    return counts
+
+
+def name_place(db: Database, name: str, position: Position, radius_m: float) -> NamedPlace:
+    if not MIN_RADIUS_M <= radius_m <= MAX_RADIUS_M:
+        raise UsageError(f"a place's radius is from {MIN_RADIUS_M} to {MAX_RADIUS_M:,} metres")
+    place = NamedPlace(checked_text(name, "place's name", MAX_TAG_CHARS), position, radius_m)
+    edits.record(db, [named_places.edit_for(place.name, place)])
+    return place
+
+
+def remove_place(db: Database, index: VenueIndex, name: str) -> None:
+    """A person's own place of that name or, failing that, an extract."""
+    if own := [place for place in named_places.standing(db) if tag_key(place.name) == tag_key(name)]:
+        with db.writing():
+            edits.record(db, [named_places.edit_for(own[0].name, None)])
+    elif tag_key(name) in index.extracts():
+        with index.changing() as draft:
+            draft.remove(tag_key(name))
+    else:
+        raise UsageError(f"no place or extract is called {name!r}; `edgetag places list` shows them")

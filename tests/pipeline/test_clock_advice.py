@@ -1,0 +1,63 @@
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+
+from edge.records import Embedding
+from tests.support import MONACO, enter, observation
+
+NOON = 1_749_902_400  # on 14 June 2025
+
+
+def shots(camera, day, error_s, *, scenes=range(6), **more):
+    """A photo of each scene, half an hour apart."""
+    for scene in scenes:
+        seen = observation((camera, day, scene), NOON + day * 86400 + scene * 1800 + error_s, camera=camera, **more)
+        vector = np.random.default_rng([day, scene]).integers(-99, 99, 1280, np.int8).tobytes()
+        yield seen._replace(sight=replace(seen.sight, embedding=Embedding("mobilenetv3", 1, vector)))
+
+
+def with_a_phone(engine, errors_s):
+    for day, error_s in enumerate(errors_s):
+        enter(engine, *shots("phone", day, 0, spot=MONACO, offset_s=7200), *shots("camera", day, error_s + 40))
+
+
+def test_a_phone_at_the_same_events_shows_the_offset_and_one_action_applies_it(engine, edgetag):
+    with_a_phone(engine, [-3600, -3600, 0, 8 * 3600])
+    assert engine.suggest_clock_offsets() == [
+        ("camera", 3600, date(2025, 6, 14), date(2025, 6, 15), 12, "phone"),
+        ("camera", -8 * 3600, date(2025, 6, 17), date(2025, 6, 17), 6, "phone"),
+    ]
+    assert "+1:00:00" in edgetag("clock", "suggest").stdout and len(engine.events()) == 5
+    assert "Re-dated 18 photos" in edgetag("clock", "suggest", "--apply").stderr
+    assert len(engine.events()) == 4 and engine.suggest_clock_offsets() == []
+    engine.undo()
+    assert len(engine.suggest_clock_offsets()) == 2
+
+
+def test_a_wrong_offset_is_replaced_and_not_added_to(engine):
+    with_a_phone(engine, [-3600])
+    engine.set_clock_offset("camera", timedelta(hours=-1))
+    assert [each.shift_s for each in engine.suggest_clock_offsets()] == [3600]
+
+
+def test_other_scenes_or_two_cameras_that_know_nothing_suggest_nothing(engine):
+    enter(engine, *shots("phone", 0, 0, spot=MONACO), *shots("camera", 0, 0, scenes=range(6, 12)))
+    enter(engine, *shots("one", 5, 0), *shots("another", 5, 3600))
+    assert engine.suggest_clock_offsets() == []
+
+
+def test_the_park_walks_hour_is_found_from_its_track(engine, edgetag, data):
+    engine.scan(data / "albums/park-walk")
+    tracks = [part for path in sorted((data / "places").glob("*.gpx")) for part in ("--gpx", path)]
+    [found] = edgetag.json("clock", "suggest", *tracks)
+    assert (found["camera"], found["shift_s"], found["evidence"]) == ("DSC-HX400V", 3600, "track")
+    edgetag("clock", "suggest", "--apply", *tracks)
+    assert all(photo.lat for photo in engine.photos()) and edgetag.json("clock", "suggest", *tracks) == []
+
+
+def test_without_gps_it_is_found_from_where_the_walker_paused(engine, data):
+    engine.scan(data / "albums/park-walk")
+    engine._db.run("UPDATE photos SET lat = NULL, lon = NULL, position_source = NULL")
+    [found] = engine.suggest_clock_offsets((data / "places").glob("park-walk*.gpx"))
+    assert (found.shift_s, found.evidence) == (3600, "pauses")
