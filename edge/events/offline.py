@@ -12,7 +12,7 @@ between two pauses is clustered on its own, and a new photo disturbs nothing bey
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,16 +51,15 @@ def _edges(count: int) -> tuple[Indices, Indices]:
 
 
 def _by_stretch(
-    points: Points, pause_s: float, forced: NDArray[np.bool_] | None, group: Callable[[Points], Indices]
+    points: Points, pause_s: float, forced: NDArray[np.bool_] | None, group: Callable[[list[Points]], Indices]
 ) -> Clustering:
+    """`group` gives each photo of all the stretches a number."""
     breaks = np.diff(points.moment, prepend=points.moment[:1]) > pause_s
     breaks = breaks if forced is None else breaks | forced
-    labels = np.arange(len(breaks))
-    for start, stop in pairwise([0, *np.flatnonzero(breaks).tolist(), len(breaks)]):
-        if stop - start > 1:
-            _, openers, groups = np.unique(group(points.part(start, stop)), return_index=True, return_inverse=True)
-            labels[start:stop] = start + openers[groups]
-    return Clustering(labels, breaks.astype(np.uint8))
+    bounds = pairwise([0, *(np.flatnonzero(breaks[1:]) + 1).tolist(), len(breaks)])
+    groups = group([points.part(*each) for each in bounds]) if len(breaks) > 1 else np.arange(len(breaks))
+    _, openers, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    return Clustering(openers[inverse], breaks.astype(np.uint8))
 
 
 @dataclass(frozen=True)
@@ -71,19 +70,24 @@ class Agglomerative:
     pause_s: float = 4 * HOUR_S
     km: float = 13
 
-    def _group(self, points: Points) -> Indices:
-        from scipy.sparse import coo_array
-        from sklearn.cluster import AgglomerativeClustering
-
+    def _features(self, points: Points, number: int) -> Floats:
         columns = [(points.moment - points.moment[0]) / self.pause_s, _positions_km(points) / self.km]
         for name, values in zip(Exposure._fields, () if points.exposure is None else points.exposure.T, strict=False):
             if name in self.attributes:
                 apart = values * _FLASH_DISTANCE if name == "flash" else np.log2(values) * _DISTANCE_A_STOP
                 columns.append(_filled(points.moment, apart))
-        count, edges = len(points.moment), _edges(len(points.moment))
-        graph = coo_array((np.ones(len(edges[0])), edges), (count, count))
+        # The last column keeps the stretches apart, so that one call can cluster them all.
+        return np.column_stack([*columns, np.full(len(points.moment), 2 * number)])
+
+    def _group(self, stretches: list[Points]) -> Indices:
+        from scipy.sparse import coo_array
+        from sklearn.cluster import AgglomerativeClustering
+
+        features = np.vstack([self._features(points, number) for number, points in enumerate(stretches)])
+        earlier, later = _edges(len(features))
+        graph = coo_array((np.ones(len(earlier)), (earlier, later)), (len(features), len(features)))
         linkage = AgglomerativeClustering(None, linkage="single", distance_threshold=1, connectivity=graph)
-        return np.asarray(linkage.fit_predict(np.column_stack(columns)))
+        return np.asarray(linkage.fit_predict(features))
 
     def cluster(self, points: Points, forced_breaks: NDArray[np.bool_] | None = None) -> Clustering:
         return _by_stretch(points, self.pause_s, forced_breaks, self._group)
@@ -99,7 +103,7 @@ class Louvain:
     unit_s: float = 600
     unit_km: float = 0.5
 
-    def _group(self, points: Points) -> Indices:
+    def _communities(self, points: Points) -> Indices:
         import networkx
 
         (earlier, later), places = _edges(len(points.moment)), _positions_km(points)
@@ -114,6 +118,11 @@ class Louvain:
         ):
             groups[list(members)] = number
         return groups
+
+    def _group(self, stretches: list[Points]) -> Indices:
+        """One by one, since modularity would otherwise depend on the size of the whole archive."""
+        starts = accumulate((len(points.moment) for points in stretches), initial=0)
+        return np.concatenate([start + self._communities(each) for each, start in zip(stretches, starts, strict=False)])
 
     def cluster(self, points: Points, forced_breaks: NDArray[np.bool_] | None = None) -> Clustering:
         return _by_stretch(points, self.pause_s, forced_breaks, self._group)
