@@ -199,7 +199,9 @@ class Engine:
 
     def status(self) -> Status:
         self._refresh()
-        return queries.status(self._db, self.settings.model, self._recogniser.clustering)
+        return queries.status(
+            self._db, self.settings.model, self._recogniser.clustering, learning.method_in_use(self._db)
+        )
 
     # Editing
 
@@ -276,12 +278,9 @@ class Engine:
         return moved
 
     def name_place(self, name: str, where: Name | tuple[float, float], radius_m: float = 100) -> NamedPlace:
-        """`where` is a latitude and a longitude, or a photo: its own position or else its event's."""
+        """`where` is a latitude and a longitude, an event, or the path or id of a photo that starts none."""
         with self._editing():
-            if not isinstance(where, tuple):
-                photo = self.photo(where)
-                located = self.event(where) if photo.lat is None and photo.event else photo
-            position = valid_position(*where) if isinstance(where, tuple) else valid_position(located.lat, located.lon)
+            position = valid_position(*(where if isinstance(where, tuple) else self._position_of(where)))
             if not position:
                 raise UsageError(f"{where} has no position on the map; give one like 43.7325,7.419")
             return placing.name_place(self._db, name, position, radius_m)
@@ -371,6 +370,15 @@ class Engine:
         for problem in annotator.problems:
             raise UnreadableError(f"{problem.path}: {problem.cause}")
         return annotator.track
+
+    def _position_of(self, name: Name) -> tuple[float | None, float | None]:
+        try:
+            photo = self.photo(name)
+        except UsageError as error:
+            raise UsageError(f"{error}. A position is written like 43.7325,7.419") from None
+        means_event = photo.lat is None or (photo.event == photo.id and photo.id.startswith(os.fspath(name).lower()))
+        located = self.event(name) if means_event and photo.event else photo
+        return located.lat, located.lon
 
     def _photo(self, name: Name) -> int:
         return queries.find_photo(self._db, name)

@@ -357,4 +357,5 @@ class Status:
     events: int
     edits: int
     clustering: str
+    classifier: str
     failures: list[Problem]

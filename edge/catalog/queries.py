@@ -164,7 +164,7 @@ def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
         return [replace(event, photos=tuple(db.column(members, key))) for key, _, event in event_outlines(db, keys)]
 
 
-def status(db: Database, model: str, clustering: str) -> Status:
+def status(db: Database, model: str, clustering: str, classifier: str) -> Status:
     def count(source: str) -> int:
         return int(db.value(f"SELECT count(*) FROM {source}"))
 
@@ -179,5 +179,6 @@ def status(db: Database, model: str, clustering: str) -> Status:
             events=count("events"),
             edits=count("(SELECT DISTINCT counter, author FROM edits WHERE NOT undone)"),
             clustering=clustering,
+            classifier=classifier,
             failures=failures(db),
         )

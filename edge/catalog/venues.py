@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain, count, filterfalse
 from math import cos, radians
 from pathlib import Path
 
@@ -53,7 +54,9 @@ def read_copy(path: Path) -> Iterator[tuple[str, Venue]]:
     """Each venue of an index from elsewhere, with its extract's name."""
     try:
         with closing(_open(path)) as copy:
-            for extract, *fields in copy.execute("SELECT extract, name, category, edges, area_m2 FROM venues"):
+            for extract, *fields in copy.execute(
+                "SELECT extract, name, category, edges, area_m2 FROM venues ORDER BY extract"
+            ):
                 if not _is_sound(extract, venue := Venue(*fields)):
                     raise sqlite3.DataError("a venue is malformed")
                 yield clean_text(extract), venue._replace(name=clean_text(venue.name)[:100])
@@ -69,21 +72,32 @@ class Draft:
         self._connection.execute("DELETE FROM boxes WHERE key IN (SELECT key FROM venues WHERE extract = ?)", [extract])
         return self._connection.execute("DELETE FROM venues WHERE extract = ?", [extract]).rowcount
 
-    def add(self, venues: Iterable[tuple[str, Venue]]) -> dict[str, int]:
-        """They take the place of all from the same extracts. Returns how many each extract has."""
-        counts: dict[str, int] = {}
-        for extract, venue in venues:
-            if extract not in counts:
-                self.remove(extract)
-            counts[extract] = counts.get(extract, 0) + 1
-            key = self._connection.execute(
-                "INSERT INTO venues VALUES (NULL, ?, ?, ?, ?, ?)", [extract, *venue]
-            ).lastrowid
-            lat, lon = np.frombuffer(venue.edges, "<f4").reshape(-1, 2).T.tolist()
-            self._connection.execute(
-                "INSERT INTO boxes VALUES (?, ?, ?, ?, ?)", [key, min(lat), max(lat), min(lon), max(lon)]
-            )
-        return counts
+    def _insert(self, venue: Venue) -> None:
+        key = self._connection.execute("INSERT INTO venues VALUES (NULL, NULL, ?, ?, ?, ?)", venue).lastrowid
+        lat, lon = np.frombuffer(venue.edges, "<f4").reshape(-1, 2).T.tolist()
+        self._connection.execute(
+            "INSERT INTO boxes VALUES (?, ?, ?, ?, ?)", [key, min(lat), max(lat), min(lon), max(lon)]
+        )
+
+    def _is_elsewhere(self, extract: str) -> bool:
+        """Whether under half of its venues lie among the new ones."""
+        boxes = "FROM venues JOIN boxes USING (key)"
+        [(share,)] = self._connection.execute(
+            f"WITH new (s, n, w, e) AS (SELECT min(south), max(north), min(west), max(east) {boxes}"
+            " WHERE extract IS NULL)"
+            f" SELECT avg(north >= s AND south <= n AND east >= w AND west <= e) {boxes}, new WHERE extract = ?",
+            [extract],
+        )
+        return share is not None and bool(share < 0.5)
+
+    def add(self, extract: str, venues: Iterable[Venue]) -> tuple[str, int]:
+        """They replace an extract of that name and region. Returns the name that they got, and their count."""
+        for venue in venues:
+            self._insert(venue)
+        # Every export from openstreetmap.org is called map.osm.
+        name = next(filterfalse(self._is_elsewhere, chain([extract], (f"{extract} {n}" for n in count(2)))))
+        self.remove(name)
+        return name, self._connection.execute("UPDATE venues SET extract = ? WHERE extract IS NULL", [name]).rowcount
 
 
 class VenueIndex:
@@ -129,7 +143,7 @@ class VenueIndex:
         return [Venue(*row) for row in rows]
 
     def copy_to(self, target: Path) -> None:
-        if not self.version():
+        if not self.extracts():
             raise UsageError("there are no venues to export; run `edgetag places import` first")
         if target.exists() and (target.is_dir() or not is_index(target)):
             raise UsageError(f"{target} exists, and is not an earlier export; name another file")

@@ -120,7 +120,7 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
         "Device": state.device,
         "Model": state.model,
         "Photos": f"{state.photos:,} ({state.missing:,} missing, {state.undated:,} without a date)",
-        "Events": f"{state.events:,} ({state.clustering})",
+        "Events": f"{state.events:,} ({state.clustering}; labels by {state.classifier})",
         "Edits": f"{state.edits:,}",
         "Failures": f"{len(state.failures):,}",
     }

@@ -56,6 +56,7 @@ def list_cameras(context: typer.Context, json: Json = False, home: Home = None) 
 @clock_app.command()
 def suggest(
     context: typer.Context,
+    camera: Annotated[str | None, typer.Argument(metavar="[CAMERA]", help="Only this one.")] = None,
     gpx: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Compare with this track too. May be repeated.")
     ] = None,
@@ -66,6 +67,8 @@ def suggest(
     """Find cameras that disagree with a track, or with a phone at the same events."""
     engine = engine_of(context)
     found = engine.suggest_clock_offsets(gpx or ())
+    found = [each for each in found if not camera or each.camera.casefold() == camera.casefold()]
+    sure = [each for each in found if camera or each.evidence != "pauses"]
     if wants_json(context):
         print_json(each._asdict() for each in found)
     else:
@@ -73,10 +76,12 @@ def suggest(
         print_table(("Camera", "Offset", "From", "To", "Photos", "Judged by"), rows)
     if not found:
         note(f"No camera clearly disagrees with {'the track or ' if gpx else ''}a phone that saw the same scenes.")
-    elif apply:
-        note(f"Re-dated {counted(engine.apply_clock_offsets(found, gpx or ()), 'photo')}.")
-    else:
+    elif apply and sure:
+        note(f"Re-dated {counted(engine.apply_clock_offsets(sure, gpx or ()), 'photo')}.")
+    elif sure:
         note("Add --apply to correct them.")
+    if len(sure) < len(found):
+        note("Pauses prove little unless the track is of that outing. If it is, name the camera and add --apply.")
 
 
 # Unknown options are let through so that "-1h" is taken for the offset.

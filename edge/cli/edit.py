@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from edge.cli.options import EventName, Home, Json, PhotoNames, engine_of, wants_json
-from edge.cli.output import SHORT_ID_DIGITS, note, print_events, print_photos
+from edge.cli.output import SHORT_ID_DIGITS, note, note_relabelled, print_events, print_photos
 from edge.wording import counted
 
 event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
@@ -23,8 +23,10 @@ def label(
     home: Home = None,
 ) -> None:
     """Say what kind of event this is."""
-    labelled = engine_of(context).label_event(event, label)
-    print_events([labelled], wants_json(context))
+    engine = engine_of(context)
+    before = engine.events()
+    print_events([engine.label_event(event, label)], wants_json(context))
+    note_relabelled(before, engine.events())
 
 
 @event_app.command()

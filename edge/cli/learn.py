@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
-from edge.cli.output import note, print_json, print_table, progress_bar, report
+from edge.cli.output import note, note_relabelled, print_json, print_table, progress_bar, report
 from edge.wording import counted
 
 if TYPE_CHECKING:
@@ -33,13 +33,16 @@ def _print_classifiers(scores: Sequence["LabelScore"]) -> None:
 
 def train(context: typer.Context, json: Json = False, home: Home = None) -> None:
     """Try each event classifier on the events that you have labelled, and keep the best."""
-    scores, kept = engine_of(context).train()
+    engine = engine_of(context)
+    before = engine.events()
+    scores, kept = engine.train()
     if wants_json(context):
         print_json({"type": "classifier", **score._asdict(), "kept": score.classifier == kept} for score in scores)
     else:
         _print_classifiers(scores)
         _print_confusion(next(score for score in scores if score.classifier == kept))
     note(f"Kept: {kept}.")
+    note_relabelled(before, engine.events())
 
 
 def evaluate(
@@ -66,11 +69,15 @@ def evaluate(
         for score in result.classifiers:
             _print_confusion(score)
     note(f"{counted(result.photos, 'photo')} in {counted(result.events, 'event')} of yours.")
+    if result.repeated:
+        note(f"{counted(result.repeated, 'file')} held a photo that was listed before, and did not count again.")
     if result.undated:
         note(f"{counted(result.undated, 'photo')} had no time of day, and could not be clustered.")
     if not result.classifiers:
         note("No classifier was scored: that needs the photos, and labels in their folders' names or a `label` column.")
-    elif result.lacking:
+    else:
+        note(f"{counted(result.labelled, 'event')} had a label and photos at hand.")
+    if result.classifiers and result.lacking:
         note(f"To score the classifiers that learn, {result.lacking}.")
     raise typer.Exit(1 if result.problems else 0)
 

@@ -116,6 +116,16 @@ def print_events(events: Iterable["Event"], as_json: bool) -> None:
     print_table(header, rows)
 
 
+def note_relabelled(before: "Sequence[Event]", after: "Sequence[Event]") -> None:
+    was = {event.id: event.label for event in before}
+    if count := sum(
+        event.label != was.get(event.id, event.label)
+        for event in after
+        if event.label_source != "user" and event.id in was
+    ):
+        note(f"That relabelled {counted(count, 'other event')}.")
+
+
 def _short_path(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 

@@ -8,8 +8,8 @@ Two changes keep the result honest:
 
 For the shipped looks, a logistic regression on the tagger's scores gives P(photo | look) / P(photo), which measures
 better than counting does. Each label that a person has given gets a second look: a multinomial, counted from their
-events. It is narrower than the shipped one, so it wins on events like theirs from the first correction on, and leaves
-the others as they were.
+events. It is narrower than the shipped one, so it wins on events like theirs. One or two events may be exceptions,
+though (a birthday on a hike), so until there are three the look is tried only on events that are nearly the same.
 
 >>> from edge.events.scenes import lesson_of, verdict_of
 >>> walk = Scene([{"dog": 0.9, "forest": 0.9, "trail": 0.7}] * 3, hour=9)
@@ -44,6 +44,7 @@ BORROWED_SCORES = 15
 # Its hours and venues start from this many events that say nothing.
 NEUTRAL_EVENTS = 2
 MAX_TAUGHT_RATIO = 30  # or one photo that happens to be like a taught one would outvote the rest
+LIKENESS_NEEDED = {1: 0.98, 2: 0.94}  # a cosine to the nearest lesson, by how many the look has
 SAME_MEAL_HOURS = 0.75
 _UNSEEN_SHARE = 1e-5  # of a concept that only a person's events have shown
 _CLEAR_SCORE = 0.5
@@ -63,6 +64,10 @@ def shipped_looks() -> Looks:
     stored = json.loads(MODEL_FILE.read_bytes())
     weights, shares = np.array(list(stored["concepts"].values()), float).transpose(1, 0, 2)
     return Looks(stored["looks"], list(stored["concepts"]), weights, shares / shares.sum(axis=0))
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
 def _log_mean(logs: Floats) -> Floats:
@@ -98,7 +103,16 @@ class NaiveBayes:
         unseen = sorted({name for lesson in lessons for name in lesson.concepts}.difference(concepts))
         self._row_of = {name: row for row, name in enumerate([*concepts, *unseen])}
         self._looks, self._shipped_count = [*names, *taught], len(names)
-        self._meals = [(each.hour, each.label) for each in taught.get(MEAL, ()) if each.hour is not None]
+        self._meals = [
+            (each.hour, each.label)
+            for each in taught.get(MEAL, ())
+            if each.hour is not None and each.label in MEAL_HOURS
+        ]
+        self._tentative = {
+            look: _unit(self._scores([each.concepts for each in group]))
+            for look, group in enumerate(taught.values(), len(names))
+            if len(group) in LIKENESS_NEEDED
+        }
 
         shares = np.vstack([shares, np.full((len(unseen), len(names)), _UNSEEN_SHARE)])
         self._weights = np.vstack([weights, np.zeros((len(unseen), len(names)))])
@@ -149,6 +163,9 @@ class NaiveBayes:
         evidence *= min(len(scene.photos) ** INDEPENDENCE, MAX_PHOTOS)
         evidence += self._log_venues @ _venue_vector(scene.venues)
         evidence += 0 if scene.hour is None else self._log_periods[:, _period(scene.hour)]
+        for at, lessons in self._tentative.items():
+            if (lessons @ _unit(scores.sum(axis=0))).max() < LIKENESS_NEEDED[len(lessons)]:
+                evidence[at] = -np.inf
         chances: dict[str, float] = defaultdict(float)
         for look, chance in zip(self._looks, np.exp(evidence - np.logaddexp.reduce(evidence)).tolist(), strict=True):
             chances[look] += chance

@@ -21,7 +21,7 @@ _ON_TRACK_KM = 0.05
 
 _PAUSE_S = 8  # on each side of the shutter
 _MIN_PAUSES = 8
-_MIN_PAUSE_SIGMAS = 2.5
+_MIN_PAUSE_SIGMAS = 2.2
 _MAX_PAUSE_HOURS = 12
 _DRIFTS_S = np.arange(-120, 121, 15)
 
@@ -62,16 +62,20 @@ def shift_by_pauses(utc: Floats, locate: Locate) -> int | None:
     def moved_km(times: Floats) -> Floats:
         return distance_km(*locate(times - _PAUSE_S), *locate(times + _PAUSE_S))
 
-    utc = utc[np.diff(utc, prepend=-np.inf) > 4 * _PAUSE_S]  # a burst is one stop
+    # Photos from one stop are one piece of evidence, or any long rest would fit them all.
+    utc = utc[np.unique((utc - utc[0]) // _ANOTHER_SPOT_S, return_index=True)[1]]
     usual = np.sort(moved_km(np.arange(utc[0] - MAX_SHIFT_S, utc[-1] + MAX_SHIFT_S, 10)))
     usual = usual[~np.isnan(usual)]
     if len(utc) < _MIN_PAUSES or not len(usual):
         return None
     hours = np.arange(-_MAX_PAUSE_HOURS, _MAX_PAUSE_HOURS + 1) * HOUR_S
-    moved = moved_km(utc + (hours[:, None] + _DRIFTS_S)[..., None])
+    times = utc + (hours[:, None] + _DRIFTS_S)[..., None]
+    moved, (lat, lon) = moved_km(times), locate(times)
     ranks = (np.searchsorted(usual, moved, "left") + np.searchsorted(usual, moved, "right")) / 2 / len(usual)
     # By chance the ranks would be spread evenly. A photo off the track counts against a shift.
-    sigmas = ((0.5 - np.where(np.isnan(moved), 0.75, ranks)).mean(axis=-1) * np.sqrt(12 * len(utc))).max(axis=1)
+    stillness = 0.5 - np.where(np.isnan(moved), 0.75, ranks)
+    stillness[..., 1:][distance_km(lat[..., 1:], lon[..., 1:], lat[..., :-1], lon[..., :-1]) < _ON_TRACK_KM / 2] = 0
+    sigmas = (stillness.mean(axis=-1) * np.sqrt(12 * len(utc))).max(axis=1)
     runner_up, best = np.sort(sigmas)[-2:]
     return int(hours[sigmas.argmax()]) if best >= _MIN_PAUSE_SIGMAS and best - runner_up >= 1 else None
 

@@ -18,9 +18,11 @@ MAX_SHEET_BYTES = 100_000_000
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 20
 
-_YEAR_FIRST = re.compile(r"(\d{4})[:/.-](\d\d?)[:/.-](\d\d?)(?!\d)")
+_YEAR_FIRST = re.compile(r"(\d{4})[:/.年-](\d\d?)[:/.月-](\d\d?)(?!\d)日?")
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
-_SERIAL = re.compile(r"\d{5}([.,]\d+)?")
+_SERIAL = re.compile(r"(\d{5})(?: 0)?(?:[.,](\d+))?")
+_DOTTED_TIME = re.compile(r"(?<= )(\d\d?)\.(\d\d)(?:\.(\d\d))?$")
+_NOTHING = ("na", "n/a", "#n/a", "nan", "null", "none", "-")
 _SERIAL_EPOCH = datetime(1899, 12, 30)
 
 
@@ -74,6 +76,7 @@ def _row(line: int, cells: list[str], header: list[str], columns: dict[str, int]
 
 def number_in(row: Row, column: str) -> float | None:
     text = row.cells[column].replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    text = "" if text.casefold() in _NOTHING else text
     if text and not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?", text):
         raise UnreadableError(f"line {row.line}: `{column}` is {row.cells[column]!r}, which is not a number")
     return float(text) if text else None
@@ -82,6 +85,8 @@ def number_in(row: Row, column: str) -> float | None:
 def _is_day_first(cells: list[str]) -> bool:
     """One column has one order, and any date past the 12th shows which. Nobody writes month.day.year."""
     dates = [found for cell in cells if (found := _YEAR_LAST.match(cell))]
+    if short := next((date[0] for date in dates if date[2] == "-" and len(date[4]) == 2), None):
+        raise UnreadableError(f"{short} could have its year first or last; write dates like 2024-03-17")
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
     month_first = any(int(date[3]) > 12 for date in dates)
     unclear = [date[0] for date in dates if int(date[1]) != int(date[3])]
@@ -96,8 +101,9 @@ def _is_day_first(cells: list[str]) -> bool:
 def _time_of(cell: str, day_first: bool) -> datetime:
     from dateutil import parser
 
-    if _SERIAL.fullmatch(cell):
-        return _SERIAL_EPOCH + timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
+    if serial := _SERIAL.fullmatch(cell):
+        return _SERIAL_EPOCH + timedelta(seconds=round(float(f"{serial[1]}.{serial[2] or 0}") * 86400))
+    cell = _DOTTED_TIME.sub(lambda time: f"{time[1]}:{time[2]}:{time[3] or 0}", cell)
     if date := _YEAR_FIRST.match(cell):
         cell, day_first = f"{date[1]}-{date[2]}-{date[3]}{cell[date.end() :]}", False
     elif date := _YEAR_LAST.match(cell):
@@ -119,6 +125,6 @@ def times_in(rows: Sequence[Row], column: str) -> list[datetime]:
         try:
             times.append(_time_of(row.cells[column][:100], day_first))
         except (ValueError, OverflowError):
-            cause = f"`{column}` is {row.cells[column][:40]!r}, not a date and time such as 2024-03-17 13:15"
+            cause = f"{row.cells[column][:40]!r} is not a date and time such as 2024-03-17 13:15"
             raise UnreadableError(f"line {row.line}: {cause}") from None
     return times

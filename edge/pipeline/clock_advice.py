@@ -1,7 +1,7 @@
 """Finding the cameras whose clocks are off, day by day."""
 
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
 from typing import Literal, NamedTuple
@@ -21,6 +21,7 @@ from edge.records import DAY_S, Stamp, from_seconds
 MAX_PHOTOS_A_DAY = 100
 MAX_PHONE_PHOTOS = 400
 SAME_SHIFT_S = 120
+MAX_UNSEEN_DAYS = 30  # a clock that is wrong in two winters may have been right in the summer
 
 Evidence = Literal["track", "pauses", "phone"]
 
@@ -78,9 +79,8 @@ def _judge_day(
     return by_track if by_phone is None else (by_phone, "phone")
 
 
-def _daily(db: Database, track: Track | None, zones: Zones) -> Iterator[Suggestion | None]:
+def _daily(db: Database, everyone: list[Timed], track: Track | None, zones: Zones) -> Iterator[Suggestion | None]:
     """By camera, then by day. `None` stands for a day on which the camera was right."""
-    everyone = clocks.timed_photos(db)
     moments, days = [each.moment for each in everyone], defaultdict[tuple[str, int], list[Timed]](list)
     for photo in everyone:
         days[photo.camera, photo.stated_s // DAY_S].append(photo)
@@ -93,14 +93,28 @@ def _daily(db: Database, track: Track | None, zones: Zones) -> Iterator[Suggesti
             yield Suggestion(camera, total_s, when, when, len(day), evidence) if shift_s else None
 
 
+def _agrees(run: Suggestion, day: Suggestion) -> bool:
+    is_alike = day.camera == run.camera and (day.evidence == "pauses") == (run.evidence == "pauses")
+    return (
+        is_alike and abs(day.shift_s - run.shift_s) <= SAME_SHIFT_S and (day.first - run.last).days <= MAX_UNSEEN_DAYS
+    )
+
+
 def suggest_offsets(db: Database, track: Track | None, zones: Zones) -> list[Suggestion]:
     """Days that agree make one suggestion, which covers the days between them too."""
-    found: list[Suggestion] = []
-    before = None
-    for day in _daily(db, track, zones):
-        if day and before and day.camera == before.camera and abs(day.shift_s - found[-1].shift_s) <= SAME_SHIFT_S:
-            found[-1] = found[-1]._replace(last=day.last, photos=found[-1].photos + day.photos)
+    everyone, found, before = clocks.timed_photos(db), list[Suggestion](), None
+    for day in _daily(db, everyone, track, zones):
+        if day and before and _agrees(found[-1], day):
+            found[-1] = found[-1]._replace(last=day.last)
         elif day:
             found.append(day)
         before = day
-    return found
+    counts = Counter((each.camera, from_seconds(each.stated_s).date()) for each in everyone if found)
+    return [
+        each._replace(
+            photos=sum(
+                n for (camera, on), n in counts.items() if camera == each.camera and each.first <= on <= each.last
+            )
+        )
+        for each in found
+    ]

@@ -1,7 +1,7 @@
 """Scoring the clusterers and the classifiers on a person's own albums. The catalog is left as it was."""
 
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -33,6 +33,8 @@ class Evaluation(NamedTuple):
     photos: int
     events: int
     undated: int  # photos left out of the clusterers' scores
+    repeated: int
+    labelled: int  # events
     clusterers: list[ClusterScore]
     classifiers: list[LabelScore]
     lacking: str | None  # why only the shipped classifier was scored, or none
@@ -55,21 +57,22 @@ def _truths(db: Database, sources: Sequence[Path]) -> Iterator[Truth | Problem]:
             raise EdgetagError(f"{source}: {error}") from None
 
 
-def _samples(catalogs: Sequence[Database], truths: Sequence[Truth]) -> Iterator[_Sample]:
-    """A photo with two files, such as a RAW and its JPEG, counts once."""
-    seen = set()
+def _samples(catalogs: Sequence[Database], truths: Sequence[Truth]) -> tuple[list[_Sample], int]:
+    """And how many were repeats: a photo with two files, such as a RAW and its JPEG, counts once."""
+    samples, seen = [], Counter[tuple[Database, int]]()
     for truth in truths:
         if isinstance(photo := truth.photo, Stated):
             lat, lon = photo.position or (None, None)
-            yield _Sample(truth, Point(0, photo.moment, None, lat, lon, 0, photo.camera, None), None)
+            samples.append(_Sample(truth, Point(0, photo.moment, None, lat, lon, 0, photo.camera, None), None))
             continue
         for db in catalogs:
-            key = photo if isinstance(photo, int) else copy.photo if (copy := copies.copy_at(db, photo)) else None
-            if key and (db, key) not in seen:
-                seen.add((db, key))
-                yield _Sample(truth, timeline.point_of(db, key), concepts_for_labels(db, tags.tags_of(db, [key]))[0])
-            if key:
+            if key := photo if isinstance(photo, int) else copy.photo if (copy := copies.copy_at(db, photo)) else None:
+                seen[db, key] += 1
+                if seen[db, key] == 1:
+                    concepts = concepts_for_labels(db, tags.tags_of(db, [key]))[0]
+                    samples.append(_Sample(truth, timeline.point_of(db, key), concepts))
                 break
+    return samples, seen.total() - len(seen)
 
 
 def _score_clusterers(samples: list[_Sample]) -> list[ClusterScore]:
@@ -122,7 +125,7 @@ def evaluate(
                 problems += step.problems
             else:
                 on_progress(step.done, step.total)
-        samples = list(_samples([db, aside], truths))
+        samples, repeated = _samples([db, aside], truths)
     if not samples:
         raise EdgetagError("there are no photos to evaluate" + (f": {problems[0].cause}" if problems else ""))
     examples = _examples(db, venues, samples)
@@ -131,4 +134,4 @@ def evaluate(
         [] if not examples else [scoring.score_untaught(examples)] if lacking else scoring.cross_validate(examples)
     )
     counts = len(samples), len({each.truth.event for each in samples}), sum(not each.point for each in samples)
-    return Evaluation(*counts, _score_clusterers(samples), classifiers, lacking, problems)
+    return Evaluation(*counts, repeated, len(examples), _score_clusterers(samples), classifiers, lacking, problems)

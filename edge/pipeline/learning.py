@@ -9,7 +9,7 @@ from edge.catalog.edits import EditName
 from edge.catalog.learned import EVENT_CLASSIFIER, LESSON
 from edge.errors import EdgetagError
 from edge.events.bayes import NaiveBayes
-from edge.events.classifiers import classifier_from, fit
+from edge.events.classifiers import NAIVE_BAYES, Fitted, classifier_from, fit
 from edge.events.labels import LABELS, OTHER, PERIODS, span_of
 from edge.events.scenes import Classifier, Example, Lesson, Scene, lesson_of, verdict_of
 from edge.extras import need
@@ -46,10 +46,17 @@ def own_labels(db: Database) -> list[str]:
     return sorted({each.label for each in lessons_in(db).values() if each.label and each.label not in (*LABELS, OTHER)})
 
 
+def _fitted(db: Database) -> Fitted | None:
+    return learned.get(db, EVENT_CLASSIFIER) or learned.get(db, EVENT_CLASSIFIER, from_hub=True) or None
+
+
+def method_in_use(db: Database) -> str:
+    return str((_fitted(db) or {}).get("method", NAIVE_BAYES))
+
+
 @lru_cache(maxsize=2)
 def _classifier(db: Database, version: str | None) -> Classifier:
-    fitted = learned.get(db, EVENT_CLASSIFIER) or learned.get(db, EVENT_CLASSIFIER, from_hub=True)
-    return classifier_from(fitted, lessons_in(db))
+    return classifier_from(_fitted(db), lessons_in(db))
 
 
 def classifier_of(db: Database) -> Classifier:

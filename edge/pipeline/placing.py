@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from edge.catalog import edits, named_places
@@ -17,7 +18,7 @@ MIN_RADIUS_M, MAX_RADIUS_M = 10, 20_000
 
 
 def _extract_name(path: Path) -> str:
-    """monaco-latest.osm.pbf and monaco-250101.osm.pbf are one extract, and the later import replaces the earlier."""
+    """monaco-latest.osm.pbf and monaco-250101.osm.pbf are one extract."""
     return re.sub(r"(-latest|-\d{6,8})?( ?\(\d+\))?(\.(osm|pbf|xml|bz2|gz))*$", "", tag_key(clean_text(path.name)))
 
 
@@ -37,7 +38,8 @@ def import_venues(index: VenueIndex, files: Sequence[Path]) -> dict[str, int]:
     with index.changing() as draft:
         for path in files:
             try:
-                if not (added := draft.add(_venues_in(path, index.path.parent))):
+                extracts = groupby(_venues_in(path, index.path.parent), key=lambda found: found[0])
+                if not (added := dict(draft.add(name, (venue for _, venue in found)) for name, found in extracts)):
                     raise UnreadableError("it has no named places")
             except UnreadableError as error:
                 raise EdgetagError(f"{path}: {error}. The venues are as they were.") from None

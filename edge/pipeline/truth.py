@@ -1,6 +1,7 @@
 """A person's own grouping of their photos, from album folders or a CSV file."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,8 @@ COLUMNS = {
     "lon": ("lon", "lng", "long", "longitude"),
     "camera": ("camera",),
 }
+_ENDING = re.compile(r"(?<=...)(ies|ings?|es|[esy])$")
+_WORD = re.compile(r"\w+")
 
 
 class Stated(NamedTuple):
@@ -40,13 +43,17 @@ class Truth(NamedTuple):
     label: str | None
 
 
+def _stems(text: str) -> str:
+    """So that Hikes and Hiking are Hike, and Parties is Party."""
+    return f" {' '.join(_ENDING.sub('', word) for word in _WORD.findall(label_key(text)))} "
+
+
 def _label_in(folders: Iterable[str], own_labels: Sequence[str]) -> str | None:
-    """From the first of these names that has just one label among its words, as in "2024-05 Hike with Sam"."""
-    for name in folders:
-        words = f" {label_key(''.join(letter if letter.isalnum() else ' ' for letter in name))} "
-        found = {label for label in (*LABELS, *own_labels) if f" {label_key(label)} " in words}
-        if len(found) == 1:
-            return found.pop()
+    """The first label among the words of these names, as in "2024-05 Hike with Sam"."""
+    for words in map(_stems, folders):
+        found = [label for label in (*LABELS, *own_labels) if _stems(label).strip() and _stems(label) in words]
+        if found:
+            return min(found, key=lambda label: (words.index(_stems(label)), -len(label)))
     return None
 
 
@@ -86,7 +93,7 @@ def from_sheet(db: Database, path: Path, own_labels: Sequence[str]) -> Iterator[
     """A row's `taken` and position count only where its photo is not at hand."""
     rows = [row for row in read_sheet(path, COLUMNS, "event") if row.cells["event"]]
     photos = {row.line: _photo_named(db, row.cells["photo"], path.parent) for row in rows}
-    stated = _stated([row for row in rows if not photos[row.line] and row.cells["taken"]])
+    stated = _stated([row for row in rows if not photos[row.line] and row.cells["taken"].strip("0:-/. ")])
     spellings, labels = list(own_labels), dict[str, str]()
     for row in (row for row in rows if clean_text(row.cells["label"])):
         label = spelled_as_known(clean_text(row.cells["label"]), spellings)

@@ -92,7 +92,7 @@ def read_extract(path: Path, scratch: Path) -> Iterator[Venue]:
     named = osmium.filter.KeyFilter("name")
     try:
         items = (
-            osmium.FileProcessor(path)
+            osmium.FileProcessor(osmium.io.File(str(path), "".join(path.suffixes[-2:]).lower().strip(".")))
             .with_locations(f"sparse_file_array,{scratch / 'nodes'}")
             .with_areas(named, osmium.filter.KeyFilter(*_KEYS))
             .with_filter(osmium.filter.EntityFilter(osmium.osm.NODE | osmium.osm.AREA))

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 from edge import EdgetagError
-from edge.pipeline.truth import from_sheet
+from edge.pipeline.truth import _label_in, from_sheet
 from edge.records import to_seconds
 from tests.support import CAT, COFFEE, MONACO, enter, observation, write_photo
 
@@ -31,6 +31,7 @@ def read(engine, tmp_path, text, encoding="utf-8"):
         ";;;;\n\nb;17/3/24 13:15\n",
         'lon\tlat\tlabel\ttaken\tevent\r-2\t"1,5"\tUrban Walk\t3/2/2024 9:05 AM\té\r\t\t\t3/17/2024 1:15:00 PM\tb',
         'event,date,time,lat,lon,label,\né,"March 2, 2024",09:05,1.5,-2,Urban Walk,\nb,17-Mar-24,13:15,,,,\n',
+        "event;date;time;lat;lon;label\né;45353;0,378472;1,5;-2;Urban Walk\nb;2024年3月17日;13.15;NA;NA;\n",
         "event|taken|lat|lon|label\né|45353.378472|1.5|\N{MINUS SIGN}2|Urban Walk\nb|2024:03:17 13:15:00+09:00|||\n",
     ],
 )
@@ -44,8 +45,9 @@ def test_a_sheet_reads_the_same_however_it_was_saved(engine, tmp_path, text):
     [
         ("event,taken\na,02/03/2024 09:05", "could be either month"),
         ("event,taken\na,17/03/2024 09:05\nb,03/18/2024 09:05", "some dates have the day first"),
-        ("event,taken\na,2024-03-02", "line 2: `taken` is '2024-03-02', not a date and time"),
-        ("event,taken\na,2024-17-03 09:05", "line 2: `taken` is"),
+        ("event,taken\na,2024-03-02", "line 2: '2024-03-02' is not a date and time"),
+        ("event,taken\na,2024-17-03 09:05", "line 2: .* is not a date"),
+        ("event,taken\na,24-03-17 09:05", "year first or last"),
         ("event,taken,lat,lon\na,2024-03-02 09:05,43,7,7,4", "line 2 has more cells"),
         ("event;taken;lat;lon\na;2024-03-02 09:05;437325;74190", "decimal point"),
         ("event;taken;lat;lon\na;2024-03-02 09:05;43.732.500;7", "not a number"),
@@ -80,6 +82,20 @@ def test_album_folders_and_a_sheet_of_them_score_alike_and_leave_the_catalog_alo
     (folder / "truth.csv").write_text("\n".join([*rows[:3], "gone.jpg,9,"]))
     result = edgetag("evaluate", folder / "truth.csv", status=1)
     assert "line 4: there is no photo 'gone.jpg'" in result.stderr and "as shipped" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("names", "label"),
+    [
+        (["x", "Hikes"], "Hike"),
+        (["Lunch at home"], "Lunch"),
+        (["2024_parties"], "Party"),
+        (["Anna's 5th!"], "Anna's 5th"),
+        (["Hitchhike"], None),
+    ],
+)
+def test_a_label_is_found_in_a_folders_name(names, label):
+    assert _label_in(names, ["Anna's 5th"]) == label
 
 
 def test_events_export_and_text_stays_text(engine, edgetag):

@@ -74,6 +74,11 @@ def test_one_correction_wins_on_events_like_it_and_leaves_the_others(taught):
     assert labels == [taught if label == "Hike" else label for label in TYPICAL]
 
 
+def test_a_label_spreads_to_what_is_merely_alike_only_from_its_third_event():
+    lesson, alike = lesson_of("Birthday", Scene([TYPICAL["Hike"]] * 3, 15)), TYPICAL["Hike"] | {"rock": 0.6}
+    assert [verdict([alike] * 3, 15, lessons=[lesson] * n).label for n in (1, 2, 3)] == ["Hike", "Hike", "Birthday"]
+
+
 def test_a_late_lunch_teaches_its_hour_and_not_that_all_food_is_lunch():
     lessons = [lesson_of("Lunch", Scene([FOOD] * 5, 17))]
     assert [verdict([FOOD] * 5, hour, lessons=lessons).label for hour in (8, 17.2, 21)] == [

@@ -35,6 +35,12 @@ def test_a_phone_at_the_same_events_shows_the_offset_and_one_action_applies_it(e
     assert len(engine.suggest_clock_offsets()) == 2
 
 
+def test_days_that_are_months_apart_do_not_vouch_for_those_between(engine):
+    for day in (0, 100):
+        enter(engine, *shots("phone", day, 0, spot=MONACO, offset_s=7200), *shots("camera", day, -3600))
+    assert [each.first == each.last for each in engine.suggest_clock_offsets()] == [True, True]
+
+
 def test_a_wrong_offset_is_replaced_and_not_added_to(engine):
     with_a_phone(engine, [-3600])
     engine.set_clock_offset("camera", timedelta(hours=-1))
@@ -56,8 +62,11 @@ def test_the_park_walks_hour_is_found_from_its_track(engine, edgetag, data):
     assert all(photo.lat for photo in engine.photos()) and edgetag.json("clock", "suggest", *tracks) == []
 
 
-def test_without_gps_it_is_found_from_where_the_walker_paused(engine, data):
-    engine.scan(data / "albums/park-walk")
-    engine._db.run("UPDATE photos SET lat = NULL, lon = NULL, position_source = NULL")
-    [found] = engine.suggest_clock_offsets((data / "places").glob("park-walk*.gpx"))
-    assert (found.shift_s, found.evidence) == (3600, "pauses")
+def test_without_gps_it_is_found_from_where_the_walker_paused_and_applied_only_by_name(engine, edgetag, data):
+    engine.scan(data / "albums/hikes/2023-04-04-rusk")
+    track = data / "places/hike-2023-04-04-rusk.gpx"
+    engine._db.run("UPDATE photos SET lat = NULL, lon = NULL, position_source = NULL, stated_s = stated_s + 7200")
+    engine.set_clock_offset("iPhone 12", timedelta(0))
+    assert [(each.shift_s, each.evidence) for each in engine.suggest_clock_offsets(track)] == [(-7200, "pauses")]
+    assert "Re-dated" not in edgetag("clock", "suggest", "--apply", "--gpx", track).stderr
+    assert "Re-dated" in edgetag("clock", "suggest", "iphone 12", "--apply", "--gpx", track).stderr

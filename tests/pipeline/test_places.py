@@ -86,6 +86,10 @@ def test_real_extracts_add_up_and_a_broken_one_changes_nothing(engine, data, tmp
         assert engine.import_places(data / f"places/{name}.osm.pbf")[name] > 400
     event_at(engine, 0, (43.7307, 7.4255), ("fish", "aquarium", "underwater", "indoors"))
     assert "Océanographique" in engine.events()[0].venue
+    for name in ("monaco", "liechtenstein"):
+        (tmp_path / "MAP.OSM.PBF").write_bytes((data / f"places/{name}.osm.pbf").read_bytes())
+        engine.import_places(tmp_path / "MAP.OSM.PBF", tmp_path / "MAP.OSM.PBF")
+    assert list(engine.places()[1]) == ["liechtenstein", "map", "map 2", "monaco"]
     index, whole = engine.settings.home / "venues.db", (data / "places/monaco.osm.pbf").read_bytes()
     before = index.read_bytes()
     for content in (whole[: len(whole) // 2], whole[:9000] + bytes(500) + whole[9500:], b"", b"<html>", before[:9000]):
@@ -132,6 +136,12 @@ def test_a_named_place_reaches_the_whole_household_and_can_be_undone(own_home):
     other.remove_place("GRANDMA'S")
     settle(phone, other)
     assert {*titles(phone), *titles(other), *titles(own_home.hub)} == {"Dinner in Monaco"}
+
+
+def test_an_event_names_its_middle_and_a_photo_its_own_spot(engine):
+    ids = enter(engine, *(observation(n, f"2025-06-14 12:{n}0", north(200 * n)) for n in range(5)))
+    spots = [engine.name_place("A", name).position for name in (ids[0][:8], "/made-up/0.jpg", ids[4])]
+    assert np.array(spots) == pytest.approx(np.array([north(400), north(0), north(800)]))
 
 
 def test_a_place_is_named_from_the_command_line(edgetag):
