@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from edge.capture.clock import DeviceClock
-from edge.catalog import clocks, copies, edits, named_places, observations, queries, tags
+from edge.catalog import clocks, copies, edits, named_places, observations, queries, sightings, tags
 from edge.catalog.database import Database
 from edge.errors import UnreadableError, UsageError
 from edge.extras import need
+from edge.people.engines import key_of_name
 from edge.pipeline import editing, learning, placing, timing
 from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
+from edge.pipeline.roster import People
 from edge.places.zones import Zones
 from edge.records import (
     CameraClock,
@@ -64,6 +66,7 @@ class Engine:
         self._clock = DeviceClock(self.settings.trust_clock)
         self._zones = Zones(self.settings)
         self._recogniser = Recogniser(self._db, self.settings)
+        self.people = People(self._db, self.settings, self._editing, self._refresh)
 
     def __enter__(self) -> Self:
         return self
@@ -153,7 +156,9 @@ class Engine:
 
     # Looking
 
-    def photos(self, *tagged: str, event: Name | None = None, missing: bool = False) -> Iterator[Photo]:
+    def photos(
+        self, *tagged: str, event: Name | None = None, missing: bool = False, people: Iterable[str] = ()
+    ) -> Iterator[Photo]:
         """Earliest first. Each tag given must match: itself, a synonym, or a word below it ("animal" finds a fox)."""
         self._refresh()
         with self._db.reading():
@@ -161,6 +166,9 @@ class Engine:
             if event is not None:
                 wanted = set(keys)
                 keys = [key for key in queries.member_keys(self._db, self._event(event)) if key in wanted]
+            for name in people:
+                wanted = sightings.photos_of(self._db, key_of_name(name))
+                keys = [key for key in keys if key in wanted]
             for name in tagged:
                 word = find_word(name)
                 wanted = tags.photos_tagged(self._db, spellings_under(name), {tag_key(name), word.name if word else ""})

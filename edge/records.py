@@ -23,6 +23,8 @@ HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 EARTH_RADIUS_KM = 6371.0
 METRES_PER_DEGREE = 111_195
+PERSON_PATTERN = r"[0-9a-f]{16}\.[0-9]{1,6}"
+MAX_FACES = 30  # in a photo
 HOME = "home"
 VENUE_CATEGORIES = (
     *("food", "nightlife", "historic", "arts", "outdoors", "shops", "transport", "work", "education", "lodging"),
@@ -168,6 +170,45 @@ class Problem(NamedTuple):
     cause: str
 
 
+class Box(NamedTuple):
+    """Its centre and size, as shares of the upright picture."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def prominence(self) -> float:
+        """Large and near the middle."""
+        return float((self.width * self.height) ** 0.5 / (1 + 8 * ((self.x - 0.5) ** 2 + (self.y - 0.5) ** 2)))
+
+    def is_same_face(self, other: "Box") -> bool:
+        """Programs draw a face's box differently, but each holds the other's centre."""
+        width, height = min(self.width, other.width), min(self.height, other.height)
+        return abs(self.x - other.x) <= width / 2 and abs(self.y - other.y) <= height / 2
+
+
+class FaceModel(NamedTuple):
+    id: str
+    match: float  # the cosine from which a face is given a person's name,
+    group: float  # and from which it joins a group of unnamed faces
+
+
+class Face(NamedTuple):
+    box: Box
+    quality: float  # from 0 to 1, by size and sharpness
+    vector: bytes  # int8
+    portrait: bytes  # a small JPEG
+
+
+class Region(NamedTuple):
+    """A face that a file's XMP gives a name."""
+
+    name: str
+    box: Box
+
+
 @dataclass(frozen=True)
 class PhotoFile:
     """A file on disk that may be a photo, with the sidecars that belong to it."""
@@ -200,6 +241,9 @@ class Facts:
     position_source: PositionSource = "file"
     boot: Boot | None = None
     deleted_tags: tuple[str, ...] = ()  # ours, which a person has taken out of the sidecar
+    orientation: int = 1  # as its EXIF states it
+    regions: tuple[Region, ...] = ()
+    deleted_faces: tuple[Box, ...] = ()  # where a person has taken a name of ours out of the sidecar
     problems: tuple[Problem, ...] = ()  # parts that could not be read, though the photo could
 
 
@@ -212,10 +256,29 @@ class Sight:
     embedding: Embedding | None = None
     thumbnail: bytes | None = None
     concepts: tuple[Concept, ...] = ()
+    face_model: FaceModel | None = None  # `None` if faces were not looked for
+    faces: tuple[Face, ...] = ()
 
 
-EditKind = Literal["label", "title", "split", "merge", "tag_add", "tag_remove", "clock", "place"]
-NOT_ON_PHOTOS = ("clock", "place")  # anchored to a camera's name and a place's
+EditKind = Literal[
+    "label",
+    "title",
+    "split",
+    "merge",
+    "tag_add",
+    "tag_remove",
+    "face",
+    "face_not",
+    "face_erase",
+    "clock",
+    "place",
+    "faces",
+    "forget",
+]
+TAG_KINDS = ("tag_add", "tag_remove")
+FACE_KINDS = ("face", "face_not", "face_erase")
+# Anchored to a camera, a place's name, a device's face switches, and a person.
+NOT_ON_PHOTOS = ("clock", "place", "faces", "forget")
 
 
 @dataclass(frozen=True)
@@ -300,6 +363,7 @@ class Event:
     covers: tuple[str, ...]  # up to three that show it well, the best first
     trip: str | None = None  # the id of its trip's first event
     trip_title: str | None = None
+    people: tuple[str, ...] = ()  # the commonest first
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}

@@ -102,6 +102,7 @@ _RULES: dict[str, Rule] = {
     "captures": _TEXT,
     "device": _NAME,
     "fixed": _SWITCH,
+    "fusion": (lambda value: value in ("bayes", "vote"), '"bayes" or "vote"'),
     "gpsd": (_is_address, '"host:port"'),
     "ha_broker": _BROKER,
     "ha_coordinates": _SWITCH,
@@ -141,6 +142,7 @@ class Settings:
     jobs: int | None = None
     device: str | None = None
     timezone: str | None = None
+    fusion: str = "bayes"
     xmp: bool = False
     lightroom: bool = False
     source: str | None = field(default=None, repr=False)  # it may hold a password

@@ -9,3 +9,10 @@ def counted(number: int, noun: str) -> str:
 
 def joined(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def with_people(title: str, names: Sequence[str]) -> str:
+    if not names:
+        return title
+    shown = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"]
+    return f"{title}{',' * (',' in title)} with {joined(shown)}"

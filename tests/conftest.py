@@ -11,7 +11,9 @@ from hypothesis import HealthCheck, settings
 from edge import Engine, Settings
 from edge.settings import DEFAULT_MODEL, default_models
 from edge.vision.packs import find_pack
+from tests.people_support import Portraits
 from tests.support import unavailable
+from tools.datasets import face_models
 from tools.rig import Mosquitto, find_mosquitto
 
 settings.register_profile(
@@ -103,3 +105,15 @@ def own_home(new_home):
 def any_home(request, new_home):
     with new_home(request.getfixturevalue("mosquitto") if request.param == "mosquitto" else None) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def face_files(data):
+    if not all(path.is_file() for path in face_models(data)):
+        unavailable("the face models are not in `models`, beside the data folder")
+    return face_models(data)
+
+
+@pytest.fixture(scope="session")
+def portraits(data):
+    return Portraits(data)

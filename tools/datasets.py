@@ -22,6 +22,12 @@ def parser_with_data(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def face_models(data: Path) -> tuple[Path, Path]:
+    """YuNet, and MobileFaceNet in SFace's place. They lie in `models`, beside the data folder."""
+    folder = data.resolve().with_name("models")
+    return folder / "face_detection_yunet_2023mar.onnx", folder / "MobileFaceNet.tflite"
+
+
 def rows_of(path: Path) -> list[dict[str, str]]:
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))

@@ -55,12 +55,13 @@ def _pair_name(path: Path) -> bytes:
     return os.fsencode(_PIXEL_RAW_MARK.sub("", path.stem.casefold()))
 
 
-def is_current(db: Database, path: Path, signature: str, model: str) -> bool:
+def is_current(db: Database, path: Path, signature: str, model: str, face_model: str | None) -> bool:
     return bool(
         db.rows(
             "SELECT 1 FROM copies JOIN photos ON photos.key = photo"
-            " WHERE copies.device = ? AND path = ? AND signature = ? AND NOT missing AND model = ?",
-            *(db.device, os.fsencode(path), signature, model),
+            " WHERE copies.device = ? AND path = ? AND signature = ? AND NOT missing AND model = ?"
+            " AND (?5 IS NULL OR face_model = ?5)",
+            *(db.device, os.fsencode(path), signature, model, face_model),
         )
     )
 
@@ -102,7 +103,8 @@ def has_developed_copy(db: Database, photo: int) -> bool:
     return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_raw", photo))
 
 
-def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: Facts) -> None:
+def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: Facts) -> int:
+    """Returns the copy's key."""
     path = os.fsencode(file.path)
     db.run("UPDATE copies SET missing = 1 WHERE device = ? AND path = ? AND NOT missing", db.device, path)
     columns = "mount, signature, missing, is_raw, pair_name, image_hash, stamp, lat, lon, deleted_tags, size"
@@ -124,6 +126,7 @@ def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: F
             *(listed(dropped), photo, copy),
         )
     db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, *keyword) for keyword in keywords.items()])
+    return int(copy)
 
 
 def present_under(db: Database, root: Path, *, sidecar_due: bool = False) -> Iterator[Present]:
@@ -156,6 +159,18 @@ def note_sidecar_written(db: Database, path: Path, signature: str) -> None:
         " WHERE device = ? AND path = ? AND NOT missing",
         *(signature, db.device, os.fsencode(path)),
     )
+
+
+def with_written_sidecars(db: Database) -> list[Path]:
+    """Also missing photos, whose sidecars may have stayed behind."""
+    return [
+        *map(
+            to_path,
+            db.column(
+                "SELECT DISTINCT path FROM copies WHERE device = ? AND sidecar_counter NOT NULL ORDER BY 1", db.device
+            ),
+        )
+    ]
 
 
 def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None) -> list[Capture]:

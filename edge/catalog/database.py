@@ -24,7 +24,7 @@ LIST = "(SELECT value FROM json_each(?))"
 
 Row = tuple[Any, ...]
 LogKind = Literal["photo", "sight", "event", "edit", "removal", "learned"]
-Work = Literal["lessons", "labels", "trips"]
+Work = Literal["lessons", "labels", "trips", "gallery", "sidecars", "scrub"]
 
 
 def listed(values: Iterable[int | str]) -> str:
@@ -64,6 +64,7 @@ class Database:
             with locked(home):
                 self._connection.executescript(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                    " PRAGMA secure_delete = ON;"
                 )
                 self._migrate()
                 self.device = self._register(device_name)
@@ -108,7 +109,7 @@ class Database:
             with self.writing():
                 self.run("INSERT OR IGNORE INTO meta VALUES ('device', ?), ('epoch', ?)", device, secrets.token_hex(8))
                 self.run(
-                    "INSERT INTO devices VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name",
+                    "INSERT INTO devices (id, name) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name",
                     device,
                     name or socket.gethostname(),
                 )
@@ -178,11 +179,30 @@ class Database:
     def mark_due(self, work: Work) -> None:
         self.run("INSERT OR IGNORE INTO due VALUES (?)", work)
 
-    def has_due(self) -> bool:
-        return bool(self.rows("SELECT 1 FROM due"))
+    def due(self) -> set[Work]:
+        return set(self.column("SELECT work FROM due"))
 
     def take_due(self, work: Work) -> bool:
         return bool(self.rows("DELETE FROM due WHERE work = ? RETURNING 1", work))
+
+    @property
+    def is_in_transaction(self) -> bool:
+        return self._connection.in_transaction
+
+    def scrub(self) -> None:
+        """Leaves no trace of deleted faces and names in the files.
+
+        `secure_delete` misses the copies that moving rows between pages leaves, so these tables are written anew.
+        """
+        with self.writing():
+            for table in ("edits", "faces", "regions", "sightings", "learned"):
+                rows = self.rows(f"SELECT * FROM {table}")
+                self.run(f"DELETE FROM {table}")
+                if rows:
+                    self.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+        if not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            with self.writing():
+                self.take_due("scrub")
 
     def damage(self) -> str | None:
         verdict = str(self.value("PRAGMA quick_check(1)"))

@@ -1,17 +1,18 @@
 """People's edits. The machine never changes one, and taking one back only marks it."""
 
+import json
 import secrets
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from edge.catalog.database import Database, listed
-from edge.records import Edit, tag_key
-
-TAG_KINDS = ("tag_add", "tag_remove")
+from edge.records import FACE_KINDS, TAG_KINDS, Edit, tag_key
 
 _IDS_OF_PHOTO = "(SELECT id FROM ids WHERE photo = ?1)"
 _ON_PHOTO = f"(anchor IN {_IDS_OF_PHOTO} OR other IN {_IDS_OF_PHOTO})"
-_LAST_OWN = "edits WHERE author GLOB ? AND NOT undone ORDER BY counter DESC LIMIT 1"
+_LAST_OWN = (
+    "edits WHERE author GLOB ? AND NOT undone AND kind NOT IN ('forget', 'face_erase') ORDER BY counter DESC LIMIT 1"
+)
 _NAMED = "counter = ? AND author = ? AND part = ?"
 
 
@@ -56,6 +57,8 @@ def mark_photos_pending(db: Database, name: EditName) -> None:
 def _note_change(db: Database, name: EditName) -> None:
     db.log_change("edit", name.log_key)
     mark_photos_pending(db, name)
+    if db.rows(f"SELECT 1 FROM edits WHERE {_NAMED} AND +kind IN ('face', 'face_not', 'faces', 'forget')", *name):
+        db.mark_due("gallery")
 
 
 def last_counter(db: Database) -> int:
@@ -75,13 +78,28 @@ def get(db: Database, name: EditName) -> StoredEdit | None:
     return None
 
 
+def _tag_of(edit: Edit) -> str | None:
+    if edit.value and edit.kind in FACE_KINDS:
+        return f"\t{json.loads(edit.value)[0] or ''}"  # no tag has a tab in it
+    return tag_key(edit.value) if edit.value and edit.kind in TAG_KINDS else None
+
+
 def put(db: Database, stored: StoredEdit) -> None:
     name, edit = stored.name, stored.edit
     mark_photos_pending(db, name)  # those that it was on until now
-    tag = tag_key(edit.value) if edit.value and edit.kind in TAG_KINDS else None
     db.run(
         "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(*name, edit.kind, edit.anchor, edit.other, edit.value, tag, stored.undone, stored.sender, stored.seal),
+        *(
+            *name,
+            edit.kind,
+            edit.anchor,
+            edit.other,
+            edit.value,
+            _tag_of(edit),
+            stored.undone,
+            stored.sender,
+            stored.seal,
+        ),
     )
     _note_change(db, name)
 
@@ -142,7 +160,7 @@ def log_again(db: Database, photo: int) -> None:
 
 
 def release(db: Database, photo: int, heir: str | None) -> None:
-    """Before a photo is deleted: its tag edits go, and edits to its event pass to `heir`, if there is one."""
+    """Before a photo is deleted: its tag and face edits go, and edits to its event pass to `heir`, if there is one."""
     for name in _names_on(db, photo):
         _note_change(db, name)
     db.run(f"DELETE FROM edits WHERE {_ON_PHOTO} AND (+tag IS NOT NULL OR ?2 IS NULL)", photo, heir)

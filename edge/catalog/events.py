@@ -15,6 +15,7 @@ class Grounds(NamedTuple):
 
     scene: Sequence[Any]
     setting: Sequence[Any]  # what its title is made from
+    renamed: bool
     lesson: str | None  # the edit that gave its label
     waypoint: Sequence[Any] | None
 
@@ -57,10 +58,10 @@ def replace(db: Database, events: list[tuple[Event, Grounds, list[Member]]]) -> 
     for (event, grounds, members), spot in zip(events, spots, strict=True):
         key, start_s, waypoint = spot
         db.run(
-            f"REPLACE INTO events VALUES ({', '.join('?' * 19)})",
+            f"REPLACE INTO events VALUES ({', '.join('?' * 20)})",
             *(key, event.label, event.confidence, event.label_source, event.title, start_s, to_seconds(event.end)),
             *(event.place, event.venue, event.lat, event.lon, _text(event.tags), _text(event.covers), len(members)),
-            *(_next_revision(db), grounds.lesson, waypoint, *trips.get(spot, (None, None))),
+            *(_next_revision(db), grounds.lesson, waypoint, *trips.get(spot, (None, None)), grounds.renamed),
         )
         db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(grounds.scene), _text(grounds.setting))
         db.log_change("event", event.id)

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.catalog import observations
+from edge.catalog import faces, observations
 from edge.catalog.copies import Copy, stamp_text
 from edge.catalog.database import Database, to_path
+from edge.catalog.faces import Filed
 from edge.records import Boot, Concept, Embedding, Exposure, Position, PositionSource, Sight, Stamp, tag_key
 
 
@@ -16,6 +17,7 @@ class HeldFile(NamedTuple):
     is_raw: bool
     missing: bool
     keywords: tuple[str, ...]
+    regions: tuple[Filed, ...]
 
 
 class Holding(NamedTuple):
@@ -53,9 +55,13 @@ def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
         Embedding(*vectors[0]) if vectors else None,
         observations.thumbnail(db, key) if with_pixels else None,
         tuple(Concept(name, score, bool(shown)) for name, score, shown in concepts),
+        faces.model_of(db, key) if with_pixels else None,
+        faces.whole(db, key) if with_pixels else (),
     )
     files = tuple(
-        HeldFile(to_path(path), image_hash, bool(is_raw), bool(missing), _keywords(db, copy))
+        HeldFile(
+            to_path(path), image_hash, bool(is_raw), bool(missing), _keywords(db, copy), faces.regions_of_copy(db, copy)
+        )
         for copy, path, image_hash, is_raw, missing in db.rows(
             "SELECT key, path, image_hash, is_raw, missing FROM copies WHERE photo = ? AND +device = ? ORDER BY key",
             *(key, db.device),
@@ -97,6 +103,7 @@ def id_on_device(db: Database, device: str, photo_id: str) -> str | None:
 
 def move_files_and_ids(db: Database, key: int, to: int) -> None:
     db.run("UPDATE OR REPLACE copies SET photo = ? WHERE photo = ?", to, key)
+    db.run("UPDATE regions SET photo = ? WHERE photo = ?", to, key)
     db.run("UPDATE ids SET photo = ? WHERE photo = ?", to, key)
 
 
@@ -118,7 +125,15 @@ def add_files(db: Database, key: int, device: str, holding: Holding) -> None:
             *(stamp_text(holding.stamp), *(holding.position or (None, None)), holding.ids[0]),
         )
         db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, tag_key(name), name) for name in file.keywords])
+        if file.regions:
+            faces.set_regions(db, key, copy, file.regions)
 
 
 def name_device(db: Database, device: str, name: str) -> None:
-    db.run("INSERT INTO devices VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name", device, name)
+    db.run(
+        "INSERT INTO devices (id, name) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name", device, name
+    )
+
+
+def devices(db: Database) -> list[str]:
+    return db.column("SELECT id FROM devices")

@@ -8,6 +8,7 @@ from edge.catalog.database import Database
 
 LESSON = "lesson "  # then the log key of the edit that gave the label
 EVENT_CLASSIFIER = "event-classifier"
+FACE_ENGINE = "face-engine "  # then its member and its model
 
 
 def _note_change(db: Database) -> None:
@@ -29,7 +30,10 @@ def put(db: Database, name: str, content: object, *, from_hub: bool = False) -> 
         db.run("INSERT INTO learned VALUES (?, ?, ?)", name, from_hub, text)
     if not from_hub:
         db.log_change("learned", name)
-    _note_change(db)
+    if not name.startswith(FACE_ENGINE):
+        _note_change(db)
+    elif from_hub:
+        db.mark_due("gallery")
 
 
 def get(db: Database, name: str, *, from_hub: bool = False) -> Any:
@@ -45,3 +49,4 @@ def starting_with(db: Database, prefix: str, *, from_hub: bool = False) -> dict[
 def drop_the_hubs(db: Database) -> None:
     if db.rows("DELETE FROM learned WHERE from_hub RETURNING 1"):
         _note_change(db)
+        db.mark_due("gallery")

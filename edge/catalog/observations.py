@@ -43,8 +43,11 @@ def _log(db: Database, kind: LogKind, key: int) -> None:
     db.run("REPLACE INTO changes (kind, key) SELECT ?, id FROM photos WHERE key = ?", kind, key)
 
 
-def is_seen(db: Database, photo_id: str, model: str) -> bool:
-    return bool(db.value("SELECT model = ? FROM ids JOIN photos ON key = photo WHERE ids.id = ?", model, photo_id))
+def is_seen(db: Database, photo_id: str, model: str, face_model: str | None) -> bool:
+    select = (
+        "SELECT model = ?1 AND (?2 IS NULL OR face_model = ?2) FROM ids JOIN photos ON key = photo WHERE ids.id = ?3"
+    )
+    return bool(db.value(select, model, face_model, photo_id))
 
 
 def stored(db: Database, key: int) -> Stored:
@@ -175,4 +178,6 @@ def delete_photo(db: Database, key: int) -> None:
         "SELECT DISTINCT device, id FROM copies JOIN ids USING (photo) WHERE photo = ? AND +device != ?", key, db.device
     ):
         removals.add(db, name, device)
+    if db.rows("SELECT 1 FROM sightings WHERE photo = ? AND source != 'model'", key):
+        db.mark_due("gallery")
     db.run("DELETE FROM photos WHERE key = ?", key)

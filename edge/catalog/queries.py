@@ -9,12 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.catalog import sightings
 from edge.catalog.copies import copy_at, failures
 from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
 from edge.catalog.tags import tags_of
 from edge.errors import UsageError
 from edge.records import Event, Photo, Status, Trip, from_seconds, offset_text
 from edge.storage import expanded
+from edge.wording import with_people
 
 _PAGE = 500
 _MISSING = "NOT EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT missing)"
@@ -26,6 +28,7 @@ class Outline(NamedTuple):
     key: int
     photo_count: int
     event: Event
+    plain_title: str  # without its people
 
 
 def find_photo(db: Database, name: str | os.PathLike[str], noun: str = "photo") -> int:
@@ -72,7 +75,7 @@ def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
 
 
 def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
-    tags = tags_of(db, keys)
+    tags, people = tags_of(db, keys), sightings.of_photos(db, keys)
     present: dict[int, list[Path]] = defaultdict(list)
     last_seen: dict[int, Path] = {}
     anywhere: set[int] = set()
@@ -105,12 +108,13 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             *described,
         )
         row += (tuple(tags[key].values()), key not in anywhere, tuple(present[key]))
+        row += (tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")),)
         found[key] = Photo(*row)
     return [found[key] for key in keys if key in found]
 
 
 def title_of(db: Database, photo: int) -> str | None:
-    """Of its event."""
+    """Of its event, without the people."""
     title: str | None = db.value("SELECT title FROM timeline JOIN events ON key = event WHERE photo = ?", photo)
     return title
 
@@ -128,16 +132,34 @@ def events_under(db: Database, roots: Iterable[Path]) -> set[int]:
 def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
     """Earliest first; all of them unless `keys` says which."""
     wanted, parameters = ("1", []) if keys is None else (f"events.key IN {LIST}", [listed(keys)])
-    found = []
-    for key, count, *named, start_s, end_s, place, venue, lat, lon, tags, covers, trip, trip_title in db.rows(
-        "SELECT key, photo_count, id, label, confidence, label_source, title, start_s, end_s, place, venue, events.lat,"
-        " events.lon, tags, covers, (SELECT id FROM photos first WHERE first.key = trip), trip_title"
+    rows = db.rows(
+        "SELECT key, photo_count, renamed, id, label, confidence, label_source, title, start_s, end_s, place, venue,"
+        " events.lat, events.lon, tags, covers, (SELECT id FROM photos first WHERE first.key = trip), trip_title"
         f" FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
         *parameters,
-    ):
-        row: Row = (*named, from_seconds(start_s), from_seconds(end_s), place, venue, lat, lon)
-        row += (tuple(json.loads(tags)), (), tuple(json.loads(covers)), trip, trip_title)
-        found.append(Outline(key, count, Event(*row)))
+    )
+    found, people = [], sightings.names_at(db, [row[0] for row in rows])
+    for (
+        key,
+        count,
+        renamed,
+        *named,
+        title,
+        start_s,
+        end_s,
+        place,
+        venue,
+        lat,
+        lon,
+        tags,
+        covers,
+        trip,
+        trip_title,
+    ) in rows:
+        row: Row = (*named, title if renamed else with_people(title, people[key]))
+        row += (from_seconds(start_s), from_seconds(end_s), place, venue, lat, lon)
+        row += (tuple(json.loads(tags)), (), tuple(json.loads(covers)), trip, trip_title, tuple(people[key]))
+        found.append(Outline(key, count, Event(*row), title))
     return found
 
 
@@ -161,7 +183,7 @@ def trips(db: Database, ids: Collection[str] | None = None) -> list[Trip]:
 def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
     members = "SELECT id FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id"
     with db.reading():
-        return [replace(event, photos=tuple(db.column(members, key))) for key, _, event in event_outlines(db, keys)]
+        return [replace(event, photos=tuple(db.column(members, key))) for key, _, event, _ in event_outlines(db, keys)]
 
 
 def status(db: Database, model: str, clustering: str, classifier: str) -> Status:

@@ -3,7 +3,7 @@ PRAGMA application_id = 1701078885;
 -- `device` (this one's id), `epoch` (names this run of the change log), and the versions that derived rows came from.
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 -- On the hub, a paired device's id is @ and its login, which outlasts a reinstall.
-CREATE TABLE devices (id TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE devices (id TEXT PRIMARY KEY, name TEXT NOT NULL, member TEXT) WITHOUT ROWID;  -- a hash of their name
 
 -- Observations: made by the device that saw the photo.
 
@@ -38,6 +38,7 @@ CREATE TABLE photos (
     focal_mm REAL,
     shutter_s REAL,
     model TEXT,  -- the model that last looked at it
+    face_model TEXT,
     tagger TEXT  -- the version of the head that its concepts came from
 );
 CREATE INDEX photos_by_time ON photos (wall_s, id);
@@ -94,6 +95,34 @@ CREATE TABLE embeddings (
 );
 CREATE TABLE thumbnails (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE, jpeg BLOB NOT NULL);
 
+-- Boxes are a centre and a size, as shares of the upright picture. A photo's faces are numbered by prominence.
+CREATE TABLE face_models (id TEXT PRIMARY KEY, match REAL NOT NULL, grouping REAL NOT NULL, size INTEGER) WITHOUT ROWID;
+CREATE TABLE faces (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    x REAL NOT NULL, y REAL NOT NULL, width REAL NOT NULL, height REAL NOT NULL,
+    quality REAL NOT NULL,
+    model TEXT NOT NULL,
+    vector BLOB NOT NULL,  -- int8
+    cluster INTEGER,  -- derived: its group, while it has no name
+    UNIQUE (photo, number)
+);
+CREATE INDEX faces_by_cluster ON faces (cluster, photo, number);
+CREATE TABLE portraits (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE, number INTEGER NOT NULL, jpeg BLOB NOT NULL, UNIQUE (photo, number)
+);
+-- Faces that a file's XMP names. A person is a hash of their name, a dot, and how often that name was forgotten before.
+CREATE TABLE regions (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    copy INTEGER NOT NULL REFERENCES copies ON DELETE CASCADE,
+    person TEXT NOT NULL,
+    name TEXT NOT NULL,
+    x REAL NOT NULL, y REAL NOT NULL, width REAL NOT NULL, height REAL NOT NULL
+);
+CREATE INDEX regions_by_photo ON regions (photo);
+CREATE INDEX regions_by_copy ON regions (copy);
+CREATE INDEX regions_by_person ON regions (person);
+
 -- Files of photos that were removed on the hub, so that they are not read again at every scan.
 CREATE TABLE passed_over (path BLOB PRIMARY KEY, signature TEXT NOT NULL) WITHOUT ROWID;
 
@@ -114,7 +143,7 @@ CREATE TABLE edits (
     anchor TEXT NOT NULL,
     other TEXT,
     value TEXT,
-    tag TEXT,  -- `value` folded, in a tag edit
+    tag TEXT,  -- only in edits that go when their photo does: the tag, folded; or a tab and the face's person
     undone INTEGER NOT NULL,
     sender TEXT,  -- on the hub: the device that brought it
     seal TEXT,  -- on a device: the hub's signature, by which a restored hub knows it again
@@ -124,6 +153,8 @@ CREATE INDEX edits_by_anchor ON edits (anchor);
 CREATE INDEX edits_by_other ON edits (other) WHERE other IS NOT NULL;
 CREATE INDEX edits_by_tag ON edits (tag) WHERE tag IS NOT NULL;
 CREATE INDEX edits_of_places ON edits (counter, author) WHERE kind = 'place';
+CREATE INDEX edits_of_switches ON edits (sender, counter) WHERE kind = 'faces';
+CREATE INDEX edits_that_forget ON edits (anchor) WHERE kind = 'forget';
 
 -- The change log points at current rows and holds no payloads, so what is deleted is gone.
 CREATE TABLE changes (
@@ -167,10 +198,21 @@ CREATE TABLE concepts (
 ) WITHOUT ROWID;
 CREATE INDEX concepts_by_tag ON concepts (tag) WHERE shown;
 
+CREATE TABLE sightings (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    number INTEGER,  -- of the face, if one was found there
+    person TEXT NOT NULL,
+    name TEXT NOT NULL,
+    source TEXT NOT NULL,  -- 'user', 'file' or 'model'; or 'not', for who the face is not
+    x REAL NOT NULL, y REAL NOT NULL, width REAL NOT NULL, height REAL NOT NULL
+);
+CREATE INDEX sightings_by_photo ON sightings (photo, number, source);
+CREATE INDEX sightings_by_person ON sightings (person);
+
 -- Photos whose events are out of date. Written with the change itself, so that a kill cannot lose the work.
 CREATE TABLE pending (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE);
 
--- Work on the events as a whole, which is done once no photo is pending.
+-- Work on the catalog as a whole, which is done once no photo is pending.
 CREATE TABLE due (work TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE timeline (
@@ -193,7 +235,7 @@ CREATE TABLE events (
     label TEXT,
     confidence REAL,
     label_source TEXT,
-    title TEXT NOT NULL,
+    title TEXT NOT NULL,  -- without its people, which are added as it is read
     start_s INTEGER NOT NULL,
     end_s INTEGER NOT NULL,
     place TEXT,
@@ -207,7 +249,8 @@ CREATE TABLE events (
     lesson TEXT,  -- the edit that gave its label
     waypoint TEXT,  -- JSON: what trips are found from
     trip INTEGER,  -- its trip's first event
-    trip_title TEXT
+    trip_title TEXT,
+    renamed INTEGER NOT NULL  -- by a person
 );
 CREATE INDEX events_by_revision ON events (revision);
 CREATE INDEX events_by_time ON events (start_s);

@@ -30,6 +30,7 @@ photos_app = typer.Typer()
 def photos(
     context: typer.Context,
     tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Only with this tag. May be repeated.")] = None,
+    person: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with them. May be repeated.")] = None,
     event: Annotated[str | None, typer.Option("--event", metavar="EVENT", help="Only in this event.")] = None,
     missing: Annotated[bool, typer.Option("--missing", help="Only those whose files are gone.")] = False,
     json: Json = False,
@@ -37,14 +38,14 @@ def photos(
 ) -> None:
     """List photos, earliest first."""
     if context.invoked_subcommand:
-        if tag or event or missing:
+        if tag or person or event or missing:
             raise UsageError("`photos remove` takes no filters; name the photos, or put --missing after `remove`")
         return
-    found = engine_of(context).photos(*(tag or ()), event=event, missing=missing)
+    found = engine_of(context).photos(*(tag or ()), event=event, missing=missing, people=person or ())
     if first := next(found, None):
         print_photos(chain([first], found), wants_json(context))
     else:
-        note("No photo matches." if tag or event or missing else "No photos yet. Run `edgetag scan FOLDER`.")
+        note("No photo matches." if tag or person or event or missing else "No photos yet. Run `edgetag scan FOLDER`.")
 
 
 @photos_app.command()

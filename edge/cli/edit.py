@@ -98,6 +98,9 @@ def undo(context: typer.Context, home: Home = None) -> None:
         "merge": f"merging {len(edits) + 1} events",
         "clock": f"the clock offset of {edit.anchor}",
         "place": f"{'naming' if edit.value else 'removing'} the place {edit.anchor}",
+        "face": f"naming a face in {photos}",
+        "face_not": f"taking a name off {photos}",
+        "faces": "the last change to this device's face settings",
         "tag_add": f'adding "{edit.value}" to {photos}',
         "tag_remove": f"removing {names} from {photos}",
     }

@@ -11,12 +11,16 @@ if TYPE_CHECKING:
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _COLUMNS = (
     *("id", "title", "label", "confidence", "start", "end", "place", "venue", "lat", "lon"),
-    *("photos", "tags", "trip", "trip_title"),
+    *("photos", "tags", "people", "trip", "trip_title"),
 )
 
 
 def _summary(event: "Event") -> dict[str, Any]:
-    record = event.as_json() | {"photos": len(event.photos), "tags": ", ".join(event.tags)}
+    record = event.as_json() | {
+        "photos": len(event.photos),
+        "tags": ", ".join(event.tags),
+        "people": ", ".join(event.people),
+    }
     return {name: record[name] for name in _COLUMNS}
 
 

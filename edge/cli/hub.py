@@ -77,11 +77,16 @@ def link(
     print(logins.link(page))
 
 
-def pair(context: typer.Context, name: DeviceName, home: Home = None) -> None:
+def pair(
+    context: typer.Context,
+    name: DeviceName,
+    member: Annotated[str | None, typer.Option(metavar="WHO", help="Whose it is, as their face is named.")] = None,
+    home: Home = None,
+) -> None:
     """On the hub: print a code with which one device can join."""
     from edge.sync.household import Household
 
-    code = Household(settings_of(context).home).invite(name)
+    code = Household(settings_of(context).home).invite(name, member)
     print(code)
     note("On the device, run `edgetag join CODE` within 15 minutes. The code works once.")
     if not code.fingerprint:

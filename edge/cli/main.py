@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import browse, clock, doctor, edit, hub, learn, models, places, scan, sidecars, sync, watch
+from edge.cli import browse, clock, doctor, edit, hub, learn, models, people, places, scan, sidecars, sync, watch
 from edge.cli.options import Home, Json
 from edge.cli.output import note, printable
 from edge.errors import EdgetagError, UsageError
@@ -35,6 +35,7 @@ app.add_typer(browse.photos_app, name="photos")
 app.add_typer(edit.event_app, name="event")
 app.add_typer(edit.tag_app, name="tag")
 app.add_typer(clock.clock_app, name="clock")
+app.add_typer(people.people_app, name="people")
 app.add_typer(places.places_app, name="places")
 app.add_typer(sidecars.xmp_app, name="xmp")
 app.add_typer(models.models_app, name="models")

@@ -139,8 +139,8 @@ def print_photos(photos: Iterable["Photo"], as_json: bool) -> None:
             photo.id[:SHORT_ID_DIGITS],
             "unknown" if photo.time_source == "mtime" else f"{photo.taken:%Y-%m-%d %H:%M}",
             f"{_short_path(photo.path)}{' (missing)' if photo.missing else ''}",
-            ", ".join(tag.name for tag in photo.tags),
+            ", ".join([*photo.people, *(tag.name for tag in photo.tags)]),
         )
         for photo in photos
     )
-    print_table(("Photo", "Taken", "File", "Tags"), rows)
+    print_table(("Photo", "Taken", "File", "People and tags"), rows)

@@ -43,12 +43,13 @@ def public_tags(photo: Photo, settings: Settings) -> list[str]:
 
 
 def public_event(outline: Outline, latest: Photo, settings: Settings) -> dict[str, Any]:
+    """Without its people, since some of this is retained by the broker."""
     event = outline.event
     label = event.label if settings.ha_names or event.label in LABELS else None
     shown: dict[str, Any] = {"id": event.id, "start": event.start.isoformat(), "end": event.end.isoformat()}
     shown |= {"label": label, "photos": outline.photo_count, "tags": public_tags(latest, settings)}
     if settings.ha_names:
-        shown |= {"title": event.title, "place": event.place, "device": latest.device}
+        shown |= {"title": outline.plain_title, "place": event.place, "device": latest.device}
     if settings.ha_coordinates:
         shown |= {"latitude": latest.lat, "longitude": latest.lon}
     return shown

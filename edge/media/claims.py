@@ -11,7 +11,7 @@ from edge.media.blocks import Embedded
 from edge.media.dates import YEARS, as_instant, parse_stamp
 from edge.media.keywords import deleted_paths, their_keywords
 from edge.media.makers import reconyx_stamp
-from edge.media.xmp import Properties
+from edge.media.xmp import Element, Properties
 from edge.records import (
     DAY_S,
     MAX_EXPOSURE_VALUE,
@@ -35,6 +35,7 @@ class Claims:
     gps_time: Stamp | None = None  # the receiver's last fix, which may be stale
     position: Position | None = None
     keywords: list[str] = field(default_factory=list)
+    tree: Element | None = None  # of XMP that may hold face regions
     # The rest is only ever written by us.
     deleted_tags: list[str] = field(default_factory=list)
     boot: Boot | None = None

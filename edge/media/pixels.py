@@ -122,9 +122,10 @@ def decode_reduced(picture: Image.Image, orientation: int, short_side_px: int = 
         with _LARGE_DECODES if picture.width * picture.height > _LARGE_DECODE_PIXELS else nullcontext():
             picture.load()
             reducible = picture if picture.mode in ("RGB", "RGBA", "L", "CMYK") else _as_rgb(picture)
-            small = _as_rgb(reducible.reduce(int(_shrink_limit(picture.size, short_side_px))))
+            factor = int(_shrink_limit(picture.size, short_side_px))
+            small = _as_rgb(reducible.reduce(factor) if factor > 1 else reducible)
+            stored = np.frombuffer(small.tobytes("raw", "BGR"), np.uint8).reshape(small.height, small.width, 3)
             picture.close()
-        stored = np.frombuffer(small.tobytes("raw", "BGR"), np.uint8).reshape(small.height, small.width, 3)
     return _upright(stored, orientation)
 
 

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple, cast
 from PIL import Image, TiffImagePlugin
 
 from edge.errors import UnreadableError
-from edge.media import bmff, identity, jpeg, raw
+from edge.media import bmff, identity, jpeg, raw, regions
 from edge.media.blocks import Embedded
 from edge.media.bmff import Span
 from edge.media.claims import Claims, best_stamp, exif_claims, exposure_of, iptc_claims, takeout_claims, xmp_claims
@@ -22,7 +22,8 @@ from edge.media.embedded import read_embedded
 from edge.media.formats import SNIFF_BYTES, Format, sniff
 from edge.media.makers import flir_stamp, reconyx_stamp
 from edge.media.pixels import decode_jpeg, decode_reduced, jpeg_size, open_picture, turn_needed, upright_size
-from edge.media.sidecar import Sidecar
+from edge.media.regions import Frame
+from edge.media.sidecar import Sidecar, read_sidecar
 from edge.media.xmp import parse_xmp, properties_of
 from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, clean_text, tag_key
 
@@ -30,7 +31,6 @@ from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, c
 READER_VERSION = 1
 
 MAX_FILE_BYTES = 500_000_000
-MAX_SIDECAR_BYTES = 20_000_000
 
 _FIXED_MAKERS = re.compile(r"raspberry ?pi|reconyx|bushnell|browning|brinno", re.IGNORECASE)
 
@@ -67,9 +67,9 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
     kind = sniff(stream.read(SNIFF_BYTES), file.path.suffix)
     if kind is None:
         raise UnreadableError("not a JPEG, HEIC, PNG, WebP, TIFF, AVIF or RAW photo")
-    opened = None if kind in ("JPEG", "RAW") else open_picture(stream, kind)
     stream.seek(0)
     data = stream.read(status.st_size)
+    opened = None if kind in ("JPEG", "RAW") else open_picture(io.BytesIO(data), kind)
     # Exiv2 copies what it is given, so a JPEG's picture data is kept from it.
     head = data[: jpeg.header_of(data).scan_start] if kind == "JPEG" else data
 
@@ -80,7 +80,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
     stated = embedded.exif.get("Exif.Image.Orientation", "")
     orientation = int(stated) if stated in set("12345678") else 1
     if opened:
-        picture = _other_picture(opened, identity.hash_spans(data, _picture_spans(kind, data, opened)), orientation)
+        picture = _other_picture(kind, data, opened, orientation)
     else:
         picture = _jpeg_picture(data, orientation) if kind == "JPEG" else _raw_picture(data, embedded, orientation)
 
@@ -106,6 +106,9 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
     )
     keywords = [clean_text(keyword) for claim in claims for keyword in claim.keywords]
     width, height = upright_size(picture.size, picture.orientation)
+    frame, sidecars = Frame(width, height, orientation), [each.tree for each in beside if each.tree is not None]
+    # A sidecar's regions take the place of the photo's own.
+    named = [tree for tree in (*sidecars, xmp.tree) if tree is not None and regions.has_regions(tree)]
     facts = Facts(
         id=identity.photo_id(picture.image_hash, inside.seconds if inside else None),
         image_hash=picture.image_hash,
@@ -122,6 +125,9 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         position_source=xmp.position_source or "file",
         boot=xmp.boot,
         deleted_tags=tuple(tag for claim in beside for tag in claim.deleted_tags),
+        orientation=orientation,
+        regions=tuple(regions.their_regions(named[0], frame) if named else ()),
+        deleted_faces=tuple(box for tree in sidecars for box in regions.deleted_boxes(tree, frame)),
         problems=tuple(problems),
     )
     return OpenPhoto(facts, embedded, picture.decode)
@@ -139,7 +145,8 @@ def _noting(problems: list[Problem], path: Path) -> Iterator[None]:
 
 
 def _read_xmp(source: TimeSource, packet: bytes) -> Claims:
-    return xmp_claims(properties_of(parse_xmp(packet)), source)
+    tree = parse_xmp(packet)
+    return replace(xmp_claims(properties_of(tree), source), tree=tree)
 
 
 def _read_xmp_sidecar(content: bytes) -> Claims:
@@ -155,12 +162,6 @@ def _sidecar_claims(file: PhotoFile, problems: list[Problem]) -> Iterator[Claims
     for path, read in readers.items():
         with _noting(problems, path):
             yield read(read_sidecar(path))
-
-
-def read_sidecar(path: Path) -> bytes:
-    if path.stat().st_size > MAX_SIDECAR_BYTES:
-        raise UnreadableError(f"refused: a sidecar larger than {MAX_SIDECAR_BYTES // 1_000_000} MB")
-    return path.read_bytes()
 
 
 def _picture_spans(kind: Format, data: bytes, picture: Image.Image) -> list[Span]:
@@ -185,9 +186,13 @@ def _jpeg_picture(data: bytes, orientation: int, image_hash: bytes | None = None
     return _Picture(image_hash, size, orientation, partial(decode_jpeg, data, orientation))
 
 
-def _other_picture(opened: Image.Image, image_hash: bytes, orientation: int) -> _Picture:
-    turn = turn_needed(opened, orientation)
-    return _Picture(image_hash, opened.size, turn, partial(decode_reduced, opened, turn))
+def _decode_other(kind: Format, data: bytes, orientation: int, short_side_px: int) -> Pixels:
+    return decode_reduced(open_picture(io.BytesIO(data), kind), orientation, short_side_px)
+
+
+def _other_picture(kind: Format, data: bytes, opened: Image.Image, orientation: int) -> _Picture:
+    image_hash, turn = identity.hash_spans(data, _picture_spans(kind, data, opened)), turn_needed(opened, orientation)
+    return _Picture(image_hash, opened.size, turn, partial(_decode_other, kind, data, turn))
 
 
 def _raw_picture(data: bytes, embedded: Embedded, orientation: int) -> _Picture:
@@ -200,6 +205,6 @@ def _raw_picture(data: bytes, embedded: Embedded, orientation: int) -> _Picture:
         # Phones and Pi cameras write DNGs whose only preview is an uncompressed first page.
         page = open_picture(io.BytesIO(data), "TIFF")
         if page.mode == "RGB":
-            decode = partial(decode_reduced, page, orientation)
+            decode = partial(_decode_other, "TIFF", data, orientation)
             return _Picture(image_hash, max(size, page.size, key=max), orientation, decode)
     return _Picture(image_hash, size, orientation, None)

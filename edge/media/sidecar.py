@@ -2,12 +2,13 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from lxml import etree
 
 from edge.errors import UnreadableError
-from edge.media import xmp
+from edge.media import regions, xmp
 from edge.media.blocks import Embedded
 from edge.media.claims import exif_claims, iptc_claims
 from edge.media.keywords import (
@@ -24,9 +25,11 @@ from edge.media.keywords import (
     our_flat_keywords,
     paths_in,
 )
-from edge.media.xmp import Element, qualified
+from edge.media.regions import REGIONS, WRITTEN_FACES, Faces
+from edge.media.xmp import Element, append, detach, qualified
 from edge.records import clean_text, tag_key
 
+MAX_SIDECAR_BYTES = 20_000_000
 LISTS = (FLAT, *HIERARCHIES)
 
 # What we made where there was nothing: the file, or a list. Each comes with a digest of what it held apart from our
@@ -38,6 +41,12 @@ _BOOKKEEPING = (ADDED, WRITTEN, _CREATED, _NO_EVENT)
 
 # A sidecar hides these of the photo's own properties from digiKam and Immich, so a new one must repeat them.
 _CARRIED = ("mwg-rs:Regions", "MP:RegionInfo", "xmp:Rating", "xmp:Label", "dc:title", "dc:description")
+
+
+def read_sidecar(path: Path) -> bytes:
+    if path.stat().st_size > MAX_SIDECAR_BYTES:
+        raise UnreadableError(f"refused: a sidecar larger than {MAX_SIDECAR_BYTES // 1_000_000} MB")
+    return path.read_bytes()
 
 
 class Sidecar:
@@ -71,26 +80,26 @@ class Sidecar:
         """A keyword written as plain text or as an attribute becomes the array's first item."""
         element = next(iter(self._elements(name)), None)
         if element is None:
-            element = _append(self._description(), name)
+            element = append(self._description(), name)
             attributes = (each.attrib.pop(qualified(name), "") for each in xmp.descriptions(self._root))
             element.text = "".join(attributes)
         for array in element.iterchildren(etree.Element):
             return array
         lone, element.text = (element.text or "").strip(), None
-        array = _append(element, "rdf:Seq" if name == "digiKam:TagsList" else "rdf:Bag")
+        array = append(element, "rdf:Seq" if name == "digiKam:TagsList" else "rdf:Bag")
         if lone:
-            _append(array, "rdf:li").text = lone
+            append(array, "rdf:li").text = lone
         return array
 
     def _change(self, name: str, add: Sequence[str], remove: Sequence[str] | set[str] = ()) -> None:
         for element in self._elements(name):
             for item in xmp.items_of(element):
                 if (item.text or "").strip() in remove:
-                    _detach(item)
+                    detach(item)
         present = set(self._values(name))
         for value in dict.fromkeys(add):
             if value not in present:
-                _append(self._array(name), "rdf:li").text = value
+                append(self._array(name), "rdf:li").text = value
 
     def _set(self, name: str, values: Sequence[str]) -> None:
         self._change(name, values, set(self._values(name)) - set(values))
@@ -99,7 +108,7 @@ class Sidecar:
 
     def _drop(self, name: str) -> None:
         for element in self._elements(name):
-            _detach(element)
+            detach(element)
 
     def _set_keywords(self, paths: Sequence[KeywordPath]) -> None:
         properties = xmp.properties_of(self._root)
@@ -134,11 +143,11 @@ class Sidecar:
         is_our_file = any(entry.startswith(_FILE) for entry in self._values(_CREATED))
         return is_our_file and Sidecar(self._bytes()).take_out() == b""
 
-    def renewed(self, tags: Sequence[str], event: str | None, embedded: Embedded) -> bytes | None:
+    def renewed(self, tags: Sequence[str], event: str | None, embedded: Embedded, faces: Faces | None) -> bytes | None:
         """A new one in its place, if the photo's own metadata is no longer what this one repeats."""
         new = Sidecar(None)
         new._set(_NO_EVENT, ["True"] if self._event_was_deleted() else [])
-        content = new.write(tags, event, embedded)
+        content = new.write(tags, event, embedded, faces)
         return None if new._values(_CREATED) == self._values(_CREATED) else content
 
     def _event_was_deleted(self) -> bool:
@@ -161,10 +170,10 @@ class Sidecar:
         for description in () if source is None else xmp.descriptions(source):
             for name in _CARRIED:
                 if (value := description.get(qualified(name))) is not None:
-                    _append(self._description(), name).text = value
+                    append(self._description(), name).text = value
                 self._description().extend(copy.deepcopy(each) for each in description.iterchildren(qualified(name)))
         if not self._values("xmp:Rating") and embedded.tag("Rating").isdigit():
-            _append(self._description(), "xmp:Rating").text = embedded.tag("Rating")
+            append(self._description(), "xmp:Rating").text = embedded.tag("Rating")
 
     def _file_flat_keywords(self, name: str) -> None:
         """A new list of paths would hide flat keywords, in programs that read only the first list that they find."""
@@ -175,16 +184,18 @@ class Sidecar:
         loose = [keyword for keyword in properties.get(FLAT, []) if keyword not in filed]
         self._change(name, [*(separator.join(path) for path in theirs), *loose])
 
-    def write(self, tags: Sequence[str], event: str | None, embedded: Embedded | None) -> bytes | None:
+    def write(
+        self, tags: Sequence[str], event: str | None, embedded: Embedded | None, faces: Faces | None = None
+    ) -> bytes | None:
         """The new content, or `None` if the sidecar says this already."""
         properties = xmp.properties_of(self._root)
         if self._event_was_deleted():
             self._set(_NO_EVENT, ["True"])
         paths: list[KeywordPath] = [(ROOT, as_keyword(tag)) for tag in tags]
         paths += [(ROOT, EVENTS, as_keyword(event))] if event and not self._values(_NO_EVENT) else []
-        if paths and WRITTEN not in properties:
+        if (paths or (faces and self._is_new)) and WRITTEN not in properties:
             absent = [name for name in LISTS if name not in properties]
-            if embedded:
+            if embedded and self.needs_embedded():
                 self._carry_over(embedded)
             for name in HIERARCHIES:
                 if not properties.get(name):
@@ -192,6 +203,25 @@ class Sidecar:
             created = [*absent, *([_FILE] if self._is_new else [])]
             self._change(_CREATED, [f"{part} {self._digest(part)}" for part in created])
         self._set_keywords(paths)
+        if faces and embedded and embedded.packet and not regions.has_regions(self._root):
+            self._carry_regions(embedded)
+        self._set_faces(faces)
+        return None if self._bytes() == self._as_read else self._bytes()
+
+    def _carry_regions(self, embedded: Embedded) -> None:
+        """Ours would hide the photo's own."""
+        self._description().extend(map(copy.deepcopy, xmp.parse_xmp(embedded.packet).iter(qualified(REGIONS))))
+
+    def _set_faces(self, faces: Faces | None) -> None:
+        if faces or self._values(WRITTEN_FACES):
+            marks = regions.set_ours(self._root, self._description(), faces)
+            if marks != self._values(WRITTEN_FACES):
+                self._drop(WRITTEN_FACES)
+                self._set(WRITTEN_FACES, marks)
+
+    def without_people(self, is_forgotten: Callable[[str], bool]) -> bytes | None:
+        """`None` if none of their regions is here."""
+        self._set(WRITTEN_FACES, regions.erase(self._root, is_forgotten))
         return None if self._bytes() == self._as_read else self._bytes()
 
     def _drop_our_namespace(self) -> None:
@@ -201,7 +231,7 @@ class Sidecar:
                 and not len(description)
                 and set(description.keys()) <= {qualified("rdf:about")}
             ):
-                _detach(description)
+                detach(description)
         others = {prefix for element in self._root.iter(etree.Element) for prefix in element.nsmap if prefix} - {ROOT}
         etree.cleanup_namespaces(self._root, keep_ns_prefixes=others)
 
@@ -211,6 +241,7 @@ class Sidecar:
         if self._values(WRITTEN):
             self._change(FLAT, (), {ROOT})
         self._set_keywords([])
+        self._set_faces(None)
         for name in _BOOKKEEPING:
             self._drop(name)
         if created.get(_FILE) == self._digest(_FILE):
@@ -220,27 +251,3 @@ class Sidecar:
                 self._drop(name)
         self._drop_our_namespace()
         return None if self._bytes() == self._as_read else self._bytes()
-
-
-def _append(parent: Element, name: str) -> Element:
-    """On a line of its own, indented as its siblings are."""
-    depth = len(list(parent.iterancestors()))
-    indent = parent.text if len(parent) and parent.text and parent.text.isspace() else "\n" + " " * (depth + 1)
-    closing = parent[-1].tail if len(parent) else "\n" + " " * depth
-    if len(parent):
-        parent[-1].tail = indent
-    else:
-        parent.text = indent
-    element = etree.SubElement(parent, qualified(name), nsmap=xmp.namespace_of(name))
-    element.tail = closing
-    return element
-
-
-def _detach(element: Element) -> None:
-    parent, previous = element.getparent(), element.getprevious()
-    assert parent is not None
-    if previous is not None:
-        previous.tail = element.tail
-    elif element.getnext() is None:
-        parent.text = None
-    parent.remove(element)

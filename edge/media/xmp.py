@@ -14,9 +14,13 @@ NAMESPACES = {
     "exif": "http://ns.adobe.com/exif/1.0/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "MP": "http://ns.microsoft.com/photo/1.2/",
+    "MPReg": "http://ns.microsoft.com/photo/1.2/t/Region#",
+    "MPRI": "http://ns.microsoft.com/photo/1.2/t/RegionInfo#",
     "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "stArea": "http://ns.adobe.com/xmp/sType/Area#",
+    "stDim": "http://ns.adobe.com/xap/1.0/sType/Dimensions#",
     "x": "adobe:ns:meta/",
     "xmp": "http://ns.adobe.com/xap/1.0/",
 }
@@ -78,3 +82,27 @@ def properties_of(root: Element) -> Properties:
         for element in description.iterchildren(etree.Element):
             note(str(element.tag), [item.text or "" for item in items_of(element)])
     return dict(found)
+
+
+def append(parent: Element, name: str) -> Element:
+    """On a line of its own, indented as its siblings are."""
+    depth = len(list(parent.iterancestors()))
+    indent = parent.text if len(parent) and parent.text and parent.text.isspace() else "\n" + " " * (depth + 1)
+    closing = parent[-1].tail if len(parent) else "\n" + " " * depth
+    if len(parent):
+        parent[-1].tail = indent
+    else:
+        parent.text = indent
+    element = etree.SubElement(parent, qualified(name), nsmap=namespace_of(name))
+    element.tail = closing
+    return element
+
+
+def detach(element: Element) -> None:
+    parent, previous = element.getparent(), element.getprevious()
+    assert parent is not None
+    if previous is not None:
+        previous.tail = element.tail
+    elif element.getnext() is None:
+        parent.text = None
+    parent.remove(element)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edge.catalog import clocks, holdings, observations, removals
+from edge.catalog import clocks, faces, holdings, observations, removals
 from edge.catalog.copies import Copy
 from edge.catalog.database import Database
 from edge.catalog.holdings import Holding
@@ -39,6 +39,10 @@ def adopt(db: Database, device: str, holding: Holding, zones: Zones) -> bool:
     """Returns whether it is new to the hub."""
     if removals.is_removed(db, holding.ids[0], device):
         return False
+    if model := holding.sight.face_model:
+        sizes = {len(face.vector) for face in holding.sight.faces} | {faces.vector_size(db, model.id)}
+        if len(sizes - {None}) > 1:
+            raise RejectedError("face vectors that are not of their model's size")
     known_key = _known_photo(db, device, holding)
     holders = holdings.holders(db, known_key) if known_key else {}
     key = known_key or observations.add_photo(db, holding.ids[0], device, holding.stamp, holding.boot)
@@ -61,6 +65,8 @@ def adopt(db: Database, device: str, holding: Holding, zones: Zones) -> bool:
         observations.set_shape(db, key, holding.width, holding.height, holding.camera)
         observations.set_exposure(db, key, holding.exposure)
         observations.set_sight(db, key, holding.sight)
+    if holding.sight.face_model and (holders.keys() <= {device} or not faces.model_of(db, key)):
+        faces.set_faces(db, key, holding.sight.face_model, holding.sight.faces)
     settle(db, key, zones)
     observations.note_change(db, key)
     return not known_key

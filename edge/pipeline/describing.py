@@ -99,7 +99,9 @@ class Describer:
             photos=ids,
             covers=covers_of({member.id: standing[member.key] for member in judged}, gist),
         )
-        return event, Grounds(scene, setting, given and given.name.log_key, self._waypoint(judged, setting, middle))
+        return event, Grounds(
+            scene, setting, bool(named), given and given.name.log_key, self._waypoint(judged, setting, middle)
+        )
 
     def _waypoint(self, members: Sequence[Member], setting: Setting, middle: Position | None) -> Waypoint | None:
         """A camera that stays in the garden, or has lost the date, says nothing of where anyone was."""

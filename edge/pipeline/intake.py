@@ -2,16 +2,19 @@
 
 from typing import Literal, NamedTuple
 
-from edge.catalog import copies, edits, observations, tags
+from edge.catalog import copies, edits, face_edits, faces, observations, sightings, tags
 from edge.catalog.copies import Copy
 from edge.catalog.database import Database
+from edge.catalog.face_edits import Said
+from edge.catalog.faces import Filed
 from edge.media.keywords import as_keyword
 from edge.media.reading import READER_VERSION
+from edge.pipeline.forgetting import person_in_files
 from edge.pipeline.observer import Observation
 from edge.pipeline.reconciling import EMBEDDED, merge_time_and_place
 from edge.pipeline.timing import settle
 from edge.places.zones import Zones
-from edge.records import Edit, Facts, PhotoFile, tag_key
+from edge.records import Edit, Facts, PhotoFile, Sight, tag_key
 
 # A phone writes its RAW and its JPEG a moment apart.
 PAIR_TOLERANCE_S = 2
@@ -63,6 +66,18 @@ def _honour_deletions(db: Database, key: int, facts: Facts, earlier: Copy | None
     return len(gone)
 
 
+def _take_faces(db: Database, key: int, copy: int, facts: Facts, sight: Sight | None) -> None:
+    if sight and sight.face_model:
+        faces.set_faces(db, key, sight.face_model, sight.faces)
+    if not facts.problems:
+        filed = [Filed(person, each) for each in facts.regions if (person := person_in_files(db, each.name))]
+        faces.set_regions(db, key, copy, filed)
+    ours = [each for each in sightings.of_photos(db, [key])[key] if each.source in ("user", "model")]
+    struck = [each for each in ours if any(map(each.box.is_same_face, facts.deleted_faces))]
+    denials = (Said("face_not", each.box, each.person, each.name) for each in struck)
+    edits.record(db, [face_edits.edit_for(observations.stored(db, key).id, said) for said in denials])
+
+
 def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
     file, facts, sight = observation
     earlier = copies.copy_at(db, file.path)
@@ -83,7 +98,9 @@ def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
     if facts.fixed:
         observations.mark_fixed(db, key)
     settle(db, key, zones)
-    copies.set_copy(db, key, file, signature_of(file), facts)
+    copy = copies.set_copy(db, key, file, signature_of(file), facts)
+    if face_edits.switches(db).model:
+        _take_faces(db, key, copy, facts, sight if leads or not faces.model_of(db, key) else None)
     observations.settle_device(db, key)
     copies.set_failures(db, file.path, facts.problems)
     deleted_tags = _honour_deletions(db, key, facts, earlier)

@@ -12,8 +12,9 @@ from edge.events.neighbours import lenders, stand_in
 from edge.events.regroup import apply_edits
 from edge.events.stream import RULES
 from edge.events.trips import Waypoint, find_trips, trip_title
-from edge.pipeline import learning
+from edge.pipeline import forgetting, learning, sharing
 from edge.pipeline.describing import Describer
+from edge.pipeline.identifying import Identifier
 from edge.pipeline.reclustering import recluster
 from edge.places.towns import INDEX_FILE, Towns
 from edge.records import HOME, Member, Position, tag_key
@@ -28,6 +29,7 @@ BATCH_PHOTOS = 5000  # in one transaction, so that another process gets its turn
 class Recogniser:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self.towns, self.venues = db, Towns(settings.models), VenueIndex(settings.home)
+        self._identifier = Identifier(db, settings.fusion)
         rules = repr((DERIVATION_VERSION, RULES, INDEX_FILE)).encode() + MODEL_FILE.read_bytes()
         self._rules = hashlib.sha256(rules).hexdigest()[:12]
 
@@ -46,9 +48,9 @@ class Recogniser:
         return clusterer_named(method, attributes)
 
     def _is_outdated(self) -> bool:
-        return self._db.meta("events") != self._version() or named_places.standing(self._db) != named_places.as_derived(
-            self._db
-        )
+        db = self._db
+        has_new_places = named_places.standing(db) != named_places.as_derived(db)
+        return db.meta("events") != self._version() or has_new_places or forgetting.is_list_outdated(db)
 
     def _version(self) -> str:
         return f"{self._rules} {self.venues.version()} {self.clustering}"
@@ -56,13 +58,25 @@ class Recogniser:
     def refresh(self) -> None:
         """Writes nothing if all is up to date."""
         db = self._db
-        while self._is_outdated() or timeline.has_pending(db) or db.has_due():
+        while self._is_outdated() or timeline.has_pending(db) or db.due() - {"sidecars", "scrub"}:
             with db.writing():
                 if self._is_outdated():
                     self._note_outdated()
                 self._derive(timeline.take_pending(db, BATCH_PHOTOS))
                 if not timeline.has_pending(db):
                     self._follow_up()
+        if not db.is_in_transaction:  # or the next refresh does it
+            self._remove_traces()
+
+    def _remove_traces(self) -> None:
+        db = self._db
+        if "sidecars" in db.due():
+            with db.writing():
+                db.take_due("sidecars")
+                for problem in forgetting.erase_from_sidecars(db):
+                    copies.set_failures(db, problem.path, [problem])
+        if "scrub" in db.due():
+            db.scrub()
 
     def _note_outdated(self) -> None:
         db = self._db
@@ -71,11 +85,13 @@ class Recogniser:
             db.set_meta("events", version)
         named_places.note_derived(db, named_places.standing(db))
         db.mark_due("trips")
+        forgetting.update_list(db)
 
     def _derive(self, pending: list[timeline.Pending]) -> None:
         db = self._db
         if pending:
             describer = Describer(db, self.towns, self.venues, named_places.as_derived(db), learning.classifier_of(db))
+            self._identifier.update([photo.key for photo in pending])
             copies.mark_sidecars_due(db, (photo.key for photo in pending))
             touched = recluster(db, pending, self._clusterer())
             while touched:
@@ -88,6 +104,13 @@ class Recogniser:
             learning.relabel(self._db)
         if self._db.take_due("trips"):
             self._find_trips()
+        if "gallery" in self._db.due():
+            # Before, while faces still have the names that a withdrawn engine gave them; and after, for late news.
+            forgetting.erase_forgotten(self._db)
+            self._db.take_due("gallery")
+            self._identifier.update_for_a_new_gallery()
+            forgetting.erase_forgotten(self._db)
+            sharing.share_engines(self._db)
 
     def _regroup(self, photo: int, describer: Describer) -> set[int]:
         """Derive the events of this photo, and of all that a cluster, an old event or an edit ties to it."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.capture.folder import Finder
-from edge.catalog import copies, observations, removals
+from edge.catalog import copies, face_edits, observations, removals
 from edge.catalog.database import Database
 from edge.media.formats import RAW_SUFFIXES, is_photo
 from edge.pipeline.intake import Entered, signature_of, take_in
@@ -68,8 +68,10 @@ class Scanner:
         """A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub."""
         self._named = named
         self._db, self._observer, self._settings, self._gate = db, observer, settings, gate or Gate()
+        observer.look_for_faces(face_edits.switches(db).pack)
 
     def run(self, roots: Sequence[Path], jobs: int) -> Iterator[Progress | Committed]:
+        self._observer.look_for_faces(face_edits.switches(self._db).pack)
         self._retag()
         # The folders are walked again rather than remembered, so that memory does not grow with the archive.
         to_do, unchanged, unlisted = self._survey(roots)
@@ -92,7 +94,7 @@ class Scanner:
 
     def is_current(self, file: PhotoFile) -> bool:
         db, signature = self._db, signature_of(file)
-        return copies.is_current(db, file.path, signature, self._observer.model) or (
+        return copies.is_current(db, file.path, signature, self._observer.model, self._observer.face_model) or (
             file.path not in self._named and removals.is_passed_over(db, file.path, signature)
         )
 
@@ -156,7 +158,7 @@ class Scanner:
         def observe(file: PhotoFile, db: Database) -> tuple[PhotoFile, Result]:
             def is_seen(photo_id: str) -> bool:
                 with lock:
-                    return observations.is_seen(db, photo_id, self._observer.model)
+                    return observations.is_seen(db, photo_id, self._observer.model, self._observer.face_model)
 
             return file, self._observer.observe(file, is_seen)
 

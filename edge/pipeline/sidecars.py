@@ -7,16 +7,16 @@ from itertools import islice
 from pathlib import Path
 
 from edge.capture.folder import Finder, fingerprint, with_sidecar
-from edge.catalog import copies, queries, tags
+from edge.catalog import copies, queries, sightings, tags
 from edge.catalog.copies import Present
 from edge.catalog.database import Database
 from edge.errors import UnreadableError
-from edge.media.blocks import Embedded
 from edge.media.formats import RAW_SUFFIXES
-from edge.media.reading import open_photo, read_sidecar
-from edge.media.sidecar import Sidecar
+from edge.media.reading import OpenPhoto, open_photo
+from edge.media.regions import Faces, Frame
+from edge.media.sidecar import Sidecar, read_sidecar
 from edge.pipeline.intake import signature_of
-from edge.records import PhotoFile, Problem
+from edge.records import PhotoFile, Problem, Region
 from edge.settings import Settings
 from edge.storage import replace_file
 
@@ -37,11 +37,11 @@ def _cause(error: UnreadableError | OSError) -> str:
     return f"cannot be written: {error.strerror}" if isinstance(error, OSError) else f"left alone: {error}"
 
 
-def _embedded(file: PhotoFile) -> Embedded:
+def _opened(file: PhotoFile) -> OpenPhoto:
     with open_photo(PhotoFile(file.path, "")) as photo:
         if photo.facts.problems:
             raise UnreadableError("the photo's own keywords cannot be read, and a sidecar would hide them")
-        return photo.embedded
+        return photo
 
 
 def _state(path: Path) -> str | None:
@@ -94,9 +94,11 @@ class SidecarWriter:
             return  # a person's deletions in the sidecar must be read before anything is written over them
         ours = sorted(tag.name for tag in tags.tags_of(db, [copy.photo])[copy.photo].values() if tag.source != "file")
         title, targets = queries.title_of(db, copy.photo), self._targets(copy, file)
+        seen = sightings.of_photos(db, [copy.photo])[copy.photo]
+        named = [Region(each.name, each.box) for each in seen if each.source in ("user", "model")]
         for target in targets:
             try:
-                if content := self._merge(target, file, ours, title):
+                if content := self._merge(target, file, ours, title, named):
                     report.changed.append(target)
                     file = file if self._dry_run else _as_written(file, target, content)
             except _ChangedMeanwhileError:
@@ -107,14 +109,22 @@ class SidecarWriter:
         if not self._dry_run:
             copies.note_sidecar_written(db, file.path, signature_of(file))
 
-    def _merge(self, target: Path, file: PhotoFile, ours: list[str], title: str | None) -> bytes | None:
+    def _merge(
+        self, target: Path, file: PhotoFile, ours: list[str], title: str | None, named: list[Region]
+    ) -> bytes | None:
         state = _state(target)
         if state and state not in file.signature.split():
             raise _ChangedMeanwhileError
         sidecar = Sidecar(read_sidecar(target) if state else None)
         outdated = state and file.path.stat().st_ctime >= target.stat().st_ctime and sidecar.only_repeats_the_photo()
-        content = sidecar.renewed(ours, title, _embedded(file)) if outdated else None
-        content = content or sidecar.write(ours, title, _embedded(file) if sidecar.needs_embedded() else None)
+        photo = _opened(file) if outdated or named or sidecar.needs_embedded() else None
+        faces = (
+            Faces(named, Frame(photo.facts.width or 0, photo.facts.height or 0, photo.facts.orientation))
+            if photo and named
+            else None
+        )
+        content = sidecar.renewed(ours, title, photo.embedded, faces) if photo and outdated else None
+        content = content or sidecar.write(ours, title, photo.embedded if photo else None, faces)
         if content and not self._dry_run:
             if state and not os.access(target, os.W_OK):
                 raise UnreadableError("it is read-only")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from edge.catalog import holdings, log
+from edge.catalog import face_edits, holdings, log
 from edge.catalog.database import Database
 from edge.errors import EdgetagError, RefusedError, RejectedError
 from edge.pipeline.recognition import Recogniser
@@ -105,8 +105,16 @@ class Courier:
                 del self.visitors[login]
                 self._reply(login, "reset", session=visitor.channel.session)
 
+    def _note_members(self) -> None:
+        paired = {device_id(login): member for login, member in self._household.members().items()}
+        known = {peer: paired[peer] for peer in holdings.devices(self._db) if peer in paired}
+        if known != face_edits.members(self._db):
+            with self._db.writing():
+                face_edits.set_members(self._db, known)
+
     def _follow_up(self) -> None:
         now, pings, self._pings = time.monotonic(), self._pings, {}
+        self._note_members()
         is_awaited = any(not ping["backlog"] for ping in pings.values())
         if is_awaited or now >= self._refresh_at or not any(visitor.backlog for visitor in self.visitors.values()):
             self._recogniser.refresh()
@@ -171,6 +179,8 @@ class Courier:
         known, epoch = log.peer(db, device), db.meta("epoch")
         up_from = min(known.received, hello["acknowledged"]) if hello["epoch"] == known.epoch else 0
         down_from = min(known.acknowledged, hello["received"]) if hello["hub_epoch"] == epoch else 0
+        if hello["epoch"] != known.epoch:
+            face_edits.drop_switches(db, device)
         holdings.name_device(db, device, self._household.names().get(login, login))
         log.update_peer(
             db, device, epoch=hello["epoch"], received=up_from, acknowledged=down_from, synced_s=time.time()
@@ -181,7 +191,14 @@ class Courier:
         channel = Channel(db, replica, hello["session"], down_from, up_from, lambda text: self._complain(login, text))
         self.visitors[login] = Visitor(channel, replica, hello["token"])
         place = {"epoch": epoch, "up_from": up_from, "down_from": down_from}
-        self._reply(login, "welcome", session=hello["session"], **place, notice=notice)
+        self._reply(
+            login,
+            "welcome",
+            session=hello["session"],
+            **place,
+            notice=notice,
+            member=self._household.members().get(login),
+        )
 
     def _go_on(self, login: str, message: Message) -> None:
         visitor, kind = self.visitors.get(login), message["type"]

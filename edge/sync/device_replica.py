@@ -7,6 +7,7 @@ from edge.catalog import edits, holdings, learned, observations, queries, remova
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName
 from edge.catalog.log import HUB, Direction, Entry
+from edge.errors import RejectedError
 from edge.pipeline import editing, timing
 from edge.pipeline.recognition import Recogniser
 from edge.places.zones import Zones
@@ -65,6 +66,8 @@ class DeviceReplica:
             learned.put(db, record["name"], checked_knowledge(record["name"], record["content"]), from_hub=True)
             return
         offered = payloads.edit_from(record)
+        if offered.edit.kind == "faces":
+            raise RejectedError("an edit to this device's face settings, which are its own")
         for anchor, photo_id in record["aliases"] or ():
             if (key := observations.key_of(db, photo_id)) and not observations.key_of(db, anchor):
                 observations.add_id(db, key, anchor)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import RefusedError, UsageError
+from edge.people.engines import key_of_name
 from edge.records import clean_text, tag_key
 from edge.sync.codes import SECRET_BYTES, Code
 from edge.sync.secret_file import SecretFile
@@ -75,6 +76,10 @@ class Household:
         """By login, with those that have a code and have not used it yet."""
         return {login: device["name"] for login, device in self._state.get("devices", {}).items()}
 
+    def members(self) -> dict[str, str]:
+        """By login: the key of its owner's name. A device without an owner is a member by itself."""
+        return {login: self._device(login).get("member") or key_of_name(name) for login, name in self.names().items()}
+
     def has_joined(self, login: str) -> bool:
         return "token" in self._device(login)
 
@@ -91,7 +96,7 @@ class Household:
             raise UsageError(f"no hub has run in {self._home} yet; start it first, with `edgetag hub --lan`")
         return self._state[what]
 
-    def invite(self, name: str) -> Code:
+    def invite(self, name: str, member: str | None = None) -> Code:
         """A device that has this name goes on working until the code is used."""
         if not len(clean_text(name[: MAX_NAME_CHARS + 1])) > 0 or len(name) > MAX_NAME_CHARS:
             raise UsageError(f"a device's name has 1 to {MAX_NAME_CHARS} characters")
@@ -101,6 +106,7 @@ class Household:
             if len(state["devices"].keys() | {login}) > MAX_DEVICES:
                 raise UsageError(f"a hub takes at most {MAX_DEVICES} devices; `edgetag unpair` one first")
             invitation = {"name": clean_text(name), "code": digest(code.secret), "expires_s": time.time() + CODE_LIFE_S}
+            invitation |= {"member": key_of_name(member)} if member else {}
             state["devices"][login] = state["devices"].get(login, {}) | invitation
         return code
 
@@ -126,7 +132,11 @@ class Household:
         """Returns the device's name."""
         with self._file.changing() as state:
             if self.is_invited(login, secret):
-                state["devices"][login] = {"name": self._device(login)["name"], "token": digest(token)}
+                state["devices"][login] = {
+                    "name": self._device(login)["name"],
+                    "token": digest(token),
+                    "member": self.members()[login],
+                }
             elif not self.is_member(login, token):  # or it asks again, having missed the answer
                 raise RefusedError("this code has been used or has expired; make another with `edgetag pair NAME`")
         return self.names()[login]

@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 from edge.catalog import edits, holdings, learned, observations, removals, stand_ins
 from edge.catalog.database import Database
-from edge.catalog.edits import TAG_KINDS, EditName, StoredEdit
+from edge.catalog.edits import EditName, StoredEdit
+from edge.catalog.learned import FACE_ENGINE
 from edge.catalog.log import Direction, Entry
 from edge.errors import RejectedError
-from edge.pipeline import adoption, timing
+from edge.pipeline import adoption, sharing, timing
 from edge.pipeline.recognition import Recogniser
 from edge.places.zones import Zones
-from edge.records import NOT_ON_PHOTOS, Edit
+from edge.records import FACE_KINDS, NOT_ON_PHOTOS, TAG_KINDS, Edit
 from edge.sync import payloads
 from edge.sync.payloads import Record
 from edge.sync.wire import to_json
@@ -52,16 +53,20 @@ class HubReplica:
             device, photo_id = entry.key.split()
             return {"kind": "removal", "id": photo_id} if device == self.peer else None
         if entry.kind == "learned":
-            return {"kind": "learned", "name": entry.key, "content": learned.get(self._db, entry.key)}
+            is_engine = entry.key.startswith(FACE_ENGINE)
+            content = (
+                sharing.engine_for(self._db, entry.key, self.peer) if is_engine else learned.get(self._db, entry.key)
+            )
+            return {"kind": "learned", "name": entry.key, "content": content}
         stored = edits.get(self._db, EditName.from_log_key(entry.key))
-        if stored is None:
+        if stored is None or stored.edit.kind == "faces":  # each device's own affair
             return None
         if stored.edit.kind == "clock" and stored.sender:
             # Unsealed, since a sealed offset would come back as one for the whole household.
             return payloads.edit_record(stored) if stored.sender == self.peer else None
         own_ids = {anchor: self._own_id(anchor) for anchor in _anchors(stored.edit)}
         near: dict[str, str | None] = {}
-        for anchor in () if stored.edit.kind in TAG_KINDS else own_ids:
+        for anchor in () if stored.edit.kind in (*TAG_KINDS, *FACE_KINDS) else own_ids:
             near |= {} if own_ids[anchor] else stand_ins.of_anchor(self._db, anchor, self.peer)
         if not (near or any(own_ids.values()) or stored.edit.kind in NOT_ON_PHOTOS):
             return None
@@ -115,6 +120,8 @@ class HubReplica:
         sender = None if is_sealed else self.peer
         edits.put(db, known._replace(undone=True) if known else offered._replace(sender=sender, seal=None))
         self._cameras.update([edit.anchor] if edit.kind == "clock" else ())
+        if edit.kind == "faces":
+            sharing.offer_again(db)
 
     def finish_batch(self) -> None:
         while self._cameras:

@@ -3,13 +3,16 @@
 import re
 from typing import Any
 
-from edge.catalog.learned import EVENT_CLASSIFIER, LESSON
+from edge.catalog.learned import EVENT_CLASSIFIER, FACE_ENGINE, LESSON
 from edge.errors import RejectedError
 from edge.events.classifiers import BAGGED, CRF, MAX_GROUPS, METHODS
 from edge.events.crf import MAX_STATE_WEIGHTS
 from edge.events.scenes import LESSON_PHOTOS, MAX_LESSON_CONCEPTS
+from edge.people.engines import MAX_SHARED_PEOPLE, MAX_TEMPLATE_BYTES, from_data
+from edge.people.extractors import MAX_AXES
 from edge.pipeline.editing import MAX_TAG_CHARS
 from edge.records import VENUE_CATEGORIES
+from edge.sync.payloads import person_id
 from edge.sync.shapes import Shape, fields, list_of, mapping, number, one_of, optional, row, text, whole
 
 _MAX_LABELS = 1000
@@ -43,7 +46,27 @@ def _classifier(value: Any) -> dict[str, Any]:
     return {"method": method, **fields(**parts)(value)}
 
 
-_SHAPES = {rf"{LESSON}\d{{1,16}} [A-Za-z0-9.]+ \d{{1,16}}": _LESSON, EVENT_CLASSIFIER: _classifier}
+_FACE_ENGINE = fields(
+    model=text(64),
+    member=text(64),
+    photos=whole(0, 2**31),
+    together=mapping(text(129), whole(0, 2**31), 50_000),
+    mean=list_of(number(-1, 1), 32, 1024),
+    axes=text(2 * MAX_AXES * 1024),
+    people=mapping(person_id, row(_label, text(2 * MAX_TEMPLATE_BYTES)), MAX_SHARED_PEOPLE),
+)
+
+
+def _face_engine(value: Any) -> Any:
+    from_data(checked := _FACE_ENGINE(value))
+    return checked
+
+
+_SHAPES = {
+    rf"{FACE_ENGINE}\w+ \w+": _face_engine,
+    rf"{LESSON}\d{{1,16}} [A-Za-z0-9.]+ \d{{1,16}}": _LESSON,
+    EVENT_CLASSIFIER: _classifier,
+}
 
 
 def checked_knowledge(name: str, content: object) -> object:

@@ -8,22 +8,30 @@ from pathlib import Path
 from typing import Any, get_args
 
 from edge.catalog.edits import EditName, StoredEdit
+from edge.catalog.faces import Filed
 from edge.catalog.holdings import HeldFile, Holding
 from edge.catalog.log import Direction
 from edge.catalog.queries import Outline
 from edge.errors import RejectedError
+from edge.people.extractors import KINDS
 from edge.pipeline.editing import MAX_CLOCK_OFFSET, MAX_TAG_CHARS, MAX_TITLE_CHARS
 from edge.pipeline.placing import MAX_RADIUS_M, MIN_RADIUS_M
 from edge.records import (
     DAY_S,
     MAX_EXPOSURE_VALUE,
+    MAX_FACES,
+    PERSON_PATTERN,
     Boot,
+    Box,
     Concept,
     Edit,
     EditKind,
     Embedding,
     Exposure,
+    Face,
+    FaceModel,
     PositionSource,
+    Region,
     Sight,
     Stamp,
     TimeSource,
@@ -39,6 +47,7 @@ from edge.sync.wire import MAX_MESSAGE_BYTES, count
 Record = dict[str, Any]
 
 MAX_THUMBNAIL_BYTES = 150_000
+MAX_PORTRAIT_BYTES = 10_000
 MAX_EMBEDDING_BYTES = 65_536
 MAX_PATH_CHARS = 4096
 MAX_ITEMS = 5000
@@ -50,6 +59,10 @@ _side = optional(whole(1, 2**31))
 _any_path = matching(rf"[^\0]{{1,{MAX_PATH_CHARS}}}")
 _amount = optional(number(1e-50, MAX_EXPOSURE_VALUE))
 _place = row(number(-90, 90), number(-180, 180), number(MIN_RADIUS_M, MAX_RADIUS_M))
+person_id = matching(PERSON_PATTERN)
+_share, _cosine, _pack = number(0, 1), number(1e-9, 1), matching(r"[0-9a-f]{12}")
+_person_name = matching(rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{MAX_TAG_CHARS}}}")
+_named_box = row(person_id, _person_name, *[_share] * 4)
 _max_shift_s = int(MAX_CLOCK_OFFSET.total_seconds())
 _clock_offset = row(whole(-_max_shift_s, _max_shift_s), *[optional(whole(-(2**40), 2**40))] * 2)
 
@@ -90,12 +103,19 @@ _PHOTO = fields(
             raw=optional(flag),
             missing=optional(flag),
             keywords=optional(list_of(_name, 0, MAX_ITEMS)),
+            regions=optional(list_of(_named_box, 0, MAX_ITEMS)),
         ),
         1,
         MAX_ITEMS,
     ),
     embedding=optional(fields(model=_name, scale=number(0, 1e30), values=shapes.base64(MAX_EMBEDDING_BYTES))),
     thumbnail=optional(shapes.base64(MAX_THUMBNAIL_BYTES, b"\xff\xd8\xff")),
+    face_model=optional(row(_pack, _cosine, _cosine)),
+    faces=optional(
+        list_of(
+            row(*[_share] * 5, shapes.base64(1024), shapes.base64(MAX_PORTRAIT_BYTES, b"\xff\xd8\xff")), 0, MAX_FACES
+        )
+    ),
     age_s=optional(number(-1e12, 1e12)),
 )
 _EDIT = fields(
@@ -111,6 +131,16 @@ _EDIT = fields(
     aliases=optional(list_of(row(_photo_id, _photo_id), 0, 2)),
     stand_ins=optional(list_of(row(_photo_id, optional(_photo_id)), 0, 2)),
 )
+# The edits whose value is JSON, and those whose anchor is no photo.
+_VALUES: dict[str, Shape] = {
+    "clock": _clock_offset,
+    "place": optional(_place),
+    "face": _named_box,
+    "face_not": _named_box,
+    "face_erase": row(optional(one_of()), optional(one_of()), *[_share] * 4),
+    "faces": row(optional(_pack), optional(_pack), one_of(*KINDS), flag),
+}
+_ANCHORS = {"clock": _name, "place": _person_name, "faces": _name, "forget": person_id}
 _REMOVAL = fields(id=_photo_id, by_hub=optional(flag))
 _EVENT = fields(id=_photo_id, title=optional(text(2 * MAX_TITLE_CHARS)), end=optional(text(32)))
 
@@ -149,6 +179,7 @@ def photo_record(holding: Holding, age_s: float | None) -> Record:
                 "raw": file.is_raw,
                 "missing": file.missing,
                 "keywords": file.keywords,
+                "regions": [(person, name, *box) for person, (name, box) in file.regions],
             }
             for file in holding.files
         ],
@@ -157,6 +188,12 @@ def photo_record(holding: Holding, age_s: float | None) -> Record:
     if sight.embedding and sight.thumbnail:
         record["embedding"] = vars(sight.embedding) | {"values": b64encode(sight.embedding.values).decode()}
         record["thumbnail"] = b64encode(sight.thumbnail).decode()
+    if sight.face_model:
+        record["face_model"] = sight.face_model
+        record["faces"] = [
+            (*box, quality, b64encode(vector).decode(), b64encode(jpeg).decode())
+            for box, quality, vector, jpeg in sight.faces
+        ]
     return record
 
 
@@ -177,7 +214,13 @@ def holding_from(record: Record) -> Holding:
         camera=record["camera"] or None,
         exposure=Exposure(*record["exposure"] or ()),
         sight=Sight(
-            record["model"] or "", record["tagger"] or "", embedding, record["thumbnail"], (*concepts.values(),)
+            record["model"] or "",
+            record["tagger"] or "",
+            embedding,
+            record["thumbnail"],
+            (*concepts.values(),),
+            record["face_model"] and FaceModel(*record["face_model"]),
+            tuple(Face(Box(*face[:4]), *face[4:]) for face in record["faces"] or ()),
         ),
         files=tuple(
             HeldFile(
@@ -186,6 +229,7 @@ def holding_from(record: Record) -> Holding:
                 bool(file["raw"]),
                 bool(file["missing"]),
                 tuple(filter(None, file["keywords"] or ())),
+                tuple(Filed(person, Region(name, Box(*box))) for person, name, *box in file["regions"] or ()),
             )
             for file in record["files"]
         ),
@@ -201,19 +245,16 @@ def edit_record(stored: StoredEdit) -> Record:
 def edit_from(record: Record) -> StoredEdit:
     edit = Edit(record["edit"], record["anchor"], record["other"], record["value"])
     try:
-        if edit.kind == "clock":
-            _clock_offset(json.loads(edit.value or ""))
-        elif edit.kind == "place":
-            matching(f".{{1,{MAX_TAG_CHARS}}}")(edit.anchor)
-            optional(_place)(json.loads(edit.value or "null"))
-        else:
-            _photo_id(edit.anchor)
+        _ANCHORS.get(edit.kind, _photo_id)(edit.anchor)
+        if edit.kind in _VALUES:
+            _VALUES[edit.kind](json.loads(edit.value or "null"))
     except (ValueError, RecursionError):
         raise RejectedError(f"malformed: the anchor or the value of a `{edit.kind}` edit") from None
     has_two = edit.kind in ("split", "merge")
     lacks_value = not edit.value and edit.kind in ("title", "tag_add", "tag_remove")
     # A keyword of any length can be removed.
     max_chars = {"title": MAX_TITLE_CHARS, "tag_remove": MAX_MESSAGE_BYTES}.get(edit.kind, MAX_TAG_CHARS)
+    max_chars = 1000 if edit.kind in _VALUES else max_chars
     if has_two != bool(edit.other) or lacks_value or len(edit.value or "") > max_chars:
         raise RejectedError(f"malformed: `other` or `value` does not fit a `{edit.kind}` edit")
     name = EditName(record["counter"], record["author"], record["part"])
@@ -223,4 +264,8 @@ def edit_from(record: Record) -> StoredEdit:
 def event_record(event_id: str, outline: Outline | None) -> Record:
     if outline is None:
         return {"kind": "event", "id": event_id, "gone": True}
-    return {"kind": "event"} | outline.event.as_json() | {"photos": outline.photo_count}
+    return (
+        {"kind": "event"}
+        | outline.event.as_json()
+        | {"photos": outline.photo_count, "title": outline.plain_title, "people": []}
+    )

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from edge.catalog import learned, log
+from edge.catalog import face_edits, learned, log
 from edge.catalog.database import Database
 from edge.catalog.log import HUB
 from edge.errors import LinkError, RefusedError, RejectedError
@@ -125,6 +125,7 @@ class Session:
         place = {"epoch": welcome["epoch"], "acknowledged": welcome["up_from"], "received": welcome["down_from"]}
         with self._db.writing():
             log.update_peer(self._db, HUB, **place, synced_s=time.time())
+            face_edits.set_own_member(self._db, welcome["member"])
             if not welcome["down_from"]:
                 learned.drop_the_hubs(self._db)  # a restored hub would never take back what it no longer knows
         self._channel = Channel(

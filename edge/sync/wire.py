@@ -43,7 +43,9 @@ _MESSAGES: dict[Direction, dict[str, Shape]] = {
     | _BOTH,
     "down": {
         "joined": fields(session=_word, name=text(64)),
-        "welcome": fields(session=_word, epoch=_word, up_from=count, down_from=count, notice=optional(_reason)),
+        "welcome": fields(
+            session=_word, epoch=_word, up_from=count, down_from=count, notice=optional(_reason), member=optional(_word)
+        ),
         "pong": fields(session=_word, number=count, sent=count, backlog=count),
         "reset": fields(session=optional(_word)),
         "refused": fields(session=_word, reason=_reason),

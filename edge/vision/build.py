@@ -1,7 +1,5 @@
 """Download the default model's weights and build its pack: `python -m edge.vision.build FOLDER`."""
 
-import os
-import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from edge.errors import EdgetagError
 from edge.settings import DEFAULT_MODEL
 from edge.storage import run_builder
+from edge.vision.download import download
 from edge.vision.graph import quantize_rows
 from edge.vision.manifest import SHIPPED, read_manifest, sha256_of
 from edge.vision.mobilenet import describe
@@ -23,33 +21,14 @@ from edge.vision.write_tflite import to_tflite
 Weights = Mapping[str, NDArray[np.float32]]
 
 SIDE_PX = 224
-CONNECT_TIMEOUT_S = 60
 
 
 def download_weights(scratch: Path) -> Weights:
-    source = read_manifest(SHIPPED / DEFAULT_MODEL).source
-    # Read as the library is imported. Its Xet client would also keep logs in the user's cache folder.
-    os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1", HF_HUB_VERBOSITY="error")
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-
-    print(f"Downloading {source['repository']} (22 MB, once)", file=sys.stderr)
-    try:
-        # The download itself would retry for half a minute before saying that there is no network.
-        url = hf_hub_url(source["repository"], source["file"], revision=source["revision"])
-        get_hf_file_metadata(url, token=False, timeout=CONNECT_TIMEOUT_S)
-        path = hf_hub_download(
-            source["repository"], source["file"], revision=source["revision"], cache_dir=scratch, token=False
-        )
-    except Exception as error:  # the client raises its HTTP library's errors as well as its own
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise EdgetagError(
-            f"no model pack is installed, and there is no network connection to huggingface.co to get one ({cause}).\n"
-            "Connect once and run `edgetag models fetch`. Or run `edgetag models export DIR` on a computer that is "
-            "online, copy DIR here, and run `edgetag models add DIR`."
-        ) from None
-    if sha256_of(Path(path)) != source["sha256"]:
-        raise EdgetagError("the downloaded weights do not have the expected SHA-256; run `edgetag models fetch` again")
-    return load_file(path)
+    advice = (
+        "Or run `edgetag models export DIR` on a computer that is online, copy DIR here, "
+        "and run `edgetag models add DIR`."
+    )
+    return load_file(download(read_manifest(SHIPPED / DEFAULT_MODEL).source, scratch, "the model pack", advice))
 
 
 def build_pack(weights: Weights, folder: Path, *, quantized: bool = True) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields
 from importlib import resources
 from pathlib import Path
@@ -41,7 +41,7 @@ def _is_triple(value: Any) -> bool:
     return isinstance(value, list) and len(value) == 3 and all(type(item) in (int, float) for item in value)
 
 
-def _is_share(value: Any) -> bool:
+def is_share(value: Any) -> bool:
     return type(value) in (int, float) and 0 < value <= 1
 
 
@@ -50,7 +50,7 @@ def _is_plain_name(value: Any) -> bool:
     return isinstance(value, str) and re.fullmatch(r"\w[\w. +()-]{0,99}", value) is not None
 
 
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "id": (_is_plain_name, "a short name without slashes"),
     "licence": (lambda value: isinstance(value, str), "text"),
     "mean": (_is_triple, "three numbers"),
@@ -61,9 +61,9 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda value: value in ("logits", "probabilities", "embedding"),
         '"logits" or "probabilities"',
     ),
-    "threshold": (_is_share, "a number above 0 and at most 1"),
+    "threshold": (is_share, "a number above 0 and at most 1"),
     "thresholds": (
-        lambda value: isinstance(value, dict) and all(map(_is_share, value.values())),
+        lambda value: isinstance(value, dict) and all(map(is_share, value.values())),
         "an object of numbers above 0 and at most 1",
     ),
     "files": (lambda value: isinstance(value, dict) and all(map(_is_plain_name, value)), "an object of file names"),
@@ -72,8 +72,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
+def read_object(path: Path, rules: Mapping[str, tuple[Callable[[Any], bool], str]]) -> dict[str, Any]:
     if path.stat().st_size > MAX_MANIFEST_BYTES:
         raise UsageError(f"{path}: larger than {MAX_MANIFEST_BYTES:,} bytes")
     try:
@@ -83,14 +82,20 @@ def read_manifest(folder: Path) -> Manifest:
     if not isinstance(values, dict):
         raise UsageError(f"{path}: must hold one JSON object")
     for key, value in values.items():
-        if key not in _RULES:
-            raise UsageError(f"{path}: unknown key `{key}`; the keys are {', '.join(_RULES)}")
-        accepts, wanted = _RULES[key]
+        if key not in rules:
+            raise UsageError(f"{path}: unknown key `{key}`; the keys are {', '.join(rules)}")
+        accepts, wanted = rules[key]
         if not accepts(value):
             raise UsageError(f"{path}: `{key}` must be {wanted}")
+    return values
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    values = read_object(path, RULES)
     for item in fields(Manifest):
         if item.name not in values and item.default is MISSING and item.default_factory is MISSING:
-            raise UsageError(f"{path}: `{item.name}` is missing; it must be {_RULES[item.name][1]}")
+            raise UsageError(f"{path}: `{item.name}` is missing; it must be {RULES[item.name][1]}")
     return Manifest(**values)
 
 

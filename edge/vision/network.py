@@ -38,6 +38,6 @@ class Network:
         shrinks = pixels.shape[1] >= self.size[0] and pixels.shape[0] >= self.size[1]
         small = cv2.resize(pixels, self.size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
         batch = np.asarray(cv2.transform(small.astype(np.float32), self._normalise), np.float32)[None]
-        output = self._runtime.run(batch.transpose(0, 3, 1, 2) if self._channels_first else batch)
+        output = self._runtime.run(batch.transpose(0, 3, 1, 2) if self._channels_first else batch)[0].ravel()
         values, scales = quantize_rows(output[None])
         return Embedding(self._model_id, float(scales[0]), values.tobytes())

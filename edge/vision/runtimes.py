@@ -18,8 +18,8 @@ _STDERR_LOCK = Lock()
 class Runtime(Protocol):
     input_shape: tuple[int | None, ...]  # `None` where the model leaves a size open
 
-    def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The model's first output, flattened. Integer inputs and outputs are converted from and to real values."""
+    def run(self, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        """Every output. Integer inputs and outputs are converted from and to real values."""
 
 
 @contextmanager
@@ -45,16 +45,19 @@ class LiteRtRuntime:
             self._interpreter = library.Interpreter(model_path=str(path), num_threads=1)
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]
-        self._output = self._interpreter.get_output_details()[0]
+        self._outputs = self._interpreter.get_output_details()
         self.input_shape: tuple[int | None, ...] = tuple(int(size) for size in self._input["shape"])
 
-    def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
+    def run(self, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
         scale, zero = self._input["quantization"]
         values = batch / scale + zero if scale else batch
         self._interpreter.set_tensor(self._input["index"], _cast(values, self._input["dtype"]))
         self._interpreter.invoke()
-        output = np.asarray(self._interpreter.get_tensor(self._output["index"]), np.float32).ravel()
-        scale, zero = self._output["quantization"]
+        return [self._real(details) for details in self._outputs]
+
+    def _real(self, details: dict[str, Any]) -> NDArray[np.float32]:
+        output = np.asarray(self._interpreter.get_tensor(details["index"]), np.float32)
+        scale, zero = details["quantization"]
         return (output - zero) * np.float32(scale) if scale else output
 
 
@@ -66,6 +69,7 @@ class OnnxRuntime:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # failures arrive as exceptions
+        options.enable_mem_pattern = False  # which keeps a plan, and its memory, for each shape of picture
         # Unpack int8 weights once, at load, rather than for every photo.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -74,9 +78,9 @@ class OnnxRuntime:
         self._dtype = "float32" if element == "float" else element
         self.input_shape = tuple(size if isinstance(size, int) else None for size in self._input.shape)
 
-    def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
+    def run(self, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
         outputs = self._session.run(None, {self._input.name: _cast(batch, self._dtype)})
-        return np.asarray(outputs[0], np.float32).ravel()
+        return [np.asarray(output, np.float32) for output in outputs]
 
 
 def _cast(values: NDArray[Any], dtype: Any) -> NDArray[Any]:

@@ -3,9 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.people_support import switch_on, with_faces
 from tests.pipeline.test_clock_advice import with_a_phone
 from tests.pipeline.test_places import event_at
-from tests.support import CAT, COFFEE, MONACO, OSAKA, grouping, unavailable, write_photo
+from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, grouping, unavailable, write_photo
 from tools.browser import chromium, find_chromium
 from tools.sample_day import xmp_packet
 
@@ -149,3 +150,25 @@ def test_naming_home_shows_the_trips_and_a_clock_is_corrected_with_one_tap(open_
     expect(page.locator("main")).to_contain_text("No camera disagrees")
     page.keyboard.press("u")
     expect(page.locator(".panel")).to_contain_text("1 hour behind")
+
+
+def test_a_group_is_named_once_corrected_and_forgotten(open_page, own_home):
+    page, hub = open_page(), own_home.hub
+    switch_on(hub)
+    enter(hub, *(with_faces(shot, 1) for shot in range(3)))
+    page.get_by_role("link", name="People").click()
+    expect(page.locator(".panel")).to_contain_text("3 faces")
+    page.get_by_label("Who this is").fill(HOSTILE)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name=f"{HOSTILE} 3 photos").click()
+    page.get_by_role("button", name="This is not").last.click()
+    expect(page.locator("#toast")).to_contain_text("That name will stay off")
+    assert 0 < hub.people.known()[0].photos < 3
+    page.get_by_role("link", name="Its photo").first.click()
+    expect(page.locator("h1")).to_contain_text(f"with {HOSTILE}")
+    page.locator(".who a").click()
+    page.get_by_text("Forget this person").click()
+    page.get_by_label("Their name").fill(HOSTILE)
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("Forgotten")
+    assert hub.people.known() == []

@@ -12,7 +12,7 @@ from edge.engine import Engine
 from edge.hub.web import views
 from edge.hub.web.site import site_of
 from edge.hub.web.wording import suggestion_key
-from edge.records import Event
+from edge.records import Event, tag_key
 
 ID_PATTERN = "[0-9a-f]{32}"
 
@@ -25,6 +25,12 @@ def _id_in(form: Form, name: str) -> str:
     if not re.fullmatch(ID_PATTERN, form.get(name, "")):
         raise HTTPException(400, "Choose an event first.")
     return form[name]
+
+
+def _face_in(form: Form) -> str:
+    if not re.fullmatch(rf"{ID_PATTERN}(:\d\d?)?", form.get("face", "")):
+        raise HTTPException(400, "Choose a face first.")
+    return form["face"]
 
 
 def _middle_of(event: Event) -> tuple[float, float]:
@@ -40,7 +46,12 @@ EVENT_ACTIONS: dict[str, Action] = {
     "add-tag": lambda engine, event, form: engine.add_tag(form.get("tag", ""), *engine.event(event).photos),
     "remove-tag": lambda engine, event, form: engine.remove_tag(form.get("tag", ""), *engine.event(event).photos),
 }
+FACE_ACTIONS: dict[str, Action] = {
+    "name": lambda engine, _, form: engine.people.name(form.get("name", ""), _face_in(form)),
+    "not": lambda engine, _, form: engine.people.deny(form.get("name", ""), _face_in(form)),
+}
 PHOTO_ACTIONS: dict[str, Action] = {
+    **FACE_ACTIONS,
     "add-tag": lambda engine, photo, form: engine.add_tag(form.get("tag", ""), photo),
     "remove-tag": lambda engine, photo, form: engine.remove_tag(form.get("tag", ""), photo),
 }
@@ -56,6 +67,7 @@ def _correct_clock(engine: Engine, _: str, form: Form) -> None:
 _ACTIONS: dict[str, dict[str, Action]] = {
     "events": EVENT_ACTIONS,
     "photos": PHOTO_ACTIONS,
+    "people": FACE_ACTIONS,
     "clocks": {"correct": _correct_clock},
 }
 
@@ -80,6 +92,15 @@ def edit(request: Request) -> Response:
         actions[name](engine, request.path_params.get("id", ""), request.state.form)
         with site.reading() as db:
             return RedirectResponse(f"{page}?done={name}&edit={edits.last_own_counter(db)}", 303)
+
+
+def forget(request: Request) -> Response:
+    name, again = (request.state.form.get(field, "") for field in ("name", "again"))
+    if tag_key(name) != tag_key(again):
+        raise HTTPException(400, "That is not their name, so nothing was erased.")
+    with site_of(request).editing() as engine:
+        engine.people.forget(name)
+    return RedirectResponse("/people?done=forget", 303)
 
 
 def invite(request: Request) -> Response:

@@ -10,16 +10,22 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from edge.errors import EdgetagError, UsageError
-from edge.hub.web import actions, views
+from edge.hub.web import actions, people_views, views
 from edge.hub.web.guard import Guard
 from edge.hub.web.site import FOLDER, Site, site_of
+from edge.records import PERSON_PATTERN
 
 
 class _IdConvertor(StringConvertor):
     regex = actions.ID_PATTERN
 
 
+class _PersonConvertor(StringConvertor):
+    regex = PERSON_PATTERN
+
+
 register_url_convertor("id", _IdConvertor())
+register_url_convertor("person", _PersonConvertor())
 
 
 def _error_page(request: Request, error: Exception) -> Response:
@@ -39,7 +45,13 @@ def build_app(site: Site) -> Starlette:
         Route("/photos/{id:id}", views.photo_page),
         Route("/photos/{id:id}/thumbnail", views.thumbnail),
         Route("/photos/{id:id}/original", views.original),
+        Route("/photos/{id:id}/faces/{number:int}", people_views.portrait),
         Route("/photos/{id:id}/{action}", actions.edit, methods=["POST"]),
+        Route("/people", people_views.people_page),
+        Route("/people/forget", actions.forget, methods=["POST"]),
+        Route("/people/{person:person}", people_views.person_page),
+        Route("/people/{person:person}/{action}", actions.edit, methods=["POST"]),
+        Route("/people/{action}", actions.edit, methods=["POST"]),
         Route("/devices", views.devices_page),
         Route("/devices", actions.invite, methods=["POST"]),
         Route("/clocks", views.clocks_page),

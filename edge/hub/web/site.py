@@ -1,5 +1,6 @@
 """What the page's handlers share."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +8,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.engine import Engine
 from edge.hub.addresses import host_names
@@ -70,7 +73,7 @@ class Site:
     def version(self) -> str:
         """Changes when a page might."""
         with self.reading() as db:
-            stored = db.last_change(), db.meta("revision")
+            stored = db.last_change(), db.meta("revision"), db.meta("gallery")
         troubles = self.courier.trouble, self.announcer and self.announcer.trouble
         members = tuple((login, self.household.has_joined(login)) for login in self.household.names())
         return f"{hash((stored, troubles, members, tuple(self.courier.visitors))):x}"
@@ -85,3 +88,15 @@ class Site:
 def site_of(request: Request) -> Site:
     site: Site = request.app.state.site
     return site
+
+
+def photo_key(db: Database, request: Request) -> int:
+    key = observations.key_of(db, request.path_params["id"])
+    if key is None:
+        raise HTTPException(404, "That photo is not here. It may have been removed.")
+    return key
+
+
+def page_number(request: Request) -> int:
+    text = request.query_params.get("page", "")
+    return int(text) if re.fullmatch(r"[1-9][0-9]{0,6}", text) else 1

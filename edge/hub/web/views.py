@@ -15,7 +15,8 @@ from starlette.responses import FileResponse, RedirectResponse, Response, Stream
 from edge.catalog import log, observations, pages, queries, timeline
 from edge.catalog.database import Database
 from edge.hub.web.logins import LOGIN_LIFE_S
-from edge.hub.web.site import site_of
+from edge.hub.web.people_views import faces_in
+from edge.hub.web.site import page_number, photo_key, site_of
 from edge.media.formats import SNIFF_BYTES, sniff
 from edge.pipeline.learning import reasons_for
 from edge.records import Photo
@@ -30,23 +31,11 @@ _KEEP = {"Cache-Control": "private, max-age=86400"}
 _SHOWN_BY_BROWSERS = {"JPEG": "image/jpeg", "PNG": "image/png", "WEBP": "image/webp", "AVIF": "image/avif"}
 
 
-def _photo_key(db: Database, request: Request) -> int:
-    key = observations.key_of(db, request.path_params["id"])
-    if key is None:
-        raise HTTPException(404, "That photo is not here. It may have been removed.")
-    return key
-
-
 def event_key(db: Database, request: Request) -> int:
-    key = timeline.event_of(db, _photo_key(db, request))
+    key = timeline.event_of(db, photo_key(db, request))
     if key is None:
         raise HTTPException(404, "That photo is in no event.")
     return key
-
-
-def _page_number(request: Request) -> int:
-    text = request.query_params.get("page", "")
-    return int(text) if re.fullmatch(r"[1-9][0-9]{0,6}", text) else 1
 
 
 def _grid(db: Database, keys: list[int], total: int, number: int) -> dict[str, Any]:
@@ -71,7 +60,7 @@ def timeline_page(request: Request) -> Response:
 
 
 def undated_page(request: Request) -> Response:
-    site, number = site_of(request), _page_number(request)
+    site, number = site_of(request), page_number(request)
     with site.reading() as db:
         keys = pages.undated(db, (number - 1) * PHOTOS_A_PAGE, PHOTOS_A_PAGE)
         grid = _grid(db, keys, pages.undated_count(db), number)
@@ -79,7 +68,7 @@ def undated_page(request: Request) -> Response:
 
 
 def event_page(request: Request) -> Response:
-    site, number = site_of(request), _page_number(request)
+    site, number = site_of(request), page_number(request)
     with site.reading() as db:
         key = event_key(db, request)
         [outline] = queries.event_outlines(db, [key])
@@ -105,20 +94,20 @@ def _original(photo: Photo) -> FileResponse | None:
 def photo_page(request: Request) -> Response:
     site = site_of(request)
     with site.reading() as db:
-        key = _photo_key(db, request)
+        key = photo_key(db, request)
         photo, event = next(queries.photos(db, [key])), timeline.event_of(db, key)
         [whole] = queries.events(db, [event]) if event else [None]
-        devices = pages.devices_with(db, key)
+        devices, faces = pages.devices_with(db, key), faces_in(db, key)
     ids = (None, *(whole.photos if whole else [photo.id]), None)
     at = ids.index(photo.id)
     around: dict[str, Any] = {"previous": ids[at - 1], "next": ids[at + 1], "position": at}
     around["has_original"] = _original(photo) is not None
-    return site.page(request, "photo.html", photo=photo, event=whole, devices=devices, **around)
+    return site.page(request, "photo.html", photo=photo, event=whole, devices=devices, faces=faces, **around)
 
 
 def thumbnail(request: Request) -> Response:
     with site_of(request).reading() as db:
-        jpeg = observations.thumbnail(db, _photo_key(db, request))
+        jpeg = observations.thumbnail(db, photo_key(db, request))
     return (
         Response(jpeg, headers=_KEEP, media_type="image/jpeg") if jpeg else RedirectResponse("/static/no-picture.svg")
     )
@@ -126,7 +115,7 @@ def thumbnail(request: Request) -> Response:
 
 def original(request: Request) -> Response:
     with site_of(request).reading() as db:
-        photo = next(queries.photos(db, [_photo_key(db, request)]))
+        photo = next(queries.photos(db, [photo_key(db, request)]))
     if response := _original(photo):
         return response
     raise HTTPException(404, "The original is not on the hub.")

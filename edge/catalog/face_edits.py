@@ -1,0 +1,106 @@
+"""People's edits about faces: names, denials, erasures, forgotten people, and each device's switches."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from edge.catalog.database import LIST, Database, listed
+from edge.records import FACE_KINDS, Box, Edit, EditKind
+
+
+class Said(NamedTuple):
+    kind: EditKind
+    box: Box
+    person: str | None  # `None` in an erasure
+    name: str | None
+
+
+class Switches(NamedTuple):
+    pack: str | None = None  # `None` while faces are off
+    model: str | None = None
+    engine: str = "cosine"
+    shares: bool = False
+
+
+def edit_for(photo_id: str, said: Said) -> Edit:
+    return Edit(said.kind, photo_id, value=json.dumps([said.person, said.name, *said.box], ensure_ascii=False))
+
+
+def about(db: Database, photos: Iterable[int]) -> dict[int, list[Said]]:
+    """By photo, oldest first. An erasure cannot be taken back."""
+    found = defaultdict(list)
+    for photo, kind, value in db.rows(
+        f"SELECT photo, kind, value FROM ids CROSS JOIN edits ON anchor = id WHERE photo IN {LIST} AND +kind IN {LIST}"
+        " AND (NOT undone OR kind = 'face_erase') ORDER BY counter, author, part",
+        *(listed(photos), listed(FACE_KINDS)),
+    ):
+        person, name, *box = json.loads(value)
+        found[photo].append(Said(kind, Box(*box), person, name))
+    return found
+
+
+def forgotten(db: Database) -> set[str]:
+    return set(db.column("SELECT anchor FROM edits WHERE kind = 'forget'"))
+
+
+def has_named(db: Database, person: str) -> bool:
+    return bool(db.rows("SELECT 1 FROM edits WHERE tag = ? AND kind = 'face' AND NOT undone LIMIT 1", f"\t{person}"))
+
+
+def mentions(db: Database, people: Collection[str]) -> bool:
+    """Whether anything that a person or a file has said, or that follows from it, is of one of these."""
+    parts = [f"SELECT 1 FROM {table} WHERE person IN {LIST}" for table in ("sightings", "regions")]
+    parts.append(f"SELECT 1 FROM edits WHERE tag IN {LIST}")
+    return bool(
+        db.rows(
+            f"{' UNION ALL '.join(parts)} LIMIT 1",
+            listed(people),
+            listed(people),
+            listed(f"\t{each}" for each in people),
+        )
+    )
+
+
+def delete_mentions(db: Database, people: Collection[str]) -> None:
+    for table in ("sightings", "regions"):
+        db.run(f"DELETE FROM {table} WHERE person IN {LIST}", listed(people))
+    db.run(f"DELETE FROM edits WHERE tag IN {LIST}", listed(f"\t{each}" for each in people))
+
+
+def switches_edit(switches: Switches) -> Edit:
+    return Edit("faces", "switches", value=json.dumps(switches))
+
+
+def switches(db: Database, device: str | None = None) -> Switches:
+    """This device's or, on the hub, another's."""
+    select = "SELECT value FROM edits WHERE kind = 'faces' AND NOT undone AND sender IS ?"
+    return Switches(*json.loads(db.value(f"{select} ORDER BY counter DESC, author LIMIT 1", device) or "[]"))
+
+
+def drop_switches(db: Database, device: str) -> None:
+    """For a device that has started afresh, and has not agreed to what it had before."""
+    if db.rows("DELETE FROM edits WHERE kind = 'faces' AND sender = ? RETURNING 1", device):
+        db.mark_due("gallery")
+
+
+def members(db: Database) -> dict[str, str]:
+    """On the hub: the key of each paired device's member."""
+    return dict(db.rows("SELECT id, member FROM devices WHERE member NOT NULL AND id != ?", db.device))
+
+
+def set_members(db: Database, member_of: dict[str, str]) -> None:
+    db.run("UPDATE devices SET member = NULL WHERE id != ?", db.device)
+    db.run_many("UPDATE devices SET member = ?2 WHERE id = ?1", member_of.items())
+    db.mark_due("gallery")
+
+
+def own_member(db: Database) -> tuple[str | None, str]:
+    """As the hub gave it, if it has; and this device's name."""
+    [(member, name)] = db.rows("SELECT member, name FROM devices WHERE id = ?", db.device)
+    return member, name
+
+
+def set_own_member(db: Database, member: str | None) -> None:
+    if db.rows("UPDATE devices SET member = ?1 WHERE id = ?2 AND member IS NOT ?1 RETURNING 1", member, db.device):
+        db.mark_due("gallery")

@@ -1,0 +1,165 @@
+"""The faces found in each photo, and the regions that its files name."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from edge.catalog.database import LIST, Database, listed
+from edge.records import Box, Face, FaceModel, Region
+
+_BOX = "x, y, width, height"
+
+
+class Seen(NamedTuple):
+    photo: int
+    number: int
+    box: Box
+    quality: float
+    model: str
+    vector: bytes
+
+
+class Filed(NamedTuple):
+    person: str
+    region: Region
+
+
+def _seen(db: Database, condition: str, *parameters: object) -> list[Seen]:
+    rows = db.rows(f"SELECT photo, number, {_BOX}, quality, model, vector FROM faces WHERE {condition}", *parameters)
+    return [Seen(row[0], row[1], Box(*row[2:6]), *row[6:]) for row in rows]
+
+
+def of_photos(db: Database, photos: Iterable[int]) -> list[Seen]:
+    return _seen(db, f"photo IN {LIST} ORDER BY photo, number", listed(photos))
+
+
+def model_of(db: Database, photo: int) -> FaceModel | None:
+    """The one that has looked at it, if any has."""
+    rows = db.rows(
+        "SELECT face_models.id, match, grouping FROM photos JOIN face_models ON face_models.id = face_model"
+        " WHERE key = ?",
+        photo,
+    )
+    return FaceModel(*rows[0]) if rows else None
+
+
+def models(db: Database) -> list[FaceModel]:
+    return [FaceModel(*row) for row in db.rows("SELECT id, match, grouping FROM face_models ORDER BY id")]
+
+
+def vector_size(db: Database, model: str) -> int | None:
+    size: int | None = db.value("SELECT size FROM face_models WHERE id = ?", model)
+    return size
+
+
+def set_model(db: Database, model: FaceModel) -> None:
+    if model not in models(db):
+        db.run("REPLACE INTO face_models VALUES (?, ?, ?, ?)", *model, vector_size(db, model.id))
+        db.mark_due("gallery")
+
+
+def set_faces(db: Database, photo: int, model: FaceModel, found: Sequence[Face]) -> None:
+    """A model's thresholds are those that it first came with, unless `set_model` says otherwise."""
+    db.run("INSERT OR IGNORE INTO face_models VALUES (?, ?, ?, NULL)", *model)
+    db.run("UPDATE photos SET face_model = ? WHERE key = ?", model.id, photo)
+    if db.rows("SELECT 1 FROM sightings WHERE photo = ? AND source != 'model'", photo):
+        db.mark_due("gallery")
+    for table in ("faces", "portraits"):
+        db.run(f"DELETE FROM {table} WHERE photo = ?", photo)
+    for number, (box, quality, vector, portrait) in enumerate(found):
+        if db.rows("UPDATE face_models SET size = ? WHERE id = ? AND size IS NULL RETURNING 1", len(vector), model.id):
+            db.mark_due("gallery")  # shared engines of this model can now be used
+        db.run(
+            "INSERT INTO faces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", photo, number, *box, quality, model.id, vector
+        )
+        db.run("INSERT INTO portraits VALUES (?, ?, ?)", photo, number, portrait)
+
+
+def portrait(db: Database, photo: int, number: int) -> bytes | None:
+    jpeg: bytes | None = db.value("SELECT jpeg FROM portraits WHERE photo = ? AND number = ?", photo, number)
+    return jpeg
+
+
+def whole(db: Database, photo: int) -> tuple[Face, ...]:
+    return tuple(
+        Face(each.box, each.quality, each.vector, portrait(db, photo, each.number) or b"")
+        for each in of_photos(db, [photo])
+    )
+
+
+def delete(db: Database, face: Seen) -> None:
+    for table in ("faces", "portraits"):
+        db.run(f"DELETE FROM {table} WHERE photo = ? AND number = ?", face.photo, face.number)
+
+
+def with_faces(db: Database, among: Collection[int] | None, page: int) -> Iterator[list[int]]:
+    """Pages of the photos that have, or had, anyone in them."""
+    wanted, parameters = ("1", []) if among is None else (f"photo IN {LIST.replace('?', '?1')}", [listed(among)])
+    parts = [f"SELECT photo FROM {table} WHERE {wanted}" for table in ("faces", "sightings", "regions")]
+    keys = db.column(" UNION ".join(parts), *parameters)
+    return (keys[start : start + page] for start in range(0, len(keys), page))
+
+
+def set_regions(db: Database, photo: int, copy: int, filed: Iterable[Filed]) -> None:
+    db.run("DELETE FROM regions WHERE copy = ?", copy)
+    db.run_many(
+        "INSERT INTO regions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [(photo, copy, person, name, *box) for person, (name, box) in filed],
+    )
+
+
+def regions_of_copy(db: Database, copy: int) -> tuple[Filed, ...]:
+    rows = db.rows(f"SELECT person, name, {_BOX} FROM regions WHERE copy = ?", copy)
+    return tuple(Filed(person, Region(name, Box(*box))) for person, name, *box in rows)
+
+
+def regions_of(db: Database, photos: Iterable[int]) -> list[tuple[int, Filed]]:
+    rows = db.rows(
+        f"SELECT DISTINCT photo, person, name, {_BOX} FROM regions WHERE photo IN {LIST} ORDER BY 1, 2, 3, 4",
+        listed(photos),
+    )
+    return [(photo, Filed(person, Region(name, Box(*box)))) for photo, person, name, *box in rows]
+
+
+_UNNAMED = (
+    "NOT EXISTS (SELECT 1 FROM sightings s WHERE (s.photo, s.number) = (faces.photo, faces.number) AND source != 'not')"
+)
+
+
+def has_ungrouped(db: Database) -> bool:
+    return bool(db.rows(f"SELECT 1 FROM faces WHERE cluster IS NULL AND {_UNNAMED} LIMIT 1"))
+
+
+def unnamed(db: Database, model: str) -> list[tuple[int, int | None, bytes]]:
+    """Each one's row, group and vector, the best first."""
+    return db.rows(
+        f"SELECT rowid, cluster, vector FROM faces WHERE model = ? AND {_UNNAMED} ORDER BY quality DESC, rowid", model
+    )
+
+
+def set_groups(db: Database, group_of_row: Iterable[tuple[int, int]]) -> None:
+    db.run_many("UPDATE faces SET cluster = ?2 WHERE rowid = ?1", group_of_row)
+
+
+def new_group_numbers(db: Database) -> int:
+    """The first that no group has."""
+    return int(db.value("SELECT max(cluster) FROM faces") or 0) + 1
+
+
+def largest_groups(db: Database, skip: int, limit: int) -> list[tuple[int, int]]:
+    """Each with its size."""
+    return db.rows(
+        f"SELECT cluster, count(*) FROM faces WHERE cluster NOT NULL AND {_UNNAMED}"
+        " GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ? OFFSET ?",
+        limit,
+        skip,
+    )
+
+
+def group_of(db: Database, face: Seen) -> int | None:
+    group: int | None = db.value(f"SELECT cluster FROM faces WHERE photo = ? AND number = ? AND {_UNNAMED}", *face[:2])
+    return group
+
+
+def in_group(db: Database, group: int, limit: int = -1) -> list[Seen]:
+    """Those that are the most prominent in their photos first."""
+    return _seen(db, f"cluster = ? AND {_UNNAMED} ORDER BY number, quality DESC, photo LIMIT ?", group, limit)

@@ -1,0 +1,88 @@
+"""Who is in each photo: derived from its faces, its files' regions and people's edits."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from edge.catalog.database import LIST, Database, listed
+from edge.records import Box
+
+Source = Literal["user", "file", "model", "not"]  # the last says who a face is not
+
+
+class Sighting(NamedTuple):
+    photo: int
+    number: int | None  # of the face; `None` for a region in which none was found
+    person: str
+    name: str
+    source: Source
+    box: Box
+
+
+def _sightings(db: Database, condition: str, *parameters: object) -> list[Sighting]:
+    rows = db.rows(
+        f"SELECT photo, number, person, name, source, x, y, width, height FROM sightings {condition}", *parameters
+    )
+    return [
+        Sighting(photo, number, person, name, source, Box(*box)) for photo, number, person, name, source, *box in rows
+    ]
+
+
+def of_photos(db: Database, photos: Iterable[int]) -> dict[int, list[Sighting]]:
+    """From left to right."""
+    found = defaultdict(list)
+    for each in _sightings(db, f"WHERE photo IN {LIST} ORDER BY photo, x, person", listed(photos)):
+        found[each.photo].append(each)
+    return found
+
+
+def of_person(db: Database, person: str, skip: int = 0, limit: int = -1) -> list[Sighting]:
+    """Those that people named first, then the latest."""
+    order = "ORDER BY source = 'model', number IS NULL, photo DESC LIMIT ? OFFSET ?"
+    return _sightings(db, f"WHERE person = ? AND source != 'not' {order}", person, limit, skip)
+
+
+def replace(db: Database, photo: int, sightings: Sequence[Sighting]) -> None:
+    db.run("DELETE FROM sightings WHERE photo = ?", photo)
+    db.run_many(
+        "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*each[:5], *each.box) for each in sightings]
+    )
+    # A face whose name has changed must find its group again.
+    db.run("UPDATE faces SET cluster = NULL WHERE photo = ? AND cluster NOT NULL", photo)
+
+
+def stated(
+    db: Database, devices: Collection[str] | None = None
+) -> list[tuple[int, str, str, Source, str | None, bytes | None]]:
+    """What people have said of faces, in these devices' photos or all: photo, person, name, source, model, vector."""
+    held = "1" if devices is None else f"EXISTS (SELECT 1 FROM copies WHERE photo = s.photo AND +device IN {LIST})"
+    return db.rows(
+        "SELECT s.photo, person, name, source, faces.model, vector FROM sightings s"
+        " LEFT JOIN faces USING (photo, number)"
+        f" JOIN photos p ON p.key = s.photo WHERE source != 'model' AND {held} ORDER BY p.id, s.x, person",
+        *([] if devices is None else [listed(devices)]),
+    )
+
+
+def counts(db: Database) -> list[tuple[str, str, int]]:
+    """Each person, their name and how many photos they are in, the commonest first."""
+    return db.rows(
+        "SELECT person, min(name), count(DISTINCT photo) FROM sightings WHERE source != 'not'"
+        " GROUP BY 1 ORDER BY 3 DESC, 2"
+    )
+
+
+def photos_of(db: Database, key: str) -> set[int]:
+    return set(db.column("SELECT photo FROM sightings WHERE person GLOB ? AND source != 'not'", f"{key}.*"))
+
+
+def names_at(db: Database, events: Collection[int]) -> dict[int, list[str]]:
+    """By event, the commonest first."""
+    found = defaultdict(list)
+    for event, name in db.rows(
+        f"SELECT event, min(name) FROM timeline CROSS JOIN sightings USING (photo) WHERE event IN {LIST}"
+        " AND source != 'not' GROUP BY event, person ORDER BY count(*) DESC, 2",
+        listed(events),
+    ):
+        found[event].append(name)
+    return found

@@ -1,0 +1,116 @@
+"""`edgetag people`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.options import Home, Json, engine_of, wants_json
+from edge.cli.output import SHORT_ID_DIGITS, note, print_json, print_table, printable, report
+from edge.wording import counted
+
+people_app = typer.Typer(help="Find, name and forget faces.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Faces = Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Ids or paths. PHOTO:1 is its second face.")]
+ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An ONNX or TFLite file, in place of a download.")]
+
+
+@people_app.command()
+def enable(context: typer.Context, detector: ModelFile = None, embedder: ModelFile = None, home: Home = None) -> None:
+    """Turn faces on, on this device."""
+    engine_of(context).people.enable(detector, embedder)
+    note("Faces are on. Scan your photos again to find theirs, and restart any watch.")
+
+
+@people_app.command()
+def disable(context: typer.Context, home: Home = None) -> None:
+    """Stop looking for faces, and stop sharing. Those already found stay."""
+    engine_of(context).people.disable()
+    note("Faces are off.")
+
+
+@people_app.command("list")
+def list_people(context: typer.Context, json: Json = False, home: Home = None) -> None:
+    """Show who is known, and the largest groups of unnamed faces."""
+    engine = engine_of(context)
+    known, groups = engine.people.known(), engine.people.groups()
+    if wants_json(context):
+        print_json({"type": "person", "name": each.name, "photos": each.photos} for each in known)
+        print_json({"type": "group", "name": None, "photos": each.size, "faces": each.faces} for each in groups)
+        return
+    rows = [(each.name, each.photos, "") for each in known]
+    for size, (face, *_) in groups:
+        photo, _, number = face.partition(":")
+        rows.append(("(unnamed)", size, f"{photo[:SHORT_ID_DIGITS]}:{number}  {engine.photo(photo).path}"))
+    print_table(("Name", "Photos", "Such as"), rows)
+    if not rows:
+        note(
+            "No faces yet. Scan some photos."
+            if engine.people.switches.model
+            else "Faces are off; see `edgetag people enable`."
+        )
+
+
+@people_app.command()
+def name(context: typer.Context, name: Name, photos: Faces, home: Home = None) -> None:
+    """Name each photo's most prominent face, and with it the group of faces like it."""
+    person = engine_of(context).people.name(name, *photos)
+    note(f"{printable(person.name)} is in {counted(person.photos, 'photo')}.")
+
+
+@people_app.command("not")
+def deny(context: typer.Context, name: Name, photos: Faces, home: Home = None) -> None:
+    """Say that someone is not in these photos."""
+    engine_of(context).people.deny(name, *photos)
+    note(f"Took {printable(name)} off {counted(len(photos), 'photo')}.")
+
+
+@people_app.command()
+def share(
+    context: typer.Context, off: Annotated[bool, typer.Option("--off", help="Stop sharing.")] = False, home: Home = None
+) -> None:
+    """Let the household's other devices recognise the people named in this one's photos."""
+    engine_of(context).people.share(not off)
+    note(
+        f"From the next sync, other devices {'no longer ' * off}get these people's names and vectors; never a picture."
+    )
+
+
+@people_app.command()
+def engine(
+    context: typer.Context,
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="cosine, pca or lda.")],
+    home: Home = None,
+) -> None:
+    """Choose the kind of this device's personal engine."""
+    engine_of(context).people.use_engine(kind.lower())
+    note(f"This device's engine is {kind.lower()}.")
+
+
+@people_app.command()
+def forget(
+    context: typer.Context,
+    name: Name,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    home: Home = None,
+) -> None:
+    """Erase a person's name and faces, here and on every device. This cannot be undone."""
+    if (
+        not yes
+        and sys.stdin.isatty()
+        and not typer.confirm(f"Erase {printable(name)} on every device, for good?", err=True)
+    ):
+        raise typer.Exit(1)
+    engine = engine_of(context)
+    person = engine.people.forget(name)
+    note(
+        f"Erased {printable(person.name)} from {counted(person.photos, 'photo')}. Other devices follow when they sync."
+    )
+    if tagged := sum(1 for _ in engine.photos(name)):
+        note(f"That name is also a keyword or a tag of {counted(tagged, 'photo')}, and as such it stays.")
+    problems = [each for each in engine.status().failures if "forgotten" in each.cause]
+    for problem in problems:
+        report(problem)
+    raise typer.Exit(1 if problems else 0)

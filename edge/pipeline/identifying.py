@@ -1,0 +1,157 @@
+"""Who is in each photo: first what people and files have said, and then what the engines make of the rest."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.catalog import copies, face_edits, faces, learned, sightings
+from edge.catalog.database import Database
+from edge.catalog.face_edits import Said
+from edge.catalog.faces import Filed, Seen
+from edge.catalog.learned import FACE_ENGINE
+from edge.catalog.sightings import Sighting
+from edge.people.engines import Known, build_engine, from_data, jury_of, key_of_name
+from edge.people.fusion import Jury, Match
+from edge.people.gallery import Floats, unpacked
+from edge.records import Box, FaceModel
+
+PAGE_PHOTOS = 500
+
+
+class _Court(NamedTuple):
+    """All that is needed to name one model's faces."""
+
+    model: FaceModel
+    jury: Jury
+    denied: dict[str, Floats]  # by person: faces that are not theirs
+
+
+def member_of(db: Database) -> str:
+    member, device_name = face_edits.own_member(db)
+    return member or key_of_name(device_name)
+
+
+def known_faces(
+    db: Database, model: str, devices: Collection[str] | None = None, *, denied: bool = False
+) -> list[Known]:
+    return [
+        Known(photo, person, name, unpacked([vector])[0] if vector and its_model == model else None)
+        for photo, person, name, source, its_model, vector in sightings.stated(db, devices)
+        if (source == "not") == denied
+    ]
+
+
+def _number_at(box: Box, seen: Sequence[Seen]) -> int | None:
+    return next((face.number for face in seen if face.box.is_same_face(box)), None)
+
+
+def _stated(photo: int, seen: Sequence[Seen], filed: Sequence[Filed], said: Sequence[Said]) -> list[Sighting]:
+    """The latest word on a face counts, and a file's comes before anyone's."""
+    found: list[Sighting] = []
+    words = [(Said("face", box, person, name), True) for person, (name, box) in filed] + [
+        (each, False) for each in said
+    ]
+    for (kind, box, person, name), is_filed in words:
+        number = _number_at(box, seen)
+        here = [each for each in found if each.box.is_same_face(box) or (number is not None and each.number == number)]
+        outdated = [each for each in here if each.person == person or (kind != "face_not" and each.source != "not")]
+        found = [each for each in found if each not in outdated]
+        if person and name:
+            found.append(
+                Sighting(
+                    photo, number, person, name, "not" if kind == "face_not" else "file" if is_filed else "user", box
+                )
+            )
+    return found
+
+
+class Identifier:
+    def __init__(self, db: Database, fusion: str) -> None:
+        self._db, self._fusion = db, fusion
+        self._version: str | None = None
+        self._courts: list[_Court] = []
+        self._names: dict[str, str] = {}
+
+    def _convene(self) -> None:
+        db = self._db
+        if self._version == db.meta("gallery"):
+            return
+        self._version, self._courts, self._names = db.meta("gallery"), [], {}
+        member, documents = member_of(db), learned.starting_with(db, FACE_ENGINE, from_hub=True)
+        for model in faces.models(db):
+            size = faces.vector_size(db, model.id)
+            shared = [
+                from_data(each)
+                for _, each in sorted(documents.items())
+                if (each["model"], len(each["mean"])) == (model.id, size)
+            ]
+            own = build_engine(member, face_edits.switches(db).engine, known_faces(db, model.id))
+            for engine in filter(None, [*shared, own]):
+                self._names |= engine.names
+            denied = defaultdict[str, list[Floats]](list)
+            for each in known_faces(db, model.id, denied=True):
+                denied[each.person] += [] if each.vector is None else [each.vector]
+            if jury := jury_of(own, member, shared, self._fusion):
+                self._courts.append(
+                    _Court(model, jury, {person: np.array(rows) for person, rows in denied.items() if rows})
+                )
+
+    def _matches(self, unnamed: Sequence[Seen]) -> list[tuple[Seen, Match]]:
+        """The surest first."""
+        found = []
+        for model, jury, denied in self._courts:
+            if seen := [face for face in unnamed if face.model == model.id]:
+                vectors = unpacked([face.vector for face in seen])
+                barred = np.full((len(seen), len(jury.gallery.people)), -1, np.float32)
+                for at, person in enumerate(jury.gallery.people):
+                    if person in denied:
+                        barred[:, at] = (vectors @ denied[person].T).max(axis=1) + 1e-4
+                matches = jury.identify(
+                    vectors, np.array([face.quality for face in seen], np.float32), model.match, barred
+                )
+                found += [(face, match) for face, match in zip(seen, matches, strict=True) if match]
+        return sorted(found, key=lambda pair: -pair[1].cosine)
+
+    def _update_page(self, photos: list[int]) -> None:
+        db, seen, filed = self._db, defaultdict[int, list[Seen]](list), defaultdict[int, list[Filed]](list)
+        said, before = face_edits.about(db, photos), sightings.of_photos(db, photos)
+        for face in faces.of_photos(db, photos):
+            if any(each.kind == "face_erase" and each.box.is_same_face(face.box) for each in said[face.photo]):
+                faces.delete(db, face)
+                db.mark_due("scrub")
+            else:
+                seen[face.photo].append(face)
+        for photo, region in faces.regions_of(db, photos):
+            filed[photo].append(region)
+        now = {photo: _stated(photo, seen[photo], filed[photo], said[photo]) for photo in photos}
+        if any(set(now[photo]) != {each for each in before[photo] if each.source != "model"} for photo in photos):
+            db.mark_due("gallery")
+        taken = {each[:2] for found in now.values() for each in found if each.source != "not"}
+        for face, (person, _) in self._matches(
+            [face for found in seen.values() for face in found if face[:2] not in taken]
+        ):
+            # Nobody is in one photo twice.
+            if not any(
+                each.person == person and (each.source != "not" or each.number == face.number)
+                for each in now[face.photo]
+            ):
+                now[face.photo].append(
+                    Sighting(face.photo, face.number, person, self._names[person], "model", face.box)
+                )
+        changed = [photo for photo in photos if set(now[photo]) != set(before[photo])]
+        for photo in changed:
+            sightings.replace(db, photo, now[photo])
+        copies.mark_sidecars_due(db, changed)
+
+    def update(self, photos: Collection[int] | None) -> None:
+        """`None` is all of them."""
+        for page in faces.with_faces(self._db, photos, PAGE_PHOTOS):
+            self._convene()
+            self._update_page(page)
+
+    def update_for_a_new_gallery(self) -> None:
+        self._db.set_meta("gallery", secrets.token_hex(8))
+        self.update(None)

@@ -1,0 +1,222 @@
+"""`engine.people`: turning faces on, naming them, and forgetting a person."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from os import PathLike, fspath
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.catalog import edits, face_edits, faces, learned, observations, queries, sightings
+from edge.catalog.database import Database
+from edge.catalog.face_edits import Said, Switches
+from edge.catalog.faces import Seen
+from edge.catalog.learned import FACE_ENGINE
+from edge.errors import UsageError
+from edge.people.engines import key_of_name
+from edge.people.extractors import KINDS
+from edge.people.gallery import unpacked
+from edge.people.grouping import NEW, grouped
+from edge.pipeline import forgetting
+from edge.pipeline.editing import MAX_TAG_CHARS, checked_text
+from edge.records import Edit, EditKind, FaceModel
+from edge.settings import Settings
+from edge.storage import expanded
+from edge.wording import joined
+
+# A photo, for its most prominent face; or its id, a colon and a face's number.
+FaceName = str | PathLike[str]
+
+MAX_EXAMPLES_A_GROUP = 40
+_EXAMPLE_MARGIN = 0.1  # above the threshold, since a gallery keeps only means of the examples
+SHOWN_FACES = 8
+
+
+class Person(NamedTuple):
+    id: str
+    name: str
+    photos: int
+
+
+class Group(NamedTuple):
+    """Of unnamed faces."""
+
+    size: int
+    faces: tuple[str, ...]  # a few of them
+
+
+class People:
+    def __init__(
+        self,
+        db: Database,
+        settings: Settings,
+        editing: Callable[[], AbstractContextManager[None]],
+        refresh: Callable[[], None],
+    ) -> None:
+        self._db, self._settings, self._editing, self._refresh = db, settings, editing, refresh
+
+    @property
+    def switches(self) -> Switches:
+        return face_edits.switches(self._db)
+
+    def _switch(self, switches: Switches) -> None:
+        with self._editing():
+            if switches != self.switches:
+                edits.record(self._db, [face_edits.switches_edit(switches)])
+
+    def enable(self, detector: FaceName | None = None, embedder: FaceName | None = None) -> None:
+        """From now on a scan finds faces, also in photos that it has seen before. A model not given is downloaded."""
+        from edge.vision.face_packs import get_face_pack
+
+        pack = get_face_pack(
+            self._settings.models, expanded(detector) if detector else None, expanded(embedder) if embedder else None
+        )
+        with self._db.writing():
+            faces.set_model(self._db, pack.model)
+        self._switch(self.switches._replace(pack=pack.folder.name, model=pack.model.id))
+
+    def disable(self) -> None:
+        """No more faces are looked for, and nothing is shared. Those already found stay."""
+        self._switch(Switches(engine=self.switches.engine))
+
+    def share(self, on: bool = True) -> None:
+        if on and not self.switches.model:
+            raise UsageError("faces are off; run `edgetag people enable` first")
+        self._switch(self.switches._replace(shares=on))
+
+    def use_engine(self, kind: str) -> None:
+        if kind not in KINDS:
+            raise UsageError(f"there is no engine {kind!r}; the kinds are {joined(KINDS)}")
+        self._switch(self.switches._replace(engine=kind))
+
+    def known(self) -> list[Person]:
+        """The commonest first, and then those whom only another member's engine knows."""
+        self._refresh()
+        found = {person: Person(person, name, count) for person, name, count in sightings.counts(self._db)}
+        for engine in learned.starting_with(self._db, FACE_ENGINE, from_hub=True).values():
+            found |= {
+                person: Person(person, name, 0) for person, (name, _) in engine["people"].items() if person not in found
+            }
+        return list(found.values())
+
+    def groups(self, skip: int = 0, limit: int = 50) -> list[Group]:
+        """The largest first."""
+        self._refresh()
+        self._group()
+        return [
+            Group(
+                size,
+                tuple(f"{self._id_of(face)}:{face.number}" for face in faces.in_group(self._db, group, SHOWN_FACES)),
+            )
+            for group, size in faces.largest_groups(self._db, skip, limit)
+        ]
+
+    def name(self, name: str, *named: FaceName) -> Person:
+        """A face's whole group gets the name with it."""
+        name = checked_text(name, "name", MAX_TAG_CHARS)
+        self._refresh()
+        self._group()
+        with self._editing():
+            person = forgetting.person_called(self._db, name)
+            name = next((each.name for each in self.known() if each.id == person), name)
+            chosen = list(dict.fromkeys(map(self._face, named)))
+            self._say("face", person, name, [*chosen, *self._examples(person, chosen)])
+        return self._person(name)
+
+    def deny(self, name: str, *named: FaceName) -> None:
+        """These faces are not that person, and nor are any that look more like them than like the person."""
+        with self._editing():
+            person, erring = self._person(name), []
+            for each in named:
+                key, number = self._photo_and_number(each)
+                theirs = [
+                    one
+                    for one in sightings.of_photos(self._db, [key])[key]
+                    if one.person == person.id and one.source != "not"
+                ]
+                if not (found := [one for one in theirs if number in (None, one.number)]):
+                    raise UsageError(f"{person.name} is not in {fspath(each)}")
+                erring += [
+                    face_edits.edit_for(
+                        observations.stored(self._db, key).id, Said("face_not", one.box, person.id, person.name)
+                    )
+                    for one in found
+                ]
+            edits.record(self._db, erring)
+
+    def forget(self, name: str) -> Person:
+        """Erase their name and their faces here and, at the next sync, everywhere. This cannot be undone."""
+        with self._editing():
+            person = self._person(name)
+            edits.record(self._db, [Edit("forget", person.id)])
+        self._refresh()
+        return person
+
+    def _person(self, name: str) -> Person:
+        key = key_of_name(name)
+        if found := next((each for each in self.known() if each.id.startswith(key)), None):
+            return found
+        person = forgetting.person_called(self._db, name)
+        if face_edits.mentions(self._db, [person]):  # only in edits that were taken back, or overruled
+            return Person(person, name, 0)
+        raise UsageError(f"nobody here is called {name!r}; `edgetag people list` shows who is")
+
+    def _id_of(self, face: Seen) -> str:
+        return observations.stored(self._db, face.photo).id
+
+    def _say(self, kind: EditKind, person: str, name: str, said_of: Sequence[Seen]) -> None:
+        edits.record(
+            self._db, [face_edits.edit_for(self._id_of(face), Said(kind, face.box, person, name)) for face in said_of]
+        )
+
+    def _photo_and_number(self, name: FaceName) -> tuple[int, int | None]:
+        photo, colon, number = fspath(name).rpartition(":")
+        if colon and number.isascii() and number.isdigit() and len(number) < 4 and not expanded(name).exists():
+            return queries.find_photo(self._db, photo), int(number)
+        return queries.find_photo(self._db, name), None
+
+    def _face(self, name: FaceName) -> Seen:
+        key, number = self._photo_and_number(name)
+        if not faces.model_of(self._db, key):
+            first = "scan it again" if self.switches.model else "run `edgetag people enable`, and scan it again"
+            raise UsageError(f"{fspath(name)} has not been searched for faces; {first}")
+        for face in faces.of_photos(self._db, [key]):
+            if number in (None, face.number):
+                return face
+        raise UsageError(f"{fspath(name)} has no {'such face' if number else 'face that is large and sharp enough'}")
+
+    def _examples(self, person: str, chosen: Sequence[Seen]) -> Iterator[Seen]:
+        """Those faces of their groups that the chosen ones would not be enough to recognise."""
+        db, threshold = self._db, {model.id: model.match for model in faces.models(self._db)}
+        photos = {face.photo for face in chosen}
+        for group, first in {faces.group_of(db, face): face for face in chosen}.items():
+            others = [face for face in faces.in_group(db, group) if face.photo not in photos] if group else []
+            said = sightings.of_photos(db, {face.photo for face in others})
+            others = [face for face in others if all(each.person != person for each in said[face.photo])]
+            vectors = unpacked([face.vector for face in (first, *others)])
+            likeness = vectors[1:] @ vectors[0]
+            for _ in range(MAX_EXAMPLES_A_GROUP):
+                needed = np.array([threshold[face.model] + _EXAMPLE_MARGIN for face in others])
+                if not (likeness < needed).any():
+                    break
+                at = int(np.where(likeness < needed, likeness, -2).argmax())
+                likeness = np.maximum(likeness, vectors[1:] @ vectors[1 + at])
+                if others[at].photo not in photos:
+                    photos.add(others[at].photo)
+                    yield others[at]
+
+    def _group(self) -> None:
+        if faces.has_ungrouped(self._db):
+            with self._db.writing():
+                for model in faces.models(self._db):
+                    _group_unnamed(self._db, model)
+
+
+def _group_unnamed(db: Database, model: FaceModel) -> None:
+    if unnamed := faces.unnamed(db, model.id):
+        rows, groups, vectors = zip(*unnamed, strict=True)
+        member_of = {group: at for at, group in enumerate(groups) if group}
+        founders = grouped(unpacked(vectors), np.array([member_of.get(group, NEW) for group in groups]), model.group)
+        unused = faces.new_group_numbers(db)
+        now = [groups[founder] or unused + founder for founder in founders.tolist()]
+        faces.set_groups(db, [(row, group) for row, was, group in zip(rows, groups, now, strict=True) if group != was])

@@ -1,0 +1,37 @@
+"""Fetching one model file from huggingface.co, or from the server that HF_ENDPOINT names."""
+
+import os
+import sys
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+
+from edge.errors import EdgetagError
+from edge.vision.manifest import sha256_of
+
+CONNECT_TIMEOUT_S = 60
+
+
+def download(source: Mapping[str, str], scratch: Path, what: str, advice: str) -> Path:
+    if not find_spec("huggingface_hub"):
+        raise EdgetagError(f"this platform lacks the library that downloads {what}.\n{advice}")
+    # Read as the library is imported. Its Xet client would also keep logs in the user's cache folder.
+    os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1", HF_HUB_VERBOSITY="error")
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    repository, file, revision = source["repository"], source["file"], source.get("revision")
+    try:
+        # The download itself would retry for half a minute before saying that there is no network.
+        url = hf_hub_url(repository, file, revision=revision)
+        size = get_hf_file_metadata(url, token=False, timeout=CONNECT_TIMEOUT_S).size or 0
+        print(f"Downloading {repository} ({size / 1e6:.2g} MB, once)", file=sys.stderr)
+        path = Path(hf_hub_download(repository, file, revision=revision, cache_dir=scratch, token=False))
+    except Exception as error:  # the client raises its HTTP library's errors as well as its own
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise EdgetagError(
+            f"there is no network connection to huggingface.co to get {what} ({cause}).\n"
+            f"Connect once, and try again. {advice}"
+        ) from None
+    if sha256_of(path) != source["sha256"]:
+        raise EdgetagError(f"the download of {what} does not have the expected SHA-256, and is not used; try again")
+    return path

@@ -1,0 +1,186 @@
+"""Naming faces in one catalog, and in its sidecars."""
+
+import json
+
+import pytest
+from PIL import Image
+
+from edge import EdgetagError
+from edge.records import FaceModel
+from tests.people_support import files_holding, people_in, switch_on, vector_of, with_faces
+from tests.support import enter, exiftool
+
+# What makes the stored picture from the upright one, by EXIF orientation.
+STORED = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_90",
+    7: "TRANSVERSE",
+    8: "ROTATE_270",
+}
+
+
+@pytest.fixture
+def faced(engine, face_files):
+    engine.people.enable(*face_files)
+    return engine
+
+
+@pytest.fixture
+def simulated(engine):
+    switch_on(engine)
+    return engine
+
+
+def regions_in(path):
+    [found] = json.loads(exiftool("-j", "-struct", "-RegionInfo", path))
+    return found.get("RegionInfo", {"RegionList": []})
+
+
+def test_faces_are_off_until_turned_on_and_then_one_name_covers_a_group(edgetag, folder, portraits, face_files):
+    first, *_ = portraits.write(folder, 0, range(4)) + portraits.write(folder, 1, range(2))
+    edgetag("scan", folder)
+    assert edgetag.json("people", "list") == []
+    assert "people enable" in edgetag("people", "name", "A", first, status=2).stderr
+    edgetag("people", "enable", "--detector", face_files[0], "--embedder", face_files[1])
+    edgetag("scan", folder)
+    assert edgetag.json("people", "list")[0]["photos"] == 4
+    assert "is in 4 photos" in edgetag("people", "name", "Zoë 山田", first).stderr
+    assert [photo["people"] for photo in edgetag.json("photos")] == [["Zoë 山田"]] * 4 + [[]] * 2
+    assert len(edgetag.json("photos", "--person", "ZOE\u0308 山田")) == 4
+    [event, _] = edgetag.json("events")
+    assert event["people"] == ["Zoë 山田"] and event["title"].endswith(" with Zoë 山田")
+    assert "6 unchanged" in edgetag("scan", folder).stderr
+    edgetag("undo")
+    assert edgetag.json("photos", "--person", "Zoë 山田") == []
+
+
+def test_not_this_person_is_remembered_and_covers_the_lookalikes_other_photos(simulated):
+    named, wrong, _ = enter(simulated, with_faces(0, 1), with_faces(1, 1), with_faces(2, 1, noise=0))
+    simulated.people.name("Ann", named)
+    simulated.people.deny("ann", wrong)
+    again = with_faces(1, 1, 7)  # another photo, with the very face that was denied
+    enter(simulated, again, with_faces(1, 1))
+    assert [simulated.photo(each).people for each in (named, wrong, again.facts.id)] == [("Ann",), (), ()]
+    simulated.people.name("Ann", wrong)
+    assert simulated.photo(wrong).people == ("Ann",)
+
+
+def test_the_latest_name_counts_and_nobody_is_in_a_photo_twice(simulated):
+    one, both = enter(simulated, with_faces(0, 1, 2), with_faces(1, 1, 1, 2))
+    simulated.people.name("Ann", one)
+    simulated.people.name("Bo", f"{one}:1")
+    assert people_in(simulated) == [("Ann", "Bo")] * 2 and simulated.people.groups()[0].size == 1
+    simulated.people.name("Cy", f"{one[:8]}:1")
+    assert simulated.photo(one).people == ("Ann", "Cy")
+    assert simulated.rename_event(both, "Ours").title == "Ours"
+
+
+def test_vectors_of_two_models_are_never_compared(simulated):
+    other = FaceModel("1" * 12, 0.1, 0.1)
+    first, _ = enter(simulated, with_faces(0, 1), with_faces(1, 1, model=other))
+    assert [group.size for group in simulated.people.groups()] == [1, 1]
+    simulated.people.name("Ann", first)
+    assert people_in(simulated) == [("Ann",), ()]
+
+
+@pytest.mark.parametrize("name", ["", " ", "x" * 101])
+def test_a_bad_name_is_refused(simulated, name):
+    with pytest.raises(EdgetagError, match="name"):
+        simulated.people.name(name, *enter(simulated, with_faces(0, 1)))
+
+
+def test_forgetting_leaves_no_trace_cannot_be_undone_and_frees_the_name(simulated, home):
+    photos = [with_faces(shot, 1, 2) for shot in range(300)]
+    ids = enter(simulated, *photos)
+    for photo in ids[:100]:
+        simulated.people.name("Wilhelmina", photo)
+    simulated.people.name("Bo", f"{ids[0]}:1")
+    assert files_holding(b"Wilhelmina", home) and files_holding(vector_of(1, 200), home)
+    assert simulated.people.forget("WILHELMINA").photos == 300
+    for trace in (b"Wilhelmina", *(vector_of(1, shot) for shot in range(300))):
+        assert files_holding(trace, home) == []
+    enter(simulated, *photos[:5])
+    assert set(people_in(simulated)) == {("Bo",)} and simulated.people.groups() == []
+    assert [edit.kind for edit in simulated.undo()][:1] == ["face"] and simulated.people.known() == []
+    simulated.people.name("Wilhelmina", *enter(simulated, with_faces(400, 3)))
+    assert [person.name for person in simulated.people.known()] == ["Wilhelmina"]
+
+
+def test_regions_are_right_in_all_eight_orientations_and_read_back_as_theirs(faced, folder, portraits):
+    upright, spot = Image.new("RGB", (800, 500), "grey"), Image.new("L", (800, 500))
+    upright.paste(portraits.image(0, 0), (60, 20))
+    spot.paste(255, (135, 80, 235, 210))
+    expected = {}
+    for orientation in range(1, 9):
+        turn = [Image.Transpose[STORED[orientation]]] if orientation > 1 else []
+        stored, mask = (image.transpose(*turn) if turn else image for image in (upright, spot))
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        stored.save(path := folder / f"{orientation}.jpg", exif=exif, quality=90)
+        (left, top, right, bottom), (width, height) = mask.getbbox(), stored.size
+        box = (left + right) / 2 / width, (top + bottom) / 2 / height, (right - left) / width, (bottom - top) / height
+        expected[path] = (width, height), box
+    faced.scan(folder)
+    faced.people.name("Ann <&> 安", folder / "1.jpg")
+    faced.scan(folder, xmp=True)
+    assert faced.scan(folder, xmp=True).sidecars == []
+    for path, (size, box) in expected.items():
+        info = regions_in(f"{path}.xmp")
+        [region] = info["RegionList"]
+        assert (region["Name"], region["Type"], region["Area"]["Unit"]) == ("Ann <&> 安", "Face", "normalized")
+        assert (info["AppliedToDimensions"]["W"], info["AppliedToDimensions"]["H"]) == size
+        assert [float(region["Area"][axis]) for axis in "XYWH"] == pytest.approx(box, abs=0.04)
+        exiftool("-tagsfromfile", f"{path}.xmp", "-RegionInfo", path)
+    faced.undo()
+    faced.remove_xmp(folder)
+    assert list(folder.glob("*.xmp")) == []
+    faced.scan(folder)
+    assert faced._db.rows("SELECT number, name, source FROM sightings") == [(0, "Ann <&> 安", "file")] * 8
+
+
+def test_a_name_in_xmp_teaches_and_stays_as_it_was(faced, folder, portraits):
+    first, second = portraits.write(folder, 0, range(2))
+    ann, other = "{Name=Ann,Type=Face,Area={X=.5,Y=.5,W=.4,H=.5}}", "{Name=Back turned,Area={X=.1,Y=.1,W=.1,H=.1}}"
+    region = f"{{RegionList=[{ann},{other}]}}"
+    exiftool(f"-RegionInfo={region}", "-o", f"{first}.xmp")
+    before = regions_in(f"{first}.xmp")
+    faced.scan(folder, xmp=True)
+    assert people_in(faced) == [("Back turned", "Ann"), ("Ann",)]
+    assert regions_in(f"{first}.xmp") == before and regions_in(f"{second}.xmp")["RegionList"][0]["Name"] == "Ann"
+
+
+def test_real_files_regions_are_imported(faced, data):
+    faced.scan(*(data / "formats/jpeg").glob("portrait*.jpg"))
+    for photo in faced.photos():
+        assert set(photo.people) == {each["Name"] for each in regions_in(photo.path)["RegionList"]} != set()
+
+
+def test_a_region_of_ours_that_is_deleted_or_renamed_elsewhere_stays_so(faced, folder, portraits):
+    first, second, third = portraits.write(folder, 0, range(3))
+    faced.scan(folder)
+    faced.people.name("Ann", first)
+    faced.scan(folder, xmp=True)
+    exiftool("-RegionInfo=", f"{second}.xmp")
+    sidecar = folder / f"{third.name}.xmp"
+    sidecar.write_text(sidecar.read_text().replace(">Ann<", ">Her twin<"))
+    faced.scan(folder, xmp=True)
+    names = [[each["Name"] for each in regions_in(f"{path}.xmp")["RegionList"]] for path in (first, second, third)]
+    assert names[::2] == [["Ann"], ["Her twin"]] and "Ann" not in names[1]
+
+
+def test_forgetting_clears_sidecars_and_a_name_inside_a_photo_does_not_return(faced, folder, portraits, home):
+    first, second = portraits.write(folder, 0, range(2))
+    exiftool(
+        "-RegionInfo={RegionList=[{Name=Wilhelmina,Type=Face,Area={X=.5,Y=.5,W=.4,H=.5}}]}", "-Subject=kept", first
+    )
+    faced.scan(folder, xmp=True)
+    assert len(files_holding(b"Wilhelmina", folder)) == 3
+    faced.people.forget("Wilhelmina")
+    assert files_holding(b"Wilhelmina", folder, home) == [first]
+    first.touch()
+    faced.scan(folder, xmp=True)
+    assert files_holding(b"Wilhelmina", folder, home) == [first] and people_in(faced) == [(), ()]
+    assert [photo.path for photo in faced.photos("kept")] == [first] and second.with_suffix(".jpg.xmp").exists()
