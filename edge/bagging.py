@@ -61,17 +61,21 @@ def _nearest_centre(centres: Vectors, vectors: Vectors) -> NDArray[np.intp]:
     return np.asarray(((vectors[..., None, :] - centres) ** 2).sum(axis=-1).argmin(axis=-1))
 
 
+def nearest_in(levels: Sequence[tuple[Vectors, Sequence[Estimator]]], vector: Vectors) -> list[Estimator]:
+    """One for each K. The caller averages their predictions."""
+    return [estimators[int(_nearest_centre(centres, vector))] for centres, estimators in levels]
+
+
 class Bagged(Generic[Item, Estimator]):
     def __init__(
         self, centres: Centres, items: Sequence[Item], vectors: Vectors, fit: Callable[[list[Item]], Estimator]
     ) -> None:
         """Each item goes to its nearest centre, so items may be added without finding the centres again."""
-        self._levels: list[tuple[Vectors, list[Estimator]]] = []
+        self.levels: list[tuple[Vectors, list[Estimator]]] = []
         for level in map(np.array, centres):
             groups = _nearest_centre(level, vectors)
             used = sorted(set(groups.tolist()))
-            self._levels.append((level[used], [fit(list(compress(items, groups == n))) for n in used]))
+            self.levels.append((level[used], [fit(list(compress(items, groups == n))) for n in used]))
 
     def nearest(self, vector: Vectors) -> list[Estimator]:
-        """One for each K. The caller averages their predictions."""
-        return [estimators[_nearest_centre(centres, vector)] for centres, estimators in self._levels]
+        return nearest_in(self.levels, vector)

@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from edge.capture.clock import DeviceClock
-from edge.catalog import clocks, copies, edits, named_places, observations, queries, sightings, tags
+from edge.catalog import clocks, copies, edits, named_places, observations, personal, queries, sightings, tags
 from edge.catalog.database import Database
 from edge.errors import UnreadableError, UsageError
 from edge.extras import need
 from edge.people.engines import key_of_name
-from edge.pipeline import editing, learning, placing, timing
+from edge.personal.topics import Theme
+from edge.pipeline import editing, learning, placing, reviewing, suggesting, timing, tutoring
 from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
+from edge.pipeline.reviewing import Question
 from edge.pipeline.roster import People
 from edge.places.zones import Zones
 from edge.records import (
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from edge.pipeline.observer import Observer
     from edge.pipeline.scanning import OnProblem, ScanReport
     from edge.pipeline.sidecars import SidecarReport
+    from edge.pipeline.training import Training
 
 PathLike = str | os.PathLike[str]
 Name = PathLike  # an id, a unique prefix of one, or the path of a photo
@@ -319,12 +322,41 @@ class Engine:
         self._recogniser.choose_clustering(method, exif)
         self._refresh()
 
-    def train(self) -> learning.Training:
-        """Cross-validate the event classifiers on the events that people have labelled, and keep the best."""
+    def train(self, *, only_tags: bool = False) -> "Training":
+        """Learn people's own tags and habits, and choose the best classifier for the events that they have labelled."""
+        from edge.pipeline.training import train
+        from edge.vision.packs import find_pack
+
         self._refresh()
-        training = learning.train(self._db)
+        training = train(self._db, find_pack(self.settings.models, self.settings.model).model_id, only_tags=only_tags)
         self._refresh()
         return training
+
+    def suggest_tags(self, photo: Name, member: str | None = None, limit: int = 8) -> list[Tag]:
+        """Likeliest first, for `member` or else for whoever took it."""
+        self._refresh()
+        return suggesting.suggest(self._db, self._photo(photo), member, limit)
+
+    def themes(self) -> list[Theme]:
+        """The components and perspectives that `train` found in the household's tags."""
+        return suggesting.themes(self._db)
+
+    def trust(self) -> dict[str, tuple[float | None, bool]]:
+        """The mastery of each taught "tag NAME" and answered-for "label NAME", and whether it is applied unasked."""
+        self._refresh()
+        fresh = {f"{personal.TAG_SKILL}{tag_key(name)}": (None, True) for name in tutoring.taught_names(self._db)}
+        return {**fresh, **personal.trust(self._db)}
+
+    def questions(self, limit: int = 10) -> list[Question]:
+        """The most useful first."""
+        self._refresh()
+        return reviewing.questions(self._db, limit)
+
+    def answer(self, question: Question, yes: bool) -> None:
+        if question.kind == "label":
+            self.label_event(question.photo, question.name if yes else None)
+        else:
+            (self.add_tag if yes else self.remove_tag)(question.name, question.photo)
 
     def evaluate(self, *truth: PathLike, on_progress: OnProgress = lambda done, total: None) -> "Evaluation":
         """Score each clusterer and classifier against folders of albums, or CSV files."""

@@ -270,6 +270,7 @@ EditKind = Literal[
     "face",
     "face_not",
     "face_erase",
+    "answer",
     "clock",
     "place",
     "faces",
@@ -277,6 +278,7 @@ EditKind = Literal[
 ]
 TAG_KINDS = ("tag_add", "tag_remove")
 FACE_KINDS = ("face", "face_not", "face_erase")
+OF_ONE_PHOTO = (*TAG_KINDS, *FACE_KINDS, "answer")  # and not of its event
 # Anchored to a camera, a place's name, a device's face switches, and a person.
 NOT_ON_PHOTOS = ("clock", "place", "faces", "forget")
 
@@ -335,12 +337,14 @@ class Photo:
     missing: bool
     copies: tuple[Path, ...]  # the files on this device that hold it, `path` first
     people: tuple[str, ...] = ()
+    suggestions: tuple[Tag, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
             "path": str(self.path),
             "taken": self.taken.isoformat(),
             "tags": [vars(tag) for tag in self.tags],
+            "suggestions": [vars(tag) for tag in self.suggestions],
             "copies": [str(path) for path in self.copies],
         }
 
@@ -364,6 +368,7 @@ class Event:
     trip: str | None = None  # the id of its trip's first event
     trip_title: str | None = None
     people: tuple[str, ...] = ()  # the commonest first
+    suggested: bool = False  # its label is the model's, and one that has lost its trust
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}

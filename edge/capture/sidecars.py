@@ -1,9 +1,7 @@
 """Which XMP and Google Takeout files in a folder belong to which photo."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 
 # Takeout cuts the name of a JSON file to this length, before any "(1)" and the ".json".
 _TAKEOUT_NAME_CHARS = 46
@@ -48,13 +46,3 @@ class Sidecars:
         keys = [(f"{stem}.{suffix}", ""), (f"{original}.{suffix}", number), (f"{unedited}.{suffix}", number)]
         keys += [(name[:_TAKEOUT_NAME_CHARS], copy) for name, copy in keys] + [(original, number)]
         return next((self._json[key] for key in keys if key in self._json), None)
-
-
-def xmp_beside(photos: Iterable[Path]) -> Iterator[Path]:
-    """Whether or not the photos are still there."""
-    names = defaultdict(list)
-    for photo in photos:
-        names[photo.parent].append(photo.name)
-    for folder, owners in names.items():
-        sidecars = Sidecars(path.name for path in folder.glob("*.[xX][mM][pP]"))
-        yield from dict.fromkeys(folder / name for owner in owners for name in sidecars.xmp_of(owner))

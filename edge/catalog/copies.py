@@ -173,6 +173,10 @@ def with_written_sidecars(db: Database) -> list[Path]:
     ]
 
 
+def mark_unread(db: Database, path: Path) -> None:
+    db.run("UPDATE copies SET signature = '' WHERE device = ? AND path = ?", db.device, os.fsencode(path))
+
+
 def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None) -> list[Capture]:
     """The oldest of our own captures, in the order in which they were made, whatever the clock said."""
     aged = "" if before_utc_s is None else "AND clock = 'set' AND wall_s - offset_s < ?5"

@@ -24,7 +24,7 @@ LIST = "(SELECT value FROM json_each(?))"
 
 Row = tuple[Any, ...]
 LogKind = Literal["photo", "sight", "event", "edit", "removal", "learned"]
-Work = Literal["lessons", "labels", "trips", "gallery", "sidecars", "scrub"]
+Work = Literal["lessons", "labels", "trips", "tags", "trust", "gallery", "sidecars", "scrub"]
 
 
 def listed(values: Iterable[int | str]) -> str:
@@ -195,11 +195,11 @@ class Database:
         `secure_delete` misses the copies that moving rows between pages leaves, so these tables are written anew.
         """
         with self.writing():
-            for table in ("edits", "faces", "regions", "sightings", "learned"):
-                rows = self.rows(f"SELECT * FROM {table}")
+            for table in ("edits", "faces", "portraits", "regions", "sightings", "learned"):
+                self.run(f"CREATE TABLE scrubbed AS SELECT * FROM {table}")
                 self.run(f"DELETE FROM {table}")
-                if rows:
-                    self.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+                self.run(f"INSERT INTO {table} SELECT * FROM scrubbed")
+                self.run("DROP TABLE scrubbed")
         if not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
             with self.writing():
                 self.take_due("scrub")

@@ -5,14 +5,13 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from edge.catalog.database import Database, listed
+from edge.catalog.database import Database, Work, listed
+from edge.errors import UsageError
 from edge.records import FACE_KINDS, TAG_KINDS, Edit, tag_key
 
 _IDS_OF_PHOTO = "(SELECT id FROM ids WHERE photo = ?1)"
 _ON_PHOTO = f"(anchor IN {_IDS_OF_PHOTO} OR other IN {_IDS_OF_PHOTO})"
-_LAST_OWN = (
-    "edits WHERE author GLOB ? AND NOT undone AND kind NOT IN ('forget', 'face_erase') ORDER BY counter DESC LIMIT 1"
-)
+_LAST_OWN = "edits WHERE author GLOB ? AND NOT undone AND kind != 'face_erase' ORDER BY counter DESC LIMIT 1"
 _NAMED = "counter = ? AND author = ? AND part = ?"
 
 
@@ -54,11 +53,20 @@ def mark_photos_pending(db: Database, name: EditName) -> None:
     db.mark_pending(key for row in db.rows(select, db.device, *name) for key in row if key)
 
 
+_WORK_AFTER: dict[str, Work] = {
+    "answer": "trust",
+    "face": "gallery",
+    "face_not": "gallery",
+    "faces": "gallery",
+    "forget": "gallery",
+}
+
+
 def _note_change(db: Database, name: EditName) -> None:
     db.log_change("edit", name.log_key)
     mark_photos_pending(db, name)
-    if db.rows(f"SELECT 1 FROM edits WHERE {_NAMED} AND +kind IN ('face', 'face_not', 'faces', 'forget')", *name):
-        db.mark_due("gallery")
+    if work := _WORK_AFTER.get(db.value(f"SELECT kind FROM edits WHERE {_NAMED}", *name)):
+        db.mark_due(work)
 
 
 def last_counter(db: Database) -> int:
@@ -79,6 +87,8 @@ def get(db: Database, name: EditName) -> StoredEdit | None:
 
 
 def _tag_of(edit: Edit) -> str | None:
+    if edit.kind == "answer":
+        return "\n"
     if edit.value and edit.kind in FACE_KINDS:
         return f"\t{json.loads(edit.value)[0] or ''}"  # no tag has a tab in it
     return tag_key(edit.value) if edit.value and edit.kind in TAG_KINDS else None
@@ -116,6 +126,8 @@ def last_own_counter(db: Database) -> int | None:
 
 def undo(db: Database) -> list[Edit]:
     """Take back this device's latest action that still stands."""
+    if db.value(f"SELECT kind FROM {_LAST_OWN}", f"{db.device}.*") == "forget":
+        raise UsageError("forgetting a person cannot be undone, and nor can what came before it")
     rows = db.rows(
         f"UPDATE edits SET undone = 1 WHERE (counter, author) = (SELECT counter, author FROM {_LAST_OWN})"
         " RETURNING counter, author, part, kind, anchor, other, value",

@@ -68,6 +68,13 @@ def delete_mentions(db: Database, people: Collection[str]) -> None:
     db.run(f"DELETE FROM edits WHERE tag IN {LIST}", listed(f"\t{each}" for each in people))
 
 
+def delete_about(db: Database, photo: int, face: Box) -> None:
+    select = "SELECT counter, author, part, value FROM ids CROSS JOIN edits ON anchor = id WHERE photo = ?"
+    rows = db.rows(f"{select} AND +kind IN ('face', 'face_not')", photo)
+    names = [row[:3] for row in rows if face.is_same_face(Box(*json.loads(row[3])[2:]))]
+    db.run_many("DELETE FROM edits WHERE counter = ? AND author = ? AND part = ?", names)
+
+
 def switches_edit(switches: Switches) -> Edit:
     return Edit("faces", "switches", value=json.dumps(switches))
 

@@ -4,16 +4,29 @@ import json
 import secrets
 from typing import Any
 
-from edge.catalog.database import Database
+from edge.catalog.database import Database, Work
 
 LESSON = "lesson "  # then the log key of the edit that gave the label
 EVENT_CLASSIFIER = "event-classifier"
 FACE_ENGINE = "face-engine "  # then its member and its model
+TAUGHT_TAG = "tag "  # then the tag, folded
+TOPICS = "topics"
+TRACING = "tracing"
+
+_WORK_AFTER: dict[str, Work] = {
+    LESSON: "labels",
+    EVENT_CLASSIFIER: "labels",
+    FACE_ENGINE: "gallery",
+    TAUGHT_TAG: "tags",
+    TRACING: "trust",
+}
 
 
-def _note_change(db: Database) -> None:
+def _note_change(db: Database, name: str) -> None:
     db.set_meta("learned", secrets.token_hex(8))
-    db.mark_due("labels")
+    for prefix, work in _WORK_AFTER.items():
+        if name.startswith(prefix):
+            db.mark_due(work)
 
 
 def version(db: Database) -> str | None:
@@ -30,10 +43,8 @@ def put(db: Database, name: str, content: object, *, from_hub: bool = False) -> 
         db.run("INSERT INTO learned VALUES (?, ?, ?)", name, from_hub, text)
     if not from_hub:
         db.log_change("learned", name)
-    if not name.startswith(FACE_ENGINE):
-        _note_change(db)
-    elif from_hub:
-        db.mark_due("gallery")
+    if from_hub or not name.startswith(FACE_ENGINE):  # the engines that a hub builds are for others
+        _note_change(db, name)
 
 
 def get(db: Database, name: str, *, from_hub: bool = False) -> Any:
@@ -47,6 +58,5 @@ def starting_with(db: Database, prefix: str, *, from_hub: bool = False) -> dict[
 
 
 def drop_the_hubs(db: Database) -> None:
-    if db.rows("DELETE FROM learned WHERE from_hub RETURNING 1"):
-        _note_change(db)
-        db.mark_due("gallery")
+    for name in db.column("DELETE FROM learned WHERE from_hub RETURNING name"):
+        _note_change(db, name)

@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.catalog import sightings
+from edge.catalog import personal, sightings
 from edge.catalog.copies import copy_at, failures
 from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
-from edge.catalog.tags import tags_of
+from edge.catalog.tags import suggested, tags_of
 from edge.errors import UsageError
 from edge.records import Event, Photo, Status, Trip, from_seconds, offset_text
 from edge.storage import expanded
@@ -76,6 +76,7 @@ def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
 
 def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
     tags, people = tags_of(db, keys), sightings.of_photos(db, keys)
+    likely = suggested(db, keys)
     present: dict[int, list[Path]] = defaultdict(list)
     last_seen: dict[int, Path] = {}
     anywhere: set[int] = set()
@@ -108,7 +109,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             *described,
         )
         row += (tuple(tags[key].values()), key not in anywhere, tuple(present[key]))
-        row += (tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")),)
+        row += (tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")), tuple(likely[key]))
         found[key] = Photo(*row)
     return [found[key] for key in keys if key in found]
 
@@ -138,6 +139,7 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
         f" FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
         *parameters,
     )
+    doubted = personal.doubted(db)
     found, people = [], sightings.names_at(db, [row[0] for row in rows])
     for (
         key,
@@ -159,6 +161,7 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
         row: Row = (*named, title if renamed else with_people(title, people[key]))
         row += (from_seconds(start_s), from_seconds(end_s), place, venue, lat, lon)
         row += (tuple(json.loads(tags)), (), tuple(json.loads(covers)), trip, trip_title, tuple(people[key]))
+        row += (named[3] == "model" and f"{personal.LABEL_SKILL}{named[1]}" in doubted,)
         found.append(Outline(key, count, Event(*row), title))
     return found
 

@@ -143,7 +143,7 @@ CREATE TABLE edits (
     anchor TEXT NOT NULL,
     other TEXT,
     value TEXT,
-    tag TEXT,  -- only in edits that go when their photo does: the tag, folded; or a tab and the face's person
+    tag TEXT,  -- only in edits that go when their photo does: the tag, folded; a tab and a face's person; or a line break for an answer
     undone INTEGER NOT NULL,
     sender TEXT,  -- on the hub: the device that brought it
     seal TEXT,  -- on a device: the hub's signature, by which a restored hub knows it again
@@ -208,6 +208,19 @@ CREATE TABLE sightings (
 );
 CREATE INDEX sightings_by_photo ON sightings (photo, number, source);
 CREATE INDEX sightings_by_person ON sightings (person);
+
+-- What taught tags make of each photo. One is applied where it is 'sure', unless the tag has lost its trust.
+CREATE TABLE personal (
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    tag TEXT NOT NULL,
+    name TEXT NOT NULL,
+    score REAL NOT NULL,
+    chance REAL NOT NULL,
+    standing TEXT NOT NULL,  -- 'sure', 'likely' or 'possible'
+    PRIMARY KEY (photo, tag)
+) WITHOUT ROWID;
+CREATE INDEX personal_by_tag ON personal (tag, standing);
+CREATE TABLE trust (skill TEXT PRIMARY KEY, mastery REAL NOT NULL, trusted INTEGER NOT NULL) WITHOUT ROWID;
 
 -- Photos whose events are out of date. Written with the change itself, so that a kill cannot lose the work.
 CREATE TABLE pending (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE);

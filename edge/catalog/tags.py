@@ -1,4 +1,4 @@
-"""A photo's tags: the model's, under the file's keywords, under a person's edits."""
+"""A photo's tags: the model's, under taught ones, under the file's keywords, under a person's edits."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -6,6 +6,7 @@ from collections.abc import Collection
 from edge.catalog.database import LIST, Database, listed
 from edge.records import Tag
 
+_APPLIED = "standing = 'sure' AND NOT EXISTS (SELECT 1 FROM trust WHERE skill = 'tag ' || tag AND NOT trusted)"
 _SOURCE_ORDER = ("user", "file", "personal", "model")
 
 
@@ -17,6 +18,10 @@ def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
         f"SELECT photo, tag, name, score FROM concepts WHERE photo IN {LIST} AND +shown", keys
     ):
         found[photo][tag] = Tag(name, score, "model")
+    for photo, tag, name, chance in db.rows(
+        f"SELECT photo, tag, name, chance FROM personal WHERE photo IN {LIST} AND {_APPLIED}", keys
+    ):
+        found[photo].setdefault(tag, Tag(name, chance, "personal"))
     for photo, tag, name in db.rows(
         f"SELECT photo, tag, name FROM copies JOIN keywords ON copy = key WHERE photo IN {LIST}"
         " ORDER BY missing DESC, name DESC",
@@ -39,6 +44,34 @@ def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
     return {photo: dict(sorted(tags.items(), key=rank)) for photo, tags in found.items()}
 
 
+def edited(db: Database, photos: Collection[int]) -> dict[int, set[str]]:
+    """The folded tags that a person has added or removed."""
+    found = defaultdict(set)
+    select = f"SELECT photo, tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo IN {LIST} AND NOT undone"
+    for photo, tag in db.rows(f"{select} AND +tag IS NOT NULL", listed(photos)):
+        found[photo].add(tag)
+    return found
+
+
+def suggested(db: Database, photos: Collection[int]) -> dict[int, list[Tag]]:
+    """Taught tags that are likely, but neither applied nor answered for."""
+    select = f"SELECT photo, tag, name, chance FROM personal WHERE photo IN {LIST} AND standing != 'possible'"
+    rows = db.rows(f"{select} AND NOT ({_APPLIED}) ORDER BY score DESC, tag", listed(photos))
+    found, keys = defaultdict(list), {row[0] for row in rows}
+    standing, answered = (tags_of(db, keys), edited(db, keys)) if rows else ({}, {})
+    for photo, tag, name, chance in rows:
+        if tag not in standing[photo] and tag not in answered[photo]:
+            found[photo].append(Tag(name, chance, "personal"))
+    return found
+
+
+def model_concepts(db: Database, photos: Collection[int]) -> dict[int, dict[str, float]]:
+    found: dict[int, dict[str, float]] = defaultdict(dict)
+    for photo, tag, score in db.rows(f"SELECT photo, tag, score FROM concepts WHERE photo IN {LIST}", listed(photos)):
+        found[photo][tag] = score
+    return found
+
+
 def concepts_of(db: Database, standing: dict[int, dict[str, Tag]]) -> list[dict[str, float]]:
     """For each photo in a result of `tags_of`: the scores of its tags, and of the concepts too weak to show."""
     weak: dict[int, dict[str, float]] = defaultdict(dict)
@@ -59,8 +92,9 @@ def photos_tagged(db: Database, spellings: Collection[str], unless_removed: Coll
     tags = listed(spellings)
     machine = db.column(
         f"SELECT photo FROM concepts WHERE shown AND tag IN {LIST}"
-        f" UNION SELECT photo FROM keywords JOIN copies ON key = copy WHERE tag IN {LIST}",
-        *(tags, tags),
+        f" UNION SELECT photo FROM keywords JOIN copies ON key = copy WHERE tag IN {LIST}"
+        f" UNION SELECT photo FROM personal WHERE tag IN {LIST} AND {_APPLIED}",
+        *(tags, tags, tags),
     )
     latest: dict[int, dict[str, str]] = defaultdict(dict)
     for photo, tag, kind in db.rows(

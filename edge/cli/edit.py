@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from edge.cli.options import EventName, Home, Json, PhotoNames, engine_of, wants_json
-from edge.cli.output import SHORT_ID_DIGITS, note, note_relabelled, print_events, print_photos
+from edge.cli.output import SHORT_ID_DIGITS, note, note_relabelled, print_events, print_json, print_photos, print_table
 from edge.wording import counted
 
 event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
-tag_app = typer.Typer(help="Add or remove tags.", no_args_is_help=True)
+tag_app = typer.Typer(help="Add, remove and suggest tags.", no_args_is_help=True)
 
 TagName = Annotated[str, typer.Argument(metavar="TAG")]
 
@@ -82,9 +82,58 @@ def remove(context: typer.Context, tag: TagName, photos: PhotoNames, json: Json 
     print_photos(map(engine.photo, photos), wants_json(context))
 
 
+@tag_app.command()
+def suggest(
+    context: typer.Context,
+    photo: Annotated[str, typer.Argument(metavar="PHOTO")],
+    member: Annotated[
+        str | None, typer.Option(metavar="WHO", help="As they would tag it. Else whoever took it.")
+    ] = None,
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Show the tags that you might give a photo, likeliest first."""
+    found = engine_of(context).suggest_tags(photo, member)
+    if wants_json(context):
+        print_json(map(vars, found))
+    else:
+        print_table(("Tag", "Score"), ((tag.name, f"{tag.score:.2f}") for tag in found))
+    if not found:
+        note("No suggestion. They come from `edgetag train`, once 20 photos have tags or keywords of your own.")
+
+
+@tag_app.command()
+def topics(context: typer.Context, json: Json = False, home: Home = None) -> None:
+    """Show what your tags are about: components for what photos show, perspectives for who tags them."""
+    found = engine_of(context).themes()
+    if wants_json(context):
+        print_json(each._asdict() for each in found)
+    else:
+        print_table(
+            ("Kind", "Tags", "Of"),
+            ((kind, ", ".join(tags), ", ".join(words + members)) for kind, tags, words, members in found if tags),
+        )
+    if not found:
+        note("No topics. They come from `edgetag train`, once 20 photos have tags or keywords of your own.")
+
+
+@tag_app.command()
+def trust(context: typer.Context, json: Json = False, home: Home = None) -> None:
+    """Show which taught tags and event labels are applied without asking."""
+    rows = [(*skill.split(" ", 1), *level) for skill, level in sorted(engine_of(context).trust().items())]
+    if wants_json(context):
+        print_json(dict(zip(("kind", "name", "mastery", "trusted"), row, strict=True)) for row in rows)
+    else:
+        cells = (
+            (kind, name, "" if mastery is None else mastery, "applied" if trusted else "suggested")
+            for kind, name, mastery, trusted in rows
+        )
+        print_table(("Kind", "Name", "Mastery", "Is"), cells)
+
+
 def undo(context: typer.Context, home: Home = None) -> None:
     """Take back your latest edit. Repeat it to go further back."""
-    edits = engine_of(context).undo()
+    edits = [edit for edit in engine_of(context).undo() if edit.kind != "answer"]
     if not edits:
         note("Nothing to undo.")
         return

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
-from edge.cli.output import note, note_relabelled, print_json, print_table, progress_bar, report
+from edge.cli.output import note, note_relabelled, print_json, print_table, printable, progress_bar, report
 from edge.wording import counted
 
 if TYPE_CHECKING:
@@ -32,17 +32,34 @@ def _print_classifiers(scores: Sequence["LabelScore"]) -> None:
 
 
 def train(context: typer.Context, json: Json = False, home: Home = None) -> None:
-    """Try each event classifier on the events that you have labelled, and keep the best."""
+    """Learn your own tags from their examples, and choose the best classifier for your event labels."""
     engine = engine_of(context)
     before = engine.events()
-    scores, kept = engine.train()
+    result = engine.train()
+    learned = [(each, sum(1 for _ in engine.photos(each.tag))) for each in result.tags if not each.problem]
     if wants_json(context):
-        print_json({"type": "classifier", **score._asdict(), "kept": score.classifier == kept} for score in scores)
+        print_json(
+            {"type": "tag", "name": each.tag, "examples": each.examples, "photos": count} for each, count in learned
+        )
+        print_json(
+            {"type": "classifier", **score._asdict(), "kept": score.classifier == result.kept}
+            for score in result.scores
+        )
     else:
-        _print_classifiers(scores)
-        _print_confusion(next(score for score in scores if score.classifier == kept))
-    note(f"Kept: {kept}.")
+        print_table(("Tag", "Examples", "Photos now"), ((each.tag, each.examples, count) for each, count in learned))
+        print(end="\n" if learned and result.scores else "")
+        _print_classifiers(result.scores)
+        for score in (score for score in result.scores if score.classifier == result.kept):
+            _print_confusion(score)
+    for each in (each for each in result.tags if each.problem):
+        note(printable(f'Did not learn "{each.tag}": {each.problem}.'))
+    if not result.tags:
+        note("No tag of your own to learn: put one on a few photos with `edgetag tag add`.")
+    if result.topics:
+        note(f"Found {counted(result.topics, 'topic')} in your tags; `edgetag tag topics` shows them.")
+    note(f"Kept: {result.kept}." if result.kept else printable(f"No event classifier was chosen: {result.lacking}."))
     note_relabelled(before, engine.events())
+    raise typer.Exit(0 if learned or result.topics or result.kept else 1)
 
 
 def evaluate(

@@ -7,7 +7,22 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import browse, clock, doctor, edit, hub, learn, models, people, places, scan, sidecars, sync, watch
+from edge.cli import (
+    browse,
+    clock,
+    doctor,
+    edit,
+    hub,
+    learn,
+    models,
+    people,
+    places,
+    review,
+    scan,
+    sidecars,
+    sync,
+    watch,
+)
 from edge.cli.options import Home, Json
 from edge.cli.output import note, printable
 from edge.errors import EdgetagError, UsageError
@@ -23,6 +38,7 @@ app.command()(browse.export)
 app.command()(browse.backup)
 app.command()(edit.undo)
 app.command()(learn.train)
+app.command()(review.review)
 app.command()(learn.evaluate)
 app.command()(learn.recluster)
 app.command()(doctor.doctor)

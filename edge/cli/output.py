@@ -108,7 +108,7 @@ def print_events(events: Iterable["Event"], as_json: bool) -> None:
         # A trip is named at its first event, and ruled down the rest.
         mark = "" if not event.trip else "  |" if event.trip == trip else event.trip_title or ""
         trip = event.trip or trip
-        lead = event.id[:SHORT_ID_DIGITS], _when(event), f"{len(event.photos):>6}", event.title
+        lead = event.id[:SHORT_ID_DIGITS], _when(event), f"{len(event.photos):>6}", event.title + "?" * event.suggested
         rows.append([*lead, mark, ", ".join(event.tags)])
     header = ["Event", "When", "Photos", "Title", "Trip", "Tags"]
     for row in [] if trip else [header, *rows]:
@@ -139,7 +139,9 @@ def print_photos(photos: Iterable["Photo"], as_json: bool) -> None:
             photo.id[:SHORT_ID_DIGITS],
             "unknown" if photo.time_source == "mtime" else f"{photo.taken:%Y-%m-%d %H:%M}",
             f"{_short_path(photo.path)}{' (missing)' if photo.missing else ''}",
-            ", ".join([*photo.people, *(tag.name for tag in photo.tags)]),
+            ", ".join(
+                [*photo.people, *(tag.name for tag in photo.tags), *(f"{tag.name}?" for tag in photo.suggestions)]
+            ),
         )
         for photo in photos
     )

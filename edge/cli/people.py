@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,11 +10,18 @@ from edge.cli.options import Home, Json, engine_of, wants_json
 from edge.cli.output import SHORT_ID_DIGITS, note, print_json, print_table, printable, report
 from edge.wording import counted
 
+if TYPE_CHECKING:
+    from edge.pipeline.roster import Person
+
 people_app = typer.Typer(help="Find, name and forget faces.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Faces = Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Ids or paths. PHOTO:1 is its second face.")]
 ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="An ONNX or TFLite file, in place of a download.")]
+
+
+def _tell(person: "Person") -> None:
+    note(f"{printable(person.name)} is in {counted(person.photos, 'photo')}.")
 
 
 @people_app.command()
@@ -47,7 +54,7 @@ def list_people(context: typer.Context, json: Json = False, home: Home = None) -
     print_table(("Name", "Photos", "Such as"), rows)
     if not rows:
         note(
-            "No faces yet. Scan some photos."
+            "No faces. A scan looks for them."
             if engine.people.switches.model
             else "Faces are off; see `edgetag people enable`."
         )
@@ -56,15 +63,30 @@ def list_people(context: typer.Context, json: Json = False, home: Home = None) -
 @people_app.command()
 def name(context: typer.Context, name: Name, photos: Faces, home: Home = None) -> None:
     """Name each photo's most prominent face, and with it the group of faces like it."""
-    person = engine_of(context).people.name(name, *photos)
-    note(f"{printable(person.name)} is in {counted(person.photos, 'photo')}.")
+    people = engine_of(context).people
+    before = people.known()
+    _tell(people.name(name, *photos))
+    now = {each.id: each.photos for each in people.known()}
+    for other in (each for each in before if 0 < now.get(each.id, 0) < each.photos):
+        note(
+            f"{printable(other.name)} is still in {counted(now[other.id], 'photo')}; `people rename` changes them all."
+        )
+
+
+@people_app.command()
+def rename(
+    context: typer.Context, name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW")], home: Home = None
+) -> None:
+    """Change a person's name, or make two people one."""
+    _tell(engine_of(context).people.rename(name, new_name))
 
 
 @people_app.command("not")
 def deny(context: typer.Context, name: Name, photos: Faces, home: Home = None) -> None:
     """Say that someone is not in these photos."""
-    engine_of(context).people.deny(name, *photos)
-    note(f"Took {printable(name)} off {counted(len(photos), 'photo')}.")
+    engine = engine_of(context)
+    engine.people.deny(name, *photos)
+    note(f"{printable(name)} is now in {counted(sum(1 for _ in engine.photos(people=[name])), 'photo')}.")
 
 
 @people_app.command()
@@ -103,14 +125,18 @@ def forget(
         and not typer.confirm(f"Erase {printable(name)} on every device, for good?", err=True)
     ):
         raise typer.Exit(1)
+    from edge.pipeline.forgetting import NOT_ERASED
+
     engine = engine_of(context)
     person = engine.people.forget(name)
     note(
         f"Erased {printable(person.name)} from {counted(person.photos, 'photo')}. Other devices follow when they sync."
     )
+    if not person.photos:
+        note("No face here had that name, so none was erased here.")
     if tagged := sum(1 for _ in engine.photos(name)):
         note(f"That name is also a keyword or a tag of {counted(tagged, 'photo')}, and as such it stays.")
-    problems = [each for each in engine.status().failures if "forgotten" in each.cause]
+    problems = [each for each in engine.status().failures if each.cause.startswith(NOT_ERASED)]
     for problem in problems:
         report(problem)
     raise typer.Exit(1 if problems else 0)

@@ -1,11 +1,12 @@
 """What a classifier is shown of an event, what it is taught, and what it answers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import NamedTuple, Protocol, TypeVar
 
 from edge.events.labels import OTHER
+from edge.wording import counted, joined
 
 Concepts = Mapping[str, float]
 Item = TypeVar("Item")
@@ -15,6 +16,8 @@ MIN_CONFIDENCE = 0.5
 # An event of a hundred photos teaches no more than one of five.
 LESSON_PHOTOS = 5
 MAX_LESSON_CONCEPTS = 60
+MIN_LABELS, MIN_EVENTS_A_LABEL = 2, 3  # to cross-validate on
+NO_LABEL = "none"
 
 
 class Scene(NamedTuple):
@@ -71,3 +74,17 @@ def verdict_of(classifier: Classifier, scene: Scene) -> Verdict:
     if label == OTHER or confidence < MIN_CONFIDENCE:
         return Verdict(None, None)
     return Verdict(label, min(round(confidence, 2), 0.99))
+
+
+def true_label(example: Example) -> str:
+    return NO_LABEL if example.label in (None, OTHER) else str(example.label)
+
+
+def what_is_lacking(examples: Sequence[Example]) -> str | None:
+    """Why these are too few to cross-validate, if they are."""
+    counts = Counter(map(true_label, examples)).most_common()
+    leading = [count for _, count in counts[:MIN_LABELS]] + [0] * MIN_LABELS
+    needed = sum(max(0, MIN_EVENTS_A_LABEL - count) for count in leading[:MIN_LABELS])
+    had = joined([f"{count} of {label}" for label, count in counts[:5]]) or "none"
+    rule = f"at least {MIN_LABELS} labels with {MIN_EVENTS_A_LABEL} events each are needed"
+    return f"{rule}, and there are {had}: label {counted(needed, 'more event')}" if needed else None

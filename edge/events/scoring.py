@@ -9,15 +9,10 @@ from sklearn import metrics
 
 from edge.events.bayes import NaiveBayes
 from edge.events.classifiers import METHODS, classifier_from, fit, lessons_of
-from edge.events.labels import OTHER
-from edge.events.scenes import Classifier, Example, verdict_of
-from edge.wording import counted, joined
+from edge.events.scenes import MIN_EVENTS_A_LABEL, NO_LABEL, Classifier, Example, true_label, verdict_of
 
-MIN_LABELS = 2
-MIN_EVENTS_A_LABEL = 3
 FOLDS = 5
 UNTAUGHT = "as shipped"
-NO_LABEL = "none"
 
 
 class ClusterScore(NamedTuple):
@@ -58,35 +53,21 @@ def score_labels(name: str, truth: Sequence[str], given: Sequence[str]) -> Label
     return LabelScore(name, len(truth), accuracy, precision, recall, f1, confusion)
 
 
-def _truth(example: Example) -> str:
-    return NO_LABEL if example.label in (None, OTHER) else str(example.label)
-
-
 def _answer(classifier: Classifier, example: Example) -> str:
     return verdict_of(classifier, example.scene).label or NO_LABEL
 
 
-def what_is_lacking(examples: Sequence[Example]) -> str | None:
-    """Why these are too few to cross-validate, if they are."""
-    counts = Counter(map(_truth, examples)).most_common()
-    leading = [count for _, count in counts[:MIN_LABELS]] + [0] * MIN_LABELS
-    needed = sum(max(0, MIN_EVENTS_A_LABEL - count) for count in leading[:MIN_LABELS])
-    had = joined([f"{count} of {label}" for label, count in counts[:5]]) or "none"
-    rule = f"at least {MIN_LABELS} labels with {MIN_EVENTS_A_LABEL} events each are needed"
-    return f"{rule}, and there are {had}: label {counted(needed, 'more event')}" if needed else None
-
-
 def score_untaught(examples: Sequence[Example]) -> LabelScore:
     shipped = NaiveBayes()
-    return score_labels(UNTAUGHT, [*map(_truth, examples)], [_answer(shipped, example) for example in examples])
+    return score_labels(UNTAUGHT, [*map(true_label, examples)], [_answer(shipped, example) for example in examples])
 
 
 def cross_validate(examples: Sequence[Example]) -> list[LabelScore]:
     """The untaught model, then each method. A label with too few events is always taught, and never asked for."""
-    counts, dealt = Counter(map(_truth, examples)), Counter[str]()
+    counts, dealt = Counter(map(true_label, examples)), Counter[str]()
     fold_of: dict[int, int] = {}
     for at in np.random.default_rng(0).permutation(len(examples)).tolist():
-        if counts[label := _truth(examples[at])] >= MIN_EVENTS_A_LABEL:
+        if counts[label := true_label(examples[at])] >= MIN_EVENTS_A_LABEL:
             fold_of[at] = dealt[label] % FOLDS
             dealt[label] += 1
     asked = sorted(fold_of, key=fold_of.__getitem__)
@@ -97,5 +78,5 @@ def cross_validate(examples: Sequence[Example]) -> list[LabelScore]:
             taught = [example for at, example in enumerate(examples) if fold_of.get(at) != fold]
             classifier = classifier_from(fit(method, taught), lessons_of(taught))
             given += [_answer(classifier, examples[at]) for at in asked if fold_of[at] == fold]
-        scores.append(score_labels(method, [_truth(examples[at]) for at in asked], given))
+        scores.append(score_labels(method, [true_label(examples[at]) for at in asked], given))
     return scores

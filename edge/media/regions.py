@@ -177,10 +177,11 @@ def set_ours(root: Element, description: Element, faces: Faces | None) -> list[s
         theirs, orientation = their_regions(root, faces.frame), _orientation_of_regions(root, faces.frame)
         free = [each for each in faces.regions if not any(each.box.is_same_face(box) for _, box in theirs)]
         wanted = [Region(name, _stored(box, orientation)) for name, box in free]
-    if list(map(_mark, wanted)) == marks and not (faces and deleted_boxes(root, faces.frame)):
-        return marks
-    _remove(root, lambda region: any(_is_marked(region, mark) for mark in marks))
-    for name, box in wanted:
+    # One that stays is left as it stands, with whatever a person has added to it.
+    stale = [mark for mark in marks if not any(_is_marked(region, mark) for region in wanted)]
+    _remove(root, lambda region: any(_is_marked(region, mark) for mark in stale))
+    present = [region for _, region in _named(root)]
+    for name, box in (each for each in wanted if not any(_is_marked(region, _mark(each)) for region in present)):
         assert faces
         item = _struct(
             _region_list(root, description, faces.frame), "rdf:li", **{"mwg-rs:Name": name, "mwg-rs:Type": "Face"}

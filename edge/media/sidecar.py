@@ -221,8 +221,24 @@ class Sidecar:
 
     def without_people(self, is_forgotten: Callable[[str], bool]) -> bytes | None:
         """`None` if none of their regions is here."""
+        was_untouched = self.only_repeats_the_photo()
         self._set(WRITTEN_FACES, regions.erase(self._root, is_forgotten))
-        return None if self._bytes() == self._as_read else self._bytes()
+        if self._bytes() == self._as_read:
+            return None
+        if was_untouched:  # and this change of ours must not pass for someone else's
+            bare = Sidecar(self._bytes())
+            bare._strip()
+            lists = [entry for entry in self._values(_CREATED) if not entry.startswith(_FILE)]
+            self._set(_CREATED, [*lists, f"{_FILE} {bare._digest(_FILE)}"])
+        return self._bytes()
+
+    def _strip(self) -> None:
+        if self._values(WRITTEN):
+            self._change(FLAT, (), {ROOT})
+        self._set_keywords([])
+        self._set_faces(None)
+        for name in _BOOKKEEPING:
+            self._drop(name)
 
     def _drop_our_namespace(self) -> None:
         for description in list(xmp.descriptions(self._root)):
@@ -238,12 +254,7 @@ class Sidecar:
     def take_out(self) -> bytes | None:
         """The content without anything of ours: empty if the file can go, `None` if it held nothing of ours."""
         created = dict(entry.partition(" ")[::2] for entry in self._values(_CREATED))
-        if self._values(WRITTEN):
-            self._change(FLAT, (), {ROOT})
-        self._set_keywords([])
-        self._set_faces(None)
-        for name in _BOOKKEEPING:
-            self._drop(name)
+        self._strip()
         if created.get(_FILE) == self._digest(_FILE):
             return b""
         for name in LISTS:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
-from edge.catalog import clocks, edits, observations, queries, tags, timeline
+from edge.catalog import clocks, edits, events, observations, personal, queries, tags, timeline
 from edge.catalog.database import Database
+from edge.catalog.personal import LABEL_SKILL, TAG_SKILL
 from edge.errors import UsageError
 from edge.events.labels import spelled_as_known
 from edge.pipeline.learning import own_labels
@@ -35,7 +36,13 @@ def label(db: Database, event: int, text: str | None) -> None:
     else:
         text = checked_text(text, "label", MAX_TAG_CHARS)
         text = spelled_as_known(text, own_labels(db))
-    edits.record(db, [Edit("label", _id_of(db, event), value=text)])
+    anchor, before = _id_of(db, event), events.one(db, event)
+    answers = (
+        [personal.answer_edit(anchor, LABEL_SKILL + before.label, before.label == text)]
+        if before.label and not before.lesson
+        else []
+    )
+    edits.record(db, [Edit("label", anchor, value=text), *answers])
 
 
 def rename(db: Database, event: int, title: str) -> None:
@@ -54,29 +61,44 @@ def split(db: Database, event: int, photo: int) -> int:
     return before
 
 
-def merge(db: Database, events: Sequence[int]) -> None:
-    first, *others = dict.fromkeys(events)
+def merge(db: Database, keys: Sequence[int]) -> None:
+    first, *others = dict.fromkeys(keys)
     if not others:
         raise UsageError("name at least two different events")
     edits.record(db, [Edit("merge", _id_of(db, first), _id_of(db, other)) for other in others])
 
 
+def _answers(db: Database, tag: str, photos: Sequence[int], *, was_right: bool) -> list[Edit]:
+    """One for each photo to which the engine had given or suggested this tag of its own accord."""
+    standing, answered = tags.tags_of(db, photos), tags.edited(db, photos)
+    claimed = [each.photo for each in personal.scores_of(db, photos) if each.tag == tag and each.standing != "possible"]
+    open_ones = [
+        key
+        for key in claimed
+        if tag not in answered[key] and (tag not in standing[key] or standing[key][tag].source != "file")
+    ]
+    return [personal.answer_edit(_id_of(db, key), TAG_SKILL + tag, was_right) for key in open_ones]
+
+
 def add_tag(db: Database, name: str, photos: Sequence[int]) -> None:
     name = checked_text(name, "tag", MAX_TAG_CHARS)
-    edits.record(db, [Edit("tag_add", _id_of(db, photo), value=name) for photo in dict.fromkeys(photos)])
+    added = [Edit("tag_add", _id_of(db, photo), value=name) for photo in dict.fromkeys(photos)]
+    edits.record(db, added + _answers(db, tag_key(name), photos, was_right=True))
 
 
 def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
     """A synonym will do, unless the photo has a tag that is spelled just so."""
     key = tag_key(clean_text(name))
     word = find_word(key)
-    removals = []
+    removals, scored = [], {each.photo: each.name for each in personal.scores_of(db, photos) if each.tag == key}
     for photo, standing in tags.tags_of(db, photos).items():
         if tag := standing.get(key) or (word and standing.get(word.name)):
             removals.append(Edit("tag_remove", _id_of(db, photo), value=tag.name))
+        elif photo in scored:
+            removals.append(Edit("tag_remove", _id_of(db, photo), value=scored[photo]))
     if not removals:
         raise UsageError(f"{'none of these photos has' if len(photos) > 1 else 'that photo lacks'} the tag {name!r}")
-    edits.record(db, removals)
+    edits.record(db, removals + _answers(db, key, photos, was_right=False))
 
 
 def clock_edit(db: Database, camera: str, offset: timedelta, first: date | None, last: date | None) -> Edit:

@@ -14,8 +14,8 @@ from edge.catalog.venues import VenueIndex
 from edge.errors import EdgetagError, UnreadableError
 from edge.events import scoring
 from edge.events.clusterers import METHODS, clusterer_named
-from edge.events.scenes import MAX_SCENE_PHOTOS, Concepts, Example, Scene, evenly
-from edge.events.scoring import NO_LABEL, ClusterScore, LabelScore
+from edge.events.scenes import MAX_SCENE_PHOTOS, NO_LABEL, Concepts, Example, Scene, evenly, what_is_lacking
+from edge.events.scoring import ClusterScore, LabelScore
 from edge.events.timelapse import crosses_a_turn
 from edge.events.titles import hour_of
 from edge.pipeline.describing import MAX_SPOTS, concepts_for_labels
@@ -129,7 +129,7 @@ def evaluate(
     if not samples:
         raise EdgetagError("there are no photos to evaluate" + (f": {problems[0].cause}" if problems else ""))
     examples = _examples(db, venues, samples)
-    lacking = scoring.what_is_lacking(examples)
+    lacking = what_is_lacking(examples)
     classifiers = (
         [] if not examples else [scoring.score_untaught(examples)] if lacking else scoring.cross_validate(examples)
     )

@@ -4,9 +4,11 @@ What stays is a `forget` edit with the hash of their name. It goes to every devi
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
+from itertools import groupby
 from pathlib import Path
 
+from edge.capture.sidecars import Sidecars
 from edge.catalog import copies, edits, face_edits, faces, learned, observations, sightings
 from edge.catalog.database import Database
 from edge.catalog.face_edits import Said
@@ -18,6 +20,7 @@ from edge.storage import replace_file
 
 # Beside the catalog too, so that a backup from before brings nobody back.
 FORGOTTEN_FILE = "forgotten.txt"
+NOT_ERASED = "a forgotten person may still be in its sidecar"
 
 
 def person_called(db: Database, name: str) -> str:
@@ -66,6 +69,7 @@ def erase_forgotten(db: Database) -> None:
     for face in faces.of_photos(db, {each.photo for each in theirs}):
         if face[:2] in spots:
             faces.delete(db, face)
+            face_edits.delete_about(db, face.photo, face.box)  # such as an earlier spelling of the name
             erasures.append(
                 face_edits.edit_for(observations.stored(db, face.photo).id, Said("face_erase", face.box, None, None))
             )
@@ -77,20 +81,42 @@ def erase_forgotten(db: Database) -> None:
         db.mark_due(work)
 
 
-def erase_from_sidecars(db: Database) -> Iterator[Problem]:
+def without_forgotten(db: Database, content: bytes) -> bytes:
+    """A sidecar that we have never written to is not ours to change."""
+    from edge.media.sidecar import Sidecar
+
+    if not face_edits.forgotten(db) or b"edgetag" not in content.replace(b"\0", b""):
+        return content
+    return Sidecar(content).without_people(lambda name: not person_in_files(db, name)) or content
+
+
+def erase_from(db: Database, sidecars: Iterable[Path]) -> list[Problem]:
     """Whether or not `--xmp` is on now: we put the name there."""
-    from edge.capture.sidecars import xmp_beside
-    from edge.media.sidecar import Sidecar, read_sidecar
+    from edge.media.sidecar import read_sidecar
 
     def erase(path: Path) -> None:
         stored = read_sidecar(path)
-        is_ours = b"edgetag" in stored.replace(b"\0", b"")
-        content = Sidecar(stored).without_people(lambda name: not person_in_files(db, name)) if is_ours else None
-        if content and not replace_file(path, content, unless=lambda: read_sidecar(path) != stored):
+        content = without_forgotten(db, stored)
+        if content != stored and not replace_file(path, content, unless=lambda: read_sidecar(path) != stored):
             raise UnreadableError("another program is saving it")
 
-    for path in xmp_beside(copies.with_written_sidecars(db)):
+    problems = []
+    for path in sidecars:
         try:
             erase(path)
         except (UnreadableError, OSError) as error:
-            yield Problem(path, f"a forgotten person may still be in it: {getattr(error, 'strerror', error)}")
+            problems.append(Problem(path, f"{NOT_ERASED}: {getattr(error, 'strerror', error)}"))
+    return problems
+
+
+def erase_from_sidecars(db: Database) -> None:
+    """What cannot be reached now is read again by the next scan that finds it, and erased then."""
+    for folder, written in groupby(copies.with_written_sidecars(db), key=lambda path: path.parent):
+        names = Sidecars(path.name for path in folder.glob("*.[xX][mM][pP]"))
+        for photo in written:
+            problems = erase_from(db, [folder / name for name in names.xmp_of(photo.name)])
+            if not folder.is_dir() and copies.holds(db, photo):
+                problems = [Problem(folder, f"{NOT_ERASED}: the folder is not there; scan it when it is")]
+            if problems:
+                copies.set_failures(db, photo, problems)
+                copies.mark_unread(db, photo)

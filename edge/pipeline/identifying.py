@@ -12,13 +12,14 @@ from edge.catalog.database import Database
 from edge.catalog.face_edits import Said
 from edge.catalog.faces import Filed, Seen
 from edge.catalog.learned import FACE_ENGINE
-from edge.catalog.sightings import Sighting
+from edge.catalog.sightings import Sighting, Source
 from edge.people.engines import Known, build_engine, from_data, jury_of, key_of_name
 from edge.people.fusion import Jury, Match
 from edge.people.gallery import Floats, unpacked
 from edge.records import Box, FaceModel
 
 PAGE_PHOTOS = 500
+_SOURCES: dict[str, Source] = {"face": "user", "face_not": "not"}
 
 
 class _Court(NamedTuple):
@@ -49,22 +50,22 @@ def _number_at(box: Box, seen: Sequence[Seen]) -> int | None:
 
 
 def _stated(photo: int, seen: Sequence[Seen], filed: Sequence[Filed], said: Sequence[Said]) -> list[Sighting]:
-    """The latest word on a face counts, and a file's comes before anyone's."""
+    """The latest word on a face counts. A file's does where no person's is against it."""
     found: list[Sighting] = []
-    words = [(Said("face", box, person, name), True) for person, (name, box) in filed] + [
-        (each, False) for each in said
-    ]
-    for (kind, box, person, name), is_filed in words:
-        number = _number_at(box, seen)
-        here = [each for each in found if each.box.is_same_face(box) or (number is not None and each.number == number)]
-        outdated = [each for each in here if each.person == person or (kind != "face_not" and each.source != "not")]
+
+    def at(box: Box, number: int | None) -> list[Sighting]:
+        return [each for each in found if each.box.is_same_face(box) or (number is not None and each.number == number)]
+
+    for kind, box, person, name in said:
+        number, source = _number_at(box, seen), _SOURCES.get(kind)
+        outdated = [each for each in at(box, number) if each.person == person or "not" not in (source, each.source)]
         found = [each for each in found if each not in outdated]
-        if person and name:
-            found.append(
-                Sighting(
-                    photo, number, person, name, "not" if kind == "face_not" else "file" if is_filed else "user", box
-                )
-            )
+        found += [Sighting(photo, number, person, name, source, box)] if person and name and source else []
+    erased = [each.box for each in said if each.kind == "face_erase"]
+    for person, (name, box) in (each for each in filed if not any(map(each.region.box.is_same_face, erased))):
+        number = _number_at(box, seen)
+        if all(each.source == "not" and each.person != person for each in at(box, number)):
+            found.append(Sighting(photo, number, person, name, "file", box))
     return found
 
 

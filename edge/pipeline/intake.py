@@ -9,7 +9,7 @@ from edge.catalog.face_edits import Said
 from edge.catalog.faces import Filed
 from edge.media.keywords import as_keyword
 from edge.media.reading import READER_VERSION
-from edge.pipeline.forgetting import person_in_files
+from edge.pipeline.forgetting import erase_from, person_in_files
 from edge.pipeline.observer import Observation
 from edge.pipeline.reconciling import EMBEDDED, merge_time_and_place
 from edge.pipeline.timing import settle
@@ -72,6 +72,11 @@ def _take_faces(db: Database, key: int, copy: int, facts: Facts, sight: Sight | 
     if not facts.problems:
         filed = [Filed(person, each) for each in facts.regions if (person := person_in_files(db, each.name))]
         faces.set_regions(db, key, copy, filed)
+
+
+def _honour_deleted_faces(db: Database, key: int, facts: Facts) -> None:
+    if not facts.deleted_faces:
+        return
     ours = [each for each in sightings.of_photos(db, [key])[key] if each.source in ("user", "model")]
     struck = [each for each in ours if any(map(each.box.is_same_face, facts.deleted_faces))]
     denials = (Said("face_not", each.box, each.person, each.name) for each in struck)
@@ -102,7 +107,9 @@ def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
     if face_edits.switches(db).model:
         _take_faces(db, key, copy, facts, sight if leads or not faces.model_of(db, key) else None)
     observations.settle_device(db, key)
-    copies.set_failures(db, file.path, facts.problems)
+    _honour_deleted_faces(db, key, facts)
+    unerased = erase_from(db, file.xmp) if file.xmp and face_edits.forgotten(db) else []
+    copies.set_failures(db, file.path, [*facts.problems, *unerased])
     deleted_tags = _honour_deletions(db, key, facts, earlier)
     observations.note_change(db, key)
     return Entered(key, "update" if known_key else "new", facts.stamp.source == "mtime", deleted_tags)

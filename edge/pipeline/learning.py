@@ -11,7 +11,7 @@ from edge.errors import EdgetagError
 from edge.events.bayes import NaiveBayes
 from edge.events.classifiers import NAIVE_BAYES, Fitted, classifier_from, fit
 from edge.events.labels import LABELS, OTHER, PERIODS, span_of
-from edge.events.scenes import Classifier, Example, Lesson, Scene, lesson_of, verdict_of
+from edge.events.scenes import Classifier, Example, Lesson, Scene, lesson_of, verdict_of, what_is_lacking
 from edge.extras import need
 from edge.pipeline.naming import Setting, naming_of
 
@@ -28,11 +28,6 @@ class Reasons(NamedTuple):
     period: str | None
     near: list[str]  # categories of venue
     lessons: int  # events that people gave the likeliest label
-
-
-class Training(NamedTuple):
-    scores: "list[LabelScore]"
-    kept: str
 
 
 def lessons_in(db: Database) -> dict[str, Lesson]:
@@ -86,19 +81,19 @@ def relabel(db: Database) -> None:
             copies.mark_sidecars_due(db, queries.member_keys(db, event.key))
 
 
-def train(db: Database) -> Training:
-    need("training", "sklearn", "pycrfsuite")
-    from edge.events.scoring import cross_validate, what_is_lacking
-
+def choose_classifier(db: Database) -> "tuple[list[LabelScore], Fitted | None, str | None]":
+    """The scores and the best, fitted; or else why none could be tried."""
     examples = _examples(db)
     if lacking := what_is_lacking(examples):
-        raise EdgetagError(f"too few labelled events to train on: {lacking}. Each correction counts already.")
+        return [], None, f"too few labelled events: {lacking}. Each correction counts already"
+    try:
+        need("comparing event classifiers", "sklearn", "pycrfsuite")
+    except EdgetagError as error:
+        return [], None, str(error)
+    from edge.events.scoring import cross_validate
+
     scores = cross_validate(examples)
-    kept = max(scores[1:], key=lambda score: score.f1).classifier
-    fitted = fit(kept, examples)
-    with db.writing():
-        learned.put(db, EVENT_CLASSIFIER, fitted)
-    return Training(scores, kept)
+    return scores, fit(max(scores[1:], key=lambda score: score.f1).classifier, examples), None
 
 
 def reasons_for(db: Database, event: int) -> Reasons:

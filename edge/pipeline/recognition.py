@@ -12,7 +12,7 @@ from edge.events.neighbours import lenders, stand_in
 from edge.events.regroup import apply_edits
 from edge.events.stream import RULES
 from edge.events.trips import Waypoint, find_trips, trip_title
-from edge.pipeline import forgetting, learning, sharing
+from edge.pipeline import forgetting, learning, sharing, tutoring
 from edge.pipeline.describing import Describer
 from edge.pipeline.identifying import Identifier
 from edge.pipeline.reclustering import recluster
@@ -73,8 +73,7 @@ class Recogniser:
         if "sidecars" in db.due():
             with db.writing():
                 db.take_due("sidecars")
-                for problem in forgetting.erase_from_sidecars(db):
-                    copies.set_failures(db, problem.path, [problem])
+                forgetting.erase_from_sidecars(db)
         if "scrub" in db.due():
             db.scrub()
 
@@ -92,12 +91,15 @@ class Recogniser:
         if pending:
             describer = Describer(db, self.towns, self.venues, named_places.as_derived(db), learning.classifier_of(db))
             self._identifier.update([photo.key for photo in pending])
+            tutoring.tag_photos(db, [photo.key for photo in pending])
             copies.mark_sidecars_due(db, (photo.key for photo in pending))
             touched = recluster(db, pending, self._clusterer())
             while touched:
                 touched -= self._regroup(touched.pop(), describer)
 
     def _follow_up(self) -> None:
+        retagged = tutoring.tag_photos(self._db, None) if self._db.take_due("tags") else set()
+        self._db.mark_pending(retagged | (tutoring.update_trust(self._db) if self._db.take_due("trust") else set()))
         if self._db.take_due("lessons"):
             learning.take_lessons(self._db)
         if self._db.take_due("labels"):

@@ -12,6 +12,7 @@ from edge.catalog.database import Database
 from edge.catalog.face_edits import Said, Switches
 from edge.catalog.faces import Seen
 from edge.catalog.learned import FACE_ENGINE
+from edge.catalog.sightings import Sighting
 from edge.errors import UsageError
 from edge.people.engines import key_of_name
 from edge.people.extractors import KINDS
@@ -123,6 +124,18 @@ class People:
             self._say("face", person, name, [*chosen, *self._examples(person, chosen)])
         return self._person(name)
 
+    def rename(self, name: str, new_name: str) -> Person:
+        """To the name of someone else who is known, this makes the two one."""
+        new_name = checked_text(new_name, "name", MAX_TAG_CHARS)
+        with self._editing():
+            old, new = self._person(name), forgetting.person_called(self._db, new_name)
+            new_name = next((each.name for each in self.known() if each.id == new != old.id), new_name)
+            stated = [each for each in sightings.of_person(self._db, old.id) if each.source != "model"]
+            if not stated:
+                raise UsageError(f"{old.name} was named on another device; rename them there, or on the hub")
+            self._say("face", new, new_name, stated)
+        return self._person(new_name)
+
     def deny(self, name: str, *named: FaceName) -> None:
         """These faces are not that person, and nor are any that look more like them than like the person."""
         with self._editing():
@@ -136,13 +149,8 @@ class People:
                 ]
                 if not (found := [one for one in theirs if number in (None, one.number)]):
                     raise UsageError(f"{person.name} is not in {fspath(each)}")
-                erring += [
-                    face_edits.edit_for(
-                        observations.stored(self._db, key).id, Said("face_not", one.box, person.id, person.name)
-                    )
-                    for one in found
-                ]
-            edits.record(self._db, erring)
+                erring += found
+            self._say("face_not", person.id, person.name, erring)
 
     def forget(self, name: str) -> Person:
         """Erase their name and their faces here and, at the next sync, everywhere. This cannot be undone."""
@@ -161,10 +169,10 @@ class People:
             return Person(person, name, 0)
         raise UsageError(f"nobody here is called {name!r}; `edgetag people list` shows who is")
 
-    def _id_of(self, face: Seen) -> str:
+    def _id_of(self, face: Seen | Sighting) -> str:
         return observations.stored(self._db, face.photo).id
 
-    def _say(self, kind: EditKind, person: str, name: str, said_of: Sequence[Seen]) -> None:
+    def _say(self, kind: EditKind, person: str, name: str, said_of: Sequence[Seen | Sighting]) -> None:
         edits.record(
             self._db, [face_edits.edit_for(self._id_of(face), Said(kind, face.box, person, name)) for face in said_of]
         )
@@ -183,6 +191,8 @@ class People:
         for face in faces.of_photos(self._db, [key]):
             if number in (None, face.number):
                 return face
+        if any(each.kind == "face_erase" for each in face_edits.about(self._db, [key])[key]):
+            raise UsageError(f"{fspath(name)} has no such face; a forgotten person's was erased from it for good")
         raise UsageError(f"{fspath(name)} has no {'such face' if number else 'face that is large and sharp enough'}")
 
     def _examples(self, person: str, chosen: Sequence[Seen]) -> Iterator[Seen]:

@@ -17,6 +17,7 @@ from edge.catalog.database import Database
 from edge.media.formats import RAW_SUFFIXES, is_photo
 from edge.pipeline.intake import Entered, signature_of, take_in
 from edge.pipeline.observer import Observation, Observer
+from edge.pipeline.tutoring import tag_photos
 from edge.places.zones import Zones
 from edge.records import PhotoFile, Problem
 from edge.settings import Settings
@@ -118,6 +119,7 @@ class Scanner:
                     elif not self._stays_removed(result):
                         committed.photos.append(take_in(self._db, result, Zones(self._settings)))
                         committed.problems.extend(result.facts.problems)
+                tag_photos(self._db, [photo.key for photo in committed.photos])  # so that a watch reports them at once
         return committed
 
     def _retag(self) -> None:

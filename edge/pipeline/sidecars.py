@@ -15,6 +15,7 @@ from edge.media.formats import RAW_SUFFIXES
 from edge.media.reading import OpenPhoto, open_photo
 from edge.media.regions import Faces, Frame
 from edge.media.sidecar import Sidecar, read_sidecar
+from edge.pipeline.forgetting import without_forgotten
 from edge.pipeline.intake import signature_of
 from edge.records import PhotoFile, Problem, Region
 from edge.settings import Settings
@@ -115,7 +116,8 @@ class SidecarWriter:
         state = _state(target)
         if state and state not in file.signature.split():
             raise _ChangedMeanwhileError
-        sidecar = Sidecar(read_sidecar(target) if state else None)
+        stored = read_sidecar(target) if state else None
+        sidecar = Sidecar(stored)
         outdated = state and file.path.stat().st_ctime >= target.stat().st_ctime and sidecar.only_repeats_the_photo()
         photo = _opened(file) if outdated or named or sidecar.needs_embedded() else None
         faces = (
@@ -125,6 +127,9 @@ class SidecarWriter:
         )
         content = sidecar.renewed(ours, title, photo.embedded, faces) if photo and outdated else None
         content = content or sidecar.write(ours, title, photo.embedded if photo else None, faces)
+        content = content and without_forgotten(self._db, content)  # the photo's own regions may name them
+        if content == stored:
+            return None
         if content and not self._dry_run:
             if state and not os.access(target, os.W_OK):
                 raise UnreadableError("it is read-only")

@@ -64,6 +64,7 @@ class DeviceReplica:
             return
         if record["kind"] == "learned":
             learned.put(db, record["name"], checked_knowledge(record["name"], record["content"]), from_hub=True)
+            self._on_change(record["content"] is not None)
             return
         offered = payloads.edit_from(record)
         if offered.edit.kind == "faces":

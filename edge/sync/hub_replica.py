@@ -12,7 +12,7 @@ from edge.errors import RejectedError
 from edge.pipeline import adoption, sharing, timing
 from edge.pipeline.recognition import Recogniser
 from edge.places.zones import Zones
-from edge.records import FACE_KINDS, NOT_ON_PHOTOS, TAG_KINDS, Edit
+from edge.records import NOT_ON_PHOTOS, OF_ONE_PHOTO, Edit
 from edge.sync import payloads
 from edge.sync.payloads import Record
 from edge.sync.wire import to_json
@@ -66,7 +66,7 @@ class HubReplica:
             return payloads.edit_record(stored) if stored.sender == self.peer else None
         own_ids = {anchor: self._own_id(anchor) for anchor in _anchors(stored.edit)}
         near: dict[str, str | None] = {}
-        for anchor in () if stored.edit.kind in (*TAG_KINDS, *FACE_KINDS) else own_ids:
+        for anchor in () if stored.edit.kind in OF_ONE_PHOTO else own_ids:
             near |= {} if own_ids[anchor] else stand_ins.of_anchor(self._db, anchor, self.peer)
         if not (near or any(own_ids.values()) or stored.edit.kind in NOT_ON_PHOTOS):
             return None

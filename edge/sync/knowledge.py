@@ -1,16 +1,20 @@
 """Checking what the hub says that it has learned. It is only ever numbers and names."""
 
 import re
+from base64 import b64decode
 from typing import Any
 
-from edge.catalog.learned import EVENT_CLASSIFIER, FACE_ENGINE, LESSON
+from edge.catalog.learned import EVENT_CLASSIFIER, FACE_ENGINE, LESSON, TAUGHT_TAG, TOPICS, TRACING
 from edge.errors import RejectedError
 from edge.events.classifiers import BAGGED, CRF, MAX_GROUPS, METHODS
 from edge.events.crf import MAX_STATE_WEIGHTS
 from edge.events.scenes import LESSON_PHOTOS, MAX_LESSON_CONCEPTS
 from edge.people.engines import MAX_SHARED_PEOPLE, MAX_TEMPLATE_BYTES, from_data
 from edge.people.extractors import MAX_AXES
+from edge.personal import topics, trust
+from edge.personal.teaching import MAX_LIFTS
 from edge.pipeline.editing import MAX_TAG_CHARS
+from edge.pipeline.tutoring import MAX_EMBEDDING_VALUES
 from edge.records import VENUE_CATEGORIES
 from edge.sync.payloads import person_id
 from edge.sync.shapes import Shape, fields, list_of, mapping, number, one_of, optional, row, text, whole
@@ -62,7 +66,57 @@ def _face_engine(value: Any) -> Any:
     return checked
 
 
+def _weights(value: Any) -> Any:
+    if not b64decode(text(4 * MAX_EMBEDDING_VALUES)(value), validate=True):
+        raise ValueError("must not be empty")
+    return value
+
+
+_TAUGHT_TAG = fields(
+    name=_label,
+    model=text(200),
+    weights=_weights,
+    scale=number(0, 1e9),
+    bias=number(-1e9, 1e9),
+    lifts=mapping(text(1000), number(0, 1), MAX_LIFTS),
+)
+_four = list_of(number(1e-4, 1 - 1e-4), 4, 4)
+
+
+def _tracing(value: Any) -> Any:
+    levels = list_of(row(*[list_of(_four, 1, trust.MAX_GROUPS)] * 2), 1, trust.MAX_GROUPS)(value)
+    if any(len(centres) != len(parameters) for centres, parameters in levels):
+        raise ValueError("each centre must have its parameters")
+    return levels
+
+
+def _topics(value: Any) -> Any:
+    names = fields(
+        words=list_of(text(1000), 1, topics.MAX_WORDS),
+        tags=list_of(_label, 1, topics.MAX_TAGS),
+        members=list_of(text(64), 1, _MAX_LABELS),
+        shares=list_of(number(1e-9, 1), 1, topics.MAX_COMPONENTS),
+    )(value)
+
+    def table(key: str, columns: int) -> Shape:
+        return list_of(
+            list_of(row(whole(0, len(names[key]) - 1), whole(0, 2**31)), 0, topics.MAX_ENTRIES), columns, columns
+        )
+
+    components, members, views = len(names["shares"]), len(names["members"]), topics.PERSPECTIVES
+    return names | fields(
+        component_words=table("words", components),
+        component_tags=table("tags", components),
+        perspective_tags=table("tags", views),
+        habits=table("tags", members),
+        member_perspectives=list_of(list_of(whole(0, 2**31), views, views), members, members),
+    )(value)
+
+
 _SHAPES = {
+    f"{TAUGHT_TAG}.+": _TAUGHT_TAG,
+    TOPICS: _topics,
+    TRACING: _tracing,
     rf"{FACE_ENGINE}\w+ \w+": _face_engine,
     rf"{LESSON}\d{{1,16}} [A-Za-z0-9.]+ \d{{1,16}}": _LESSON,
     EVENT_CLASSIFIER: _classifier,

@@ -135,6 +135,7 @@ _EDIT = fields(
 _VALUES: dict[str, Shape] = {
     "clock": _clock_offset,
     "place": optional(_place),
+    "answer": row(text(2 * MAX_TAG_CHARS), flag),
     "face": _named_box,
     "face_not": _named_box,
     "face_erase": row(optional(one_of()), optional(one_of()), *[_share] * 4),

@@ -11,8 +11,9 @@ import pytest
 from edge import bagging
 from edge.events import bayes, crf, offline, stream
 from edge.events.classifiers import METHODS, classifier_from, fit, lessons_of
-from edge.events.scenes import Example, Scene, verdict_of
-from edge.events.scoring import cross_validate, score_clusters, score_labels, what_is_lacking
+from edge.events.scenes import Example, Scene, verdict_of, what_is_lacking
+from edge.events.scoring import cross_validate, score_clusters, score_labels
+from edge.personal import tracing
 from edge.sync.knowledge import checked_knowledge
 from tests.events.test_labels import FOOD, TYPICAL
 
@@ -94,7 +95,7 @@ def test_the_scores_are_the_textbooks():
     assert score[2:] == (0.5, 0.75, 0.5, 0.5833, {"a": {"a": 1, "none": 1}, "b": {"a": 1, "b": 1}})
 
 
-@pytest.mark.parametrize("module", [bagging, bayes, offline, stream])
+@pytest.mark.parametrize("module", [bagging, bayes, offline, stream, tracing])
 def test_the_examples_in_docstrings_run(module):
     failed, tried = doctest.testmod(module)
     assert tried and not failed

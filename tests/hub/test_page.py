@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.people_support import switch_on, with_faces
 from tests.pipeline.test_clock_advice import with_a_phone
 from tests.pipeline.test_places import event_at
+from tests.pipeline.test_teaching import archive
 from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, grouping, unavailable, write_photo
 from tools.browser import chromium, find_chromium
 from tools.sample_day import xmp_packet
@@ -172,3 +173,20 @@ def test_a_group_is_named_once_corrected_and_forgotten(open_page, own_home):
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("Forgotten")
     assert hub.people.known() == []
+
+
+def test_a_tag_is_taught_reviewed_with_one_key_and_suggested(open_page, own_home):
+    page, hub = open_page(), own_home.hub
+    foxes = archive(hub)
+    hub.add_tag(HOSTILE, *foxes[:5])
+    page.get_by_role("link", name="Review").click()
+    page.get_by_role("button", name="Learn from").click()
+    expect(page.locator("#toast")).to_contain_text("Learned")
+    hub.remove_tag(HOSTILE, foxes[5])
+    page.goto(page.url.replace("review", f"photos/{foxes[6]}"))
+    expect(page.locator(".suggestions")).to_contain_text(HOSTILE)
+    page.get_by_role("link", name="Review").click()
+    expect(page.locator("h1")).to_have_text(f"Does this show {HOSTILE}?")
+    page.keyboard.press("y")
+    expect(page.locator("#toast")).to_contain_text("Noted")
+    assert len(list(hub.photos(HOSTILE))) == 14

@@ -1,6 +1,7 @@
 """Naming faces in one catalog, and in its sidecars."""
 
 import json
+import shutil
 
 import pytest
 from PIL import Image
@@ -78,6 +79,16 @@ def test_the_latest_name_counts_and_nobody_is_in_a_photo_twice(simulated):
     assert simulated.rename_event(both, "Ours").title == "Ours"
 
 
+def test_renaming_merges_and_forgetting_takes_the_old_spelling_too(simulated, home):
+    first, _, other = enter(simulated, with_faces(0, 1), with_faces(1, 1), with_faces(2, 2))
+    simulated.people.name("Wilhelmnia", first)
+    simulated.people.name("Mina", other)
+    assert simulated.people.rename("Wilhelmnia", "mina")[1:] == ("Mina", 3)
+    assert simulated.people.rename("Mina", "MINA").name == "MINA"
+    simulated.people.forget("Mina")
+    assert files_holding(b"Wilhelmnia", home) == []
+
+
 def test_vectors_of_two_models_are_never_compared(simulated):
     other = FaceModel("1" * 12, 0.1, 0.1)
     first, _ = enter(simulated, with_faces(0, 1), with_faces(1, 1, model=other))
@@ -104,9 +115,10 @@ def test_forgetting_leaves_no_trace_cannot_be_undone_and_frees_the_name(simulate
         assert files_holding(trace, home) == []
     enter(simulated, *photos[:5])
     assert set(people_in(simulated)) == {("Bo",)} and simulated.people.groups() == []
-    assert [edit.kind for edit in simulated.undo()][:1] == ["face"] and simulated.people.known() == []
+    with pytest.raises(EdgetagError, match="cannot be undone"):
+        simulated.undo()
     simulated.people.name("Wilhelmina", *enter(simulated, with_faces(400, 3)))
-    assert [person.name for person in simulated.people.known()] == ["Wilhelmina"]
+    assert [person[1:] for person in simulated.people.known()] == [("Bo", 300), ("Wilhelmina", 1)]
 
 
 def test_regions_are_right_in_all_eight_orientations_and_read_back_as_theirs(faced, folder, portraits):
@@ -169,6 +181,37 @@ def test_a_region_of_ours_that_is_deleted_or_renamed_elsewhere_stays_so(faced, f
     faced.scan(folder, xmp=True)
     names = [[each["Name"] for each in regions_in(f"{path}.xmp")["RegionList"]] for path in (first, second, third)]
     assert names[::2] == [["Ann"], ["Her twin"]] and "Ann" not in names[1]
+    sidecar = folder / f"{first.name}.xmp"
+    sidecar.write_text(sidecar.read_text().replace(">Ann<", ">Anne<"))
+    faced.scan(folder, xmp=True)
+    assert faced.photo(first).people == ("Anne",)
+
+
+def test_a_note_on_a_region_of_ours_outlasts_naming_another_face(faced, folder, data):
+    path = shutil.copy(data / "faces/boxes/images/2008_001009.jpg", folder)
+    faced.scan(folder)
+    faced.people.name("Ann", path)
+    faced.scan(folder, xmp=True)
+    exiftool("-RegionDescription=mine", f"{path}.xmp")
+    faced.people.name("Bo", f"{path}:1")
+    faced.scan(folder, xmp=True)
+    assert [each.get("Description") for each in regions_in(f"{path}.xmp")["RegionList"]] == ["mine", None]
+
+
+def test_sidecars_that_were_away_or_are_made_later_lose_the_name_too(faced, folder, data, tmp_path):
+    shutil.copy(data / "formats/jpeg/portrait.jpg", folder)
+    faced.scan(folder, xmp=True)
+    away = folder.rename(tmp_path / "away")
+    faced.people.forget("Marie Curie")
+    assert "may still be" in faced.status().failures[0].cause
+    shutil.copy(away.rename(folder) / "portrait.jpg", folder / "again.jpg")
+    faced.scan(folder)
+    assert faced.status().failures == [] and len(regions_in(folder / "portrait.jpg.xmp")["RegionList"]) == 1
+    faced.scan(folder, xmp=True)
+    assert [each["Name"] for each in regions_in(folder / "again.jpg.xmp")["RegionList"]] == ["Pierre Curie"]
+    assert faced.scan(folder, xmp=True).sidecars == []
+    faced.remove_xmp(folder)
+    assert list(folder.glob("*.xmp")) == []
 
 
 def test_forgetting_clears_sidecars_and_a_name_inside_a_photo_does_not_return(faced, folder, portraits, home):

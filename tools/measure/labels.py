@@ -11,8 +11,8 @@ from edge import Engine
 from edge.catalog.venues import read_copy
 from edge.events.bayes import NaiveBayes
 from edge.events.labels import MEAL, MEAL_HOURS, span_of
-from edge.events.scenes import Concepts, Example, Scene, lesson_of, verdict_of
-from edge.events.scoring import NO_LABEL, cross_validate, score_labels
+from edge.events.scenes import NO_LABEL, Concepts, Example, Scene, lesson_of, verdict_of
+from edge.events.scoring import cross_validate, score_labels
 from edge.places.venues import surroundings_of
 from edge.records import tag_key
 from tools.datasets import is_test_photo, parser_with_data, pixels_of

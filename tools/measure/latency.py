@@ -27,7 +27,7 @@ PHOTOS_AN_EVENT = 20
 START_S = to_seconds(datetime(2015, 1, 1))
 
 
-def _fill(engine: Engine, template: Path, count: int) -> None:
+def fill(engine: Engine, template: Path, count: int) -> None:
     """Simulated photos: one real observation, repeated under other ids, times and paths."""
     real = engine._observer.observe(PhotoFile(template, ""), lambda _: False)
     assert isinstance(real, Observation)
@@ -59,7 +59,7 @@ def adding_one(scratch: Path) -> None:
     picture.save(template)
     engines = [Engine(scratch / f"catalog-{size}") for size in CATALOG_SIZES]
     for engine, size in zip(engines, CATALOG_SIZES, strict=True):
-        _fill(engine, template, size)
+        fill(engine, template, size)
     times: list[list[float]] = [[] for _ in engines]
     for number in range(40):
         for engine, size, taken in zip(engines, CATALOG_SIZES, times, strict=True):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -12,6 +13,7 @@ from edge.engine import Engine
 from edge.hub.web import views
 from edge.hub.web.site import site_of
 from edge.hub.web.wording import suggestion_key
+from edge.pipeline.reviewing import Question
 from edge.records import Event, tag_key
 
 ID_PATTERN = "[0-9a-f]{32}"
@@ -48,6 +50,7 @@ EVENT_ACTIONS: dict[str, Action] = {
 }
 FACE_ACTIONS: dict[str, Action] = {
     "name": lambda engine, _, form: engine.people.name(form.get("name", ""), _face_in(form)),
+    "rename": lambda engine, _, form: engine.people.rename(form.get("name", ""), form.get("new", "")),
     "not": lambda engine, _, form: engine.people.deny(form.get("name", ""), _face_in(form)),
 }
 PHOTO_ACTIONS: dict[str, Action] = {
@@ -64,7 +67,15 @@ def _correct_clock(engine: Engine, _: str, form: Form) -> None:
     engine.apply_clock_offsets(chosen)
 
 
+def _answer(engine: Engine, _: str, form: Form) -> None:
+    question = Question(
+        "label" if form.get("kind") == "label" else "tag", form.get("name", ""), _id_in(form, "photo"), 0
+    )
+    engine.answer(question, form.get("answer") == "yes")
+
+
 _ACTIONS: dict[str, dict[str, Action]] = {
+    "review": {"answer": _answer, "train": lambda engine, _, form: engine.train()},
     "events": EVENT_ACTIONS,
     "photos": PHOTO_ACTIONS,
     "people": FACE_ACTIONS,
@@ -91,7 +102,9 @@ def edit(request: Request) -> Response:
             return RedirectResponse(f"{page}?done=undo", 303)
         actions[name](engine, request.path_params.get("id", ""), request.state.form)
         with site.reading() as db:
-            return RedirectResponse(f"{page}?done={name}&edit={edits.last_own_counter(db)}", 303)
+            edit = None if name == "train" else edits.last_own_counter(db)
+    query = {"done": name, "edit": edit, "skip": request.state.form.get("skip")}
+    return RedirectResponse(f"{page}?{urlencode({key: value for key, value in query.items() if value})}", 303)
 
 
 def forget(request: Request) -> Response:

@@ -56,6 +56,8 @@ def build_app(site: Site) -> Starlette:
         Route("/devices", actions.invite, methods=["POST"]),
         Route("/clocks", views.clocks_page),
         Route("/clocks/{action}", actions.edit, methods=["POST"]),
+        Route("/review", views.review_page),
+        Route("/review/{action}", actions.edit, methods=["POST"]),
         Route("/live", views.live),
         Route("/login", views.login),
         Route("/logout", actions.log_out, methods=["POST"]),

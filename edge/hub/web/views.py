@@ -19,11 +19,14 @@ from edge.hub.web.people_views import faces_in
 from edge.hub.web.site import page_number, photo_key, site_of
 from edge.media.formats import SNIFF_BYTES, sniff
 from edge.pipeline.learning import reasons_for
+from edge.pipeline.reviewing import questions
+from edge.pipeline.suggesting import suggest
 from edge.records import Photo
 from edge.sync.household import STRANGERS, device_id
 
 EVENTS_A_PAGE = 30
 PHOTOS_A_PAGE = 120
+SUGGESTIONS = 6
 NEIGHBOURS = 3  # on each side, to offer for a merge
 LIVE_POLL_S = 0.1
 
@@ -98,11 +101,14 @@ def photo_page(request: Request) -> Response:
         photo, event = next(queries.photos(db, [key])), timeline.event_of(db, key)
         [whole] = queries.events(db, [event]) if event else [None]
         devices, faces = pages.devices_with(db, key), faces_in(db, key)
+        suggestions = suggest(db, key, None, SUGGESTIONS)
     ids = (None, *(whole.photos if whole else [photo.id]), None)
     at = ids.index(photo.id)
     around: dict[str, Any] = {"previous": ids[at - 1], "next": ids[at + 1], "position": at}
     around["has_original"] = _original(photo) is not None
-    return site.page(request, "photo.html", photo=photo, event=whole, devices=devices, faces=faces, **around)
+    return site.page(
+        request, "photo.html", photo=photo, event=whole, devices=devices, faces=faces, suggestions=suggestions, **around
+    )
 
 
 def thumbnail(request: Request) -> Response:
@@ -132,6 +138,17 @@ def devices_page(request: Request, link: str | None = None) -> Response:
         strangers = log.peer(db, STRANGERS).rejected
     troubles = {"Sync": site.courier.trouble, "Home Assistant": site.announcer and site.announcer.trouble}
     return site.page(request, "devices.html", devices=devices, strangers=strangers, troubles=troubles, link=link)
+
+
+def review_page(request: Request) -> Response:
+    site, text = site_of(request), request.query_params.get("skip", "")
+    skipped = int(text) if re.fullmatch(r"[0-9]{1,3}", text) else 0
+    with site.reading() as db:
+        question = next(iter(questions(db, skipped + 1)[skipped:]), None)
+        pictures = [question.photo] if question else []
+        if question and question.kind == "label":
+            pictures = list(queries.event_outlines(db, [queries.find_event(db, question.photo)])[0].event.covers)
+    return site.page(request, "review.html", question=question, pictures=pictures, skipped=skipped)
 
 
 def clocks_page(request: Request) -> Response:

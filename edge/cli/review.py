@@ -1,0 +1,82 @@
+"""`edgetag review`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli.options import Home, Json, engine_of, wants_json
+from edge.cli.output import note, print_json, printable
+from edge.wording import counted
+
+if TYPE_CHECKING:
+    from edge.engine import Engine
+    from edge.pipeline.reviewing import Question
+
+_PICTURE_COLUMNS = 56
+
+
+def _draw(jpeg: bytes | None) -> None:
+    """Two pixels to a character, which any colour terminal can show."""
+    import io
+
+    from PIL import Image
+    from rich.console import Console
+    from rich.text import Text
+
+    if jpeg and sys.stdout.isatty():
+        picture = Image.open(io.BytesIO(jpeg)).convert("RGB")
+        picture.thumbnail((_PICTURE_COLUMNS, 40))
+        for y in range(0, picture.height - 1, 2):
+            styles = (
+                f"rgb{picture.getpixel((x, y))} on rgb{picture.getpixel((x, y + 1))}".replace(", ", ",")
+                for x in range(picture.width)
+            )
+            Console().print(
+                Text.assemble(*(("\N{UPPER HALF BLOCK}", style) for style in styles)), crop=True, no_wrap=True
+            )
+
+
+def _key() -> str:
+    """One key at a terminal, else the first letter of a line. The end of the input quits."""
+    while True:
+        typed = typer.getchar() if sys.stdin.isatty() else (sys.stdin.readline() or "q").strip()[:1]
+        if typed.lower() in ("y", "n", "s", "q"):
+            return typed.lower()
+
+
+def _worded(engine: "Engine", question: "Question") -> str:
+    if question.kind == "tag":
+        return f"{engine.photo(question.photo).path}: does it show {question.name}?"
+    event = engine.event(question.photo)
+    return f"{event.start:%Y-%m-%d %H:%M}, {counted(len(event.photos), 'photo')}: was this {question.name}?"
+
+
+def _ask(engine: "Engine", limit: int) -> int:
+    answered = 0
+    for question in engine.questions(limit):
+        _draw(engine.thumbnail(question.photo))
+        print(printable(f"{_worded(engine, question)} [y]es [n]o [s]kip [q]uit"), flush=True)
+        if (key := _key()) == "q":
+            break
+        if key != "s":
+            engine.answer(question, key == "y")
+            answered += 1
+    return answered
+
+
+def review(
+    context: typer.Context,
+    limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many questions.")] = 10,
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Answer the few questions that would teach the most, with one key each."""
+    engine = engine_of(context)
+    if wants_json(context):
+        print_json(question._asdict() for question in engine.questions(limit))
+    elif not engine.questions(1):
+        note("Nothing to ask.")
+    elif answered := _ask(engine, limit):
+        engine.train(only_tags=True)
+        note(f"Learned from {counted(answered, 'answer')}.")

@@ -1,0 +1,35 @@
+"""Which questions are worth a person's time."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+_DOUBT_SCORE, _DOUBT_WIDTH = 0.95, 0.25
+_REPEAT_SHARE = 0.8  # of its worth, for each question already chosen about the same tag or label
+
+
+class Candidate(NamedTuple):
+    worth: float
+    skill: str
+    occasion: Hashable  # its event: one answer there speaks for the rest
+    key: int
+
+
+def worth_of_tag(score: float, trusted: bool) -> float:
+    """Most at the edge of being applied, where an answer moves the most photos. A tag that has lost its trust can win
+    it back only on photos that it is sure of, so those come first."""
+    return 1 / (1 + ((score - _DOUBT_SCORE) / _DOUBT_WIDTH) ** 2) if trusted or score < 1 else 1.5
+
+
+def worth_of_label(confidence: float, photos: int, trusted: bool) -> float:
+    return (2 * (1 - confidence) + (0 if trusted else 0.5)) * min(1, photos / 5) * 0.8
+
+
+def most_useful(candidates: Iterable[Candidate], limit: int) -> list[Candidate]:
+    asked, occasions, ranked = Counter[str](), set[Hashable](), list[tuple[float, int, Candidate]]()
+    for each in sorted(candidates, key=lambda each: (-each.worth, each.skill, each.key)):
+        is_repeat = (each.skill, each.occasion) in occasions
+        ranked.append((-each.worth * _REPEAT_SHARE ** asked[each.skill] * (0.1 if is_repeat else 1), len(ranked), each))
+        asked[each.skill] += not is_repeat
+        occasions.add((each.skill, each.occasion))
+    return [each for _, _, each in sorted(ranked)[:limit]]

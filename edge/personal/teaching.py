@@ -1,0 +1,136 @@
+"""Learning a rare tag from a few examples, among photos that are merely not known to have it.
+
+1. Embeddings are whitened a little by the catalog's own spread, so that what all its photos share counts for less.
+2. The photos most like the examples join them, with less weight.
+3. Each of several ridge regressions sets those against as many other photos, one from each k-means cluster, and against
+   all from which the tag was removed. Their mean is one vector.
+4. A score of 1 is set well clear of the other photos, and most of the way to the examples.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Rows = NDArray[np.intp]
+
+CONFIDENT, SUGGESTED, WORTH_ASKING = 1.0, 0.85, 0.6  # scores
+MAX_LIFTS = 3
+
+_SHRINKAGE = 50
+_CLUSTERS = 32
+_MEMBERS = 16
+_MAX_SUBSET = 64
+_RIDGE = 0.05
+_LIKELY_PHOTOS = (10, 20)
+_LIKELY_SHARE = 0.35  # of the way from an ordinary photo to the examples
+_LIKELY_WEIGHT = 10  # of them all, in examples
+_SURE_SHARE, _SURE_SPREADS = 0.72, 9
+_LIFT = 0.08
+
+
+def unit(vectors: NDArray[np.int8] | Floats) -> Floats:
+    rows = vectors.astype(np.float32)
+    return np.asarray(rows / np.maximum(np.sqrt(np.einsum("...i,...i", rows, rows)), 1e-9)[..., None])
+
+
+def chance_of(score: float) -> float:
+    return round(float(1 / (1 + np.exp(-8 * (max(score, -9) - SUGGESTED)))), 2)
+
+
+class Rule(NamedTuple):
+    """A photo's score is its unit embedding times `weights`, plus `bias`."""
+
+    weights: Floats
+    bias: float
+
+
+def _clusters(points: Floats, random: np.random.Generator) -> list[Rows]:
+    centres = random.permutation(points)[:_CLUSTERS]
+    for _ in range(6):
+        nearest = (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
+        members = [np.flatnonzero(nearest == each) for each in sorted(set(nearest.tolist()))]
+        centres = np.array([points[rows].mean(axis=0) for rows in members])
+    return members
+
+
+class Pool:
+    """A sample of the catalog, examples included."""
+
+    def __init__(self, vectors: Floats) -> None:
+        self._mean = vectors.mean(axis=0)
+        centred = vectors - self._mean
+        spreads, axes = np.linalg.eigh(centred.T @ centred)
+        self._whitening = axes / np.sqrt(spreads / (spreads.mean() + 1e-12) + _SHRINKAGE)
+        self._points = centred @ self._whitening
+        self._clusters = _clusters(self._points, np.random.default_rng(0))
+
+    def _with_likely(self, examples: Rows, unknown: NDArray[np.bool_]) -> tuple[Rows, Floats, NDArray[np.bool_]]:
+        """The positives, their weights, and which photos may serve as negatives."""
+        rows, weights = examples, np.ones(len(examples), np.float32)
+        for limit in _LIKELY_PHOTOS:
+            scores = self._points @ (weights @ self._points[rows])
+            floor = np.median(scores) + _LIKELY_SHARE * (scores[examples].mean() - np.median(scores))
+            likely = np.array(
+                [at for at in np.argsort(-scores * unknown)[:limit] if unknown[at] and scores[at] > floor], int
+            )
+            share = min(0.6, _LIKELY_WEIGHT / 1.5 / max(len(likely), 1))
+            rows, weights = (
+                np.append(examples, likely),
+                np.repeat(np.array([1, share], "f4"), [len(examples), len(likely)]),
+            )
+        return rows, weights, scores <= floor
+
+    def _member(self, positives: Rows, weights: Floats, negatives: Rows, denied: Rows) -> Floats:
+        rows = np.concatenate([positives, negatives, denied])
+        roots = np.sqrt(np.concatenate([weights, np.full(len(negatives), weights.mean()), np.full(len(denied), 2)]))
+        points = self._points[rows] * roots[:, None]
+        gram = points @ points.T
+        gram += (_RIDGE * np.trace(gram) / len(rows) * 16 + 1e-12) * np.eye(len(rows))
+        return np.asarray(np.linalg.solve(gram, roots * (np.arange(len(rows)) < len(positives))) @ points, np.float32)
+
+    def learn(self, examples: Rows, denied: Rows) -> Rule:
+        random, unknown = np.random.default_rng(0), np.ones(len(self._points), bool)
+        unknown[examples] = unknown[denied] = False
+        if len(denied):  # a photo more like those than like the examples is no likely example
+            unknown &= (self._points @ self._points[denied].mean(axis=0)) < (
+                self._points @ self._points[examples].mean(axis=0)
+            )
+        positives, weights, ordinary = self._with_likely(examples, unknown)
+        clusters = [rows for each in self._clusters if len(rows := each[ordinary[each]])]
+        members = []
+        for _ in range(_MEMBERS):
+            drawn = random.permutation(len(positives))[:_MAX_SUBSET]
+            turns = np.resize(random.permutation(len(clusters)), len(drawn) if clusters else 0)
+            negatives = np.array([random.choice(clusters[at]) for at in turns], int)
+            members.append(
+                self._member(positives[drawn], weights[drawn], negatives, random.permutation(denied)[:_MAX_SUBSET])
+            )
+        direction = np.mean(members, axis=0)
+        scores = self._points @ direction
+        low, usual = np.percentile(scores[ordinary] if ordinary.any() else [0], [16, 50])
+        bar = self._bar(scores - usual, examples, denied, usual - low)
+        scaled = np.asarray(self._whitening @ direction / bar, np.float32)
+        return Rule(scaled, float(-self._mean @ scaled - usual / bar))
+
+    def _bar(self, scores: Floats, examples: Rows, denied: Rows, spread: float) -> float:
+        typical = float(scores[examples].mean())
+        # The fewer the photos, the fewer pass by chance.
+        share, spreads = min(_SURE_SHARE, 0.5 + len(scores) / 2000), min(_SURE_SPREADS, 3 + len(scores) / 20)
+        return max(share * typical, spreads * spread, float(scores[denied].max(initial=0)) * 1.05, 1e-6)
+
+
+def correlations(examples: Sequence[Collection[str]], pool: Sequence[Collection[str]]) -> dict[str, float]:
+    """The other tags that come with this one and are rare without it, each with what it adds to a weak score."""
+    here, anywhere = (Counter(tag for photo in photos for tag in photo) for photos in (examples, pool))
+    excess = {tag: count / len(examples) - 2 * anywhere[tag] / len(pool) for tag, count in here.items()}
+    best = sorted(excess, key=lambda tag: (-excess[tag], tag))[:MAX_LIFTS]
+    return {tag: round(_LIFT * excess[tag], 3) for tag in best if excess[tag] >= 0.4}
+
+
+def lifted(scores: Floats, lifts: Floats) -> Floats:
+    """Company can make a photo worth suggesting, but never sure: another fox is not our fox."""
+    return np.asarray(np.maximum(scores, np.minimum(scores + lifts, CONFIDENT - 0.01)))

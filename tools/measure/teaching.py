@@ -1,0 +1,148 @@
+"""Tags taught from five examples, the time to retag a large catalog, and a simulated owner answering questions."""
+
+import tempfile
+from base64 import b64encode
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, f1_score
+
+from edge import Engine
+from edge.catalog import learned
+from edge.personal.questions import Candidate, most_useful, worth_of_tag
+from edge.personal.teaching import CONFIDENT, WORTH_ASKING, Floats, Pool, unit
+from edge.pipeline.tutoring import tag_photos
+from edge.vision.graph import quantize_rows
+from edge.vision.tagger import vector_of
+from tools.datasets import parser_with_data, pixels_of, rows_of
+from tools.measure.latency import fill
+from tools.measure.speed import seconds_of
+
+Truth = NDArray[np.bool_]  # by class, then by photo
+
+SETS = ("nuswide", "sun-scenes", "food25", "coco", "wider")
+EXAMPLES = 5
+DRAWS = 3
+MIN_CLASS_PHOTOS = 15
+ROUNDS, QUESTIONS_A_ROUND = 12, 25
+NONE = np.array([], int)
+
+
+def embedded(engine: Engine, folder: Path) -> tuple[Floats, Truth]:
+    """Only the ImageNet network's embedding is used. The tag head, which was fitted on these sets, plays no part."""
+    pairs = {(row.get("file") or row["photo"], row["label"]) for row in rows_of(folder / "labels.csv")}
+    files, classes = (sorted(set(column)) for column in zip(*pairs, strict=True))
+    truth = np.array([[(file, name) in pairs for file in files] for name in classes])
+    vectors = [vector_of(engine._observer._embed(pixels_of(folder / file))) for file in files]
+    return unit(np.array(vectors)), truth[truth.sum(axis=1) >= MIN_CLASS_PHOTOS]
+
+
+def few_shot(vectors: Floats, truth: Truth, random: np.random.Generator) -> NDArray[np.float64]:
+    """Mean average precision, ours and logistic regression's; then right, applied and wanted tags."""
+    pool, ours, plain, counts = Pool(vectors), [], [], np.zeros(3)
+    for draw, has in ((draw, has) for draw in range(DRAWS) for has in truth):
+        examples = random.choice(np.flatnonzero(has), EXAMPLES, replace=False)
+        (weights, bias), rest = pool.learn(examples, NONE), ~np.isin(range(len(has)), examples)
+        scores = (vectors @ weights + bias)[rest]
+        ours.append(average_precision_score(has[rest], scores))
+        counts += np.sum([has[rest] & (scores >= CONFIDENT), scores >= CONFIDENT, has[rest]], axis=1)
+        if not draw:
+            regression = LogisticRegression(C=10, class_weight="balanced").fit(vectors, ~rest)
+            plain.append(average_precision_score(has[rest], regression.decision_function(vectors[rest])))
+    return np.array([np.mean(ours), np.mean(plain), *counts])
+
+
+def reviewed(vectors: Floats, truth: Truth, random: np.random.Generator, *, at_random: bool) -> list[float]:
+    """The F1 of all that is tagged, after each round. The random owner is asked about the same candidates."""
+    pool, known, history = Pool(vectors), np.zeros_like(truth), []
+    for has, answered in zip(truth, known, strict=True):
+        answered[np.flatnonzero(has)[:EXAMPLES]] = True
+    for _ in range(ROUNDS + 1):
+        rules = (
+            pool.learn(np.flatnonzero(has & seen), np.flatnonzero(~has & seen))
+            for has, seen in zip(truth, known, strict=True)
+        )
+        scores = np.array([vectors @ weights + bias for weights, bias in rules])
+        history.append(float(f1_score(truth.ravel(), np.where(known, truth, scores >= CONFIDENT).ravel())))
+        spots = np.argwhere((scores >= WORTH_ASKING) & ~known).tolist()
+        worths = (
+            random.random(len(spots)) if at_random else [worth_of_tag(scores[tag, photo], True) for tag, photo in spots]
+        )
+        candidates = [
+            Candidate(worth, str(tag), photo, photo) for worth, (tag, photo) in zip(worths, spots, strict=True)
+        ]
+        for _, tag, _, photo in (
+            sorted(candidates)[:QUESTIONS_A_ROUND] if at_random else most_useful(candidates, QUESTIONS_A_ROUND)
+        ):
+            known[int(tag), photo] = True
+    return history
+
+
+def reviewing(name: str, vectors: Floats, truth: Truth, random: np.random.Generator) -> None:
+    ours = reviewed(vectors, truth, random, at_random=False)
+    chance = np.mean([reviewed(vectors, truth, random, at_random=True) for _ in range(2)], axis=0)
+    needed = np.interp(chance[-1], np.maximum.accumulate(ours), np.arange(ROUNDS + 1), right=np.inf)
+    print(
+        f"Review on {name}: F1 from {ours[0]:.3f} to {chance[-1]:.3f} by {ROUNDS * QUESTIONS_A_ROUND} at random,",
+        end=" ",
+    )
+    print(
+        f"or {needed * QUESTIONS_A_ROUND:.0f} chosen ones ({1 - needed / ROUNDS:.0%} fewer);"
+        f" as many chosen reach {ours[-1]:.3f}"
+    )
+
+
+def retagging(engine: Engine, template: Path, vectors: Floats, truth: Truth) -> None:
+    """A simulated catalog that repeats one set's embeddings, and ten tags."""
+    db, pool, stored = engine._db, Pool(vectors), quantize_rows(vectors)[0]
+    fill(engine, template, 100_000)
+    with db.writing():
+        db.run_many(
+            "UPDATE embeddings SET vector = ? WHERE photo = ?",
+            ((stored[key % len(stored)].tobytes(), key) for key in range(1, 100_001)),
+        )
+        for number, has in enumerate(truth[:10]):
+            weights, bias = pool.learn(np.flatnonzero(has)[:EXAMPLES], NONE)
+            values, [scale] = quantize_rows(weights[None])
+            rule = {
+                "name": f"t{number}",
+                "model": engine.settings.model,
+                "scale": float(scale),
+                "bias": bias,
+                "lifts": {"cup": 0.05},
+            }
+            learned.put(db, f"tag t{number}", rule | {"weights": b64encode(values.tobytes()).decode()})
+
+    def retag() -> None:
+        with db.writing():
+            db.take_due("tags")
+            db.mark_pending(tag_photos(db, None))
+
+    seconds, changed = seconds_of(retag), db.value("SELECT count(*) FROM pending")
+    print(
+        f"Retagging 100,000 photos: {seconds:.1f} s;"
+        f" the events of the {changed:,} that changed, {seconds_of(engine.status):.0f} s more"
+    )
+
+
+def main() -> None:
+    data, random = parser_with_data(__doc__).parse_args().data, np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as home, Engine(Path(home)) as engine:
+        sets = {name: embedded(engine, data / "tags" / name) for name in SETS}
+        figures = {name: few_shot(*each, random) for name, each in sets.items()}
+        figures["the first three"] = np.mean([figures[name] for name in SETS[:3]], axis=0)
+        for name, (ours, plain, right, applied, wanted) in figures.items():
+            print(
+                f"{name}: mAP {ours:.3f} (logistic regression {plain:.3f}); applied: precision {right / applied:.2f},",
+                end=" ",
+            )
+            print(f"recall {right / wanted:.2f}")
+        for name in SETS[:3]:
+            reviewing(name, *sets[name], random)
+        retagging(engine, data / "formats/fullsize/Apple_iPhone_5.jpg", *sets["nuswide"])
+
+
+if __name__ == "__main__":
+    main()
