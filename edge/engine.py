@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import cached_property
@@ -18,11 +19,13 @@ from edge.errors import UnreadableError, UsageError
 from edge.extras import need
 from edge.people.engines import key_of_name
 from edge.personal.topics import Theme
-from edge.pipeline import editing, learning, placing, reviewing, suggesting, timing, tutoring
+from edge.pipeline import duplicates, editing, learning, placing, reviewing, suggesting, timing, tutoring
+from edge.pipeline.duplicates import Duplicates
 from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
 from edge.pipeline.reviewing import Question
 from edge.pipeline.roster import People
+from edge.pipeline.searching import Found, Query, Searcher
 from edge.places.zones import Zones
 from edge.records import (
     CameraClock,
@@ -34,6 +37,7 @@ from edge.records import (
     PhotoFile,
     Pixels,
     Problem,
+    Sight,
     Status,
     Tag,
     Trip,
@@ -69,6 +73,7 @@ class Engine:
         self._clock = DeviceClock(self.settings.trust_clock)
         self._zones = Zones(self.settings)
         self._recogniser = Recogniser(self._db, self.settings)
+        self._searcher = Searcher(self._db)
         self.people = People(self._db, self.settings, self._editing, self._refresh)
 
     def __enter__(self) -> Self:
@@ -100,10 +105,7 @@ class Engine:
         if isinstance(picture, np.ndarray):
             concepts = tuple(self._observer.concepts(_as_bgr(picture, bgr)))
         else:
-            result = self._observer.observe(PhotoFile(expanded(picture), ""), lambda _: False)
-            if isinstance(result, Problem):
-                raise UnreadableError(f"{result.path}: {result.cause}")
-            concepts = result.sight.concepts if result.sight else ()
+            concepts = self._sight(picture).concepts
         return [Tag(concept.name, concept.score, "model") for concept in concepts if concept.shown]
 
     def scan(
@@ -196,6 +198,41 @@ class Engine:
         self._refresh()
         with self._db.reading():
             return queries.events(self._db, [self._event(event)])[0]
+
+    def search(
+        self,
+        text: str = "",
+        filters: Mapping[str, Sequence[str]] | None = None,
+        first: date | None = None,
+        last: date | None = None,
+        *,
+        like: Name | None = None,
+        events: bool = False,
+        skip: int = 0,
+        limit: int = 50,
+    ) -> Found:
+        """`filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture."""
+        self._refresh()
+        example: int | Sight | None = None
+        if like is not None:
+            is_foreign = expanded(like).is_file() and not copies.holds(self._db, expanded(like).resolve())
+            example = self._sight(like) if is_foreign else self._photo(like)
+        return self._searcher.search(Query(text, filters or {}, first, last, example), skip, limit, as_events=events)
+
+    def duplicates(
+        self,
+        *,
+        on_progress: OnProgress = lambda done, total: None,
+        within_s: float = np.inf,
+        skip: int = 0,
+        limit: int | None = None,
+    ) -> Duplicates:
+        """Copies and bursts. Comparisons are kept, so a call that runs out of time is taken up by the next."""
+        self._refresh()
+        deadline = time.monotonic() + within_s
+        is_complete = duplicates.propose(self._db, deadline) and duplicates.verify(self._db, on_progress, deadline)
+        groups = duplicates.stacks(self._db)[skip:][:limit]
+        return Duplicates([list(queries.photos(self._db, group)) for group in groups], is_complete)
 
     def trips(self) -> list[Trip]:
         self._refresh()
@@ -419,6 +456,13 @@ class Engine:
         means_event = photo.lat is None or (photo.event == photo.id and photo.id.startswith(os.fspath(name).lower()))
         located = self.event(name) if means_event and photo.event else photo
         return located.lat, located.lon
+
+    def _sight(self, path: PathLike) -> Sight:
+        result = self._observer.observe(PhotoFile(expanded(path), ""), lambda _: False)
+        if isinstance(result, Problem):
+            raise UnreadableError(f"{result.path}: {result.cause}")
+        assert result.sight
+        return result.sight
 
     def _photo(self, name: Name) -> int:
         return queries.find_photo(self._db, name)

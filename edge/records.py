@@ -1,7 +1,7 @@
 """The plain records that pass between packages, and out through the Python API."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -24,6 +24,8 @@ DAY_S = 24 * HOUR_S
 EARTH_RADIUS_KM = 6371.0
 METRES_PER_DEGREE = 111_195
 PERSON_PATTERN = r"[0-9a-f]{16}\.[0-9]{1,6}"
+SKETCH_VALUES, COLOUR_VALUES = 128, 64
+MAX_SHOTS = 3000  # of a clip; later ones are not listed
 MAX_FACES = 30  # in a photo
 HOME = "home"
 VENUE_CATEGORIES = (
@@ -209,6 +211,27 @@ class Region(NamedTuple):
     box: Box
 
 
+class Appearance(NamedTuple):
+    colours: bytes  # the square root of each of 64 colours' share, up to 255
+    quality: float  # from 0 to 1, by sharpness and exposure
+
+
+class Shot(NamedTuple):
+    start_frame: int
+    start_s: float
+    transition: Literal["cut", "gradual"] | None  # how it begins
+
+
+class Clip(NamedTuple):
+    duration_s: float
+    steadiness: float | None  # from 0 to 1
+    shots: Sequence[Shot]
+
+    @classmethod
+    def from_list(cls, values: Sequence[Any]) -> "Clip":
+        return cls(values[0], values[1], tuple(Shot(*each) for each in values[2]))
+
+
 @dataclass(frozen=True)
 class PhotoFile:
     """A file on disk that may be a photo, with the sidecars that belong to it."""
@@ -235,7 +258,7 @@ class Facts:
     camera: str | None
     keywords: tuple[str, ...]
     exposure: Exposure = UNKNOWN_EXPOSURE
-    is_raw: bool = False
+    is_companion: bool = False  # a RAW file, or a clip as short as a Live Photo's: it may belong to a still
     is_sealed: bool = False  # its content shows that it has been written to the end
     fixed: bool = False  # from a camera that nobody holds
     position_source: PositionSource = "file"
@@ -258,6 +281,8 @@ class Sight:
     concepts: tuple[Concept, ...] = ()
     face_model: FaceModel | None = None  # `None` if faces were not looked for
     faces: tuple[Face, ...] = ()
+    appearance: Appearance | None = None
+    clip: Clip | None = None
 
 
 EditKind = Literal[
@@ -338,6 +363,10 @@ class Photo:
     copies: tuple[Path, ...]  # the files on this device that hold it, `path` first
     people: tuple[str, ...] = ()
     suggestions: tuple[Tag, ...] = ()
+    # Only of a video:
+    duration_s: float | None = None
+    steadiness: float | None = None
+    shots: tuple[Shot, ...] | None = None
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
@@ -345,6 +374,7 @@ class Photo:
             "taken": self.taken.isoformat(),
             "tags": [vars(tag) for tag in self.tags],
             "suggestions": [vars(tag) for tag in self.suggestions],
+            "shots": self.shots and [shot._asdict() for shot in self.shots],
             "copies": [str(path) for path in self.copies],
         }
 

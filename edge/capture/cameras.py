@@ -16,7 +16,7 @@ import numpy as np
 from PIL import ExifTags
 
 from edge.errors import CameraError, UnreadableError
-from edge.media.formats import is_photo
+from edge.media.formats import VIDEO_SUFFIXES, is_photo
 from edge.media.pixels import decode_jpeg, open_picture, reduced
 from edge.records import Pixels
 
@@ -227,4 +227,6 @@ def open_camera(source: str) -> Camera:
 
 def is_camera(source: str) -> bool:
     named = re.fullmatch(r"picamera|termux(:\d+)?|/dev/(video|v4l/).*", source)
-    return bool(named) or is_url(source) or (os.path.isfile(source) and not is_photo(Path(source)))  # noqa: PTH113
+    if os.path.isfile(source):  # noqa: PTH113
+        return Path(source).suffix.lower() in VIDEO_SUFFIXES or not is_photo(Path(source))
+    return bool(named) or is_url(source)

@@ -91,28 +91,28 @@ def copy_at(db: Database, path: Path) -> Copy | None:
     return None
 
 
-def namesakes(db: Database, path: Path, *, raw: bool) -> list[tuple[int, Path]]:
+def namesakes(db: Database, path: Path, *, companion: bool) -> list[tuple[int, Path]]:
     rows = db.rows(
-        "SELECT photo, path FROM copies WHERE pair_name = ? AND is_raw = ? AND +device = ? ORDER BY path",
-        *(_pair_name(path), raw, db.device),
+        "SELECT photo, path FROM copies WHERE pair_name = ? AND is_companion = ? AND +device = ? ORDER BY path",
+        *(_pair_name(path), companion, db.device),
     )
     return [(photo, to_path(stored)) for photo, stored in rows]
 
 
 def has_developed_copy(db: Database, photo: int) -> bool:
-    return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_raw", photo))
+    return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_companion", photo))
 
 
 def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: Facts) -> int:
     """Returns the copy's key."""
     path = os.fsencode(file.path)
     db.run("UPDATE copies SET missing = 1 WHERE device = ? AND path = ? AND NOT missing", db.device, path)
-    columns = "mount, signature, missing, is_raw, pair_name, image_hash, stamp, lat, lon, deleted_tags, size"
+    columns = "mount, signature, missing, is_companion, pair_name, image_hash, stamp, lat, lon, deleted_tags, size"
     copy = db.value(
         f"INSERT INTO copies (photo, device, path, {columns}) VALUES ({', '.join('?' * 14)})"
         " ON CONFLICT (device, path, photo)"
         f" DO UPDATE SET ({columns}) = ({', '.join(f'excluded.{name}' for name in columns.split(', '))}) RETURNING key",
-        *(photo, db.device, path, os.fsencode(file.mount), signature, False, facts.is_raw, _pair_name(file.path)),
+        *(photo, db.device, path, os.fsencode(file.mount), signature, False, facts.is_companion, _pair_name(file.path)),
         *(facts.image_hash, stamp_text(facts.stamp), *(facts.position or (None, None))),
         *(listed(facts.deleted_tags), file.size),
     )
@@ -171,6 +171,11 @@ def with_written_sidecars(db: Database) -> list[Path]:
             ),
         )
     ]
+
+
+def paths_of(db: Database, photos: Iterable[int]) -> list[tuple[int, Path]]:
+    rows = db.rows(f"SELECT photo, path FROM copies WHERE photo IN {LIST}", listed(photos))
+    return [(photo, to_path(path)) for photo, path in rows]
 
 
 def mark_unread(db: Database, path: Path) -> None:

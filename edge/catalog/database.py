@@ -173,6 +173,10 @@ class Database:
     def last_change(self) -> int:
         return int(self.value("SELECT max(sequence) FROM changes") or 0)
 
+    def version(self) -> tuple[int, int]:
+        """Changes with anything that any process writes."""
+        return self.value("PRAGMA data_version"), self._connection.total_changes
+
     def mark_pending(self, photos: Iterable[int]) -> None:
         self.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE key IN {LIST}", listed(photos))
 

@@ -1,7 +1,7 @@
 """Storing the derived events, with what their labels and trips are worked out from."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
@@ -69,6 +69,17 @@ def replace(db: Database, events: list[tuple[Event, Grounds, list[Member]]]) -> 
         db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)
         retitled.update(member.key for member in members if titles.get(member.event) != event.title)
     return retitled
+
+
+def withdraw(db: Database, photos: Collection[int]) -> None:
+    """Takes them off the timeline, with the events that they begin."""
+    for event_id in db.column(f"SELECT id FROM events JOIN photos USING (key) WHERE key IN {LIST}", listed(photos)):
+        db.log_change("event", event_id)
+    db.run(f"DELETE FROM events WHERE key IN {LIST}", listed(photos))
+    db.run(f"DELETE FROM timeline WHERE photo IN {LIST}", listed(photos))
+    _next_revision(db)
+    db.mark_due("lessons")
+    db.mark_due("trips")
 
 
 def _labelled(db: Database, condition: str, *parameters: int) -> list[Labelled]:

@@ -1,5 +1,6 @@
 """A photo as one device holds it: read whole for sending, and stored beside the other devices' copies."""
 
+import json
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,25 @@ from edge.catalog import faces, observations
 from edge.catalog.copies import Copy, stamp_text
 from edge.catalog.database import Database, to_path
 from edge.catalog.faces import Filed
-from edge.records import Boot, Concept, Embedding, Exposure, Position, PositionSource, Sight, Stamp, tag_key
+from edge.records import (
+    Appearance,
+    Boot,
+    Clip,
+    Concept,
+    Embedding,
+    Exposure,
+    Position,
+    PositionSource,
+    Sight,
+    Stamp,
+    tag_key,
+)
 
 
 class HeldFile(NamedTuple):
     path: Path
     image_hash: bytes
-    is_raw: bool
+    is_companion: bool
     missing: bool
     keywords: tuple[str, ...]
     regions: tuple[Filed, ...]
@@ -42,8 +55,8 @@ def ids_of(db: Database, key: int) -> list[str]:
 
 def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
     known = observations.stored(db, key)
-    [(fixed, width, height, tagger, start_s, *exposure)] = db.rows(
-        "SELECT fixed, width, height, tagger, (SELECT start_utc_s FROM boots WHERE boots.id = boot),"
+    [(fixed, width, height, tagger, clip, start_s, *exposure)] = db.rows(
+        "SELECT fixed, width, height, tagger, clip, (SELECT start_utc_s FROM boots WHERE boots.id = boot),"
         " iso, flash, focal_mm, shutter_s FROM photos WHERE key = ?",
         key,
     )
@@ -57,13 +70,23 @@ def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
         tuple(Concept(name, score, bool(shown)) for name, score, shown in concepts),
         faces.model_of(db, key) if with_pixels else None,
         faces.whole(db, key) if with_pixels else (),
+        next(
+            (Appearance(*row) for row in db.rows("SELECT colours, quality FROM appearances WHERE photo = ?", key)), None
+        ),
+        clip and Clip.from_list(json.loads(clip)),
     )
     files = tuple(
         HeldFile(
-            to_path(path), image_hash, bool(is_raw), bool(missing), _keywords(db, copy), faces.regions_of_copy(db, copy)
+            to_path(path),
+            image_hash,
+            bool(is_companion),
+            bool(missing),
+            _keywords(db, copy),
+            faces.regions_of_copy(db, copy),
         )
-        for copy, path, image_hash, is_raw, missing in db.rows(
-            "SELECT key, path, image_hash, is_raw, missing FROM copies WHERE photo = ? AND +device = ? ORDER BY key",
+        for copy, path, image_hash, is_companion, missing in db.rows(
+            "SELECT key, path, image_hash, is_companion, missing FROM copies"
+            " WHERE photo = ? AND +device = ? ORDER BY key",
             *(key, db.device),
         )
     )
@@ -118,10 +141,10 @@ def drop_files(db: Database, key: int, device: str) -> None:
 def add_files(db: Database, key: int, device: str, holding: Holding) -> None:
     for file in holding.files:
         copy = db.value(
-            "REPLACE INTO copies (photo, device, path, missing, is_raw, image_hash, stamp, lat, lon, mount, signature,"
-            " pair_name, deleted_tags, size, sidecar_due, known_as)"
+            "REPLACE INTO copies (photo, device, path, missing, is_companion, image_hash, stamp, lat, lon, mount,"
+            " signature, pair_name, deleted_tags, size, sidecar_due, known_as)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '[]', 0, 0, ?) RETURNING key",
-            *(key, device, os.fsencode(file.path), file.missing, file.is_raw, file.image_hash),
+            *(key, device, os.fsencode(file.path), file.missing, file.is_companion, file.image_hash),
             *(stamp_text(holding.stamp), *(holding.position or (None, None)), holding.ids[0]),
         )
         db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, tag_key(name), name) for name in file.keywords])

@@ -1,11 +1,13 @@
 """Storing what a device saw: a photo's facts, its embedding, thumbnail and concepts."""
 
+import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from edge.catalog import edits, removals
 from edge.catalog.database import Database, LogKind
 from edge.records import (
+    COLOUR_VALUES,
     UNKNOWN_EXPOSURE,
     Boot,
     CaptureTime,
@@ -19,6 +21,7 @@ from edge.records import (
     Stamp,
     tag_key,
 )
+from edge.search.likeness import sketch_of
 
 
 class Stored(NamedTuple):
@@ -128,6 +131,18 @@ def set_sight(db: Database, key: int, sight: Sight) -> None:
         vector = sight.embedding
         db.run("REPLACE INTO embeddings VALUES (?, ?, ?, ?)", key, vector.model, vector.scale, vector.values)
         db.run("REPLACE INTO thumbnails VALUES (?, ?)", key, sight.thumbnail)
+        colours, quality = sight.appearance or (bytes(COLOUR_VALUES), 0)
+        db.run(
+            "REPLACE INTO appearances VALUES (NULL, ?, ?, ?, ?, ?)",
+            key,
+            vector.model,
+            sketch_of(vector.values),
+            colours,
+            quality,
+        )
+        db.run(
+            "UPDATE photos SET clip = ?1 WHERE key = ?2 AND clip IS NOT ?1", sight.clip and json.dumps(sight.clip), key
+        )
         _log(db, "sight", key)
     if sight.thumbnail or sight.concepts:
         set_concepts(db, key, sight.tagger, sight.concepts)
@@ -160,6 +175,10 @@ def note_change(db: Database, key: int) -> None:
 def thumbnail(db: Database, key: int) -> bytes | None:
     jpeg: bytes | None = db.value("SELECT jpeg FROM thumbnails WHERE photo = ?", key)
     return jpeg
+
+
+def is_clip(db: Database, key: int) -> bool:
+    return bool(db.value("SELECT clip IS NOT NULL FROM photos WHERE key = ?", key))
 
 
 def has_thumbnail(db: Database, key: int) -> bool:

@@ -14,7 +14,7 @@ from edge.catalog.copies import copy_at, failures
 from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
 from edge.catalog.tags import suggested, tags_of
 from edge.errors import UsageError
-from edge.records import Event, Photo, Status, Trip, from_seconds, offset_text
+from edge.records import Clip, Event, Photo, Status, Trip, from_seconds, offset_text
 from edge.storage import expanded
 from edge.wording import with_people
 
@@ -54,7 +54,9 @@ def find_event(db: Database, name: str | os.PathLike[str]) -> int:
     """By its own id, or by any of its photos."""
     event: int | None = db.value("SELECT event FROM timeline WHERE photo = ?", find_photo(db, name, "event"))
     if event is None:
-        raise UsageError(f"{os.fspath(name)} is in no event, since only its file's date is known")
+        raise UsageError(
+            f"{os.fspath(name)} is in no event: it has no date of its own, or is a screenshot or a receipt"
+        )
     return event
 
 
@@ -82,7 +84,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
     anywhere: set[int] = set()
     for key, path, missing, is_here in db.rows(
         f"SELECT photo, path, missing, device = ? AS here FROM copies WHERE photo IN {LIST}"
-        " ORDER BY missing, here DESC, is_raw, device, key DESC",
+        " ORDER BY missing, here DESC, is_companion, device, key DESC",
         *(db.device, listed(keys)),
     ):
         last_seen.setdefault(key, to_path(path))
@@ -91,8 +93,8 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             # Another device's path means nothing on this one, and is never opened.
             present[key] += [to_path(path)] * is_here
     found = {}
-    for key, photo_id, device, wall_s, offset_s, *described in db.rows(
-        "SELECT p.key, p.id, devices.name, p.wall_s, p.offset_s, p.time_source, p.offset_source, p.clock,"
+    for key, clip, photo_id, device, wall_s, offset_s, *described in db.rows(
+        "SELECT p.key, p.clip, p.id, devices.name, p.wall_s, p.offset_s, p.time_source, p.offset_source, p.clock,"
         " coalesce(p.lat, near.lat), coalesce(p.lon, near.lon),"
         " coalesce(p.position_source, iif(near.lat IS NULL, NULL, 'inferred')),"
         " p.width, p.height, p.camera, (SELECT id FROM photos WHERE key = event)"
@@ -110,7 +112,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
         )
         row += (tuple(tags[key].values()), key not in anywhere, tuple(present[key]))
         row += (tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")), tuple(likely[key]))
-        found[key] = Photo(*row)
+        found[key] = Photo(*row + (tuple(Clip.from_list(json.loads(clip))) if clip else ()))
     return [found[key] for key in keys if key in found]
 
 

@@ -38,6 +38,7 @@ CREATE TABLE photos (
     focal_mm REAL,
     shutter_s REAL,
     model TEXT,  -- the model that last looked at it
+    clip TEXT,  -- JSON, for a video: its length, steadiness and shots
     face_model TEXT,
     tagger TEXT  -- the version of the head that its concepts came from
 );
@@ -60,7 +61,7 @@ CREATE TABLE copies (
     mount BLOB NOT NULL,
     signature TEXT NOT NULL,
     missing INTEGER NOT NULL DEFAULT 0,
-    is_raw INTEGER NOT NULL,
+    is_companion INTEGER NOT NULL,
     pair_name BLOB NOT NULL,
     image_hash BLOB NOT NULL,
     -- What this copy said when it was last read, to tell an edit of it from a disagreement between copies.
@@ -76,7 +77,7 @@ CREATE TABLE copies (
     UNIQUE (device, path, photo)
 );
 CREATE INDEX copies_by_photo ON copies (photo);
-CREATE INDEX copies_by_pair_name ON copies (pair_name, is_raw);
+CREATE INDEX copies_by_pair_name ON copies (pair_name, is_companion);
 CREATE INDEX copies_with_sidecar_due ON copies (device, path) WHERE sidecar_due AND NOT missing;
 
 CREATE TABLE keywords (
@@ -87,11 +88,21 @@ CREATE TABLE keywords (
 ) WITHOUT ROWID;
 CREATE INDEX keywords_by_tag ON keywords (tag);
 
+CREATE INDEX clips ON photos (key) WHERE clip IS NOT NULL;
+
 CREATE TABLE embeddings (
     photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE,
     model TEXT NOT NULL,
     scale REAL NOT NULL,
     vector BLOB NOT NULL  -- int8
+);
+CREATE TABLE appearances (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT,
+    photo INTEGER NOT NULL UNIQUE REFERENCES photos ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    sketch BLOB NOT NULL,  -- of the embedding
+    colours BLOB NOT NULL,
+    quality REAL NOT NULL
 );
 CREATE TABLE thumbnails (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE, jpeg BLOB NOT NULL);
 
@@ -196,7 +207,7 @@ CREATE TABLE concepts (
     shown INTEGER NOT NULL,
     PRIMARY KEY (photo, tag)
 ) WITHOUT ROWID;
-CREATE INDEX concepts_by_tag ON concepts (tag) WHERE shown;
+CREATE INDEX concepts_by_tag ON concepts (tag, score, shown) WHERE shown;
 
 CREATE TABLE sightings (
     photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
@@ -221,6 +232,16 @@ CREATE TABLE personal (
 ) WITHOUT ROWID;
 CREATE INDEX personal_by_tag ON personal (tag, standing);
 CREATE TABLE trust (skill TEXT PRIMARY KEY, mastery REAL NOT NULL, trusted INTEGER NOT NULL) WITHOUT ROWID;
+
+-- Photos that may be copies of each other; `same` is NULL until their pixels have been compared.
+CREATE TABLE twins (
+    one INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    other INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    same INTEGER,
+    PRIMARY KEY (one, other)
+) WITHOUT ROWID;
+CREATE INDEX twins_by_other ON twins (other);
+CREATE INDEX twins_unchecked ON twins (one) WHERE same IS NULL;
 
 -- Photos whose events are out of date. Written with the change itself, so that a kill cannot lose the work.
 CREATE TABLE pending (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE);

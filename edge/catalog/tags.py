@@ -6,7 +6,7 @@ from collections.abc import Collection
 from edge.catalog.database import LIST, Database, listed
 from edge.records import Tag
 
-_APPLIED = "standing = 'sure' AND NOT EXISTS (SELECT 1 FROM trust WHERE skill = 'tag ' || tag AND NOT trusted)"
+APPLIED = "standing = 'sure' AND NOT EXISTS (SELECT 1 FROM trust WHERE skill = 'tag ' || tag AND NOT trusted)"
 _SOURCE_ORDER = ("user", "file", "personal", "model")
 
 
@@ -19,7 +19,7 @@ def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
     ):
         found[photo][tag] = Tag(name, score, "model")
     for photo, tag, name, chance in db.rows(
-        f"SELECT photo, tag, name, chance FROM personal WHERE photo IN {LIST} AND {_APPLIED}", keys
+        f"SELECT photo, tag, name, chance FROM personal WHERE photo IN {LIST} AND {APPLIED}", keys
     ):
         found[photo].setdefault(tag, Tag(name, chance, "personal"))
     for photo, tag, name in db.rows(
@@ -53,10 +53,18 @@ def edited(db: Database, photos: Collection[int]) -> dict[int, set[str]]:
     return found
 
 
+def photos_mentioning(db: Database, photos: Collection[int], tags: Collection[str]) -> set[int]:
+    """Those that may have one of these tags, from any source."""
+    keys, wanted = "(SELECT value FROM json_each(?1))", "(SELECT value FROM json_each(?2))"
+    sources = "concepts", "personal", "copies CROSS JOIN keywords ON copy = key", "ids CROSS JOIN edits ON anchor = id"
+    selects = (f"SELECT photo FROM {source} WHERE photo IN {keys} AND +tag IN {wanted}" for source in sources)
+    return set(db.column(" UNION ".join(selects), listed(photos), listed(tags)))
+
+
 def suggested(db: Database, photos: Collection[int]) -> dict[int, list[Tag]]:
     """Taught tags that are likely, but neither applied nor answered for."""
     select = f"SELECT photo, tag, name, chance FROM personal WHERE photo IN {LIST} AND standing != 'possible'"
-    rows = db.rows(f"{select} AND NOT ({_APPLIED}) ORDER BY score DESC, tag", listed(photos))
+    rows = db.rows(f"{select} AND NOT ({APPLIED}) ORDER BY score DESC, tag", listed(photos))
     found, keys = defaultdict(list), {row[0] for row in rows}
     standing, answered = (tags_of(db, keys), edited(db, keys)) if rows else ({}, {})
     for photo, tag, name, chance in rows:
@@ -93,7 +101,7 @@ def photos_tagged(db: Database, spellings: Collection[str], unless_removed: Coll
     machine = db.column(
         f"SELECT photo FROM concepts WHERE shown AND tag IN {LIST}"
         f" UNION SELECT photo FROM keywords JOIN copies ON key = copy WHERE tag IN {LIST}"
-        f" UNION SELECT photo FROM personal WHERE tag IN {LIST} AND {_APPLIED}",
+        f" UNION SELECT photo FROM personal WHERE tag IN {LIST} AND {APPLIED}",
         *(tags, tags, tags),
     )
     latest: dict[int, dict[str, str]] = defaultdict(dict)

@@ -8,6 +8,7 @@ from edge.records import Tag, tag_key
 MAX_EVENT_TAGS = 5
 MIN_TAG_SHARE = 0.1
 COVERS = 3
+_TYPICAL_WEIGHT = 0.04
 _TRUE_OF_MOST_EVENTS = {"outdoors", "indoors", "plant", "sky", "furniture"}
 
 
@@ -27,10 +28,18 @@ def typical_tags(photos: Iterable[Mapping[str, Tag]], parents: Mapping[str, Sequ
     return tuple(spelling[key] for key in ranked if votes[key] >= 100 * MIN_TAG_SHARE * count)
 
 
-def covers_of(photos: Mapping[str, Mapping[str, Tag]], typical: Sequence[str]) -> tuple[str, ...]:
-    """`photos` is by id, in order of time. The most typical of each third, so that a burst gives only one."""
+def covers_of(
+    photos: Mapping[str, Mapping[str, Tag]], typical: Sequence[str], quality: Mapping[str, float]
+) -> tuple[str, ...]:
+    """`photos` is by id, in order of time. The best shot of each third, so that a burst gives only one.
+
+    Showing what the event is mostly of counts for a little as well.
+    """
     wanted = [tag_key(name) for name in typical]
-    merit = {name: sum(tags[key].score for key in wanted if key in tags) for name, tags in photos.items()}
+    merit = {
+        name: quality[name] + _TYPICAL_WEIGHT * sum(tags[key].score for key in wanted if key in tags)
+        for name, tags in photos.items()
+    }
     ids = list(photos)
     thirds = (ids[len(ids) * third // COVERS : len(ids) * (third + 1) // COVERS] for third in range(COVERS))
     best = [max(third, key=merit.__getitem__) for third in thirds if third]

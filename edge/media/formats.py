@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-Format = Literal["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "RAW"]
+Format = Literal["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "RAW", "VIDEO"]
 
 SNIFF_BYTES = 64
 
@@ -11,9 +11,14 @@ RAW_SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".dng", ".erf", ".iiq", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl"}
     | {".sr2", ".srw"}
 )
-PHOTO_SUFFIXES = RAW_SUFFIXES | {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif"),
-}
+VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".3gp"})
+PHOTO_SUFFIXES = (
+    RAW_SUFFIXES
+    | VIDEO_SUFFIXES
+    | {
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif"),
+    }
+)
 
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _RAW_MAGIC = (b"FUJIFILMCCD-RAW", b"IIRO", b"IIRS", b"MMOR", b"IIU\0")
@@ -39,6 +44,8 @@ def sniff(head: bytes, suffix: str) -> Format | None:
             return "AVIF"
         if brands & {b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1"}:
             return "HEIF"
+    if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free") and suffix.lower() in VIDEO_SUFFIXES:
+        return "VIDEO"
     return None
 
 

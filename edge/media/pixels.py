@@ -108,7 +108,7 @@ def _as_rgb(picture: Image.Image) -> Image.Image:
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
-def _upright(pixels: Pixels, orientation: int) -> Pixels:
+def upright(pixels: Pixels, orientation: int) -> Pixels:
     transposes, flip = _TURNS.get(orientation, (False, None))
     turned = cv2.transpose(pixels) if transposes else pixels
     return np.asarray(turned if flip is None else cv2.flip(turned, flip))
@@ -126,12 +126,12 @@ def decode_reduced(picture: Image.Image, orientation: int, short_side_px: int = 
             small = _as_rgb(reducible.reduce(factor) if factor > 1 else reducible)
             stored = np.frombuffer(small.tobytes("raw", "BGR"), np.uint8).reshape(small.height, small.width, 3)
             picture.close()
-    return _upright(stored, orientation)
+    return upright(stored, orientation)
 
 
 def decode_jpeg(data: bytes, orientation: int, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
     if min(jpeg_size(data)) >= BLOCK_PX * short_side_px and (eighth := decode_eighth(data)) is not None:
-        return _upright(reduced(eighth, short_side_px), orientation)
+        return upright(reduced(eighth, short_side_px), orientation)
     # Pillow and OpenCV wrap the same libjpeg-turbo, but OpenCV prints its warnings and gives no cause for a refusal.
     whole = data if data.endswith(jpeg.END_MARKER) else data + jpeg.LAST_BLOCK_FILLER
     return decode_reduced(open_picture(io.BytesIO(whole), "JPEG"), orientation, short_side_px)
@@ -149,10 +149,14 @@ def reduced(pixels: Pixels, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
     return pixels
 
 
-def thumbnail_of(pixels: Pixels) -> bytes:
+def thumbnail_of(pixels: Pixels) -> Pixels:
     height, width = pixels.shape[:2]
     scale = min(1, THUMBNAIL_LONG_SIDE_PX / max(height, width))
     # Down to half size, interpolating leaves no pixel out, and is ten times as quick as averaging.
     method = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
-    small = cv2.resize(pixels, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=method)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY])[1].tobytes()
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    return np.asarray(cv2.resize(pixels, size, interpolation=method))
+
+
+def encoded(thumbnail: Pixels) -> bytes:
+    return cv2.imencode(".jpg", thumbnail, [cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY])[1].tobytes()

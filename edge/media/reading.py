@@ -24,6 +24,7 @@ from edge.media.makers import flir_stamp, reconyx_stamp
 from edge.media.pixels import decode_jpeg, decode_reduced, jpeg_size, open_picture, turn_needed, upright_size
 from edge.media.regions import Frame
 from edge.media.sidecar import Sidecar, read_sidecar
+from edge.media.video import Video
 from edge.media.xmp import parse_xmp, properties_of
 from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, clean_text, tag_key
 
@@ -31,6 +32,7 @@ from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, c
 READER_VERSION = 1
 
 MAX_FILE_BYTES = 500_000_000
+MAX_LIVE_PHOTO_S = 4
 
 _FIXED_MAKERS = re.compile(r"raspberry ?pi|reconyx|bushnell|browning|brinno", re.IGNORECASE)
 
@@ -40,6 +42,7 @@ class OpenPhoto:
     facts: Facts
     embedded: Embedded
     decode: Callable[[int], Pixels] | None  # given the shorter side needed. `None` for a RAW file without a preview
+    video: Video | None
 
 
 class _Picture(NamedTuple):
@@ -47,6 +50,16 @@ class _Picture(NamedTuple):
     size: tuple[int, int]  # as stored
     orientation: int
     decode: Callable[[int], Pixels] | None
+
+
+class _Content(NamedTuple):
+    picture: _Picture
+    orientation: int  # as stated, though a decoder may have applied it already
+    embedded: Embedded
+    claims: Claims  # of its EXIF, or of a video's container
+    camera: str
+    jpeg_head: bytes = b""
+    has_ending: bool = False
 
 
 @contextmanager
@@ -58,24 +71,16 @@ def open_photo(file: PhotoFile) -> Iterator[OpenPhoto]:
         raise UnreadableError(f"cannot be read: {error.strerror}") from None
 
 
-def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
-    status = os.fstat(stream.fileno())
-    if status.st_size == 0:
-        raise UnreadableError("empty file")
-    if status.st_size > MAX_FILE_BYTES:
+def _read_still(path: Path, kind: Format, stream: IO[bytes], size: int, problems: list[Problem]) -> _Content:
+    if size > MAX_FILE_BYTES:
         raise UnreadableError(f"refused: larger than {MAX_FILE_BYTES // 1_000_000} MB")
-    kind = sniff(stream.read(SNIFF_BYTES), file.path.suffix)
-    if kind is None:
-        raise UnreadableError("not a JPEG, HEIC, PNG, WebP, TIFF, AVIF or RAW photo")
     stream.seek(0)
-    data = stream.read(status.st_size)
+    data = stream.read(size)
     opened = None if kind in ("JPEG", "RAW") else open_picture(io.BytesIO(data), kind)
     # Exiv2 copies what it is given, so a JPEG's picture data is kept from it.
     head = data[: jpeg.header_of(data).scan_start] if kind == "JPEG" else data
-
-    problems: list[Problem] = []
     embedded = Embedded()
-    with _noting(problems, file.path):
+    with _noting(problems, path):
         embedded = raw.read_raw_metadata(data) if kind == "RAW" else read_embedded(head)
     stated = embedded.exif.get("Exif.Image.Orientation", "")
     orientation = int(stated) if stated in set("12345678") else 1
@@ -83,15 +88,38 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         picture = _other_picture(kind, data, opened, orientation)
     else:
         picture = _jpeg_picture(data, orientation) if kind == "JPEG" else _raw_picture(data, embedded, orientation)
+    camera = embedded.tag("Model").encode("latin-1", "replace").decode(errors="replace")
+    content = _Content(picture, orientation, embedded, exif_claims(embedded), camera)
+    if kind != "JPEG":
+        return content
+    return content._replace(jpeg_head=head, has_ending=data.rfind(jpeg.END_MARKER, len(head)) > 0)
 
-    exif, iptc = exif_claims(embedded), iptc_claims(embedded)
+
+def _read_video(video: Video) -> _Content:
+    picture = _Picture(video.image_hash, video.size, video.orientation, None)
+    return _Content(picture, video.orientation, Embedded(), video.claims, video.camera)
+
+
+def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
+    status = os.fstat(stream.fileno())
+    if status.st_size == 0:
+        raise UnreadableError("empty file")
+    kind = sniff(stream.read(SNIFF_BYTES), file.path.suffix)
+    if kind is None:
+        raise UnreadableError("not a JPEG, HEIC, PNG, WebP, TIFF, AVIF or RAW photo, nor an MP4 or MOV video")
+    problems: list[Problem] = []
+    video = Video(file.path) if kind == "VIDEO" else None
+    content = _read_video(video) if video else _read_still(file.path, kind, stream, status.st_size, problems)
+    picture, orientation, embedded, exif = content[:4]
+
+    iptc = iptc_claims(embedded)
     xmp = Claims()
     if embedded.packet:
         with _noting(problems, file.path):
             xmp = _read_xmp("xmp", embedded.packet)
     inside = best_stamp([exif.original, xmp.original, exif.created, xmp.created, iptc.created])
-    if not inside and kind == "JPEG":
-        inside = flir_stamp(head)
+    if not inside and content.jpeg_head:
+        inside = flir_stamp(content.jpeg_head)
     if inside and xmp.boot:
         inside = replace(inside, source="capture")
     beside = list(_sidecar_claims(file, problems))
@@ -116,11 +144,11 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         position=next((claim.position for claim in (exif, *claims) if claim.position), None),
         width=width or None,
         height=height or None,
-        camera=clean_text(embedded.tag("Model").encode("latin-1", "replace").decode(errors="replace")) or None,
+        camera=clean_text(content.camera) or None,
         keywords=tuple({tag_key(keyword): keyword for keyword in reversed(keywords) if keyword}.values()),
         exposure=exposure_of(embedded),
-        is_raw=kind == "RAW",
-        is_sealed=kind == "JPEG" and not problems and data.rfind(jpeg.END_MARKER, len(head)) > 0,
+        is_companion=kind == "RAW" or bool(video and video.duration_s <= MAX_LIVE_PHOTO_S),
+        is_sealed=content.has_ending and not problems,
         fixed=bool(xmp.boot or _FIXED_MAKERS.match(embedded.tag("Make")) or reconyx_stamp(embedded.tag("MakerNote"))),
         position_source=xmp.position_source or "file",
         boot=xmp.boot,
@@ -130,7 +158,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         deleted_faces=tuple(box for tree in sidecars for box in regions.deleted_boxes(tree, frame)),
         problems=tuple(problems),
     )
-    return OpenPhoto(facts, embedded, picture.decode)
+    return OpenPhoto(facts, embedded, picture.decode, video)
 
 
 @contextmanager

@@ -38,6 +38,7 @@ TIMED_RUNS = 7
 _OPTIONAL = {
     "pyexiv2": "metadata is read by Pillow, without maker notes or most RAW formats",
     "pillow_heif": "HEIC photos cannot be read",
+    "av": "videos are reported as unreadable",
     "tzfpy": "time zones are not looked up from positions",
     "watchfiles": "folders are polled",
 }

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from statistics import median
 
-from edge.catalog import tags, timeline
+from edge.catalog import finding, tags, timeline
 from edge.catalog.database import Database
 from edge.catalog.edits import StoredEdit
 from edge.catalog.events import Grounds
@@ -82,6 +82,7 @@ class Describer:
             start, end, clock, town and town.name, bool(town and town.inside), sites, named and named.edit.value
         )
         title, venue = naming_of(verdict.label, setting)
+        merit = finding.merits(self._db, standing)
         gist = typical_tags(standing.values(), _parents())
         event = Event(
             id=ids[0],
@@ -97,7 +98,11 @@ class Describer:
             lon=middle.lon if middle else None,
             tags=gist,
             photos=ids,
-            covers=covers_of({member.id: standing[member.key] for member in judged}, gist),
+            covers=covers_of(
+                {member.id: standing[member.key] for member in judged},
+                gist,
+                {member.id: merit[member.key].quality for member in judged},
+            ),
         )
         return event, Grounds(
             scene, setting, bool(named), given and given.name.log_key, self._waypoint(judged, setting, middle)

@@ -7,17 +7,19 @@ from edge.catalog.copies import Copy
 from edge.catalog.database import Database
 from edge.catalog.face_edits import Said
 from edge.catalog.faces import Filed
+from edge.media.formats import VIDEO_SUFFIXES
 from edge.media.keywords import as_keyword
-from edge.media.reading import READER_VERSION
+from edge.media.reading import MAX_LIVE_PHOTO_S, READER_VERSION
 from edge.pipeline.forgetting import erase_from, person_in_files
 from edge.pipeline.observer import Observation
 from edge.pipeline.reconciling import EMBEDDED, merge_time_and_place
 from edge.pipeline.timing import settle
 from edge.places.zones import Zones
-from edge.records import Edit, Facts, PhotoFile, Sight, tag_key
+from edge.records import HOUR_S, Edit, Facts, PhotoFile, Sight, Stamp, tag_key
 
 # A phone writes its RAW and its JPEG a moment apart.
 PAIR_TOLERANCE_S = 2
+_ZONE_STEP_S, _MAX_ZONE_S = 15 * 60, 15 * HOUR_S
 
 
 class Entered(NamedTuple):
@@ -33,25 +35,32 @@ def signature_of(file: PhotoFile) -> str:
     return f"{READER_VERSION} {file.signature}"
 
 
-def _raw_partner(db: Database, file: PhotoFile, facts: Facts) -> int | None:
-    """The other half of a RAW+JPEG pair: the same name, and the same time or, if neither has one, folder."""
-    for key, path in copies.namesakes(db, file.path, raw=not facts.is_raw):
-        stamp = observations.stored(db, key).stamp
-        if stamp.source in EMBEDDED and facts.stamp.source in EMBEDDED:
-            if abs(stamp.seconds - facts.stamp.seconds) <= PAIR_TOLERANCE_S:
-                return key
-        elif (
-            {stamp.source, facts.stamp.source}.isdisjoint(EMBEDDED)
-            and path.parent == file.path.parent
-            and path.exists()
-        ):
+def _is_same_moment(one: Stamp, other: Stamp, *, is_live: bool) -> bool:
+    apart_s = abs(one.seconds - other.seconds)
+    if is_live and one.kind != other.kind and apart_s < _MAX_ZONE_S:
+        # A clip often has only UTC, and a still only its wall clock.
+        apart_s = min(apart_s % _ZONE_STEP_S, -apart_s % _ZONE_STEP_S)
+    return apart_s <= (MAX_LIVE_PHOTO_S if is_live else PAIR_TOLERANCE_S)
+
+
+def _partner(db: Database, file: PhotoFile, facts: Facts) -> int | None:
+    """The other half of a RAW+JPEG pair or a Live Photo: the same name, and the same time or, without one, folder."""
+    for key, path in copies.namesakes(db, file.path, companion=not facts.is_companion):
+        clips = sum(each.suffix.lower() in VIDEO_SUFFIXES for each in (path, file.path))
+        stamps = observations.stored(db, key).stamp, facts.stamp
+        timed = sum(each.source in EMBEDDED for each in stamps)
+        if timed == 2:
+            is_pair = _is_same_moment(*stamps, is_live=bool(clips))
+        else:
+            is_pair = bool(clips or not timed) and path.parent == file.path.parent and path.exists()
+        if is_pair and clips < 2:
             return key
     return None
 
 
 def _known_photo(db: Database, file: PhotoFile, facts: Facts, earlier: Copy | None) -> int | None:
     redated = earlier.photo if earlier and earlier.image_hash == facts.image_hash else None
-    return observations.key_of(db, facts.id) or redated or _raw_partner(db, file, facts)
+    return observations.key_of(db, facts.id) or redated or _partner(db, file, facts)
 
 
 def _honour_deletions(db: Database, key: int, facts: Facts, earlier: Copy | None) -> int:
@@ -92,9 +101,11 @@ def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
         observations.note_change(db, earlier.photo)  # it has lost this file
         earlier = None
     observations.add_id(db, key, facts.id)
+    # Of a pair, the JPEG or HEIC is the picture that its owner knows.
+    leads = not facts.is_companion or not copies.has_developed_copy(db, key)
+    if leads and observations.is_clip(db, key) and sight and not sight.clip and facts.stamp.source != "mtime":
+        observations.set_stamp(db, key, facts.stamp)  # a Live Photo whose clip came first
     merge_time_and_place(db, key, facts.stamp, facts.position, facts.position_source, earlier)
-    # Of a pair, the JPEG is the picture that its owner knows.
-    leads = not facts.is_raw or not copies.has_developed_copy(db, key)
     if leads:
         observations.set_shape(db, key, facts.width, facts.height, facts.camera)
         observations.set_exposure(db, key, facts.exposure)

@@ -3,21 +3,28 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.errors import UnreadableError
-from edge.media.pixels import MIN_SHORT_SIDE_PX, thumbnail_of
+from edge.media.pixels import MIN_SHORT_SIDE_PX, THUMBNAIL_LONG_SIDE_PX, encoded, thumbnail_of, upright
 from edge.media.reading import OpenPhoto, open_photo
-from edge.records import Concept, Embedding, Facts, PhotoFile, Pixels, Problem, Sight
+from edge.media.video import Video
+from edge.records import Clip, Concept, Embedding, Facts, PhotoFile, Pixels, Problem, Sight, tag_key
 from edge.settings import Settings
+from edge.vision.appearance import appearance_of
 from edge.vision.face_packs import FacePack, find_face_pack
 from edge.vision.faces import FaceFinder
+from edge.vision.footage import FRAME_SIZE, study
 from edge.vision.network import Network
 from edge.vision.packs import find_pack
 from edge.vision.tagger import Tagger, tagger_version
+
+
+class AbandonedError(Exception):
+    """Raised by a `pulse`, to leave a long video for another time."""
 
 
 class Observation(NamedTuple):
@@ -79,16 +86,39 @@ class Observer:
     def see(self, pixels: Pixels) -> Sight:
         embedding = self._embed(pixels)
         concepts = tuple(self.tagger.concepts(embedding))
-        return Sight(self.model, self.tagger_version, embedding, thumbnail_of(pixels), concepts)
+        small = thumbnail_of(pixels)
+        return Sight(
+            self.model, self.tagger_version, embedding, encoded(small), concepts, appearance=appearance_of(small)
+        )
+
+    def _see_video(self, video: Video, photo: OpenPhoto, pulse: Callable[[], None]) -> Sight:
+        """It looks like its main key frame, and has the tags of them all."""
+        shots, steadiness, (main_s, *others_s) = study(video.frames(*FRAME_SIZE), pulse)
+
+        def frame(seconds: float, short_side_px: int) -> Pixels:
+            return upright(video.frame_at(seconds, short_side_px), video.orientation)
+
+        side_px = max(self._short_side_px, THUMBNAIL_LONG_SIDE_PX)
+        sight = self.see(pixels := frame(main_s, side_px))
+        concepts = [*sight.concepts, *(each for seconds in others_s for each in self.concepts(frame(seconds, side_px)))]
+        best = {tag_key(each.name): each for each in sorted(concepts, key=lambda each: (each.shown, each.score))}
+        sight = replace(sight, concepts=tuple(best.values())[::-1], clip=Clip(video.duration_s, steadiness, shots))
+        return self._with_faces(sight, replace(photo, decode=partial(frame, main_s)), pixels)
 
     def observe(
-        self, file: PhotoFile, is_seen: Callable[[str], bool], pixels: Pixels | None = None
+        self,
+        file: PhotoFile,
+        is_seen: Callable[[str], bool],
+        pixels: Pixels | None = None,
+        pulse: Callable[[], None] = lambda: None,
     ) -> Observation | Problem:
-        """With `pixels`, from the camera that took it, the file is not decoded."""
+        """With `pixels`, from the camera that took it, the file is not decoded. A video's frames call `pulse`."""
         try:
             with open_photo(file) as photo:
                 if is_seen(photo.facts.id):
                     return Observation(file, photo.facts, None)
+                if photo.video:
+                    return Observation(file, photo.facts, self._see_video(photo.video, photo, pulse))
                 if pixels is None and photo.decode:
                     pixels = photo.decode(self._short_side_px)
                 sight = Sight(self.model, self.tagger_version) if pixels is None else self.see(pixels)

@@ -15,6 +15,7 @@ from edge.events.trips import Waypoint, find_trips, trip_title
 from edge.pipeline import forgetting, learning, sharing, tutoring
 from edge.pipeline.describing import Describer
 from edge.pipeline.identifying import Identifier
+from edge.pipeline.paperwork import without_paperwork
 from edge.pipeline.reclustering import recluster
 from edge.places.towns import INDEX_FILE, Towns
 from edge.records import HOME, Member, Position, tag_key
@@ -93,7 +94,7 @@ class Recogniser:
             self._identifier.update([photo.key for photo in pending])
             tutoring.tag_photos(db, [photo.key for photo in pending])
             copies.mark_sidecars_due(db, (photo.key for photo in pending))
-            touched = recluster(db, pending, self._clusterer())
+            touched = recluster(db, without_paperwork(db, pending), self._clusterer())
             while touched:
                 touched -= self._regroup(touched.pop(), describer)
 

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +14,9 @@ from typing import NamedTuple
 from edge.capture.folder import Finder
 from edge.catalog import copies, face_edits, observations, removals
 from edge.catalog.database import Database
-from edge.media.formats import RAW_SUFFIXES, is_photo
+from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo
 from edge.pipeline.intake import Entered, signature_of, take_in
-from edge.pipeline.observer import Observation, Observer
+from edge.pipeline.observer import AbandonedError, Observation, Observer
 from edge.pipeline.tutoring import tag_photos
 from edge.places.zones import Zones
 from edge.records import PhotoFile, Problem
@@ -52,6 +52,9 @@ class Gate:
     def review(self, file: PhotoFile, result: Result) -> Result | None:
         return result
 
+    def pulse(self) -> None:
+        """Called all through a long video."""
+
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -77,13 +80,13 @@ class Scanner:
         # The folders are walked again rather than remembered, so that memory does not grow with the archive.
         to_do, unchanged, unlisted = self._survey(roots)
         yield self.commit(unlisted)
-        # RAW files go last, so that a pair gets its JPEG's id.
-        files = (file for raw in (False, True) if to_do[raw] for file in self._changed_files(roots, raw))
+        # RAW files and clips go last, so that a pair gets its still's id.
+        files = (file for last in (False, True) if to_do[last] for file in self._changed_files(roots, last))
         total = sum(to_do.values())
         yield Progress(0, total, unchanged)
         batch: list[Result] = []
         due = time.monotonic() + BATCH_S
-        with closing(self._observe(files, min(jobs, total))) as results:
+        with closing(self._observe(files, min(jobs, total))) as results, suppress(AbandonedError):
             for done, (file, result) in enumerate(results, 1):
                 batch += filter(None, [self._gate.review(file, result)])
                 if len(batch) >= BATCH_PHOTOS or time.monotonic() >= due:
@@ -138,7 +141,7 @@ class Scanner:
             db.set_meta("tagger", version)
 
     def _survey(self, roots: Sequence[Path]) -> tuple[dict[bool, int], int, list[Problem]]:
-        """How many files need reading (by whether they are RAW), how many do not, and what could not be listed."""
+        """How many files need reading (by whether they go last), how many do not, and what could not be listed."""
         to_do, unchanged, problems = {False: 0, True: 0}, 0, []
         for found in _find(roots):
             if isinstance(found, Problem):
@@ -146,23 +149,28 @@ class Scanner:
             elif self.is_current(found):
                 unchanged += 1
             elif self._gate.admits(found):
-                to_do[_is_raw(found)] += 1
+                to_do[_goes_last(found)] += 1
         return to_do, unchanged, problems
 
-    def _changed_files(self, roots: Sequence[Path], raw: bool) -> Iterator[PhotoFile]:
-        files = (found for found in _find(roots) if isinstance(found, PhotoFile) and _is_raw(found) == raw)
+    def _changed_files(self, roots: Sequence[Path], last: bool) -> Iterator[PhotoFile]:
+        files = (found for found in _find(roots) if isinstance(found, PhotoFile) and _goes_last(found) == last)
         return (file for file in files if not self.is_current(file) and self._gate.admits(file))
 
     def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[tuple[PhotoFile, Result], None, None]:
         """In the order of `files`, whatever the number of threads."""
-        lock = threading.Lock()
+        lock, is_over = threading.Lock(), threading.Event()
+
+        def pulse() -> None:
+            self._gate.pulse()
+            if is_over.is_set():
+                raise AbandonedError
 
         def observe(file: PhotoFile, db: Database) -> tuple[PhotoFile, Result]:
             def is_seen(photo_id: str) -> bool:
                 with lock:
                     return observations.is_seen(db, photo_id, self._observer.model, self._observer.face_model)
 
-            return file, self._observer.observe(file, is_seen)
+            return file, self._observer.observe(file, is_seen, pulse=pulse)
 
         if jobs <= 1:
             yield from (observe(file, self._db) for file in files)
@@ -176,6 +184,7 @@ class Scanner:
                         yield running.popleft().result()
                 yield from (future.result() for future in running)
             finally:
+                is_over.set()
                 pool.shutdown(cancel_futures=True)
 
     def _note_vanished(self, roots: Sequence[Path], unlisted: set[Path]) -> Committed:
@@ -199,8 +208,8 @@ def _find(roots: Sequence[Path]) -> Iterator[PhotoFile | Problem]:
     return (found for root in roots for found in finder.find(root))
 
 
-def _is_raw(file: PhotoFile) -> bool:
-    return file.path.suffix.lower() in RAW_SUFFIXES
+def _goes_last(file: PhotoFile) -> bool:
+    return file.path.suffix.lower() in RAW_SUFFIXES | VIDEO_SUFFIXES
 
 
 def _is_gone(path: Path) -> bool:

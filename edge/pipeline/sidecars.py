@@ -79,8 +79,8 @@ class SidecarWriter:
 
     def _targets(self, copy: Present, file: PhotoFile) -> list[Path]:
         is_raw = file.path.suffix.lower() in RAW_SUFFIXES
-        namesakes = copies.namesakes(self._db, file.path, raw=True) if not is_raw else []
-        namesakes += copies.namesakes(self._db, file.path, raw=is_raw)
+        namesakes = copies.namesakes(self._db, file.path, companion=True) if not is_raw else []
+        namesakes += copies.namesakes(self._db, file.path, companion=is_raw)
         # An `a.xmp` that another photo may own is not written to. Between a RAW file and others, it is the RAW's.
         contested = any(
             key != copy.photo and path.parent == file.path.parent and path.exists() for key, path in namesakes

@@ -20,7 +20,7 @@ from edge.catalog.database import Database
 from edge.errors import EdgetagError, shown_source
 from edge.pipeline.annotation import Annotator, photos_under
 from edge.pipeline.feed import Feed
-from edge.pipeline.observer import Observation, Observer
+from edge.pipeline.observer import AbandonedError, Observation, Observer
 from edge.pipeline.recorder import Outbox, Recorder, Shot
 from edge.pipeline.retention import enforce_retention
 from edge.pipeline.scanner import BATCH_PHOTOS, Committed, Result, Scanner
@@ -51,9 +51,14 @@ class Controls:
 class _FreshFileGate(SettlingGate):
     """A camera program on this device (rpicam-still, gphoto2) writes no position, and trusts any clock."""
 
-    def __init__(self, settings: Settings, clock: DeviceClock, locator: Locator) -> None:
+    def __init__(self, settings: Settings, clock: DeviceClock, locator: Locator, controls: Controls) -> None:
         super().__init__()
-        self._settings, self._clock, self._locator = settings, clock, locator
+        self._settings, self._clock, self._locator, self._controls = settings, clock, locator, controls
+
+    def pulse(self) -> None:
+        self._controls.on_alive()
+        if self._controls.stop.is_set():
+            raise AbandonedError
 
     def review(self, file: PhotoFile, result: Result) -> Result | None:
         passed = super().review(file, result)
@@ -127,7 +132,7 @@ class Watcher:
         return items
 
     def _watch_folder(self, root: Path, locator: Locator) -> Iterator[Update]:
-        gate, feed = _FreshFileGate(self._settings, self._clock, locator), self._start_feed(root)
+        gate, feed = _FreshFileGate(self._settings, self._clock, locator, self._controls), self._start_feed(root)
         scanner = Scanner(self._db, self._observer(), self._settings, gate)
         self._observer().warm_up()
         self._annotator.annotate(photos_under(self._db, [root]))

@@ -20,9 +20,12 @@ from edge.records import (
     DAY_S,
     MAX_EXPOSURE_VALUE,
     MAX_FACES,
+    MAX_SHOTS,
     PERSON_PATTERN,
+    Appearance,
     Boot,
     Box,
+    Clip,
     Concept,
     Edit,
     EditKind,
@@ -61,6 +64,7 @@ _amount = optional(number(1e-50, MAX_EXPOSURE_VALUE))
 _place = row(number(-90, 90), number(-180, 180), number(MIN_RADIUS_M, MAX_RADIUS_M))
 person_id = matching(PERSON_PATTERN)
 _share, _cosine, _pack = number(0, 1), number(1e-9, 1), matching(r"[0-9a-f]{12}")
+_length_s = number(-1e12, 1e12)
 _person_name = matching(rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{MAX_TAG_CHARS}}}")
 _named_box = row(person_id, _person_name, *[_share] * 4)
 _max_shift_s = int(MAX_CLOCK_OFFSET.total_seconds())
@@ -100,7 +104,7 @@ _PHOTO = fields(
         fields(
             path=lambda value: Path(os.fsdecode(os.fsencode(_any_path(value)))),
             hash=matching(r"[0-9a-f]{64}"),
-            raw=optional(flag),
+            companion=optional(flag),
             missing=optional(flag),
             keywords=optional(list_of(_name, 0, MAX_ITEMS)),
             regions=optional(list_of(_named_box, 0, MAX_ITEMS)),
@@ -110,6 +114,14 @@ _PHOTO = fields(
     ),
     embedding=optional(fields(model=_name, scale=number(0, 1e30), values=shapes.base64(MAX_EMBEDDING_BYTES))),
     thumbnail=optional(shapes.base64(MAX_THUMBNAIL_BYTES, b"\xff\xd8\xff")),
+    appearance=optional(row(matching("[0-9a-f]{128}"), _share)),
+    clip=optional(
+        row(
+            _length_s,
+            optional(_share),
+            list_of(row(count, _length_s, optional(one_of("cut", "gradual"))), 0, MAX_SHOTS),
+        )
+    ),
     face_model=optional(row(_pack, _cosine, _cosine)),
     faces=optional(
         list_of(
@@ -177,7 +189,7 @@ def photo_record(holding: Holding, age_s: float | None) -> Record:
             {
                 "path": str(file.path),
                 "hash": file.image_hash.hex(),
-                "raw": file.is_raw,
+                "companion": file.is_companion,
                 "missing": file.missing,
                 "keywords": file.keywords,
                 "regions": [(person, name, *box) for person, (name, box) in file.regions],
@@ -189,6 +201,8 @@ def photo_record(holding: Holding, age_s: float | None) -> Record:
     if sight.embedding and sight.thumbnail:
         record["embedding"] = vars(sight.embedding) | {"values": b64encode(sight.embedding.values).decode()}
         record["thumbnail"] = b64encode(sight.thumbnail).decode()
+        record["appearance"] = sight.appearance and (sight.appearance.colours.hex(), sight.appearance.quality)
+        record["clip"] = sight.clip
     if sight.face_model:
         record["face_model"] = sight.face_model
         record["faces"] = [
@@ -222,12 +236,14 @@ def holding_from(record: Record) -> Holding:
             (*concepts.values(),),
             record["face_model"] and FaceModel(*record["face_model"]),
             tuple(Face(Box(*face[:4]), *face[4:]) for face in record["faces"] or ()),
+            record["appearance"] and Appearance(bytes.fromhex(record["appearance"][0]), record["appearance"][1]),
+            record["clip"] and Clip.from_list(record["clip"]),
         ),
         files=tuple(
             HeldFile(
                 file["path"],
                 bytes.fromhex(file["hash"]),
-                bool(file["raw"]),
+                bool(file["companion"]),
                 bool(file["missing"]),
                 tuple(filter(None, file["keywords"] or ())),
                 tuple(Filed(person, Region(name, Box(*box))) for person, name, *box in file["regions"] or ()),

@@ -17,12 +17,21 @@ def found_in(folder):
 
 def test_only_photos_are_found(folder):
     skipped = ["@eaDir/a.jpg", ".thumbnails/a.jpg", "._a.jpg", ".pending-1-a.jpg", ".trashed-1-a.jpg", "a.jpg.part"]
-    for name in ["B.JPG", "deep/er/a.heic", "notes.txt", "clip.mp4", "README", "x Previews.lrdata/a.dng", *skipped]:
+    for name in [
+        "B.JPG",
+        "deep/er/a.heic",
+        "notes.txt",
+        "clip.mp4",
+        "song.m4a",
+        "README",
+        "x Previews.lrdata/a.dng",
+        *skipped,
+    ]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(b"text")
     (folder / "unnamed").write_bytes(b"\xff\xd8\xff\xe0")
     os.mkfifo(folder / "pipe.jpg")
-    assert found_in(folder) == [("B.JPG",), ("unnamed",), ("deep/er/a.heic",)]
+    assert found_in(folder) == [("B.JPG",), ("clip.mp4",), ("unnamed",), ("deep/er/a.heic",)]
 
 
 def test_loops_and_dead_links_are_reported_once_and_other_links_followed(folder, tmp_path):

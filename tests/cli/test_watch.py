@@ -95,6 +95,7 @@ def test_doctor_passes_here_and_fails_without_a_model(edgetag, tmp_path):
 def test_it_works_without_the_libraries_that_termux_lacks(edgetag, folder, tmp_path):
     absent = [
         "ai_edge_litert",
+        "av",
         "huggingface_hub",
         "onnx",
         "pillow_heif",

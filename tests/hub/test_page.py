@@ -1,5 +1,8 @@
 """The page in headless Chromium."""
 
+import re
+from urllib.parse import quote
+
 import pytest
 from playwright.sync_api import expect
 
@@ -113,7 +116,7 @@ def test_users_text_stays_text_and_every_page_fits_a_phone_and_is_labelled(open_
     device.sync()
     page, photo = open_page(viewport={"width": 320, "height": 600}), device.photo(path).id
     root, backgrounds = page.url, set()
-    for address in ("", f"events/{photo}", f"photos/{photo}", "devices", "undated"):
+    for address in ("", f"events/{photo}", f"photos/{photo}", "devices", "undated", f"search?q={quote(HOSTILE)}"):
         page.goto(root + address)
         expect(page.locator("main")).to_contain_text("Without a date" if address == "undated" else HOSTILE)
         assert page.locator("img[onerror], main b, img:not([alt])").count() == 0 and page.locator("h1").count() == 1
@@ -190,3 +193,27 @@ def test_a_tag_is_taught_reviewed_with_one_key_and_suggested(open_page, own_home
     page.keyboard.press("y")
     expect(page.locator("#toast")).to_contain_text("Noted")
     assert len(list(hub.photos(HOSTILE))) == 14
+
+
+def test_a_search_is_narrowed_and_leads_to_similar_photos_and_to_a_burst(open_page, own_home, folder):
+    for second in (0, 1, 2):
+        write_photo(folder / f"burst{second}.jpg", f"2024-03-17 09:00:0{second}", OSAKA)
+    own_home.hub.scan(folder)
+    page = open_page()
+    page.get_by_role("link", name="Search").click()
+    page.get_by_role("searchbox").fill("catt")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="cat", exact=True).click()
+    expect(page.locator("#total")).to_have_text("4 photos")
+    page.get_by_role("link", name="Osaka 3").click()
+    expect(page.locator("#total")).to_have_text("3 photos")
+    page.get_by_role("link", name="Show as events").click()
+    page.locator(".cards a").click()
+    expect(page.locator(".grid img")).to_have_count(1)
+    page.get_by_label("Show the whole burst").click()
+    expect(page.locator(".grid img")).to_have_count(3)
+    page.locator(".grid a").first.click()
+    page.get_by_role("link", name="More like this").click()
+    expect(page.locator(".grid img").first).to_have_attribute("alt", re.compile("cat"))
+    page.get_by_role("link", name="Duplicates").click()
+    expect(page.locator(".grid img")).to_have_count(3)

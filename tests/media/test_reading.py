@@ -72,7 +72,7 @@ def test_the_same_pixels_at_another_time_are_another_photo(tmp_path):
 
 def test_raw_is_read_by_its_preview_and_known_by_its_sensor_data(tmp_path):
     facts, pixels = read(write_dng(tmp_path / "a.dng", NOON))
-    assert (facts.is_raw, facts.width, facts.height) == (True, 600, 400)
+    assert (facts.is_companion, facts.width, facts.height) == (True, 600, 400)
     assert difference(pixels, picture(CAT)) < 6
     assert read(write_dng(tmp_path / "b.dng", NOON, COFFEE))[0].id == facts.id
     assert read(write_dng(tmp_path / "c.dng", NOON, None))[1] is None
@@ -172,13 +172,13 @@ def test_xml_entities_are_never_expanded(tmp_path):
 
 def test_real_cameras_files_agree_with_exiftool(data):
     checked, differing = disagreements(data / "formats")
-    assert checked == 76
+    assert checked == 78
     # docs/reading.md explains each of these.
     assert {(name, field) for name, field, *_ in differing} == {
-        ("dates/gps-datetime.jpg", "local_time"),
+        ("dates/gps-datetime.jpg", "time"),
         ("gps/Nikon_D5000.jpg", "position"),
-        ("jpeg/telegram_2020-01-30_09-57-18.jpg", "local_time"),
-        ("other/HMD_Nokia_8.3_5G_hdr.heif", "local_time"),
+        ("jpeg/telegram_2020-01-30_09-57-18.jpg", "time"),
+        ("other/HMD_Nokia_8.3_5G_hdr.heif", "time"),
     }
 
 

@@ -3,11 +3,14 @@
 import os
 import random
 import shutil
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from edge import Engine, Settings
+from edge.catalog import timeline
 from edge.sync.membership import join
 from tests.household import Home
 from tests.media.raw_files import write_dng
@@ -64,7 +67,12 @@ def test_the_hub_has_the_events_of_one_catalog_whoever_syncs_when(own_home, tmp_
             device = rng.choice(devices)
             enter(device, *photos[start : start + 60])  # so that some are on two devices
             device.sync()
-        assert own_home.hub.events() == whole.events()
+        # Trips go by whose device has each photo, which one catalog cannot know.
+        gathered, plain = own_home.hub.events(), partial(replace, trip=None, trip_title=None)
+        assert list(map(plain, gathered)) == list(map(plain, whole.events()))
+        with own_home.hub._db.writing():
+            timeline.mark_all_pending(own_home.hub._db)
+        assert own_home.hub.events() == gathered
         placed = [[(each.id, each.lat, each.position_source) for each in end.photos()] for end in (own_home.hub, whole)]
         assert placed[0] == placed[1]
 

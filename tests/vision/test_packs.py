@@ -48,7 +48,7 @@ def own_classifier(folder, suffix="onnx", labels="Red\r\n\r\ngreen\r\nFox\r\n", 
 
 def test_no_pack_and_no_network_says_what_to_do(offline, folder, tmp_path):
     message = offline("scan", folder, status=1).stderr
-    assert "no model pack is installed, and there is no network" in message
+    assert "no network connection to huggingface.co to get the model pack" in message
     assert "edgetag models export" in message and "edgetag models add" in message
     assert list((tmp_path / "models").iterdir()) == []
 

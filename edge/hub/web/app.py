@@ -10,7 +10,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from edge.errors import EdgetagError, UsageError
-from edge.hub.web import actions, people_views, views
+from edge.hub.web import actions, people_views, search_views, views
 from edge.hub.web.guard import Guard
 from edge.hub.web.site import FOLDER, Site, site_of
 from edge.records import PERSON_PATTERN
@@ -58,6 +58,8 @@ def build_app(site: Site) -> Starlette:
         Route("/clocks/{action}", actions.edit, methods=["POST"]),
         Route("/review", views.review_page),
         Route("/review/{action}", actions.edit, methods=["POST"]),
+        Route("/search", search_views.search_page),
+        Route("/duplicates", search_views.duplicates_page),
         Route("/live", views.live),
         Route("/login", views.login),
         Route("/logout", actions.log_out, methods=["POST"]),

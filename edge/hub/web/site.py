@@ -91,7 +91,11 @@ def site_of(request: Request) -> Site:
 
 
 def photo_key(db: Database, request: Request) -> int:
-    key = observations.key_of(db, request.path_params["id"])
+    return photo_key_in(db, request.path_params["id"])
+
+
+def photo_key_in(db: Database, photo_id: str) -> int:
+    key = observations.key_of(db, photo_id)
     if key is None:
         raise HTTPException(404, "That photo is not here. It may have been removed.")
     return key

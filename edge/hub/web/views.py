@@ -18,6 +18,7 @@ from edge.hub.web.logins import LOGIN_LIFE_S
 from edge.hub.web.people_views import faces_in
 from edge.hub.web.site import page_number, photo_key, site_of
 from edge.media.formats import SNIFF_BYTES, sniff
+from edge.pipeline.duplicates import stacks
 from edge.pipeline.learning import reasons_for
 from edge.pipeline.reviewing import questions
 from edge.pipeline.suggesting import suggest
@@ -78,7 +79,10 @@ def event_page(request: Request) -> Response:
         keys = queries.member_keys(db, key)[(number - 1) * PHOTOS_A_PAGE : number * PHOTOS_A_PAGE]
         earlier, later = (queries.event_outlines(db, side) for side in pages.events_around(db, key, NEIGHBOURS))
         content: dict[str, Any] = {"reasons": reasons_for(db, key), "devices": pages.devices_at(db, key)}
-        content |= _grid(db, keys, outline.photo_count, number)
+        bursts = [] if "all" in request.query_params else stacks(db, keys)
+        behind = {key for burst in bursts for key in burst[1:]}
+        content |= _grid(db, [key for key in keys if key not in behind], outline.photo_count, number)
+        content["stacks"] = {observations.stored(db, burst[0]).id: len(burst) for burst in bursts}
     return site.page(request, "event.html", outline=outline, earlier=earlier, later=later, **content)
 
 

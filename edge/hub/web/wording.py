@@ -53,6 +53,10 @@ def suggestion_key(suggestion: Suggestion) -> str:
     return " ".join(map(str, suggestion[:4]))
 
 
+def length_of_time(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(round(seconds), 60))
+
+
 def near(categories: list[str]) -> str:
     return joined([_VENUES.get(category, category) for category in categories])
 
@@ -61,6 +65,7 @@ FILTERS = {
     "lateness": lateness,
     "suggestion_key": suggestion_key,
     "near": near,
+    "length_of_time": length_of_time,
     "counted": counted,
     "day": day,
     "span": span,

@@ -1,0 +1,102 @@
+"""`edgetag search`."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from edge.cli.options import Home, Json, engine_of, wants_json
+from edge.cli.output import (
+    SHORT_ID_DIGITS,
+    note,
+    print_events,
+    print_json,
+    print_photos,
+    print_table,
+    printable,
+    progress_bar,
+)
+from edge.errors import UsageError
+from edge.wording import counted
+
+Filter = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with this. May be repeated.")]
+DEFAULT_LIMIT = 50
+
+
+def _duplicates(context: typer.Context) -> None:
+    engine = engine_of(context)
+    with progress_bar("Comparing") as show:
+        groups = engine.duplicates(on_progress=show).groups
+    if wants_json(context):
+        print_json({"photos": [photo.id for photo in group]} for group in groups)
+    else:
+        rows = (
+            ("" if at else number, photo.id[:SHORT_ID_DIGITS], f"{photo.width} x {photo.height}", photo.path)
+            for number, group in enumerate(groups, 1)
+            for at, photo in enumerate(group)
+        )
+        print_table(("Group", "Photo", "Size", "File"), rows)
+    note(f"{counted(len(groups), 'group')} of copies or bursts, each with its best first. Nothing was deleted.")
+
+
+def search(
+    context: typer.Context,
+    text: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help='Such as "dog beach 2023".')] = None,
+    like: Annotated[
+        str | None, typer.Option(metavar="PHOTO", help="Most like this photo, or any picture file.")
+    ] = None,
+    duplicates: Annotated[bool, typer.Option("--duplicates", help="Show groups of copies and bursts.")] = False,
+    tag: Filter = None,
+    person: Filter = None,
+    place: Filter = None,
+    label: Filter = None,
+    device: Filter = None,
+    year: Filter = None,
+    first: Annotated[datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="The first day.")] = None,
+    last: Annotated[datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="The last day.")] = None,
+    events: Annotated[bool, typer.Option("--events", help="Show events, not photos.")] = False,
+    facets: Annotated[bool, typer.Option("--facets", help="Show the counts by which to narrow it.")] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many. Else 50, or with --json all.")
+    ] = None,
+    json: Json = False,
+    home: Home = None,
+) -> None:
+    """Find photos by their words, dates, places and people, or by likeness. The best come first."""
+    given = {"tag": tag, "person": person, "place": place, "label": label, "device": device, "year": year}
+    filters = {facet: values for facet, values in given.items() if values}
+    if duplicates:
+        if text or like or filters or first or last or events or facets or limit:
+            raise UsageError("--duplicates looks at the whole catalog, and takes no text or filters")
+        return _duplicates(context)
+    limit = limit or (2**31 if wants_json(context) and not like else DEFAULT_LIMIT)
+    days = (day and day.date() for day in (first, last))
+    found = engine_of(context).search(
+        " ".join(text or ()), filters, *days, like=like, events=events, limit=0 if facets else limit
+    )
+    if facets and wants_json(context):
+        print_json(
+            {"facet": facet, "value": name, "photos": n} for facet, values in found.facets.items() for name, n in values
+        )
+    elif facets:
+        print_table(
+            ("Facet", "Photos"),
+            (
+                (facet, ", ".join(f"{name} {n:,}" for name, n in values))
+                for facet, values in found.facets.items()
+                if values
+            ),
+        )
+    elif events:
+        print_events(found.events, wants_json(context))
+    else:
+        print_photos(found.photos, wants_json(context))
+    if not found.total:
+        note("No match.")
+    elif found.total > limit and not like and not facets:
+        note(
+            f"These are the best {limit} of {counted(found.total, 'event' if events else 'photo')}; --limit shows more."
+        )
+    for word, near in found.unknown.items():
+        note(printable(f'Nothing matches "{word}".' + (f" Did you mean {' or '.join(near)}?" if near else "")))
+    return None

@@ -1,0 +1,109 @@
+"""Search by words, by facets and by likeness."""
+
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edge import Engine
+from edge.errors import UsageError
+from tests.support import CAT, COFFEE, OSAKA, PARIS, ROCKET, enter, observation, write_photo
+
+PHOTOS = {
+    "walk": ("2023-07-01 10:00", PARIS, ["dog", "beach"], ()),
+    "sand": ("2023-07-01 10:05", PARIS, ["beach"], ("Café Zoë",)),
+    "snack": ("2023-12-24 15:00", PARIS, ["hot dog"], ("東京",)),
+    "noodles": ("2024-03-17 12:30", OSAKA, ["food", "noodles", "table"], ()),
+    "puppy": ("2024-05-02 09:00", OSAKA, ["dog"], ("Anna's party",)),
+}
+
+
+@pytest.fixture
+def ids(engine):
+    made = [
+        observation(name, wall, spot, concepts=tags, keywords=keywords)
+        for name, (wall, spot, tags, keywords) in PHOTOS.items()
+    ]
+    found = dict(zip(PHOTOS, enter(engine, *made), strict=True))
+    engine.label_event(found["noodles"], "Lunch")
+    return found
+
+
+def names(engine, *query, **options):
+    return [photo.path.stem for photo in engine.search(*query, **options).photos]
+
+
+def test_every_word_must_match_a_tag_label_place_or_date(engine, ids):
+    expected = {
+        "dog beach 2023": ["walk"],
+        "lunch in osaka": ["noodles"],
+        "Dogs": ["puppy", "walk"],
+        "animals": ["puppy", "walk"],
+        "hot dog": ["snack"],
+        "cafe zoe": ["sand"],
+        "東京": ["snack"],
+        "anna": ["puppy"],
+        "paris december": ["snack"],
+        "2023-07": ["sand", "walk"],
+        "2024-03-17": ["noodles"],
+        "photos of dogs on thursday": ["puppy"],
+        "beach 2024": [],
+    }
+    assert {text: names(engine, text) for text in expected} == expected
+
+
+def test_facets_count_what_was_found_and_narrow_it(engine, ids):
+    facets = engine.search("dog").facets
+    assert facets["year"] == [("2024", 1), ("2023", 1)] and facets["place"] == [("Osaka", 1), ("Paris", 1)]
+    for facet, values in engine.search().facets.items():
+        assert [engine.search("", {facet: [name]}).total for name, _ in values] == [count for _, count in values]
+    assert names(engine, "", None, date(2023, 12, 24), date(2024, 3, 17)) == ["noodles", "snack"]
+    assert [event.id for event in engine.search("beach", events=True).events] == [ids["walk"]]
+    with pytest.raises(UsageError, match="no filter 'colour'"):
+        engine.search("", {"colour": ["red"]})
+
+
+def test_a_change_by_this_or_another_process_shows_at_once(engine, ids):
+    assert names(engine, "dog") == ["puppy", "walk"]
+    engine.remove_tag("dog", ids["walk"])
+    assert names(engine, "dog") == ["puppy"]
+    with Engine(engine.settings) as other:
+        other.add_tag("Dog", ids["sand"])
+        other.rename_event(ids["snack"], "Stocking fillers")
+        other.remove_photos(ids["puppy"])
+    assert (names(engine, "dog"), names(engine, "stocking")) == (["sand"], ["snack"])
+
+
+def test_no_match_offers_near_words_and_syntax_is_plain_text(engine, ids):
+    assert engine.search("beech paris").unknown == {"beech": ["beach"]}
+    assert names(engine, '"dog" (beach)*') == ["walk"]
+    for text in ("dog OR beach", "NOT dog", "'; DROP TABLE photos; --", "tag:dog", "%", '"'):
+        assert engine.search(text).total == 0
+    with pytest.raises(UsageError, match="at most 500"):
+        engine.search("dog " * 200)
+
+
+@settings(max_examples=150)
+@given(st.text(st.characters() | st.sampled_from("\"'*-:^()0123456789 "), max_size=20))
+def test_any_text_can_only_narrow_a_search(engine, ids, text):
+    assert set(names(engine, f"dog, {text}")) <= {"puppy", "walk"}
+
+
+def test_like_takes_a_photo_or_a_file_from_elsewhere(engine, folder, tmp_path):
+    assert engine.search(like=write_photo(tmp_path / "other.jpg", subject=ROCKET)).photos == []
+    for at, subject in enumerate((CAT, COFFEE, ROCKET) * 2):
+        write_photo(folder / f"{subject[:3]}{at // 3}.jpg", f"202{at}-06-14 12:00", subject=subject)
+    engine.scan(folder)
+    assert names(engine, like=folder / "cof0.jpg")[0] == "cof1"
+    assert sorted(names(engine, like=tmp_path / "other.jpg", limit=2)) == ["roc0", "roc1"]
+    assert names(engine, "2020", like=tmp_path / "other.jpg") == ["che0"]
+    assert engine.status().photos == 6
+
+
+def test_the_command_prints_photos_events_facets_and_near_words(edgetag, engine, ids):
+    assert [row["id"] for row in edgetag.json("search", "dog", "--place", "paris")] == [ids["walk"]]
+    assert edgetag.json("search", "lunch in osaka", "--events") == edgetag.json("events")[2:3]
+    assert {"facet": "tag", "value": "dog", "photos": 1} in edgetag.json("search", "--year", "2024", "--facets")
+    missed = edgetag("search", "beech", "--json")
+    assert missed.stdout == "" and "No match" in missed.stderr and "Did you mean beach?" in missed.stderr

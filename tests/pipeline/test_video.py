@@ -1,0 +1,131 @@
+"""Clips: their facts, shots and steadiness, Live Photos, and bad files."""
+
+import io
+import threading
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skimage.data
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from edge.records import PhotoFile, Problem
+from tests.support import CAT, COFFEE, MONACO, ROCKET, grouping, write_photo
+from tools.clips import filmed, write_clip
+from tools.measure.video import tally_of
+
+STILLS = {name: Path(skimage.data.__file__).with_name(name) for name in (CAT, COFFEE, ROCKET)}
+APPLE_TIME = "com.apple.quicktime.creationdate"
+
+
+def test_a_clip_joins_its_event_as_one_item_with_the_tags_of_its_shots(engine, edgetag, folder):
+    cat, coffee, rocket = (list(filmed(still, 50)) for still in STILLS.values())
+    cat[20] = cat[20] // 2 + 120  # a flash
+    mixes = [(coffee[-1] * (1 - share) + rocket[0] * share).astype(np.uint8) for share in np.linspace(0, 1, 16)]
+    frames = chain(cat, coffee, mixes, rocket)
+    write_clip(folder / "clip.mp4", frames, creation_time="2025-06-14T10:05:00Z", location="+43.7325+007.4190/")
+    write_photo(folder / "still.jpg", "2025-06-14 12:00", MONACO)
+    engine.scan(folder)
+    assert grouping(engine) == [["still", "clip"]]
+    [row] = edgetag.json("search", "videos")
+    assert (row["taken"], row["utc_offset"], row["lat"]) == ("2025-06-14T12:05:00", "+02:00", MONACO[0])
+    assert [shot["transition"] for shot in row["shots"]] == [None, "cut", "gradual"]
+    assert [shot["start_frame"] for shot in row["shots"]] == [0, 50, pytest.approx(108, abs=7)]
+    assert {"cat", "coffee"} <= {tag["name"] for tag in row["tags"]}
+
+
+@pytest.mark.parametrize("turn", [0, 90, 180, -90])
+def test_a_clip_comes_out_upright(engine, folder, turn):
+    frames = list(filmed(STILLS[ROCKET], 3, pan=0))
+    engine.scan(write_clip(folder / "a.mov", frames, turn=turn))
+    [photo], upright = engine.photos(), np.rot90(frames[0], turn // 90)[..., ::-1]
+    thumbnail = Image.open(io.BytesIO(engine.thumbnail(photo.id))).resize(upright.shape[1::-1])
+    assert (photo.height, photo.width) == upright.shape[:2]
+    assert np.abs(np.asarray(thumbnail, int) - upright).mean() < 6
+
+
+def test_a_pan_is_steady_and_a_shaking_hand_is_not(engine, folder):
+    write_clip(folder / "pan.mp4", filmed(STILLS[CAT], 30, pan=0.006))
+    write_clip(folder / "shake.mp4", filmed(STILLS[CAT], 30, shake=0.005))
+    engine.scan(folder)
+    assert engine.photo(folder / "pan.mp4").steadiness > 0.8 and engine.photo(folder / "shake.mp4").steadiness < 0.3
+
+
+@pytest.mark.parametrize("clip_first", [False, True])
+@pytest.mark.parametrize(
+    "stated", [{APPLE_TIME: "2025-06-14T11:59:59+0200"}, {"creation_time": "2025-06-14T10:00:01Z"}, {}]
+)
+def test_a_live_photos_clip_belongs_to_its_still(engine, folder, clip_first, stated):
+    still = write_photo(folder / "IMG_1.jpg", "2025-06-14 12:00", MONACO)
+    clip = write_clip(folder / "IMG_1.MOV", filmed(STILLS[COFFEE], 8), **stated)
+    for path in (clip, still) if clip_first else (still, clip):
+        engine.scan(path)
+    [photo] = engine.photos()
+    assert (photo.copies, str(photo.taken), photo.shots, photo.width) == (
+        (still, clip),
+        "2025-06-14 12:00:00",
+        None,
+        451,
+    )
+    assert "cat" in {tag.name for tag in photo.tags}
+
+
+@pytest.mark.parametrize(("frames", "taken"), [(150, "2025-06-14T12:00:00+0200"), (8, "2021-01-05T12:00:00+0100")])
+def test_a_long_clip_or_one_of_another_time_only_shares_the_name(engine, folder, frames, taken):
+    write_photo(folder / "IMG_1.jpg", "2025-06-14 12:00")
+    write_clip(folder / "IMG_1.MOV", filmed(STILLS[CAT], frames), **{APPLE_TIME: taken})
+    assert engine.scan(folder).new == 2
+
+
+def test_a_clip_reaches_the_hub_with_its_shots(own_home, folder, pack):
+    phone = own_home.device("phone")
+    phone.scan(write_clip(folder / "a.mp4", chain(filmed(STILLS[CAT], 20), filmed(STILLS[COFFEE], 20))))
+    phone.sync()
+    [here], [there] = phone.photos(), own_home.hub.search("video").photos
+    assert len(there.shots) == 2 and vars(there) == vars(here) | {"device": "phone", "copies": ()}
+
+
+def test_a_watch_stays_alive_through_a_clip_and_can_stop_in_it(engine, folder):
+    write_clip(folder / "a.mp4", filmed(STILLS[CAT], 200))
+    stop, signs = threading.Event(), []
+
+    def alive():
+        signs.append(engine._db.value("SELECT count(*) FROM photos"))
+        if len(signs) == 100:
+            stop.set()
+
+    list(engine.watch(folder, stop=stop, on_alive=alive))
+    assert not any(signs) and engine.scan(folder).new == 1
+
+
+def test_bad_clips_are_reported_and_the_rest_go_on(engine, folder):
+    whole = write_clip(folder / "whole.mp4", filmed(STILLS[CAT], 30)).read_bytes()
+    (folder / "cut.mp4").write_bytes(whole[: len(whole) * 2 // 3])
+    (folder / "headless.mp4").write_bytes(whole[:100])
+    (folder / "unknown.mov").write_bytes(whole.replace(b"mp4v", b"zzzz").replace(b"esds", b"free"))
+    (folder / "playlist.mp4").write_text("#EXTM3U\nwhole.mp4\n")
+    report = engine.scan(folder)
+    causes = {problem.path.stem: problem.cause for problem in report.problems}
+    assert report.new == 1 and "cut off" in causes["cut"] and "video" in causes["headless"]
+    assert "decoded" in causes["unknown"] and "nor an MP4" in causes["playlist"]
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(st.integers(0, 1100), st.integers(0, 255)), min_size=1, max_size=6))
+def test_a_damaged_clip_is_read_or_reported(engine, folder, changes):
+    path = write_clip(folder / "a.mp4", (frame[:48, :64] for frame in filmed(STILLS[CAT], 4)))
+    content = bytearray(path.read_bytes())
+    for at, value in changes:
+        content[at % len(content)] = value
+    path.write_bytes(content)
+    result = engine._observer.observe(PhotoFile(path, ""), lambda _: False)
+    assert result.cause if isinstance(result, Problem) else result.sight.clip.shots[0].start_frame == 0
+
+
+def test_real_transitions_are_found(engine, data):
+    engine.scan(data / "video/climate.mp4")
+    [clip] = engine.photos()
+    assert tally_of(data / "video", clip, "cut") == [9, 9, 9] and tally_of(data / "video", clip, "gradual")[0] >= 5

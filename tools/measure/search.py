@@ -1,0 +1,133 @@
+"""Similar photos, duplicates and paperwork on real photos; and search's speed in a simulated catalog of 100,000."""
+
+import os
+import statistics
+import tempfile
+from collections import defaultdict
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from edge import Engine
+from edge.media.formats import is_photo
+from edge.pipeline import duplicates
+from edge.pipeline.intake import take_in
+from edge.pipeline.observer import Observation
+from edge.pipeline.paperwork import PAPERWORK_TAGS
+from edge.records import HOUR_S, Embedding, PhotoFile, Position, Stamp
+from edge.search.likeness import SHORT_LIST, fused
+from tools.datasets import is_test_photo, parser_with_data
+from tools.measure.latency import START_S
+from tools.measure.memory import peak_megabytes
+from tools.measure.speed import seconds_of
+
+LARGE_PHOTOS = 100_000
+QUERIES = ("dog beach 2023", "lunch in osaka", "animals", "outdoors", "person june", "zebrra", "")
+
+
+def similar(engine: Engine, folder: Path) -> None:
+    """Each feature alone ranks the whole set. The weights were chosen on the training photos."""
+    engine.scan(folder)
+    path_of = {engine._photo(photo.id): photo.path for photo in engine.photos()}
+    engine.search()
+    precision, allowed = defaultdict[tuple[str, str], list[float]](list), np.ones(max(path_of) + 1, bool)
+    for key, path in path_of.items():
+        everything, short = (
+            engine._searcher.features_like(key, allowed, count) for count in (len(path_of), SHORT_LIST)
+        )
+        rankings = {name: everything[0][np.argsort(-scores)] for name, scores in everything[1].items()}
+        for name, keys in (rankings | {"fused": short[0][np.argsort(-fused(short[1]))]}).items():
+            hits = [path_of[each].parent == path.parent for each in keys[:10]]
+            precision["test" if is_test_photo(path) else "training", name].append(float(np.mean(hits)))
+    print(
+        "Precision at 10:",
+        ", ".join(f"{' '.join(name)} {np.mean(found):.3f}" for name, found in sorted(precision.items())),
+    )
+
+
+def copies(engine: Engine, originals: Path, folder: Path) -> None:
+    """Every other photo gets one copy: resized, recompressed, cropped by up to a tenth on each side, or all three."""
+    folder.mkdir()
+    random, wanted = np.random.default_rng(0), set()
+    for number, path in enumerate(sorted(originals.iterdir())[::2]):
+        picture, kind = Image.open(path).convert("RGB"), number % 4
+        if kind >= 2:
+            left, top, right, bottom = (random.uniform(0.01, 0.1, 4) * (2 * picture.size)).tolist()
+            picture = picture.crop((left, top, picture.width - right, picture.height - bottom))
+        if kind in (0, 3):
+            picture = picture.resize((picture.width * 3 // 5, picture.height * 3 // 5))
+        picture.save(folder / f"{path.stem}.jpg", quality=35 if kind in (1, 3) else 85)
+        wanted.add(path.stem)
+    engine.scan(originals, folder)
+    pairs = [pair for group in engine.duplicates().groups for pair in combinations(group, 2)]
+    right = sum(one.path.stem == other.path.stem for one, other in pairs)
+    print(f"Copies: recall {right / len(wanted):.3f}, precision {right / len(pairs):.3f}")
+
+
+def hikes(engine: Engine, folder: Path) -> None:
+    engine.scan(folder)
+    for group in engine.duplicates().groups:
+        print("Grouped among the hikes:", ", ".join(f"{each.path.name} ({each.taken})" for each in group))
+
+
+def paperwork(engine: Engine, data: Path) -> None:
+    """By the picture alone, though a screenshot's name usually gives it away too."""
+    for name in ("tags/receipts", "tags/screenshots", "tags/coco", "tags/food25", "albums"):
+        paths = [path for path in (data / name).rglob("*.*") if is_photo(path)]
+        paths = [path for path in paths if name == "albums" or is_test_photo(path)]
+        found = sum(any(tag.name in PAPERWORK_TAGS for tag in engine.tag(path)) for path in paths)
+        print(f"Taken for paperwork in {name}: {found} of {len(paths)}")
+
+
+def at_scale(engine: Engine, folder: Path) -> None:
+    """Real tags and thumbnails, repeated. Each embedding is a blend of three real ones, so that few are alike."""
+    seen = [engine._observer.observe(PhotoFile(path, ""), lambda _: False) for path in sorted(folder.iterdir())]
+    real = [each for each in seen if isinstance(each, Observation)]
+    vectors = np.array(
+        [np.frombuffer(each.sight.embedding.values, np.int8) for each in real if each.sight and each.sight.embedding],
+        float,
+    )
+    random, spots = np.random.default_rng(0), (Position(34.69, 135.5), Position(48.86, 2.29), Position(43.73, 7.42))
+    with engine._db.writing():
+        for number in range(LARGE_PHOTOS):
+            (_, facts, sight), event = real[number % len(real)], number // 20
+            assert sight
+            blend = vectors[random.integers(len(vectors), size=3)].mean(axis=0).astype(np.int8).tobytes()
+            stamp = Stamp("exif", START_S + event * 17 * HOUR_S + number % 20 * 120)
+            facts = replace(facts, id=os.urandom(16).hex(), stamp=stamp, position=spots[event % 3])
+            sight = replace(sight, embedding=Embedding(sight.model, 1, blend))
+            take_in(
+                engine._db, Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), facts, sight), engine._zones
+            )
+    engine.status()
+    print(f"The first search after a change: {seconds_of(engine.search, 'cat') * 1000:.0f} ms")
+    print(
+        "Then, with facets:", ", ".join(f'"{text}" {seconds_of(engine.search, text) * 1000:.0f} ms' for text in QUERIES)
+    )
+    print(f"Two filters: {seconds_of(engine.search, '', {'place': ['Osaka'], 'tag': ['person']}) * 1000:.0f} ms")
+    first, *later = (
+        seconds_of(lambda name: engine.search(like=name), photo.id) * 1000 for photo in engine.search().photos[:11]
+    )
+    print(f"Similar photos: {first:.0f} ms at first, then {statistics.median(later):.0f} ms")
+    seconds = seconds_of(duplicates.propose, engine._db)
+    print(f"Duplicate candidates: {seconds:.0f} s for {engine._db.value('SELECT count(*) FROM twins'):,} pairs")
+    megabytes = peak_megabytes("edge", "--home", engine.settings.home, "search", "--like", "/simulated/1.jpg")
+    print(f"`search --like`: {megabytes:.0f} MB")
+
+
+def main() -> None:
+    data = parser_with_data(__doc__).parse_args().data.resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        engines = [Engine(Path(scratch, name)) for name in "abcd"]
+        similar(engines[0], data / "tags/sun10")
+        copies(engines[1], data / "tags/flickr8k/images", Path(scratch, "copies"))
+        hikes(engines[2], data / "albums/hikes")
+        paperwork(engines[2], data)
+        at_scale(engines[3], data / "tags/coco/images")
+
+
+if __name__ == "__main__":
+    main()
