@@ -54,7 +54,7 @@ def suggestion_key(suggestion: Suggestion) -> str:
 
 
 def length_of_time(seconds: float) -> str:
-    return "{}:{:02}".format(*divmod(round(seconds), 60))
+    return "{}:{:02}".format(*divmod(max(1, round(seconds)), 60))
 
 
 def near(categories: list[str]) -> str:
