@@ -50,27 +50,33 @@ def open_page(browser, own_home, folder, pack):
     assert faults == []
 
 
+def shortcut(page, key):
+    """A page shows a moment before its script listens for keys."""
+    page.wait_for_load_state()
+    page.keyboard.press(key)
+
+
 def test_an_event_is_edited_from_the_keyboard(open_page, own_home):
     page, hub = open_page(), own_home.hub
     page.get_by_role("link", name="Lunch in Monaco").click()
     expect(page.locator("#reasons")).to_contain_text("It looks like Lunch")
     expect(page.locator(".clues")).to_contain_text("2 of 2")
     second = page.locator("#label-2").get_attribute("value")
-    page.keyboard.press("2")
+    shortcut(page, "2")
     expect(page.locator("#label-2")).to_have_attribute("aria-pressed", "true")
     assert hub.events()[0].label == second
-    page.keyboard.press("u")
+    shortcut(page, "u")
     expect(page.locator("h1")).to_have_text("Lunch in Monaco")
-    page.keyboard.press("r")
+    shortcut(page, "r")
     page.keyboard.type("2 courses\n")
     expect(page.locator("h1")).to_have_text("2 courses")
     page.keyboard.press("Escape")
-    page.keyboard.press("a")
+    shortcut(page, "a")
     page.keyboard.type("harbour\n")
     expect(page.get_by_label("Remove harbour from all")).to_be_visible()
     assert len(list(hub.photos("harbour"))) == 2 and hub.events()[0].label_source == "model"
     page.get_by_label("Keyboard shortcuts").uncheck()
-    page.keyboard.press("2")
+    shortcut(page, "2")
     page.get_by_label("Remove harbour from all").click()
     expect(page.get_by_role("status")).to_contain_text("Tag removed")
     assert list(hub.photos("harbour")) == [] and hub.events()[0].label_source == "model"
@@ -152,7 +158,7 @@ def test_naming_home_shows_the_trips_and_a_clock_is_corrected_with_one_tap(open_
     expect(page.locator(".panel")).to_contain_text("1 hour behind")
     page.get_by_role("button", name="Correct it").click()
     expect(page.locator("main")).to_contain_text("No camera disagrees")
-    page.keyboard.press("u")
+    shortcut(page, "u")
     expect(page.locator(".panel")).to_contain_text("1 hour behind")
 
 
@@ -190,7 +196,7 @@ def test_a_tag_is_taught_reviewed_with_one_key_and_suggested(open_page, own_home
     expect(page.locator(".suggestions")).to_contain_text(HOSTILE)
     page.get_by_role("link", name="Review").click()
     expect(page.locator("h1")).to_have_text(f"Does this show {HOSTILE}?")
-    page.keyboard.press("y")
+    shortcut(page, "y")
     expect(page.locator("#toast")).to_contain_text("Noted")
     assert len(list(hub.photos(HOSTILE))) == 14
 
