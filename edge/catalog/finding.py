@@ -54,7 +54,8 @@ def device_postings(db: Database) -> list[tuple[str, Ints]]:
     rows = db.rows(
         "SELECT (SELECT name FROM devices WHERE id = device), group_concat(photo) FROM copies GROUP BY device"
     )
-    return [(name, np.unique(_ints(text))) for name, text in rows]
+    # Counting is many times as quick as `np.unique`, which hashes.
+    return [(name, np.flatnonzero(np.bincount(_ints(text)))) for name, text in rows]
 
 
 def clips(db: Database) -> Ints:

@@ -29,7 +29,7 @@ QUERIES = ("dog beach 2023", "lunch in osaka", "animals", "outdoors", "person ju
 
 
 def similar(engine: Engine, folder: Path) -> None:
-    """Each feature alone ranks the whole set. The weights were chosen on the training photos."""
+    """Each feature alone ranks the whole set. The tag head was fitted on its training photos; the weights on none."""
     engine.scan(folder)
     path_of = {engine._photo(photo.id): photo.path for photo in engine.photos()}
     engine.search()
