@@ -301,12 +301,16 @@ class Engine:
                 self._db, [editing.clock_edit(self._db, camera, offset, first, last)], self._zones
             )
 
-    def suggest_clock_offsets(self, gpx: PathLike | Iterable[PathLike] = ()) -> "list[Suggestion]":
+    def suggest_clock_offsets(
+        self, gpx: PathLike | Iterable[PathLike] = (), camera: str | None = None
+    ) -> "list[Suggestion]":
         """For cameras that disagree with these tracks, or with a phone that saw the same scenes."""
         from edge.pipeline.clock_advice import suggest_offsets
 
         self._refresh()
-        return suggest_offsets(self._db, self._track(gpx), self._zones)
+        wanted = camera and editing.camera_named(self._db, camera)
+        found = suggest_offsets(self._db, self._track(gpx), self._zones)
+        return [each for each in found if not wanted or each.camera == wanted]
 
     def apply_clock_offsets(self, suggestions: "Iterable[Suggestion]", gpx: PathLike | Iterable[PathLike] = ()) -> int:
         """As one edit. With `gpx`, their photos are then placed from it. Returns how many photos moved."""

@@ -39,6 +39,8 @@ def find_photo(db: Database, name: str | os.PathLike[str], noun: str = "photo") 
         if copy := copy_at(db, spelling):
             return copy.photo
     if not re.fullmatch(r"[0-9a-fA-F]+", text):
+        if path.is_dir():
+            raise UsageError(f"{text} is a folder; name a photo in it")
         raise UsageError(f"{text} is not in the catalog; scan it first" if path.exists() else f"no {noun} is {text!r}")
     prefix = text.lower()
     keys: list[int] = db.column("SELECT DISTINCT photo FROM ids WHERE id >= ? AND id < ?", prefix, f"{prefix}g")

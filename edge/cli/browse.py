@@ -103,7 +103,7 @@ def trips(context: typer.Context, json: Json = False, home: Home = None) -> None
         )
         print_table(("Trip", "From", "To", "Events", "Photos", "Title"), rows)
     if not found:
-        note("No trips. They need photos with positions, and a home: `edgetag places name Home LAT,LON`.")
+        note("No trips: two events in a row, located far from home. `edgetag places name Home LAT,LON` sets that.")
 
 
 def status(context: typer.Context, json: Json = False, home: Home = None) -> None:

@@ -66,8 +66,7 @@ def suggest(
 ) -> None:
     """Find cameras that disagree with a track, or with a phone at the same events."""
     engine = engine_of(context)
-    found = engine.suggest_clock_offsets(gpx or ())
-    found = [each for each in found if not camera or each.camera.casefold() == camera.casefold()]
+    found = engine.suggest_clock_offsets(gpx or (), camera)
     sure = [each for each in found if camera or each.evidence != "pauses"]
     if wants_json(context):
         print_json(each._asdict() for each in found)

@@ -101,10 +101,15 @@ def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
     edits.record(db, removals + _answers(db, key, photos, was_right=False))
 
 
-def clock_edit(db: Database, camera: str, offset: timedelta, first: date | None, last: date | None) -> Edit:
+def camera_named(db: Database, camera: str) -> str:
     name = next((known.name for known in clocks.cameras(db) if tag_key(known.name) == tag_key(camera)), None)
     if name is None:
         raise UsageError(f"no photo is from a camera called {camera!r}; `edgetag clock list` shows their names")
+    return name
+
+
+def clock_edit(db: Database, camera: str, offset: timedelta, first: date | None, last: date | None) -> Edit:
+    name = camera_named(db, camera)
     if abs(offset) > MAX_CLOCK_OFFSET or (first and last and first > last):
         raise UsageError("an offset is at most 100 years, and its first day may not come after its last")
     first_s, last_s = (to_seconds(datetime.combine(day, time())) if day else None for day in (first, last))

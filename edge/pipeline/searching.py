@@ -149,16 +149,15 @@ class Searcher:
         }
 
     def search(self, query: Query, skip: int, limit: int, *, as_events: bool) -> Found:
-        """The best first, and among equals the latest."""
+        """The best first, and among equals the latest; those without a date come last."""
         db = self._db
         with db.reading():
             index = self._current()
             scores, unknown = self._scores(index, query)
             if query.like is None:
                 keys = np.flatnonzero(scores)
-                ranked = keys[
-                    np.argsort(-(np.rint(scores[keys] * 20).astype(np.int64) << 40) - index.contents.seconds[keys])
-                ]
+                recency = np.where(index.contents.dated[keys], index.contents.seconds[keys], -(1 << 38))
+                ranked = keys[np.argsort(-(np.rint(scores[keys] * 20).astype(np.int64) << 40) - recency)]
             else:
                 keys, features = self.features_like(
                     query.like, scores > 0, max(likeness.SHORT_LIST, min(skip + limit, 2000))

@@ -21,6 +21,7 @@ Scores = NDArray[np.float32]  # by photo key; 0 is no match
 FACETS = ("year", "place", "person", "label", "tag", "device")
 MAX_QUERY_CHARS = 500
 MAX_PHRASE_WORDS = 5
+_NAMES = ("person", "place", "device")
 _FILLER = {
     *("a", "an", "and", "at", "from", "in", "my", "near", "of", "on", "our", "the", "to", "with"),
     *("photo", "photos", "picture", "pictures"),
@@ -70,8 +71,9 @@ class Index:
         for facet, posting in ((facet, each) for facet, found in contents.postings.items() for each in found):
             words = words_in(posting.name)
             self._whole[" ".join(words)].append((facet, posting))
-            # "dog" must not find a hot dog, but "anna" finds Anna Smith.
-            for word in () if facet == "tag" and tag_key(posting.name) in self._vocabulary else set(words):
+            # "anna" finds Anna Smith, but not all that anna-phone took; and "dog" must not find a hot dog.
+            is_one_word = facet == "device" or (facet == "tag" and tag_key(posting.name) in self._vocabulary)
+            for word in () if is_one_word else set(words):
                 self._parts[word].append((facet, posting))
 
     def between(self, first: date | None, last: date | None) -> Scores:
@@ -93,18 +95,14 @@ class Index:
         return np.asarray(matches & self.contents.dated, np.float32)
 
     def _postings(self, phrase: str, *, in_part: bool) -> list[tuple[str, Posting]]:
-        spellings = {
-            phrase,
-            phrase.removesuffix("s"),
-            phrase.removesuffix("es"),
-            re.sub("ies$", "y", phrase),
-            f"{phrase}s",
-        }
-        found = [
-            each
-            for spelling in spellings
-            for each in (*self._whole.get(spelling, ()), *(self._parts.get(spelling, ()) if in_part else ()))
-        ]
+        def spelled(spelling: str) -> list[tuple[str, Posting]]:
+            return [*self._whole.get(spelling, ()), *(self._parts.get(spelling, ()) if in_part else ())]
+
+        found = spelled(phrase)
+        # Names have no plurals: Andrea is not Andreas, nor is James jam.
+        if all(facet != "person" for facet, _ in found):
+            others = {phrase.removesuffix("s"), phrase.removesuffix("es"), re.sub("ies$", "y", phrase), f"{phrase}s"}
+            found += [each for other in others - {phrase} for each in spelled(other) if each[0] not in _NAMES]
         below = (self._whole.get(" ".join(words_in(tag)), ()) for tag in self._related(phrase))
         return found + [each for postings in below for each in postings if each[0] == "tag"]
 

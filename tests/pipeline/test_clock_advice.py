@@ -2,7 +2,9 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
+import pytest
 
+from edge.errors import UsageError
 from edge.records import Embedding
 from tests.support import MONACO, enter, observation
 
@@ -33,6 +35,13 @@ def test_a_phone_at_the_same_events_shows_the_offset_and_one_action_applies_it(e
     assert len(engine.events()) == 4 and engine.suggest_clock_offsets() == []
     engine.undo()
     assert len(engine.suggest_clock_offsets()) == 2
+
+
+def test_a_camera_that_does_not_exist_is_refused_and_not_called_right(engine):
+    with_a_phone(engine, [-3600])
+    assert [len(engine.suggest_clock_offsets(camera=name)) for name in ("Camera", "phone")] == [1, 0]
+    with pytest.raises(UsageError, match=r"no photo is from a camera called 'second\.gpx'"):
+        engine.suggest_clock_offsets(camera="second.gpx")
 
 
 def test_days_that_are_months_apart_do_not_vouch_for_those_between(engine):

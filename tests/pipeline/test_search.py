@@ -2,12 +2,14 @@
 
 from datetime import date
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import Engine
 from edge.errors import UsageError
+from edge.search.index import Contents, Index, Posting
 from tests.support import CAT, COFFEE, OSAKA, PARIS, ROCKET, enter, observation, write_photo
 
 PHOTOS = {
@@ -51,6 +53,31 @@ def test_every_word_must_match_a_tag_label_place_or_date(engine, ids):
         "beach 2024": [],
     }
     assert {text: names(engine, text) for text in expected} == expected
+
+
+def test_a_name_finds_neither_its_plural_nor_all_of_a_device_that_is_named_after_it():
+    named = {
+        "person": ["Anna Smith", "Andrea", "Andreas", "James"],
+        "device": ["annas-phone", "anna-pi"],
+        "tag": ["jam"],
+    }
+    values = [name for each in named.values() for name in each]
+    postings = {
+        facet: [Posting(name, np.array([values.index(name)])) for name in each] for facet, each in named.items()
+    }
+    every, zeros = np.ones(len(values), bool), np.zeros(len(values), int)
+    index = Index(Contents(every, zeros, every, zeros, postings, {}), lambda _: (), ["jam"])
+    expected = {"anna": "Anna Smith", "andrea": "Andrea", "andreas": "Andreas", "james": "James", "jams": "jam"}
+    for text, name in (expected | {"annas-phone": "annas-phone"}).items():
+        [term] = index.terms(text)
+        assert [values[at] for at in np.flatnonzero(index.matching(term))] == [name]
+
+
+def test_a_photo_without_a_date_comes_last_and_is_in_no_year(engine, ids, folder):
+    engine.scan(path := write_photo(folder / "undated.jpg", None))
+    assert names(engine)[-1] == "undated" and engine.search("", None, date(2025, 1, 1)).total == 0
+    with pytest.raises(UsageError, match="is a folder"):
+        engine.search(like=path.parent)
 
 
 def test_facets_count_what_was_found_and_narrow_it(engine, ids):
