@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-_DOUBT_SCORE, _DOUBT_WIDTH = 0.95, 0.25
-_REPEAT_SHARE = 0.8  # of its worth, for each question already chosen about the same tag or label
+from edge.personal.teaching import CONFIDENT, SUGGESTED
+
+_DOUBT_WIDTH = 0.25
+_APPLIED_SHARE = 0.25  # a photo that has the tag mostly deserves it, and then the answer changes nothing
+_REPEAT_SHARE = 0.9  # of its worth, for each question already chosen about the same tag or label
 
 
 class Candidate(NamedTuple):
@@ -16,9 +19,10 @@ class Candidate(NamedTuple):
 
 
 def worth_of_tag(score: float, trusted: bool) -> float:
-    """Most at the edge of being applied, where an answer moves the most photos. A tag that has lost its trust can win
-    it back only on photos that it is sure of, so those come first."""
-    return 1 / (1 + ((score - _DOUBT_SCORE) / _DOUBT_WIDTH) ** 2) if trusted or score < 1 else 1.5
+    """Most where the tag is as likely as not, since an answer there moves the most photos. A tag that has lost its
+    trust can win it back only on photos that it is sure of, so those come first."""
+    doubt = 1 / (1 + ((score - SUGGESTED) / _DOUBT_WIDTH) ** 2)
+    return doubt if score < CONFIDENT else doubt * _APPLIED_SHARE if trusted else 1.5
 
 
 def worth_of_label(confidence: float, photos: int, trusted: bool) -> float:

@@ -24,7 +24,7 @@ Truth = NDArray[np.bool_]  # by class, then by photo
 
 SETS = ("nuswide", "sun-scenes", "food25", "coco", "wider")
 EXAMPLES = 5
-DRAWS = 3
+DRAWS, REVIEW_DRAWS = 3, 6
 MIN_CLASS_PHOTOS = 15
 ROUNDS, QUESTIONS_A_ROUND = 12, 25
 NONE = np.array([], int)
@@ -54,11 +54,11 @@ def few_shot(vectors: Floats, truth: Truth, random: np.random.Generator) -> NDAr
     return np.array([np.mean(ours), np.mean(plain), *counts])
 
 
-def reviewed(vectors: Floats, truth: Truth, random: np.random.Generator, *, at_random: bool) -> list[float]:
+def reviewed(vectors: Floats, truth: Truth, seed: int, *, at_random: bool) -> list[float]:
     """The F1 of all that is tagged, after each round. The random owner is asked about the same candidates."""
-    pool, known, history = Pool(vectors), np.zeros_like(truth), []
+    pool, known, history, random = Pool(vectors), np.zeros_like(truth), [], np.random.default_rng(seed)
     for has, answered in zip(truth, known, strict=True):
-        answered[np.flatnonzero(has)[:EXAMPLES]] = True
+        answered[random.choice(np.flatnonzero(has), EXAMPLES, replace=False)] = True
     for _ in range(ROUNDS + 1):
         rules = (
             pool.learn(np.flatnonzero(has & seen), np.flatnonzero(~has & seen))
@@ -80,9 +80,12 @@ def reviewed(vectors: Floats, truth: Truth, random: np.random.Generator, *, at_r
     return history
 
 
-def reviewing(name: str, vectors: Floats, truth: Truth, random: np.random.Generator) -> None:
-    ours = reviewed(vectors, truth, random, at_random=False)
-    chance = np.mean([reviewed(vectors, truth, random, at_random=True) for _ in range(2)], axis=0)
+def reviewing(name: str, vectors: Floats, truth: Truth) -> None:
+    """Both owners start from the same examples. One run's saving varies widely, so the curves are averaged."""
+    ours, chance = (
+        np.mean([reviewed(vectors, truth, seed, at_random=at_random) for seed in range(REVIEW_DRAWS)], axis=0)
+        for at_random in (False, True)
+    )
     needed = np.interp(chance[-1], np.maximum.accumulate(ours), np.arange(ROUNDS + 1), right=np.inf)
     print(
         f"Review on {name}: F1 from {ours[0]:.3f} to {chance[-1]:.3f} by {ROUNDS * QUESTIONS_A_ROUND} at random,",
@@ -140,7 +143,7 @@ def main() -> None:
             )
             print(f"recall {right / wanted:.2f}")
         for name in SETS[:3]:
-            reviewing(name, *sets[name], random)
+            reviewing(name, *sets[name])
         retagging(engine, data / "formats/fullsize/Apple_iPhone_5.jpg", *sets["nuswide"])
 
 
