@@ -118,12 +118,12 @@ def set_label(db: Database, key: int, label: str | None, title: str, venue: str 
     db.log_change("event", db.value("SELECT id FROM photos WHERE key = ?", key))
 
 
-def waypoints(db: Database) -> list[tuple[int, list[Any]]]:
-    """Earliest first."""
-    rows = db.rows(
-        "SELECT key, waypoint FROM events JOIN photos USING (key) WHERE waypoint NOT NULL ORDER BY start_s, id"
-    )
-    return [(key, json.loads(waypoint)) for key, waypoint in rows]
+def waypoints(db: Database) -> list[tuple[int, str]]:
+    """Each event's key, and its waypoint as JSON; earliest first."""
+    # Only ties look up their id, since each costs a page of the photos' table.
+    ties = "SELECT start_s FROM events GROUP BY start_s HAVING count(*) > 1"
+    tie_break = f"CASE WHEN start_s IN ({ties}) THEN (SELECT id FROM photos WHERE key = events.key) END"
+    return db.rows(f"SELECT key, waypoint FROM events WHERE waypoint NOT NULL ORDER BY start_s, {tie_break}")
 
 
 def set_trips(db: Database, trips: list[tuple[list[int], str]]) -> None:

@@ -1,8 +1,9 @@
 """Trips: runs of events away from home."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -48,18 +49,19 @@ class _Run:
 
 def _homes(waypoints: Sequence[Waypoint], named: Position | None) -> tuple[Position | None, list[bool]]:
     """The main home, and for each event whether it is at any home."""
-    cells: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for at, each in enumerate(waypoints):
-        if each.position:
-            cells[tuple(round(axis * _CELLS_PER_DEGREE) for axis in each.position)].append(at)
-    week = np.array([each.first_day // 7 for each in waypoints])
-    lat, lon = np.array([each.position or (np.nan, np.nan) for each in waypoints]).reshape(-1, 2).T
-    members, centres = list(cells.values()), np.array([(lat[cell[0]], lon[cell[0]]) for cell in cells.values()])
+    week = np.array([each.first_day for each in waypoints], int) // 7
+    spots = chain.from_iterable(each.position or (np.nan, np.nan) for each in waypoints)
+    lat, lon = np.fromiter(spots, float).reshape(-1, 2).T
+    located = np.flatnonzero(~np.isnan(lat))
+    cells = (np.rint(lat * _CELLS_PER_DEGREE) * 10_000 + np.rint(lon * _CELLS_PER_DEGREE))[located]
+    order = np.argsort(cells, kind="stable")
+    members = np.split(located[order], np.flatnonzero(np.diff(cells[order], prepend=np.inf)))[1:]
+    centres = np.array([(lat[cell[0]], lon[cell[0]]) for cell in members])
     at_home: NDArray[np.bool_] = np.zeros(len(waypoints), bool)
     best = (0, 0, Position(0, 0))
     for cell, centre in zip(members, centres, strict=True):
         around = np.flatnonzero(distance_km(*centre, *centres.T) <= AWAY_KM)
-        weeks = np.array(sorted({int(week[at]) for near in around for at in members[near]}))
+        weeks = np.unique(week[np.concatenate([members[near] for near in around])])
         best = max(best, (len(weeks), len(cell), Position(*centre)))
         first, last = np.searchsorted(weeks, [week[cell] - _HALF_A_YEAR_WEEKS, week[cell] + _HALF_A_YEAR_WEEKS + 1])
         at_home[cell] = last - first >= LIVED_IN_WEEKS
@@ -93,6 +95,8 @@ def find_trips(waypoints: Sequence[Waypoint], named_home: Position | None) -> li
     under_way: list[_Run] = []
     for at, event in enumerate(waypoints if home else ()):
         assert home
+        if at_home[at] and not under_way:
+            continue
         under_way = [
             run for run in under_way if event.first_day - waypoints[run.stops[-1]].last_day <= MAX_FAR_GAP_DAYS
         ]

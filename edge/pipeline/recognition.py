@@ -1,6 +1,7 @@
 """Keeping all that is derived in step with the photos and the edits: events, what is learned from them, and trips."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 
 from edge.catalog import copies, edits, events, named_places, stand_ins, timeline
@@ -27,10 +28,16 @@ DERIVATION_VERSION = 1
 BATCH_PHOTOS = 5000  # in one transaction, so that another process gets its turn to write
 
 
+def _waypoint_of(text: str) -> Waypoint:
+    first, last, spot, *rest = json.loads(text)
+    return Waypoint(first, last, spot and Position(*spot), *rest)
+
+
 class Recogniser:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self.towns, self.venues = db, Towns(settings.models), VenueIndex(settings.home)
         self._identifier = Identifier(db, settings.fusion)
+        self._waypoints: dict[str, Waypoint] = {}
         rules = repr((DERIVATION_VERSION, RULES, INDEX_FILE)).encode() + MODEL_FILE.read_bytes()
         self._rules = hashlib.sha256(rules).hexdigest()[:12]
 
@@ -148,7 +155,9 @@ class Recogniser:
 
     def _find_trips(self) -> None:
         stored = events.waypoints(self._db)
-        waypoints = [Waypoint(first, last, spot and Position(*spot), *rest) for _, (first, last, spot, *rest) in stored]
+        # Nearly all are as they were the last time, and parsing them would be most of the work.
+        self._waypoints = {text: self._waypoints.get(text) or _waypoint_of(text) for _, text in stored}
+        waypoints = [self._waypoints[text] for _, text in stored]
         home = next((each.position for each in named_places.as_derived(self._db) if tag_key(each.name) == HOME), None)
         trips = [
             ([stored[at][0] for at in trip], trip_title([waypoints[at] for at in trip]))

@@ -63,7 +63,7 @@ def adding_one(scratch: Path) -> None:
     times: list[list[float]] = [[] for _ in engines]
     for number in range(40):
         for engine, size, taken in zip(engines, CATALOG_SIZES, times, strict=True):
-            # Late photos, each into another event in the middle of the catalog.
+            # Late photos, each into another event mid-catalog. Their camera is new there, so trips are found again.
             event = size // PHOTOS_AN_EVENT * (5 + number) // 50
             path = scratch / f"late-{size}-{number}" / "a.jpg"
             path.parent.mkdir()
