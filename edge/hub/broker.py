@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from amqtt.adapters import StreamWriterAdapter
 from amqtt.broker import Broker
+from amqtt.errors import ProtocolHandlerError
 from amqtt.plugins.base import BaseAuthPlugin
 
 from edge.hub.doorway import LOGIN_S, Caller, CheckedReader, TurnedAwayError, ask_who
@@ -28,6 +29,12 @@ class LetIn(BaseAuthPlugin):  # type: ignore[misc]
         return True  # the doorway has checked the password, and amqtt has no listener of its own
 
 
+def _report_failed_task(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """amqtt fails a task that was answering a client when it left. That is no fault: the device will send again."""
+    if not isinstance(context.get("exception"), ProtocolHandlerError):
+        loop.default_exception_handler(context)
+
+
 class _Admitted(NamedTuple):
     caller: Caller
     guest_until: float
@@ -40,6 +47,7 @@ class EmbeddedBroker:
         self._household, self._inbox, self._loop = household, Inbox(), asyncio.get_running_loop()
         self._admitted: dict[asyncio.StreamWriter, _Admitted] = {}
         logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it logs a traceback for each client that goes away
+        self._loop.set_exception_handler(_report_failed_task)
         plugins: dict[str, Any] = {f"{__name__}.{LetIn.__name__}": {}}
         self._broker = Broker({"listeners": {"default": {"type": "external"}}, "plugins": plugins})
 

@@ -1,5 +1,7 @@
 """Pairing, and all that must be refused."""
 
+import asyncio
+import gc
 import json
 import re
 import shutil
@@ -89,6 +91,22 @@ def test_unpair_cuts_a_device_off_at_once_and_it_says_why(any_home):
     with pytest.raises(RefusedError, match="has been unpaired"):
         device.sync()
     assert any_home.hub.status().photos == 1
+
+
+def test_a_device_that_leaves_as_it_is_being_answered_leaves_no_traceback(own_home, caplog, monkeypatch):
+    async def never_drain(_):
+        answering.set()
+        await asyncio.Event().wait()
+
+    client, answering = own_home.client(own_home.device("a")), threading.Event()
+    with monkeypatch.context() as patch:
+        patch.setattr(asyncio.StreamWriter, "drain", never_drain)
+        client.say("bye")
+        until(answering.is_set)
+    client.close()
+    own_home.stop()
+    gc.collect()  # a task that failed says so as it is freed
+    assert "Traceback" not in caplog.text
 
 
 def test_a_device_trusts_its_own_hub_at_any_address_and_no_other(tmp_path):
