@@ -17,6 +17,7 @@ from edge.catalog import clocks, copies, edits, named_places, observations, pers
 from edge.catalog.database import Database
 from edge.errors import UnreadableError, UsageError
 from edge.extras import need
+from edge.geography import valid_position
 from edge.people.engines import key_of_name
 from edge.personal.topics import Theme
 from edge.pipeline import duplicates, editing, learning, placing, reviewing, suggesting, timing, tutoring
@@ -42,11 +43,10 @@ from edge.records import (
     Tag,
     Trip,
     Update,
-    tag_key,
-    valid_position,
 )
 from edge.settings import Settings
 from edge.storage import expanded
+from edge.text import tag_key
 from edge.vision.vocabulary import find_word, spellings_under
 
 # The decoders and the model are imported on first use, so that listing and editing start quickly.

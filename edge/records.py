@@ -1,14 +1,13 @@
 """The plain records that pass between packages, and out through the Python API."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]  # upright, height x width x (blue, green, red)
 OnProgress = Callable[[int, int], None]  # how many are done, and of how many
@@ -19,10 +18,6 @@ TagSource = Literal["model", "personal", "user", "file"]
 # Whether a photo's time is from a working clock, is only a day, is from a clock not yet set, or is the file's own.
 Clock = Literal["set", "date", "reset", "none"]
 
-HOUR_S = 3600
-DAY_S = 24 * HOUR_S
-EARTH_RADIUS_KM = 6371.0
-METRES_PER_DEGREE = 111_195
 PERSON_PATTERN = r"[0-9a-f]{16}\.[0-9]{1,6}"
 SKETCH_VALUES, COLOUR_VALUES = 128, 64
 MAX_SHOTS = 3000  # of a clip; later ones are not listed
@@ -32,48 +27,11 @@ VENUE_CATEGORIES = (
     *("food", "nightlife", "historic", "arts", "outdoors", "shops", "transport", "work", "education", "lodging"),
     HOME,  # only ever a person's own place of that name
 )
-_EPOCH = datetime(1970, 1, 1)
-
-
-def to_seconds(clock_reading: datetime) -> int:
-    return (clock_reading - _EPOCH) // timedelta(seconds=1)
-
-
-def from_seconds(seconds: int) -> datetime:
-    return _EPOCH + timedelta(seconds=seconds)
-
-
-def clean_text(text: str) -> str:
-    """One line of composed Unicode without control characters, so that it is safe in a terminal."""
-    kept = (
-        text
-        if text.isprintable()
-        else "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in text)
-    )
-    return " ".join(unicodedata.normalize("NFC", kept).split())
-
-
-def tag_key(name: str) -> str:
-    """Tags with the same key are one tag."""
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
 
 
 class Position(NamedTuple):
     lat: float
     lon: float
-
-
-def valid_position(lat: object, lon: object) -> Position | None:
-    if not isinstance(lat, int | float) or not isinstance(lon, int | float):
-        return None
-    # (0, 0) is what a receiver without a fix writes.
-    return Position(round(lat, 7), round(lon, 7)) if abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) else None
-
-
-def distance_km(lat: ArrayLike, lon: ArrayLike, other_lat: ArrayLike, other_lon: ArrayLike) -> NDArray[np.float64]:
-    a, b, east = np.radians(lat), np.radians(other_lat), np.radians(np.subtract(other_lon, lon))
-    haversine = np.sin((b - a) / 2) ** 2 + np.cos(a) * np.cos(b) * np.sin(east / 2) ** 2
-    return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1))))
 
 
 class Venue(NamedTuple):
@@ -100,10 +58,6 @@ class Exposure(NamedTuple):
 
 UNKNOWN_EXPOSURE = Exposure()
 MAX_EXPOSURE_VALUE = 1e7
-
-
-def offset_text(offset_s: int) -> str:
-    return "{}{:02}:{:02}".format("-" if offset_s < 0 else "+", *divmod(abs(offset_s) // 60, 60))
 
 
 class Boot(NamedTuple):

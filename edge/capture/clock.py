@@ -11,7 +11,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from edge.records import DAY_S, Boot
+from edge.records import Boot
+from edge.times import DAY_S
 
 EARLIEST_TRUE_TIME_S = 1_735_689_600  # 2025: before this software, so a clock that says less is wrong
 

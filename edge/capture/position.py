@@ -11,7 +11,8 @@ from datetime import datetime
 from typing import Any
 
 from edge.capture.clock import DeviceClock
-from edge.records import Notice, Position, PositionSource, valid_position
+from edge.geography import valid_position
+from edge.records import Notice, Position, PositionSource
 from edge.settings import Settings
 
 RETRY_S = 2

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, listed, path_range, to_path
-from edge.records import Facts, PhotoFile, Position, Problem, Stamp, tag_key
+from edge.records import Facts, PhotoFile, Position, Problem, Stamp
+from edge.text import tag_key
 
 _PAGE = 1000
 _CAPTURES = (

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from edge.catalog.database import Database, Work, listed
 from edge.errors import UsageError
-from edge.records import FACE_KINDS, TAG_KINDS, Edit, tag_key
+from edge.records import FACE_KINDS, TAG_KINDS, Edit
+from edge.text import tag_key
 
 _IDS_OF_PHOTO = "(SELECT id FROM ids WHERE photo = ?1)"
 _ON_PHOTO = f"(anchor IN {_IDS_OF_PHOTO} OR other IN {_IDS_OF_PHOTO})"

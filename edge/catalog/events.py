@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import Event, Member, to_seconds
+from edge.records import Event, Member
+from edge.times import to_seconds
 
 _PAGE = 500
 

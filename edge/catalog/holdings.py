@@ -9,19 +9,8 @@ from edge.catalog import faces, observations
 from edge.catalog.copies import Copy, stamp_text
 from edge.catalog.database import Database, to_path
 from edge.catalog.faces import Filed
-from edge.records import (
-    Appearance,
-    Boot,
-    Clip,
-    Concept,
-    Embedding,
-    Exposure,
-    Position,
-    PositionSource,
-    Sight,
-    Stamp,
-    tag_key,
-)
+from edge.records import Appearance, Boot, Clip, Concept, Embedding, Exposure, Position, PositionSource, Sight, Stamp
+from edge.text import tag_key
 
 
 class HeldFile(NamedTuple):

@@ -4,7 +4,9 @@ import json
 from math import cos, radians
 
 from edge.catalog.database import Database
-from edge.records import METRES_PER_DEGREE, Edit, NamedPlace, Position, tag_key
+from edge.geography import METRES_PER_DEGREE
+from edge.records import Edit, NamedPlace, Position
+from edge.text import tag_key
 
 
 def edit_for(name: str, place: NamedPlace | None) -> Edit:

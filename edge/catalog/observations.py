@@ -19,9 +19,9 @@ from edge.records import (
     PositionSource,
     Sight,
     Stamp,
-    tag_key,
 )
 from edge.search.likeness import sketch_of
+from edge.text import tag_key
 
 
 class Stored(NamedTuple):

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from edge.catalog.database import Database
-from edge.records import from_seconds, to_seconds
+from edge.times import from_seconds, to_seconds
 
 Spot = tuple[int, int]  # an event's start and key: its place in the timeline
 

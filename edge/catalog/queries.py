@@ -14,8 +14,9 @@ from edge.catalog.copies import copy_at, failures
 from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
 from edge.catalog.tags import suggested, tags_of
 from edge.errors import UsageError
-from edge.records import Clip, Event, Photo, Status, Trip, from_seconds, offset_text
+from edge.records import Clip, Event, Photo, Status, Trip
 from edge.storage import expanded
+from edge.times import from_seconds, offset_text
 from edge.wording import with_people
 
 _PAGE = 500

@@ -12,8 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from edge.errors import EdgetagError, UnreadableError, UsageError
-from edge.records import METRES_PER_DEGREE, VENUE_CATEGORIES, Position, Venue, clean_text
+from edge.geography import METRES_PER_DEGREE
+from edge.records import VENUE_CATEGORIES, Position, Venue
 from edge.storage import locked, staged
+from edge.text import clean_text
 
 VENUES_FILE = "venues.db"
 CREDIT = "© OpenStreetMap contributors (ODbL)"

@@ -35,7 +35,7 @@ def _signed(shift_s: int) -> str:
 
 
 def _described(offset: "ClockOffset") -> str:
-    from edge.records import from_seconds
+    from edge.times import from_seconds
 
     first = "" if offset.first_s is None else f" from {from_seconds(offset.first_s):%Y-%m-%d}"
     last = "" if offset.stop_s is None else f" to {from_seconds(offset.stop_s - 1):%Y-%m-%d}"

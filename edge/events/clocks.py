@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.records import DAY_S, HOUR_S, CaptureTime, Clock, from_seconds
+from edge.records import CaptureTime, Clock
+from edge.times import DAY_S, HOUR_S, from_seconds
 
 SHARED_STREAM = ""
 FIXED_STREAM = "fixed "  # how the name of each fixed camera's stream starts

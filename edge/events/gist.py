@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from edge.records import Tag, tag_key
+from edge.records import Tag
+from edge.text import tag_key
 
 MAX_EVENT_TAGS = 5
 MIN_TAG_SHARE = 0.1

@@ -5,7 +5,7 @@ The odds are judgements: no public data set has events with their hours, venues 
 
 from collections.abc import Iterable, Mapping
 
-from edge.records import tag_key
+from edge.text import tag_key
 
 OTHER = "Other"  # what the model has seen and has no label for: a portrait, a receipt, a parked car
 MEAL = "Meal"

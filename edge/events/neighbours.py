@@ -3,7 +3,8 @@
 from bisect import bisect
 from collections.abc import Sequence
 
-from edge.records import HOUR_S, Member
+from edge.records import Member
+from edge.times import HOUR_S
 
 # A position is borrowed across more time than this only where the event stayed within about a kilometre.
 MAX_LENDING_GAP_S = HOUR_S

@@ -18,7 +18,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.events.stream import Clustering, Points
-from edge.records import EARTH_RADIUS_KM, HOUR_S, Exposure
+from edge.geography import EARTH_RADIUS_KM
+from edge.records import Exposure
+from edge.times import HOUR_S
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]

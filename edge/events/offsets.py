@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.records import HOUR_S, distance_km
+from edge.geography import distance_km
+from edge.times import HOUR_S
 
 Floats = NDArray[np.float64]
 Locate = Callable[[Floats], tuple[Floats, Floats]]  # latitudes and longitudes at UTC seconds; NaN off the track

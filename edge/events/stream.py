@@ -27,7 +27,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.events import _stream
-from edge.records import HOUR_S
+from edge.times import HOUR_S
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edge.records import DAY_S, HOUR_S
+from edge.times import DAY_S, HOUR_S
 
 # No event runs through 04:00. A fixed camera's are also cut between the meals, so none is longer than 11.5 hours.
 DAY_TURNS_S = (4 * HOUR_S,)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.records import Position, distance_km
+from edge.geography import distance_km
+from edge.records import Position
 from edge.wording import joined
 
 AWAY_KM = 50

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from edge.records import HOUR_S, Stamp, TimeSource, to_seconds
+from edge.records import Stamp, TimeSource
+from edge.times import HOUR_S, to_seconds
 
 YEARS = range(1826, 2100)  # from the first photograph
 

@@ -6,7 +6,7 @@ one of those that is now lacking was deleted by a person.
 """
 
 from edge.media.xmp import Properties
-from edge.records import tag_key
+from edge.text import tag_key
 
 ROOT = "edgetag"
 EVENTS = "Events"

@@ -26,7 +26,8 @@ from edge.media.regions import Frame
 from edge.media.sidecar import Sidecar, read_sidecar
 from edge.media.video import Video
 from edge.media.xmp import parse_xmp, properties_of
-from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource, clean_text, tag_key
+from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource
+from edge.text import clean_text, tag_key
 
 # Raise this when the same file would now give other facts; the next scan then reads every file's metadata again.
 READER_VERSION = 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from edge.errors import UnreadableError
 from edge.media.dates import YEARS
-from edge.records import tag_key
+from edge.text import tag_key
 from edge.wording import joined
 
 MAX_SHEET_BYTES = 100_000_000

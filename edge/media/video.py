@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.errors import CutOffError, UnreadableError
+from edge.geography import valid_position
 from edge.media.claims import Claims
 from edge.media.dates import parse_stamp
-from edge.records import DAY_S, Pixels, valid_position
+from edge.records import Pixels
+from edge.times import DAY_S
 
 MAX_FRAME_PIXELS = 8192 * 4608
 _APPLE = "com.apple.quicktime."

@@ -12,7 +12,7 @@ from edge.people.extractors import Extractor, fit_extractor
 from edge.people.fusion import Jury
 from edge.people.gallery import MAX_TEMPLATES, Floats, Gallery, templates_of, unit
 from edge.people.social import Circle, circle_of, weights_for
-from edge.records import clean_text, tag_key
+from edge.text import clean_text, tag_key
 
 MAX_SHARED_PEOPLE = 300
 MAX_TEMPLATE_BYTES = 80_000  # with the axes and the names, an engine then fits in one message

@@ -16,7 +16,8 @@ from edge.events.offsets import MAX_SHIFT_S, MIN_PHOTOS, Shots
 from edge.events.scenes import evenly
 from edge.media.gpx import Track
 from edge.places.zones import Zones, settle_time
-from edge.records import DAY_S, Stamp, from_seconds
+from edge.records import Stamp
+from edge.times import DAY_S, from_seconds
 
 MAX_PHOTOS_A_DAY = 100
 MAX_PHONE_PHOTOS = 400

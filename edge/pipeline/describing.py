@@ -16,7 +16,8 @@ from edge.events.trips import Waypoint
 from edge.pipeline.naming import Setting, naming_of
 from edge.places.towns import Towns
 from edge.places.venues import surroundings_of
-from edge.records import DAY_S, Clock, Event, Member, NamedPlace, Position, Tag, from_seconds
+from edge.records import Clock, Event, Member, NamedPlace, Position, Tag
+from edge.times import DAY_S, from_seconds
 from edge.vision.vocabulary import words
 
 MAX_PHOTOS_JUDGED = 200  # evenly spread over a longer event, so that a timelapse stays cheap to describe

@@ -10,7 +10,9 @@ from edge.errors import UsageError
 from edge.events.labels import spelled_as_known
 from edge.pipeline.learning import own_labels
 from edge.pipeline.reclustering import neighbours
-from edge.records import DAY_S, ClockOffset, Edit, clean_text, tag_key, to_seconds
+from edge.records import ClockOffset, Edit
+from edge.text import clean_text, tag_key
+from edge.times import DAY_S, to_seconds
 from edge.vision.vocabulary import find_word
 
 MAX_TAG_CHARS = 100

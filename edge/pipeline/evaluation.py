@@ -25,8 +25,9 @@ from edge.pipeline.reclustering import as_points
 from edge.pipeline.scanner import Committed, Scanner, core_count
 from edge.pipeline.truth import Stated, Truth, from_folders, from_sheet
 from edge.places.venues import surroundings_of
-from edge.records import OnProgress, Position, Problem, tag_key
+from edge.records import OnProgress, Position, Problem
 from edge.settings import Settings
+from edge.text import tag_key
 
 
 class Evaluation(NamedTuple):

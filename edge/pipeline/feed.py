@@ -12,7 +12,8 @@ from edge.events.stream import RULES
 from edge.pipeline.annotation import Annotator
 from edge.pipeline.scanner import Committed
 from edge.pipeline.sidecars import SidecarWriter
-from edge.records import Event, EventUpdate, PhotoUpdate, Update, to_seconds
+from edge.records import Event, EventUpdate, PhotoUpdate, Update
+from edge.times import to_seconds
 
 # Deriving an event takes longer as it grows, so it may take only this share of the time.
 MAX_REFRESH_SHARE = 0.1

@@ -15,7 +15,9 @@ from edge.pipeline.observer import Observation
 from edge.pipeline.reconciling import EMBEDDED, merge_time_and_place
 from edge.pipeline.timing import settle
 from edge.places.zones import Zones
-from edge.records import HOUR_S, Edit, Facts, PhotoFile, Sight, Stamp, tag_key
+from edge.records import Edit, Facts, PhotoFile, Sight, Stamp
+from edge.text import tag_key
+from edge.times import HOUR_S
 
 # A phone writes its RAW and its JPEG a moment apart.
 PAIR_TOLERANCE_S = 2

@@ -12,8 +12,9 @@ from edge.errors import UnreadableError
 from edge.media.pixels import MIN_SHORT_SIDE_PX, THUMBNAIL_LONG_SIDE_PX, encoded, thumbnail_of, upright
 from edge.media.reading import OpenPhoto, open_photo
 from edge.media.video import Video
-from edge.records import Clip, Concept, Embedding, Facts, PhotoFile, Pixels, Problem, Sight, tag_key
+from edge.records import Clip, Concept, Embedding, Facts, PhotoFile, Pixels, Problem, Sight
 from edge.settings import Settings
+from edge.text import tag_key
 from edge.vision.appearance import appearance_of
 from edge.vision.face_packs import FacePack, find_face_pack
 from edge.vision.faces import FaceFinder

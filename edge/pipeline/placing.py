@@ -12,7 +12,8 @@ from edge.catalog.venues import VenueIndex, is_index, read_copy
 from edge.errors import EdgetagError, UnreadableError, UsageError
 from edge.extras import need
 from edge.pipeline.editing import MAX_TAG_CHARS, checked_text
-from edge.records import NamedPlace, Position, Venue, clean_text, tag_key
+from edge.records import NamedPlace, Position, Venue
+from edge.text import clean_text, tag_key
 
 MIN_RADIUS_M, MAX_RADIUS_M = 10, 20_000
 

@@ -13,7 +13,7 @@ from edge.events.clocks import FIXED_STREAM, SHARED_STREAM, ZONE_REACH_S, shared
 from edge.events.clusterers import Clusterer
 from edge.events.stream import RULES, Points
 from edge.events.timelapse import REACH_FRAMES, crosses_a_turn, is_steady, scene_changes
-from edge.records import HOUR_S
+from edge.times import HOUR_S
 
 # A photo affects the decisions of this many photos on each side.
 _INFLUENCE = RULES.window + 2

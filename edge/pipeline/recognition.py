@@ -19,8 +19,9 @@ from edge.pipeline.identifying import Identifier
 from edge.pipeline.paperwork import without_paperwork
 from edge.pipeline.reclustering import recluster
 from edge.places.towns import INDEX_FILE, Towns
-from edge.records import HOME, Member, Position, tag_key
+from edge.records import HOME, Member, Position
 from edge.settings import Settings
+from edge.text import tag_key
 
 # Raise this when the code would derive other events from the same catalog; every event is then derived again.
 DERIVATION_VERSION = 1

@@ -17,9 +17,10 @@ from edge.capture.triggers import ChangeDetector
 from edge.errors import CameraError
 from edge.media.stamping import stamp_jpeg
 from edge.places.zones import Zones, local_stamp
-from edge.records import Boot, Notice, Pixels, from_seconds, offset_text
+from edge.records import Boot, Notice, Pixels
 from edge.settings import Settings
 from edge.storage import replace_file
+from edge.times import from_seconds, offset_text
 
 DEFAULT_INTERVAL_S = 60
 CHANGE_COOLDOWN_S = 2

@@ -10,8 +10,8 @@ from edge.media.stamping import is_as_saved
 from edge.pipeline.intake import Entered
 from edge.pipeline.recorder import free_bytes
 from edge.pipeline.sidecars import take_out_of
-from edge.records import DAY_S
 from edge.settings import Settings
+from edge.times import DAY_S
 
 MAX_AT_ONCE = 100
 # Room is made before the recorder would stop for lack of it.

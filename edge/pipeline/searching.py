@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from edge.catalog import finding, queries, tags
 from edge.catalog.database import Database
 from edge.errors import UsageError
-from edge.records import Event, Photo, Sight, tag_key
+from edge.records import Event, Photo, Sight
 from edge.search import likeness
 from edge.search.index import FACETS, Contents, Index, Ints, Posting, Scores
+from edge.text import tag_key
 from edge.vision.vocabulary import spellings_under, words
 
 FACET_VALUES = 12

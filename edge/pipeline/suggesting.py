@@ -12,7 +12,8 @@ from edge.catalog.learned import TOPICS
 from edge.people.engines import key_of_name
 from edge.personal.topics import Tagged, Theme, Topics, fit_topics
 from edge.pipeline.editing import MAX_TAG_CHARS
-from edge.records import Tag, tag_key
+from edge.records import Tag
+from edge.text import tag_key
 
 MIN_TAGGED_PHOTOS = 20
 MAX_TAGGED_PHOTOS = 20_000

@@ -11,9 +11,12 @@ from edge.catalog import queries
 from edge.catalog.database import Database
 from edge.errors import UnreadableError, UsageError
 from edge.events.labels import LABELS, label_key, spelled_as_known
+from edge.geography import valid_position
 from edge.media.formats import is_photo
 from edge.media.sheets import Row, number_in, read_sheet, times_in
-from edge.records import PhotoFile, Position, Problem, clean_text, tag_key, to_seconds, valid_position
+from edge.records import PhotoFile, Position, Problem
+from edge.text import clean_text, tag_key
+from edge.times import to_seconds
 
 COLUMNS = {
     "event": ("event", "album", "event id", "folder"),

@@ -15,7 +15,7 @@ from edge.personal import teaching
 from edge.personal.teaching import CONFIDENT, SUGGESTED, WORTH_ASKING, Floats, Pool, Rows, unit
 from edge.personal.trust import trust_of
 from edge.pipeline.editing import MAX_TAG_CHARS
-from edge.records import tag_key
+from edge.text import tag_key
 from edge.vision.graph import quantize_rows
 
 MIN_EXAMPLES = 2

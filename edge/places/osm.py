@@ -11,7 +11,9 @@ import osmium
 from numpy.typing import NDArray
 
 from edge.errors import UnreadableError
-from edge.records import METRES_PER_DEGREE, Venue, clean_text
+from edge.geography import METRES_PER_DEGREE
+from edge.records import Venue
+from edge.text import clean_text
 
 MAX_NAME_CHARS = 100
 MAX_EDGES = 250

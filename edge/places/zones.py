@@ -5,8 +5,9 @@ from importlib.util import find_spec
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from edge.places.zone_map import zone_map
-from edge.records import CaptureTime, Position, Stamp, TimeSource, from_seconds, to_seconds
+from edge.records import CaptureTime, Position, Stamp, TimeSource
 from edge.settings import Settings
+from edge.times import from_seconds, to_seconds
 
 _HAS_ZONE_MAP = bool(find_spec("tzfpy"))  # Android has no build of it
 

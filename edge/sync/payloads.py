@@ -13,11 +13,11 @@ from edge.catalog.holdings import HeldFile, Holding
 from edge.catalog.log import Direction
 from edge.catalog.queries import Outline
 from edge.errors import RejectedError
+from edge.geography import valid_position
 from edge.people.extractors import KINDS
 from edge.pipeline.editing import MAX_CLOCK_OFFSET, MAX_TAG_CHARS, MAX_TITLE_CHARS
 from edge.pipeline.placing import MAX_RADIUS_M, MIN_RADIUS_M
 from edge.records import (
-    DAY_S,
     MAX_EXPOSURE_VALUE,
     MAX_FACES,
     MAX_SHOTS,
@@ -38,14 +38,12 @@ from edge.records import (
     Sight,
     Stamp,
     TimeSource,
-    clean_text,
-    tag_key,
-    to_seconds,
-    valid_position,
 )
 from edge.sync import shapes
 from edge.sync.shapes import Shape, fields, flag, list_of, matching, number, one_of, optional, row, text, whole
 from edge.sync.wire import MAX_MESSAGE_BYTES, count
+from edge.text import clean_text, tag_key
+from edge.times import DAY_S, to_seconds
 
 Record = dict[str, Any]
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import EdgetagError
-from edge.records import Concept, Embedding, clean_text, tag_key
+from edge.records import Concept, Embedding
+from edge.text import clean_text, tag_key
 from edge.vision.manifest import SHIPPED
 from edge.vision.packs import LABELS, Pack
 from edge.vision.vocabulary import VOCABULARY, words

@@ -6,7 +6,7 @@ from edge.events.bayes import NaiveBayes
 from edge.events.labels import LABELS
 from edge.events.scenes import Scene, lesson_of, verdict_of
 from edge.events.titles import title_of
-from edge.records import to_seconds
+from edge.times import to_seconds
 
 FOOD = {"food": 0.95, "plate": 0.7, "table": 0.7, "indoors": 0.8}
 TYPICAL = {

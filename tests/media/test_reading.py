@@ -12,7 +12,8 @@ from PIL import Image
 from edge.errors import UnreadableError
 from edge.media import embedded_pillow, reading
 from edge.media.reading import open_photo
-from edge.records import PhotoFile, from_seconds
+from edge.records import PhotoFile
+from edge.times import from_seconds
 from tests.media.raw_files import write_dng
 from tests.support import CAT, COFFEE, picture, write_photo
 from tools.measure.formats import disagreements

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from edge import Engine
 from edge.errors import UsageError
-from edge.records import Embedding, to_seconds
+from edge.records import Embedding
+from edge.times import to_seconds
 from tests.live import frame_of
 from tests.support import CAT, COFFEE, PARIS, enter, grouping, observation, write_photo
 from tools.measure.tracks import errors_m

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from edge import EdgetagError, Engine
+from edge.geography import METRES_PER_DEGREE
 from edge.places.venues import distances_m
-from edge.records import METRES_PER_DEGREE, Position, Venue
+from edge.records import Position, Venue
 from tests.pipeline.test_recognition import FOOD
 from tests.support import LYON, MONACO, OSAKA, PARIS, enter, observation
 from tests.sync.test_timeline import settle

@@ -7,8 +7,9 @@ import tzfpy
 from edge.places.towns import Towns
 from edge.places.zone_map import zone_map
 from edge.places.zones import Zones, settle_time
-from edge.records import Position, Stamp, from_seconds, to_seconds
+from edge.records import Position, Stamp
 from edge.settings import Settings, default_models
+from edge.times import from_seconds, to_seconds
 from tests.support import MONACO, OSAKA, PARIS
 
 NOON = to_seconds(datetime(2025, 6, 14, 12))

@@ -9,7 +9,7 @@ import numpy as np
 from edge import Engine
 from edge.catalog import clocks, timeline
 from edge.events.offsets import Shots, shift_by_pauses, shift_by_scenes
-from edge.records import DAY_S, HOUR_S
+from edge.times import DAY_S, HOUR_S
 from tools.datasets import parser_with_data
 
 

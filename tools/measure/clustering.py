@@ -15,7 +15,7 @@ from edge.events.clusterers import METHODS, Clusterer, Streaming, clusterer_name
 from edge.events.scoring import score_clusters
 from edge.events.stream import Points
 from edge.events.timelapse import crosses_a_turn
-from edge.records import DAY_S, to_seconds
+from edge.times import DAY_S, to_seconds
 from tools.datasets import parser_with_data, rows_of
 from tools.measure.rules_of_thumb import CUTS, Cuts
 

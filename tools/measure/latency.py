@@ -14,7 +14,8 @@ from pathlib import Path
 from edge import Engine
 from edge.pipeline.intake import take_in
 from edge.pipeline.observer import Observation
-from edge.records import HOUR_S, PhotoFile, Position, Stamp, from_seconds, to_seconds
+from edge.records import PhotoFile, Position, Stamp
+from edge.times import HOUR_S, from_seconds, to_seconds
 from tools.datasets import parser_with_data
 from tools.measure.memory import peak_megabytes
 from tools.measure.speed import seconds_of

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from edge.events.stream import Points
 from edge.events.timelapse import crosses_a_turn
-from edge.records import HOUR_S, distance_km
+from edge.geography import distance_km
+from edge.times import HOUR_S
 
 Cuts = NDArray[np.bool_]
 

@@ -17,8 +17,9 @@ from edge.pipeline import duplicates
 from edge.pipeline.intake import take_in
 from edge.pipeline.observer import Observation
 from edge.pipeline.paperwork import PAPERWORK_TAGS
-from edge.records import HOUR_S, Embedding, PhotoFile, Position, Stamp
+from edge.records import Embedding, PhotoFile, Position, Stamp
 from edge.search.likeness import SHORT_LIST, fused
+from edge.times import HOUR_S
 from tools.datasets import is_test_photo, parser_with_data
 from tools.measure.latency import START_S
 from tools.measure.memory import peak_megabytes

@@ -10,7 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 from edge import Engine
 from edge.pipeline.intake import take_in
 from edge.pipeline.observer import Observation
-from edge.records import Facts, PhotoFile, Position, Stamp, to_seconds
+from edge.records import Facts, PhotoFile, Position, Stamp
+from edge.times import to_seconds
 from tools.datasets import parser_with_data, rows_of
 
 

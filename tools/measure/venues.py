@@ -8,8 +8,9 @@ import numpy as np
 
 from edge import Engine
 from edge.catalog.venues import read_copy
+from edge.geography import METRES_PER_DEGREE
 from edge.places.venues import clear_site, surroundings_of
-from edge.records import METRES_PER_DEGREE, Position, Venue
+from edge.records import Position, Venue
 from tools.datasets import parser_with_data
 
 GPS_ERROR_M = 12  # on each axis, and the same for a whole event

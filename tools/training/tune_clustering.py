@@ -13,7 +13,7 @@ import numpy as np
 from edge.events.clusterers import Clusterer, Streaming
 from edge.events.offline import Agglomerative, Louvain
 from edge.events.stream import RULES
-from edge.records import HOUR_S
+from edge.times import HOUR_S
 from tools.datasets import parser_with_data
 from tools.measure.clustering import in_years, labelled_streams, score
 

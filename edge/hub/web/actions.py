@@ -14,7 +14,8 @@ from edge.hub.web import views
 from edge.hub.web.site import site_of
 from edge.hub.web.wording import suggestion_key
 from edge.pipeline.reviewing import Question
-from edge.records import Event, tag_key
+from edge.records import Event
+from edge.text import tag_key
 
 ID_PATTERN = "[0-9a-f]{32}"
 

@@ -4,7 +4,8 @@ import time
 from datetime import date
 
 from edge.pipeline.clock_advice import Suggestion
-from edge.records import DAY_S, HOUR_S, Event
+from edge.records import Event
+from edge.times import DAY_S, HOUR_S
 from edge.wording import counted, joined
 
 _VENUES = {
