@@ -84,7 +84,7 @@ def edgetag(home, pack):
 def mosquitto(tmp_path):
     if not find_mosquitto():
         unavailable("mosquitto is not installed")
-    with Mosquitto(tmp_path / "mosquitto", ["a", "b", "garden"]) as broker:
+    with Mosquitto(tmp_path / "mosquitto", ["a", "b", "garden", "phone"]) as broker:
         yield broker
 
 
