@@ -15,6 +15,11 @@ def shown_source(source: str) -> str:
     return "the source" if re.search(r"[@?=]", source) else source
 
 
+def unexpected(error: Exception) -> str:
+    """Words an error that edgetag did not raise on purpose."""
+    return f"unexpected {type(error).__name__}: {error}"
+
+
 class EdgetagError(Exception):
     """Something stopped the job; the message says what, and what to do about it."""
 

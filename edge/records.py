@@ -219,6 +219,8 @@ class Facts:
     boot: Boot | None = None
     deleted_tags: tuple[str, ...] = ()  # ours, which a person has taken out of the sidecar
     orientation: int = 1  # as its EXIF states it
+    turn: int = 1  # what makes it upright, as an EXIF orientation. A HEIC or an AVIF states this outside its EXIF
+    has_our_sidecar: bool = False
     regions: tuple[Region, ...] = ()
     deleted_faces: tuple[Box, ...] = ()  # where a person has taken a name of ours out of the sidecar
     problems: tuple[Problem, ...] = ()  # parts that could not be read, though the photo could

@@ -8,6 +8,8 @@ Span = tuple[int, int]
 
 _PICTURE_ITEMS = {b"hvc1", b"av01", b"avc1", b"jpeg", b"vvc1", b"unci"}
 _MAX_EXTENTS = 100_000
+# By the axis of the mirror, if there is one, and then by quarter turns anticlockwise.
+_ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
 
 
 class _Cursor:
@@ -40,6 +42,16 @@ def first_box(data: bytes, kind: bytes, start: int, end: int) -> Span:
         if found == kind:
             return span
     raise UnreadableError(f"damaged or cut off: it has no {kind.decode()} box")
+
+
+def orientation_of(data: bytes) -> int:
+    """The rotation and mirroring of a HEIC's pictures, as an EXIF orientation."""
+    start, end = first_box(data, b"meta", 0, len(data))
+    properties = first_box(data, b"ipco", *first_box(data, b"iprp", start + 4, end))
+    stated = {
+        kind: _Cursor(data, span).number(1) for kind, span in boxes(data, *properties) if kind in (b"irot", b"imir")
+    }
+    return _ORIENTATIONS[stated[b"imir"] & 1 if b"imir" in stated else None][stated.get(b"irot", 0) & 3]
 
 
 def _picture_items(data: bytes, info: Span) -> set[int]:

@@ -59,6 +59,7 @@ class _Content(NamedTuple):
     embedded: Embedded
     claims: Claims  # of its EXIF, or of a video's container
     camera: str
+    turn: int  # what makes it upright, whether a decoder applies it or we do
     jpeg_head: bytes = b""
     has_ending: bool = False
 
@@ -90,7 +91,8 @@ def _read_still(path: Path, kind: Format, stream: IO[bytes], size: int, problems
     else:
         picture = _jpeg_picture(data, orientation) if kind == "JPEG" else _raw_picture(data, embedded, orientation)
     camera = embedded.tag("Model").encode("latin-1", "replace").decode(errors="replace")
-    content = _Content(picture, orientation, embedded, exif_claims(embedded), camera)
+    turn = bmff.orientation_of(data) if kind in ("HEIF", "AVIF") else orientation
+    content = _Content(picture, orientation, embedded, exif_claims(embedded), camera, turn)
     if kind != "JPEG":
         return content
     return content._replace(jpeg_head=head, has_ending=data.rfind(jpeg.END_MARKER, len(head)) > 0)
@@ -98,7 +100,7 @@ def _read_still(path: Path, kind: Format, stream: IO[bytes], size: int, problems
 
 def _read_video(video: Video) -> _Content:
     picture = _Picture(video.image_hash, video.size, video.orientation, None)
-    return _Content(picture, video.orientation, Embedded(), video.claims, video.camera)
+    return _Content(picture, video.orientation, Embedded(), video.claims, video.camera, video.orientation)
 
 
 def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
@@ -155,6 +157,8 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         boot=xmp.boot,
         deleted_tags=tuple(tag for claim in beside for tag in claim.deleted_tags),
         orientation=orientation,
+        turn=content.turn,
+        has_our_sidecar=any(claim.is_ours for claim in beside),
         regions=tuple(regions.their_regions(named[0], frame) if named else ()),
         deleted_faces=tuple(box for tree in sidecars for box in regions.deleted_boxes(tree, frame)),
         problems=tuple(problems),

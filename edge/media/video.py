@@ -34,9 +34,11 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         raise UnreadableError("video needs the av package, which is not installed")
     import av
 
+    # Before PyAV 19, a tag that is not UTF-8 is an error unless this is given. From 19 on, giving it is one.
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
     try:
         # As a file object of one format, so that nothing in it can make FFmpeg open anything else.
-        with path.open("rb") as file, av.open(file, "r", format="mov", metadata_errors="replace") as container:
+        with path.open("rb") as file, av.open(file, "r", format="mov", **lenient) as container:
             streams = [
                 each for each in container.streams.video if not each.disposition & av.stream.Disposition.attached_pic
             ]
@@ -58,7 +60,10 @@ class Video:
     def __init__(self, path: Path) -> None:
         self._path = path
         with _opened(path) as (container, stream):
-            self._tags: dict[str, str] = {name.lower(): text for name, text in container.metadata.items()}
+            # PyAV 19 joins the values of a repeated tag, where earlier ones kept the last. The time is part of the id.
+            self._tags: dict[str, str] = {
+                name.lower(): text.rpartition(";")[2] for name, text in container.metadata.items()
+            }
             digest, size, last_s = hashlib.sha256(), path.stat().st_size, 0.0
             if any(entry.pos + entry.size > size for entry in stream.index_entries):
                 raise CutOffError

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.errors import UnreadableError
+from edge.errors import EdgetagError, UnreadableError, unexpected
 from edge.media.pixels import MIN_SHORT_SIDE_PX, THUMBNAIL_LONG_SIDE_PX, encoded, thumbnail_of, upright
 from edge.media.reading import OpenPhoto, open_photo
 from edge.media.video import Video
@@ -126,6 +126,10 @@ class Observer:
                 return Observation(file, photo.facts, self._with_faces(sight, photo, pixels))
         except UnreadableError as error:
             return Problem(file.path, str(error))
+        except (EdgetagError, AbandonedError):
+            raise  # a damaged model, say, which would fail every file
+        except Exception as error:
+            return Problem(file.path, unexpected(error))
 
     def _with_faces(self, sight: Sight, photo: OpenPhoto, pixels: Pixels | None) -> Sight:
         if not self._face_pack or not self._finder:

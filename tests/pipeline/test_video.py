@@ -129,3 +129,11 @@ def test_real_transitions_are_found(engine, data):
     engine.scan(data / "video/climate.mp4")
     [clip] = engine.photos()
     assert tally_of(data / "video", clip, "cut") == [9, 9, 9] and tally_of(data / "video", clip, "gradual")[0] >= 5
+
+
+def test_a_repeated_tag_counts_once_and_one_that_is_not_utf8_costs_nothing(engine, folder):
+    clip = write_clip(folder / "a.mp4", filmed(STILLS[CAT], 3), creation_time="2025-06-14T10:05:00Z", model="Cam??X")
+    assert clip.read_bytes().count(b"2025-06-14T10:05:00") == 1  # the header holds the time again, as a number
+    clip.write_bytes(clip.read_bytes().replace(b"Cam??X", b"Cam\xff\xfeX"))
+    assert engine.scan(clip).problems == []
+    assert (engine.photo(clip).taken.isoformat(), engine.photo(clip).camera[:3]) == ("2025-06-14T10:05:00", "Cam")
