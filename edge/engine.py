@@ -20,15 +20,28 @@ from edge.extras import need
 from edge.geography import valid_position
 from edge.people.engines import key_of_name
 from edge.personal.topics import Theme
-from edge.pipeline import duplicates, editing, learning, placing, reviewing, suggesting, timing, tutoring
+from edge.pipeline import (
+    backups,
+    duplicates,
+    editing,
+    effects,
+    learning,
+    placing,
+    reviewing,
+    suggesting,
+    timing,
+    tutoring,
+)
 from edge.pipeline.duplicates import Duplicates
+from edge.pipeline.effects import SideEffects
 from edge.pipeline.export import ExportReport, export_photos
 from edge.pipeline.recognition import Recogniser
-from edge.pipeline.reviewing import Question
+from edge.pipeline.reviewing import Outcome, Question
 from edge.pipeline.roster import People
 from edge.pipeline.searching import Found, Query, Searcher
 from edge.places.zones import Zones
 from edge.records import (
+    TAG_SKILL,
     CameraClock,
     Edit,
     Event,
@@ -44,7 +57,7 @@ from edge.records import (
     Trip,
     Update,
 )
-from edge.settings import Settings
+from edge.settings import Settings, default_home
 from edge.storage import expanded
 from edge.text import tag_key
 from edge.vision.vocabulary import find_word, spellings_under
@@ -67,9 +80,10 @@ Name = PathLike  # an id, a unique prefix of one, or the path of a photo
 class Engine:
     """One catalog and one model. Use it from one thread at a time; other processes may share the catalog."""
 
-    def __init__(self, home: Settings | PathLike | None = None) -> None:
+    def __init__(self, home: Settings | PathLike | None = None, *, create: bool = True) -> None:
+        """Without `create`, a catalog that does not exist reads as an empty one, and is made by the first change."""
         self.settings = home if isinstance(home, Settings) else Settings.load(home)
-        self._db = Database(self.settings.home, self.settings.device)
+        self._db = Database(self.settings.home, self.settings.device, create=create)
         self._clock = DeviceClock(self.settings.trust_clock)
         self._zones = Zones(self.settings)
         self._recogniser = Recogniser(self._db, self.settings)
@@ -113,23 +127,25 @@ class Engine:
         *paths: PathLike,
         jobs: int | None = None,
         gpx: PathLike | Iterable[PathLike] = (),
-        fixed: bool = False,
-        xmp: bool = False,
+        fixed: bool | None = None,
+        xmp: bool | None = None,
         dry_run: bool = False,
         on_progress: OnProgress = lambda done, total: None,
         on_problem: "OnProblem" = lambda problem: None,
     ) -> "ScanReport":
         """Catalog the photos in these files and folders. A bad file is reported, and the rest go on.
 
-        With `xmp`, their sidecars are brought up to date, or with `dry_run` only listed.
+        With `xmp`, their sidecars are brought up to date, or with `dry_run` only listed. `None` leaves `jobs`, `fixed`
+        and `xmp` to the settings.
         """
         from edge.pipeline.scanning import scan
 
+        self._db.open_for_writing()
         return scan(
             self._db,
             self._observer,
             self.settings.overridden(jobs=jobs, fixed=fixed, xmp=xmp),
-            self._refresh,
+            self._store_derived,
             _roots(paths),
             gpx=_roots(gpx),
             dry_run=dry_run,
@@ -156,7 +172,7 @@ class Engine:
         if not source:
             raise UsageError("name a folder or a camera to watch, or set `source` in config.toml")
         controls = Controls(stop or threading.Event(), shutter or threading.Event(), on_alive)
-        watcher = Watcher(self._db, self.settings, lambda: self._observer, self._refresh, self._clock, controls)
+        watcher = Watcher(self._db, self.settings, lambda: self._observer, self._store_derived, self._clock, controls)
         return watcher.run(source if callable(source) else os.fspath(source), _roots(gpx))
 
     # Looking
@@ -228,9 +244,13 @@ class Engine:
         limit: int | None = None,
     ) -> Duplicates:
         """Copies and bursts. Comparisons are kept, so a call that runs out of time is taken up by the next."""
-        self._refresh()
-        deadline = time.monotonic() + within_s
-        is_complete = duplicates.propose(self._db, deadline) and duplicates.verify(self._db, on_progress, deadline)
+
+        def compare() -> bool:
+            self._store_derived()
+            deadline = time.monotonic() + within_s
+            return duplicates.propose(self._db, deadline) and duplicates.verify(self._db, on_progress, deadline)
+
+        is_complete = self._db.derive(compare)
         groups = duplicates.stacks(self._db)[skip:][:limit]
         return Duplicates([list(queries.photos(self._db, group)) for group in groups], is_complete)
 
@@ -350,10 +370,17 @@ class Engine:
             editing.remove_photos(self._db, list(keys))
         return len(keys)
 
+    def unmark_fixed(self, *paths: PathLike) -> int:
+        """Take back `fixed` in these files and folders, and return for how many photos. Scan them afterwards."""
+        from edge.pipeline.annotation import unmark_fixed
+
+        return unmark_fixed(self._db, _roots(paths))
+
     # Improving
 
     def import_places(self, *files: PathLike) -> dict[str, int]:
         """From OpenStreetMap extracts or an exported index. Returns how many venues each extract has."""
+        self._db.open_for_writing()
         counts = placing.import_venues(self._recogniser.venues, [expanded(file) for file in files])
         self._refresh()
         return counts
@@ -383,9 +410,9 @@ class Engine:
         return suggesting.themes(self._db)
 
     def trust(self) -> dict[str, tuple[float | None, bool]]:
-        """The mastery of each taught "tag NAME" and answered-for "label NAME", and whether it is applied unasked."""
+        """The mastery of each taught "tag NAME" and answered-for "label NAME", and whether it has all its trust."""
         self._refresh()
-        fresh = {f"{personal.TAG_SKILL}{tag_key(name)}": (None, True) for name in tutoring.taught_names(self._db)}
+        fresh = {f"{TAG_SKILL}{tag_key(name)}": (None, True) for name in tutoring.taught_names(self._db)}
         return {**fresh, **personal.trust(self._db)}
 
     def questions(self, limit: int = 10) -> list[Question]:
@@ -393,11 +420,18 @@ class Engine:
         self._refresh()
         return reviewing.questions(self._db, limit)
 
-    def answer(self, question: Question, yes: bool) -> None:
-        if question.kind == "label":
-            self.label_event(question.photo, question.name if yes else None)
-        else:
-            (self.add_tag if yes else self.remove_tag)(question.name, question.photo)
+    def answer(self, question: Question, yes: bool) -> Outcome:
+        """Record an answer. It changes nothing if someone has settled the question meanwhile."""
+        with self._editing():
+            return reviewing.answer(self._db, question, yes)
+
+    @contextmanager
+    def side_effects(self) -> Iterator[SideEffects]:
+        """Count what the block's edits change besides what they are about. The counts are there once it has ended."""
+        self._refresh()
+        before, found = effects.snapshot(self._db), SideEffects()
+        yield found
+        found.count(before, effects.snapshot(self._db))
 
     def evaluate(self, *truth: PathLike, on_progress: OnProgress = lambda done, total: None) -> "Evaluation":
         """Score each clusterer and classifier against folders of albums, or CSV files."""
@@ -414,11 +448,20 @@ class Engine:
         self._recogniser.venues.copy_to(expanded(file))
 
     def export(self, event: Name, folder: PathLike) -> ExportReport:
-        return export_photos(self.photos(event=event), expanded(folder))
+        return export_photos(self._db, self.photos(event=event), expanded(folder))
 
     def backup(self, file: PathLike) -> None:
-        """A consistent copy of the catalog, even while another process writes to it."""
-        self._db.backup(expanded(file).resolve())
+        """Write the catalog, the keys and the settings to one file, even while another process is at work."""
+        backups.back_up(self.settings.home, expanded(file).resolve())
+
+    @classmethod
+    def restore(cls, file: PathLike, home: PathLike | None = None) -> backups.Restored:
+        """Put a backup in the place of a home folder's catalog, which nothing may have open."""
+        folder = expanded(home) if home else default_home()
+        restored = backups.restore(expanded(file), folder.absolute())
+        with cls(folder) as engine:
+            engine._store_derived()  # which erases whoever has been forgotten since
+        return restored
 
     def remove_xmp(self, *paths: PathLike, dry_run: bool = False) -> "SidecarReport":
         """Take all that edgetag wrote out of the sidecars here, and delete those that then hold nothing of anyone's."""
@@ -434,6 +477,10 @@ class Engine:
         return take_out(roots, dry_run=dry_run)
 
     def _refresh(self) -> None:
+        """Bring the events and all else that is derived up to date: in memory, if the disk can't take it."""
+        self._db.derive(self._store_derived)
+
+    def _store_derived(self) -> None:
         timing.learn_boot_start(self._db, self._clock, self._zones)
         self._recogniser.refresh()
 

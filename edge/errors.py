@@ -1,6 +1,7 @@
 """The errors that edgetag raises on purpose. Each message is written for the person who ran the command."""
 
 import re
+from pathlib import Path
 
 
 def without_secrets(text: str) -> str:
@@ -35,6 +36,22 @@ class UnreadableError(EdgetagError):
 class CutOffError(UnreadableError):
     def __init__(self) -> None:
         super().__init__("cut off: the file ends before its picture does")
+
+
+class StorageError(EdgetagError):
+    """The catalog cannot be written just now, but is not damaged."""
+
+
+class DiskFullError(StorageError):
+    """There is no room to write it."""
+
+
+class DamagedError(EdgetagError):
+    """The catalog, or another file in the home folder, no longer holds what was written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} is damaged ({cause}); `edgetag restore FILE` puts a backup in its place")
+        self.cause = cause
 
 
 class CameraError(EdgetagError):

@@ -197,6 +197,7 @@ class PhotoFile:
     mount: str = "/"
     size: int = 0
     changed_s: float = 0  # when the file or a sidecar was last touched
+    volume: int | None = None  # the catalog's key of what is mounted there
 
 
 @dataclass(frozen=True)
@@ -220,7 +221,7 @@ class Facts:
     deleted_tags: tuple[str, ...] = ()  # ours, which a person has taken out of the sidecar
     orientation: int = 1  # as its EXIF states it
     turn: int = 1  # what makes it upright, as an EXIF orientation. A HEIC or an AVIF states this outside its EXIF
-    has_our_sidecar: bool = False
+    has_our_sidecar: bool = False  # one that we have written to, and that names people
     regions: tuple[Region, ...] = ()
     deleted_faces: tuple[Box, ...] = ()  # where a person has taken a name of ours out of the sidecar
     problems: tuple[Problem, ...] = ()  # parts that could not be read, though the photo could
@@ -259,7 +260,7 @@ EditKind = Literal[
 ]
 TAG_KINDS = ("tag_add", "tag_remove")
 FACE_KINDS = ("face", "face_not", "face_erase")
-OF_ONE_PHOTO = (*TAG_KINDS, *FACE_KINDS, "answer")  # and not of its event
+TAG_SKILL, LABEL_SKILL = "tag ", "label "  # how an answer starts its subject; then the folded tag, or the label
 # Anchored to a camera, a place's name, a device's face switches, and a person.
 NOT_ON_PHOTOS = ("clock", "place", "faces", "forget")
 

@@ -5,9 +5,9 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -18,7 +18,12 @@ from edge.storage import expanded
 
 DEFAULT_MODEL = "mobilenetv3"
 RUNTIMES = ("litert", "onnx")  # the faster first
+# In the home folder:
+CONFIG_FILE = "config.toml"
+CAPTURES_FOLDER = "captures"
 MEMBERSHIP_FILE = "membership.json"
+HUB_FOLDER, HOUSEHOLD_FILE, IDENTITY_FILE = "hub", "household.json", "identity.pem"
+
 MAX_JOBS = 256
 MAX_CONFIG_BYTES = 1_000_000
 
@@ -133,7 +138,7 @@ _RULES: dict[str, Rule] = {
 
 @dataclass(frozen=True)
 class Settings:
-    """`Settings.load()` reads these from config.toml. `None` leaves the choice to edgetag."""
+    """Whatever is not given is read from config.toml in `home`. `None` leaves the choice to edgetag."""
 
     home: Path = field(default_factory=default_home)
     models: Path = field(default_factory=default_models)
@@ -169,43 +174,60 @@ class Settings:
     ha_coordinates: bool = False
     ha_pictures: bool = False
 
+    def __new__(cls, *by_position: object, **by_name: object) -> Self:
+        # `__post_init__` alone could not tell a default from the same value given on purpose.
+        settings = super().__new__(cls)
+        given = {each.name for each in fields(cls)[: len(by_position)]} | by_name.keys()
+        vars(settings)["_not_given"] = _RULES.keys() - given
+        return settings
+
     def __post_init__(self) -> None:
         for folder in ("home", "models"):
             object.__setattr__(self, folder, expanded(getattr(self, folder)).absolute())
-        for key, (accepts, wanted) in _RULES.items():
-            value = getattr(self, key)
-            if value is not None and not accepts(value):
-                given = "" if key in ("broker", "ha_broker", "source") else f", not {without_secrets(repr(value))}"
-                raise UsageError(f"`{key}` must be {wanted}{given}")
+        _check({key: getattr(self, key) for key in _RULES})
+        if not_given := vars(self).pop("_not_given"):
+            for key, value in _read_config(self.home / CONFIG_FILE).items():
+                if key in not_given:
+                    object.__setattr__(self, key, value)
 
     @property
     def captures_folder(self) -> Path:
-        return Path(os.path.realpath(self.home / expanded(self.captures or "captures")))
+        return Path(os.path.realpath(self.home / expanded(self.captures or CAPTURES_FOLDER)))
 
     @property
     def has_retention(self) -> bool:
         return bool(self.keep_days or self.keep_mb)
 
     def overridden(self, **options: Any) -> "Settings":
-        """With the options that were given: `None` and `False` leave a setting as it is."""
-        return replace(
-            self, **{key: value for key, value in options.items() if value is not None and value is not False}
-        )
+        """A copy with these options. `None` leaves a setting as it is."""
+        return replace(self, **{key: value for key, value in options.items() if value is not None})
 
     @classmethod
     def load(cls, home: str | os.PathLike[str] | None = None) -> "Settings":
-        folder = expanded(home) if home else default_home()
-        config = folder / "config.toml"
-        if not config.is_file():
-            return cls(home=folder)
-        try:
-            if config.stat().st_size > MAX_CONFIG_BYTES:
-                raise UsageError(f"larger than {MAX_CONFIG_BYTES:,} bytes")
-            return cls(home=folder, **_parse(config.read_text(encoding="utf-8-sig")))
-        except UnicodeDecodeError:
-            raise UsageError(f"{config}: not UTF-8 text; save it as UTF-8") from None
-        except UsageError as error:
-            raise UsageError(f"{config}: {error}") from None
+        """Those of this home folder, or of the default one."""
+        return cls(expanded(home) if home else default_home())
+
+
+def _check(values: dict[str, Any]) -> dict[str, Any]:
+    for key, value in values.items():
+        accepts, wanted = _RULES[key]
+        if value is not None and not accepts(value):
+            given = "" if key in ("broker", "ha_broker", "source") else f", not {without_secrets(repr(value))}"
+            raise UsageError(f"`{key}` must be {wanted}{given}")
+    return values
+
+
+def _read_config(config: Path) -> dict[str, Any]:
+    if not config.is_file():
+        return {}
+    try:
+        if config.stat().st_size > MAX_CONFIG_BYTES:
+            raise UsageError(f"larger than {MAX_CONFIG_BYTES:,} bytes")
+        return _check(_parse(config.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise UsageError(f"{config}: not UTF-8 text; save it as UTF-8") from None
+    except UsageError as error:
+        raise UsageError(f"{config}: {error}") from None
 
 
 def _parse(text: str) -> dict[str, Any]:

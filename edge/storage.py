@@ -1,8 +1,10 @@
 """Writing files so that a power cut leaves either the old one or the whole new one."""
 
+import errno
 import fcntl
 import os
 import shutil
+import stat
 import subprocess
 import sys
 import tempfile
@@ -10,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from edge.errors import EdgetagError
+from edge.errors import DiskFullError, EdgetagError, StorageError
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -18,7 +20,45 @@ def expanded(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def _flush(path: Path) -> None:
+def fingerprint(status: os.stat_result) -> str:
+    # Editors can rewrite keywords and keep both size and mtime, but nothing keeps ctime.
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def is_unchanged(path: Path, signature: str) -> bool:
+    """Whether the file is as it was when it had this signature, whatever has become of its sidecars."""
+    try:
+        return fingerprint(path.stat()) == signature.partition(" ")[0]
+    except OSError:
+        return False
+
+
+@contextmanager
+def os_errors_as_storage_errors(path: Path) -> Iterator[None]:
+    """Raise `DiskFullError` or `StorageError` if the block fails to write `path` or what it needs."""
+    try:
+        yield
+    except OSError as error:
+        kind = DiskFullError if error.errno in (errno.ENOSPC, errno.EDQUOT) else StorageError
+        raise kind(f"{path} cannot be written: {error.strerror or error}") from None
+
+
+def make_private(folder: Path) -> None:
+    """Create a folder that only its owner can enter, or close an existing one of ours to others."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    close_to_others(folder)
+
+
+def close_to_others(path: Path) -> None:
+    """Take away the group's and others' permissions, unless it is someone else's or a shared folder such as /tmp."""
+    with suppress(OSError):  # it may not exist, and a read-only disk or a memory card cannot be changed
+        status = path.stat()
+        if status.st_mode & 0o077 and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
+            path.chmod(status.st_mode & 0o7700)
+
+
+def flush(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -34,11 +74,11 @@ def staged(target: Path) -> Iterator[Path]:
         draft = Path(scratch, target.name)
         yield draft
         for written in [*draft.glob("*"), draft]:
-            _flush(written)
+            flush(written)
         if draft.is_dir() and target.is_dir():
             shutil.move(target, Path(scratch, "replaced"))
         draft.replace(target)
-        _flush(target.parent)
+        flush(target.parent)
 
 
 def replace_file(
@@ -68,7 +108,7 @@ def replace_file(
         if unless():
             return False
         draft.replace(target)
-        _flush(target.parent)
+        flush(target.parent)
         return True
     finally:
         with suppress(OSError):

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from edge import Engine, Settings
 from edge.settings import DEFAULT_MODEL, default_models
 from edge.vision.packs import find_pack
+from tests.disks import Disks
 from tests.people_support import Portraits
 from tests.support import unavailable
 from tools.datasets import face_models
@@ -53,11 +55,17 @@ def engine(home, pack):
         yield engine
 
 
+@pytest.fixture
+def disks():
+    with closing(Disks()) as mounted:
+        yield mounted
+
+
 class Command:
     """The real `edgetag` command, in a process of its own."""
 
     def __init__(self, home):
-        self.environment = os.environ | {"EDGETAG_HOME": str(home)}
+        self.environment = os.environ | {"EDGETAG_HOME": str(home), "EDGETAG_DEBUG": "1"}
 
     def start(self, *arguments, prefix=(), **options):
         command = [*prefix, sys.executable, "-m", "edge", *map(str, arguments)]

@@ -32,3 +32,10 @@ def test_a_file_saved_on_windows_is_read(tmp_path):
 def test_a_mistake_names_the_file_and_the_key(tmp_path, text, message):
     with pytest.raises(UsageError, match=rf"config\.toml: .*{message}"):
         load(tmp_path, text)
+
+
+def test_settings_that_are_not_given_come_from_the_config_and_those_given_win(tmp_path):
+    (tmp_path / "config.toml").write_text('timezone = "Asia/Tokyo"\nxmp = true\nlightroom = true')
+    settings = Settings(home=tmp_path, xmp=False)
+    assert (settings.timezone, settings.xmp, settings.lightroom) == ("Asia/Tokyo", False, True)
+    assert settings.overridden(jobs=2).xmp is False

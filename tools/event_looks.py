@@ -37,8 +37,8 @@ def classes_of_photos(data: Path) -> dict[Path, tuple[str, str | None]]:
     """Each photo that people gave one class: that class, and the look that it stands for, if any."""
     found = {}
     for listing in sorted((data / "tags").resolve().glob("*/labels.csv")):
-        for row in rows_of(listing) if listing.parent.name != "coco" else ():
-            if row["label"] and ";" not in row["label"]:
+        for row in rows_of(listing) if not listing.parent.name.startswith("coco") else ():
+            if row.get("label") and ";" not in row["label"]:
                 look = _LOOK_OF.get(listing.parent.name, _LOOK_OF.get(row["label"]))
                 found[listing.parent / row.get("file", row.get("photo", ""))] = row["label"], look
     return found

@@ -8,7 +8,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from edge.capture.folder import is_skipped, mount_of
+from edge.capture.folder import is_skipped
+from edge.capture.mounts import mount_of
 from edge.records import Notice
 
 TICK_S = 0.25

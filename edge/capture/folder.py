@@ -9,8 +9,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from edge.capture.mounts import mount_of
 from edge.capture.sidecars import Sidecars
 from edge.records import PhotoFile, Problem
+from edge.storage import fingerprint
 
 # Thumbnail caches, bins and half-transferred files. Hidden names cover .thumbnails, ._*, .pending-* and .trashed-*.
 _SKIPPED_PREFIXES = (".", "~syncthing~")
@@ -23,15 +25,6 @@ _SKIPPED_NAMES = {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin",
 def is_skipped(name: str) -> bool:
     name = name.lower()
     return name.startswith(_SKIPPED_PREFIXES) or name.endswith(_SKIPPED_SUFFIXES) or name in _SKIPPED_NAMES
-
-
-def mount_of(folder: Path) -> str:
-    return str(next(place for place in (folder, *folder.parents) if os.path.ismount(place) or place == place.parent))
-
-
-def fingerprint(status: os.stat_result) -> str:
-    # Editors can rewrite keywords and keep both size and mtime, but nothing keeps ctime.
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def _photo_file(path: Path, status: os.stat_result, sidecars: Sidecars, mount: str) -> PhotoFile:
@@ -90,6 +83,7 @@ class Finder:
     def __init__(self, is_photo: Callable[[Path], bool]) -> None:
         self._is_photo = is_photo
         self._visited: set[tuple[int, int]] = set()
+        self._mounts: dict[int, str] = {}  # by device number
         self._sidecars_in: dict[Path, Sidecars] = {}  # a shell glob names thousands of files in one folder
 
     def find(self, root: Path) -> Iterator[PhotoFile | Problem]:
@@ -100,9 +94,15 @@ class Finder:
             elif stat.S_ISREG(status.st_mode) and self._is_photo(root):
                 if root.parent not in self._sidecars_in:
                     self._sidecars_in[root.parent] = _listing(root.parent)[1]
-                yield _photo_file(root, status, self._sidecars_in[root.parent], mount_of(root.parent))
+                yield _photo_file(root, status, self._sidecars_in[root.parent], self._mount_of(root.parent))
         except OSError as error:
             yield _problem(root, error)
+
+    def _mount_of(self, folder: Path) -> str:
+        device = folder.stat().st_dev
+        if device not in self._mounts:
+            self._mounts[device] = mount_of(folder)
+        return self._mounts[device]
 
     def _walk(self, root: Path) -> Iterator[PhotoFile | Problem]:
         pending: list[tuple[Path, frozenset[tuple[int, int]]]] = [(root, frozenset())]
@@ -117,10 +117,11 @@ class Finder:
                     continue
                 self._visited.add(identity)
                 names, sidecars = _listing(folder)
+                mount = self._mount_of(folder)
             except OSError as error:
                 yield _problem(folder, error)
                 continue
-            mount, below = mount_of(folder), []
+            below = []
             for path in (folder / name for name in names):
                 try:
                     status = path.stat()

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from edge.catalog.database import Database
-from edge.records import CameraClock, ClockOffset, Edit
+from edge.records import CameraClock, ClockOffset, Edit, Position
 
 
 class Timed(NamedTuple):
@@ -32,6 +32,24 @@ def timed_photos(db: Database) -> list[Timed]:
         " FROM timeline CROSS JOIN photos ON key = photo WHERE stream = '' ORDER BY moment, id"
     )
     return [Timed(*row) for row in rows]
+
+
+def set_assumed_zone(db: Database, photo: int, zone: int | None) -> None:
+    db.run("UPDATE photos SET assumed_zone = ?1 WHERE key = ?2 AND assumed_zone IS NOT ?1", zone, photo)
+
+
+def assumed_in_another_zone(db: Database, zone: int, limit: int) -> list[int]:
+    select = "SELECT key FROM photos WHERE assumed_zone"
+    return db.column(f"{select} < ?1 UNION ALL {select} > ?1 LIMIT ?2", zone, limit)
+
+
+def keep_track_position(db: Database, photo: int, shift_s: int, position: Position) -> None:
+    db.run("REPLACE INTO track_positions VALUES (?, ?, ?, ?)", photo, shift_s, *position)
+
+
+def kept_track_position(db: Database, photo: int, shift_s: int) -> Position | None:
+    rows = db.rows("SELECT lat, lon FROM track_positions WHERE photo = ? AND shift_s = ?", photo, shift_s)
+    return Position(*rows[0]) if rows else None
 
 
 def boot_start(db: Database, boot: str) -> float | None:

@@ -1,28 +1,27 @@
-"""The connection: schema versions, transactions, the change log and backups."""
+"""The open catalog: queries, transactions and the change log."""
 
 import json
 import os
 import secrets
 import socket
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from importlib import resources
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from edge.errors import EdgetagError, UsageError
-from edge.storage import locked, staged
-
-CATALOG_FILE = "catalog.db"
-SCHEMA_VERSION = 1  # schema-N.sql takes a catalog from version N - 1 to N
-APPLICATION_ID = b"edge"  # as schema-1.sql sets it
-BUSY_TIMEOUT_S = 300
+from edge.catalog import connection
+from edge.catalog.connection import CATALOG_FILE, SCHEMA_VERSION, explained
+from edge.catalog.venues import VENUES_FILE
+from edge.errors import StorageError
+from edge.settings import CAPTURES_FOLDER
+from edge.storage import close_to_others, locked, make_private, os_errors_as_storage_errors
 
 # Reads one parameter, made by `listed`, as the right-hand side of IN.
 LIST = "(SELECT value FROM json_each(?))"
 
 Row = tuple[Any, ...]
+Result = TypeVar("Result")
 LogKind = Literal["photo", "sight", "event", "edit", "removal", "learned"]
 Work = Literal["lessons", "labels", "trips", "tags", "trust", "gallery", "sidecars", "scrub"]
 
@@ -41,66 +40,97 @@ def to_path(stored: bytes) -> Path:
     return Path(os.fsdecode(stored))
 
 
-def _is_backup(path: Path) -> bool:
-    """An edgetag catalog in rollback mode: one that is in use has a write-ahead log instead."""
-    with path.open("rb") as file:
-        header = file.read(72)
-    return not header or (header[18:19] == b"\x01" and header[68:] == APPLICATION_ID)
-
-
 class Database:
-    """Use it from one thread at a time. Any number of processes may share the file."""
+    """Use it from one thread at a time. Any number of processes may share the file.
 
-    def __init__(self, home: Path, device_name: str | None = None) -> None:
-        self.path = home / CATALOG_FILE
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds thumbnails and where they were taken
-        if not self.path.exists():
-            self.path.touch(mode=0o600)
-        with self._explained():
-            self._connection = sqlite3.connect(
-                self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
-            )
-            # SQLite does not wait its turn for a change of journal mode, so two first runs take turns here.
-            with locked(home):
-                self._connection.executescript(
-                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                    " PRAGMA secure_delete = ON;"
-                )
-                self._migrate()
-                self.device = self._register(device_name)
+    Where the file cannot be written, as on a full disk, it can still be read. Each attempt to write tries it again.
+    """
+
+    def __init__(self, home: Path, device_name: str | None = None, *, create: bool = True) -> None:
+        """Without `create`, a catalog that does not exist reads as an empty one, and is made by the first write."""
+        self.path, self._device_name = home / CATALOG_FILE, device_name
+        self._connection = sqlite3.connect(":memory:", check_same_thread=False)
+        self._mode: Literal["file", "read-only", "memory"] = "read-only"
+        self._connections_made = 0
+        self._writes_to_memory = False
+        if not create and not self.path.exists():
+            self._use_memory()
+            return
+        try:
+            self.open_for_writing()
+        except StorageError:
+            if not self.path.exists():
+                raise
+            self._use_read_only()
 
     def close(self) -> None:
         self._connection.close()
 
+    def _use(self, opened: sqlite3.Connection, mode: Literal["file", "read-only", "memory"]) -> None:
+        self._connection.close()
+        self._connection, self._mode = opened, mode
+        self._connections_made += 1
+
+    def open_for_writing(self) -> None:
+        """Create the catalog or open it for writing, unless that has been done. Raises `StorageError` if it can't."""
+        if self._mode == "file":
+            return
+        home = self.path.parent
+        with explained(self.path), os_errors_as_storage_errors(self.path):
+            make_private(home)  # it holds thumbnails, and where they were taken
+            for name in (CATALOG_FILE, VENUES_FILE, CAPTURES_FOLDER):
+                close_to_others(home / name)
+            # SQLite does not wait its turn for a change of journal mode, so two first runs take turns here.
+            with locked(home):
+                if not self.path.exists():
+                    connection.create(self.path)
+                self._use(connection.open_for_writing(self.path), "file")
+                self.device = self._register(self._device_name)
+
+    def _use_read_only(self) -> None:
+        with explained(self.path):
+            self._use(connection.open_for_reading(self.path), "read-only")
+            if connection.schema_version(self._connection, self.path, "stored") < SCHEMA_VERSION:
+                self._use_memory()
+            else:
+                self.device = self.meta("device") or ""
+
+    def _use_memory(self) -> None:
+        with explained(self.path):
+            self._use(connection.open_in_memory(self.path), "memory")
+        with self._writing_to_memory():
+            self.device = self._register(self._device_name)
+
+    @contextmanager
+    def _writing_to_memory(self) -> Iterator[None]:
+        self._writes_to_memory = True
+        try:
+            yield
+        finally:
+            self._writes_to_memory = False
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether what is written now reaches the disk."""
+        return self._mode == "file"
+
+    def derive(self, work: Callable[[], Result]) -> Result:
+        """Run work that stores only what can be computed again. If the file can't take that, memory does."""
+        if self.is_in_transaction or self._writes_to_memory:
+            return work()
+        if not self.is_stored and self.path.exists():
+            with suppress(StorageError):
+                self.open_for_writing()
+        if self._mode != "memory":
+            with suppress(StorageError):
+                return work()
+            self._use_memory()
+        with self._writing_to_memory():
+            return work()
+
     def expect_bulk_writes(self) -> None:
         """Trades 16 MB for fewer reads, and fewer rewrites of the index pages that random ids are scattered over."""
         self._connection.executescript("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;")
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-                advice = "is the disk full? What was saved is safe: make room, then run the command again"
-            elif code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                advice = "put a backup in its place, or move it away and scan again"
-            elif code == sqlite3.SQLITE_BUSY:
-                advice = "another process has been writing to it for minutes"
-            elif code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
-                advice = "check the permissions of the file and its folder"
-            else:
-                raise
-            raise EdgetagError(f"{self.path}: {error}; {advice}") from None
-
-    def _migrate(self) -> None:
-        version = self.value("PRAGMA user_version")
-        if version > SCHEMA_VERSION:
-            raise EdgetagError(f"{self.path} was written by a newer edgetag (schema {version}); upgrade to open it")
-        for step in range(version + 1, SCHEMA_VERSION + 1):
-            script = resources.files("edge.catalog").joinpath(f"schema-{step}.sql").read_text()
-            self._connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {step}; COMMIT;")
 
     def _register(self, name: str | None) -> str:
         device = self.meta("device") or secrets.token_hex(8)
@@ -120,7 +150,7 @@ class Database:
         if self._connection.in_transaction:
             yield
             return
-        with self._explained():
+        with explained(self.path):
             try:
                 self._connection.execute(begin)
                 yield
@@ -131,8 +161,24 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """All or nothing, and on the disk when the block ends. An inner block joins the outer one."""
+        if not self._writes_to_memory:
+            self.open_for_writing()
         with self._transaction("BEGIN IMMEDIATE"):
             yield
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Inside `writing`: if this block fails, only its own changes are taken back."""
+        self.run("SAVEPOINT part")
+        try:
+            yield
+        except Exception:
+            if self.is_in_transaction:  # a full disk has ended the whole transaction
+                self.run("ROLLBACK TO part")
+            raise
+        finally:
+            if self.is_in_transaction:
+                self.run("RELEASE part")
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -144,14 +190,14 @@ class Database:
         try:
             return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.DatabaseError:
-            with self._explained():  # only now, since entering it costs as much as a small query
+            with explained(self.path):  # only now, since entering it costs as much as a small query
                 raise
 
     def run(self, sql: str, *parameters: object) -> None:
         self.rows(sql, *parameters)
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        with self._explained():
+        with explained(self.path):
             self._connection.executemany(sql, rows)
 
     def column(self, sql: str, *parameters: object) -> list[Any]:
@@ -173,9 +219,9 @@ class Database:
     def last_change(self) -> int:
         return int(self.value("SELECT max(sequence) FROM changes") or 0)
 
-    def version(self) -> tuple[int, int]:
+    def version(self) -> tuple[int, int, int]:
         """Changes with anything that any process writes."""
-        return self.value("PRAGMA data_version"), self._connection.total_changes
+        return self._connections_made, self.value("PRAGMA data_version"), self._connection.total_changes
 
     def mark_pending(self, photos: Iterable[int]) -> None:
         self.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE key IN {LIST}", listed(photos))
@@ -207,21 +253,3 @@ class Database:
         if not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
             with self.writing():
                 self.take_due("scrub")
-
-    def damage(self) -> str | None:
-        verdict = str(self.value("PRAGMA quick_check(1)"))
-        return None if verdict == "ok" else verdict
-
-    def backup(self, target: Path) -> None:
-        if target.is_dir():
-            raise UsageError(f"{target} is a folder; name a file, such as {target / 'edgetag-backup.db'}")
-        is_the_catalogs = target.parent == self.path.parent.resolve() and target.name.startswith(f"{CATALOG_FILE}-")
-        if is_the_catalogs or (target.exists() and (target.samefile(self.path) or not _is_backup(target))):
-            raise UsageError(f"{target} is in use, and is not an earlier backup; name another file")
-        with self._explained(), staged(target) as draft:
-            draft.touch(mode=0o600)
-            with closing(sqlite3.connect(draft, isolation_level=None)) as copy:
-                self._connection.backup(copy)
-                # Once restored, it will hand out sequence numbers that this catalog has used for other changes.
-                copy.execute("REPLACE INTO meta VALUES ('epoch', ?)", [secrets.token_hex(8)])
-                copy.execute("PRAGMA journal_mode = DELETE")  # one file, complete by itself

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from edge.catalog.database import Database, Work, listed
 from edge.errors import UsageError
-from edge.records import FACE_KINDS, TAG_KINDS, Edit
+from edge.records import FACE_KINDS, LABEL_SKILL, TAG_KINDS, Edit
 from edge.text import tag_key
 
 _IDS_OF_PHOTO = "(SELECT id FROM ids WHERE photo = ?1)"
@@ -58,6 +58,7 @@ _WORK_AFTER: dict[str, Work] = {
     "answer": "trust",
     "face": "gallery",
     "face_not": "gallery",
+    "face_erase": "gallery",
     "faces": "gallery",
     "forget": "gallery",
 }
@@ -87,9 +88,14 @@ def get(db: Database, name: EditName) -> StoredEdit | None:
     return None
 
 
+def is_of_one_photo(edit: Edit) -> bool:
+    """Whether it is about its photo alone, and not about the photo's event."""
+    return _tag_of(edit) is not None
+
+
 def _tag_of(edit: Edit) -> str | None:
-    if edit.kind == "answer":
-        return "\n"
+    if edit.value and edit.kind == "answer":
+        return None if json.loads(edit.value)[0].startswith(LABEL_SKILL) else "\n"
     if edit.value and edit.kind in FACE_KINDS:
         return f"\t{json.loads(edit.value)[0] or ''}"  # no tag has a tab in it
     return tag_key(edit.value) if edit.value and edit.kind in TAG_KINDS else None
@@ -136,7 +142,7 @@ def undo(db: Database) -> list[Edit]:
     )
     for row in rows:
         _note_change(db, EditName(*row[:3]))
-    return [Edit(*row[3:]) for row in rows]
+    return [Edit(*row[3:]) for row in sorted(rows)]
 
 
 def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[StoredEdit, set[int]]]:
@@ -162,8 +168,9 @@ def _names_on(db: Database, photo: int) -> list[EditName]:
     return [EditName(*row) for row in rows]
 
 
-def is_anchor(db: Database, photo: int) -> bool:
-    return bool(_names_on(db, photo))
+def anchors_an_event(db: Database, photo: int) -> bool:
+    """Whether an edit of its event is anchored to it."""
+    return bool(db.rows(f"SELECT 1 FROM edits WHERE {_ON_PHOTO} AND +tag IS NULL LIMIT 1", photo))
 
 
 def log_again(db: Database, photo: int) -> None:

@@ -19,6 +19,7 @@ class Grounds(NamedTuple):
     renamed: bool
     lesson: str | None  # the edit that gave its label
     waypoint: Sequence[Any] | None
+    denied: Sequence[str]  # the labels that people have said it is not
 
 
 class Labelled(NamedTuple):
@@ -28,6 +29,7 @@ class Labelled(NamedTuple):
     scene: list[Any]
     setting: list[Any]
     lesson: str | None
+    denied: list[str]
 
 
 def _text(value: object) -> str | None:
@@ -59,10 +61,11 @@ def replace(db: Database, events: list[tuple[Event, Grounds, list[Member]]]) -> 
     for (event, grounds, members), spot in zip(events, spots, strict=True):
         key, start_s, waypoint = spot
         db.run(
-            f"REPLACE INTO events VALUES ({', '.join('?' * 20)})",
+            f"REPLACE INTO events VALUES ({', '.join('?' * 21)})",
             *(key, event.label, event.confidence, event.label_source, event.title, start_s, to_seconds(event.end)),
             *(event.place, event.venue, event.lat, event.lon, _text(event.tags), _text(event.covers), len(members)),
             *(_next_revision(db), grounds.lesson, waypoint, *trips.get(spot, (None, None)), grounds.renamed),
+            _text(grounds.denied),
         )
         db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(grounds.scene), _text(grounds.setting))
         db.log_change("event", event.id)
@@ -84,11 +87,13 @@ def withdraw(db: Database, photos: Collection[int]) -> None:
 
 
 def _labelled(db: Database, condition: str, *parameters: int) -> list[Labelled]:
-    select = "SELECT key, label, confidence, scene, setting, lesson FROM events CROSS JOIN scenes ON event = key WHERE"
-    rows = db.rows(f"{select} {condition}", *parameters)
+    select = (
+        "SELECT key, label, confidence, scene, setting, lesson, denied FROM events CROSS JOIN scenes ON event = key"
+    )
+    rows = db.rows(f"{select} WHERE {condition}", *parameters)
     return [
-        Labelled(key, label, sure, json.loads(scene), json.loads(setting), lesson)
-        for key, label, sure, scene, setting, lesson in rows
+        Labelled(key, label, sure, json.loads(scene), json.loads(setting), lesson, json.loads(denied))
+        for key, label, sure, scene, setting, lesson, denied in rows
     ]
 
 

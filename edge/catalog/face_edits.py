@@ -8,6 +8,8 @@ from typing import NamedTuple
 from edge.catalog.database import LIST, Database, listed
 from edge.records import FACE_KINDS, Box, Edit, EditKind
 
+_ERASURES = "tag = char(9) AND kind = 'face_erase'"  # the first part has an index
+
 
 class Said(NamedTuple):
     kind: EditKind
@@ -68,11 +70,35 @@ def delete_mentions(db: Database, people: Collection[str]) -> None:
     db.run(f"DELETE FROM edits WHERE tag IN {LIST}", listed(f"\t{each}" for each in people))
 
 
-def delete_about(db: Database, photo: int, face: Box) -> None:
-    select = "SELECT counter, author, part, value FROM ids CROSS JOIN edits ON anchor = id WHERE photo = ?"
-    rows = db.rows(f"{select} AND +kind IN ('face', 'face_not')", photo)
-    names = [row[:3] for row in rows if face.is_same_face(Box(*json.loads(row[3])[2:]))]
-    db.run_many("DELETE FROM edits WHERE counter = ? AND author = ? AND part = ?", names)
+def is_erased(box: Box, said: Iterable[Said]) -> bool:
+    return any(each.kind == "face_erase" and each.box.is_same_face(box) for each in said)
+
+
+def erasures(db: Database) -> list[tuple[str, Box]]:
+    """The id of the photo and the box of each erased face."""
+    rows = db.rows(f"SELECT anchor, value FROM edits WHERE {_ERASURES}")
+    return [(anchor, Box(*json.loads(value)[2:])) for anchor, value in rows]
+
+
+def delete_about_erased(db: Database) -> set[str]:
+    """Delete the names, denials and regions of erased faces, also those taken back. Returns the people they named."""
+    erased_in = f"(SELECT photo FROM edits CROSS JOIN ids ON id = anchor WHERE {_ERASURES})"
+    named = db.rows(
+        "SELECT photo, value, counter, author, part FROM ids CROSS JOIN edits ON anchor = id"
+        f" WHERE photo IN {erased_in} AND +kind IN ('face', 'face_not')"
+    )
+    regions = db.rows(f"SELECT photo, person, rowid, x, y, width, height FROM regions WHERE photo IN {erased_in}")
+    said, people = about(db, {row[0] for row in (*named, *regions)}), set()
+    for photo, value, *edit_name in named:
+        person, _, *box = json.loads(value)
+        if is_erased(Box(*box), said[photo]):
+            db.run("DELETE FROM edits WHERE counter = ? AND author = ? AND part = ?", *edit_name)
+            people.add(person)
+    for photo, person, rowid, *box in regions:
+        if is_erased(Box(*box), said[photo]):
+            db.run("DELETE FROM regions WHERE rowid = ?", rowid)
+            people.add(person)
+    return people
 
 
 def switches_edit(switches: Switches) -> Edit:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.catalog.database import LIST, Database, Row, listed
+from edge.catalog.database import LIST, Database, Row, listed, to_path
 from edge.catalog.tags import APPLIED
 from edge.records import COLOUR_VALUES, SKETCH_VALUES
 
@@ -91,18 +91,38 @@ def features(db: Database, photos: Collection[int]) -> dict[int, tuple[str, byte
     return {row[0]: row[1:] for row in db.rows(f"{select} WHERE photo IN {LIST}", listed(photos))}
 
 
-class Merit(NamedTuple):
-    pixels: int
-    quality: float  # by sharpness and exposure, and more for good faces
-
-
-def merits(db: Database, photos: Collection[int]) -> dict[int, Merit]:
+def qualities(db: Database, photos: Collection[int]) -> dict[int, float]:
+    """How good a shot each is: by sharpness and exposure, and more for clear faces."""
     rows = db.rows(
-        "SELECT key, coalesce(width * height, 0), coalesce((SELECT quality FROM appearances WHERE photo = key), 0)"
+        "SELECT key, coalesce((SELECT quality FROM appearances WHERE photo = key), 0)"
         f" + 0.1 * min(2, (SELECT total(quality) FROM faces WHERE photo = key)) FROM photos WHERE key IN {LIST}",
         listed(photos),
     )
-    return {key: Merit(pixels, quality) for key, pixels, quality in rows}
+    return dict(rows)
+
+
+class Provenance(NamedTuple):
+    """What tells an original from its copies."""
+
+    exists: bool
+    has_camera: bool
+    has_own_time: bool
+    pixels: int
+    file_bytes: int  # 0 on another device
+    suffix: str
+
+
+def provenances(db: Database, photos: Collection[int]) -> dict[int, Provenance]:
+    rows = db.rows(
+        "SELECT photo, NOT missing, camera IS NOT NULL, time_source IN ('capture', 'exif', 'xmp'),"
+        " coalesce(width * height, 0), size, path FROM photos JOIN copies ON photo = photos.key"
+        f" WHERE photos.key IN {LIST} ORDER BY missing DESC, is_companion DESC, size",
+        listed(photos),
+    )
+    return {
+        photo: Provenance(bool(exists), bool(camera), bool(time), pixels, size, to_path(path).suffix.lower())
+        for photo, exists, camera, time, pixels, size, path in rows
+    }
 
 
 def burst_frames(db: Database, photos: Collection[int] | None, gap_s: int) -> list[Row]:

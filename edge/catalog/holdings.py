@@ -130,9 +130,9 @@ def drop_files(db: Database, key: int, device: str) -> None:
 def add_files(db: Database, key: int, device: str, holding: Holding) -> None:
     for file in holding.files:
         copy = db.value(
-            "REPLACE INTO copies (photo, device, path, missing, is_companion, image_hash, stamp, lat, lon, mount,"
+            "REPLACE INTO copies (photo, device, path, missing, is_companion, image_hash, stamp, lat, lon,"
             " signature, pair_name, deleted_tags, size, sidecar_due, known_as)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '[]', 0, 0, ?) RETURNING key",
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', '[]', 0, 0, ?) RETURNING key",
             *(key, device, os.fsencode(file.path), file.missing, file.is_companion, file.image_hash),
             *(stamp_text(holding.stamp), *(holding.position or (None, None)), holding.ids[0]),
         )

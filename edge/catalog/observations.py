@@ -15,6 +15,7 @@ from edge.records import (
     Concept,
     Embedding,
     Exposure,
+    Facts,
     Position,
     PositionSource,
     Sight,
@@ -35,6 +36,7 @@ class Stored(NamedTuple):
     wall_s: int
     offset_s: int | None
     clock: Clock
+    turn: int | None  # the orientation that its thumbnail was made with
 
 
 def key_of(db: Database, photo_id: str) -> int | None:
@@ -46,17 +48,22 @@ def _log(db: Database, kind: LogKind, key: int) -> None:
     db.run("REPLACE INTO changes (kind, key) SELECT ?, id FROM photos WHERE key = ?", kind, key)
 
 
-def is_seen(db: Database, photo_id: str, model: str, face_model: str | None) -> bool:
-    select = (
-        "SELECT model = ?1 AND (?2 IS NULL OR face_model = ?2) FROM ids JOIN photos ON key = photo WHERE ids.id = ?3"
+def is_seen(db: Database, facts: Facts, model: str, face_model: str | None) -> bool:
+    """Whether these models have seen the photo, and the same way up. A pair goes by its still."""
+    goes_by_another = "?5 AND EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT is_companion)"
+    return bool(
+        db.value(
+            f"SELECT model = ?1 AND (?2 IS NULL OR face_model = ?2) AND (turn IS ?4 OR {goes_by_another})"
+            " FROM ids JOIN photos ON key = photo WHERE ids.id = ?3",
+            *(model, face_model, facts.id, facts.turn, facts.is_companion),
+        )
     )
-    return bool(db.value(select, model, face_model, photo_id))
 
 
 def stored(db: Database, key: int) -> Stored:
     [row] = db.rows(
         "SELECT id, time_source, stated_s, time_kind, stated_offset_s, boot, uptime_s, boot_trusted, lat, lon,"
-        " position_source, camera, model, wall_s, offset_s, clock FROM photos WHERE key = ?",
+        " position_source, camera, model, wall_s, offset_s, clock, turn FROM photos WHERE key = ?",
         key,
     )
     boot, position = row[5] and Boot(*row[5:8]), None if row[8] is None else Position(*row[8:10])
@@ -104,9 +111,17 @@ def set_position(db: Database, key: int, position: Position | None, source: Posi
     )
 
 
-def mark_fixed(db: Database, key: int) -> None:
-    if db.rows("UPDATE photos SET fixed = 1 WHERE key = ? AND NOT fixed RETURNING 1", key):
-        note_change(db, key)
+def set_fixed(db: Database, key: int, device: str, fixed: bool) -> bool:
+    """Record whether this device's copies are a fixed camera's. Returns whether that changed the photo."""
+    db.run("UPDATE copies SET fixed = ?3 WHERE photo = ?1 AND +device = ?2 AND fixed != ?3", key, device, fixed)
+    any_copy = "(SELECT coalesce(max(fixed), 0) FROM copies WHERE photo = ?1)"
+    return bool(
+        db.rows(f"UPDATE photos SET fixed = {any_copy} WHERE key = ?1 AND fixed != {any_copy} RETURNING 1", key)
+    )
+
+
+def set_turn(db: Database, key: int, turn: int) -> None:
+    db.run("UPDATE photos SET turn = ? WHERE key = ?", turn, key)
 
 
 def set_shape(db: Database, key: int, width: int | None, height: int | None, camera: str | None) -> None:

@@ -6,9 +6,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import Edit
+from edge.catalog.tags import APPLIED
+from edge.records import TAG_SKILL, Edit
 
-TAG_SKILL, LABEL_SKILL = "tag ", "label "  # then the folded tag, or the label
+# SQL for whether an event's label is only a suggestion. A title that a person has typed is never put in doubt.
+IS_SUGGESTED = (
+    "coalesce(label_source = 'model' AND NOT renamed"
+    " AND confidence < (SELECT bar FROM trust WHERE skill = 'label ' || label), 0)"
+)
 _PAGE = 4000
 
 
@@ -17,6 +22,7 @@ class Examples(NamedTuple):
     given: set[int]  # by a person, here
     filed: set[int]  # as a keyword in a file
     denied: set[int]
+    edited_at: dict[int, int]  # the counter of each given or denied photo's edit
 
 
 class Score(NamedTuple):
@@ -27,17 +33,31 @@ class Score(NamedTuple):
     chance: float
     standing: str  # 'sure', 'likely' or 'possible'
 
+    def is_applied(self, bars: Mapping[str, float]) -> bool:
+        return self.standing == "sure" and self.score >= bars.get(TAG_SKILL + self.tag, 0)
+
+
+class ModelLabel(NamedTuple):
+    """Of an event that nobody has labelled."""
+
+    label: str | None
+    confidence: float | None
+    photos: int
+    is_suggested: bool
+    denied: str  # JSON: the labels that people have said it is not
+
 
 def examples(db: Database) -> dict[str, Examples]:
     """By folded tag."""
     found: dict[str, Examples] = {}
     for photo, tag, name in db.rows("SELECT photo, tag, name FROM keywords JOIN copies ON key = copy ORDER BY name"):
-        found.setdefault(tag, Examples(name, set(), set(), set())).filed.add(photo)
-    for photo, tag, name, kind in db.rows(
-        "SELECT photo, tag, value, kind FROM edits JOIN ids ON id = anchor"
+        found.setdefault(tag, Examples(name, set(), set(), set(), {})).filed.add(photo)
+    for photo, tag, name, kind, counter in db.rows(
+        "SELECT photo, tag, value, kind, counter FROM edits JOIN ids ON id = anchor"
         " WHERE kind IN ('tag_add', 'tag_remove') AND NOT undone ORDER BY counter, author"
     ):
-        each = found.setdefault(tag, Examples(name, set(), set(), set()))
+        each = found.setdefault(tag, Examples(name, set(), set(), set(), {}))
+        each.edited_at[photo] = counter
         for photos in (each.given, each.filed, each.denied):
             photos.discard(photo)
         (each.given if kind == "tag_add" else each.denied).add(photo)
@@ -85,11 +105,11 @@ def scores_of(db: Database, photos: Collection[int] | None) -> list[Score]:
 
 
 def replace_scores(db: Database, photos: Collection[int] | None, scores: Collection[Score]) -> set[int]:
-    """Returns the photos that have gained or lost a sure tag."""
-    before, after = set(scores_of(db, photos)), set(scores)
+    """Returns the photos that have gained or lost a tag by that."""
+    before, after, bar_of = set(scores_of(db, photos)), set(scores), bars(db)
     db.run_many("DELETE FROM personal WHERE photo = ? AND tag = ?", [each[:2] for each in before - after])
     db.run_many("INSERT INTO personal VALUES (?, ?, ?, ?, ?, ?)", after - before)
-    was, now = ({each[:3] for each in found if each.standing == "sure"} for found in (before, after))
+    was, now = ({each[:3] for each in found if each.is_applied(bar_of)} for found in (before, after))
     return {photo for photo, _, _ in was ^ now}
 
 
@@ -104,8 +124,15 @@ def unanswered(db: Database) -> list[tuple[Score, int | None]]:
     return [(Score(*row[:6]), row[6]) for row in rows]
 
 
-def sure_photos(db: Database, tags: Iterable[str]) -> list[int]:
-    return db.column(f"SELECT photo FROM personal WHERE tag IN {LIST} AND standing = 'sure'", listed(tags))
+def applied_tags(db: Database) -> set[tuple[int, str]]:
+    """Each photo with a taught tag that the engine gives it, before edits."""
+    return set(db.rows(f"SELECT photo, tag FROM personal WHERE {APPLIED}"))
+
+
+def edited_tags(db: Database) -> set[tuple[int, str]]:
+    """Each photo with a tag that a person has added or removed."""
+    select = "SELECT photo, tag FROM edits JOIN ids ON id = anchor WHERE kind IN ('tag_add', 'tag_remove')"
+    return set(db.rows(f"{select} AND NOT undone"))
 
 
 def answer_edit(photo_id: str, skill: str, was_right: bool) -> Edit:
@@ -116,7 +143,7 @@ def answers(db: Database) -> list[tuple[str, str, bool]]:
     """The device whose photo it was about, the skill, and whether the engine was right; oldest first."""
     rows = db.rows(
         "SELECT device, value FROM edits CROSS JOIN ids ON ids.id = anchor CROSS JOIN photos ON key = photo"
-        " WHERE tag = char(10) AND NOT undone ORDER BY counter, author, part"
+        " WHERE kind = 'answer' AND NOT undone ORDER BY counter, author, part"
     )
     return [(device, *json.loads(value)) for device, value in rows]
 
@@ -129,21 +156,26 @@ def records(db: Database, *, by_device: bool) -> list[dict[str, list[bool]]]:
 
 
 def trust(db: Database) -> dict[str, tuple[float, bool]]:
-    return {skill: (mastery, bool(trusted)) for skill, mastery, trusted in db.rows("SELECT * FROM trust")}
+    """By skill: its mastery, and whether it has all its trust."""
+    return {skill: (mastery, bar is None) for skill, mastery, bar in db.rows("SELECT skill, mastery, bar FROM trust")}
 
 
-def doubted(db: Database) -> set[str]:
-    return set(db.column("SELECT skill FROM trust WHERE NOT trusted"))
+def bars(db: Database) -> dict[str, float]:
+    """The score or confidence that each tag or label needs while it lacks trust."""
+    return dict(db.rows("SELECT skill, bar FROM trust WHERE bar IS NOT NULL"))
 
 
-def set_trust(db: Database, levels: Mapping[str, tuple[float, bool]]) -> None:
+def set_trust(db: Database, levels: Iterable[tuple[str, float, float | None]]) -> None:
+    """Each is a skill, its mastery and its bar."""
     db.run("DELETE FROM trust")
-    db.run_many("INSERT INTO trust VALUES (?, ?, ?)", [(skill, *level) for skill, level in levels.items()])
+    db.run_many("INSERT INTO trust VALUES (?, ?, ?)", levels)
 
 
-def model_labelled_events(db: Database) -> list[tuple[int, str, float, int]]:
-    """Each with its label, confidence and number of photos."""
-    return db.rows("SELECT key, label, confidence, photo_count FROM events WHERE label_source = 'model'")
+def model_labels(db: Database) -> dict[int, ModelLabel]:
+    rows = db.rows(
+        f"SELECT key, label, confidence, photo_count, {IS_SUGGESTED}, denied FROM events WHERE lesson IS NULL"
+    )
+    return {key: ModelLabel(*rest) for key, *rest in rows}
 
 
 def owners(db: Database, photos: Collection[int]) -> dict[int, tuple[str | None, str]]:

@@ -140,11 +140,10 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
     wanted, parameters = ("1", []) if keys is None else (f"events.key IN {LIST}", [listed(keys)])
     rows = db.rows(
         "SELECT key, photo_count, renamed, id, label, confidence, label_source, title, start_s, end_s, place, venue,"
-        " events.lat, events.lon, tags, covers, (SELECT id FROM photos first WHERE first.key = trip), trip_title"
-        f" FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
+        " events.lat, events.lon, tags, covers, (SELECT id FROM photos first WHERE first.key = trip), trip_title,"
+        f" {personal.IS_SUGGESTED} FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
         *parameters,
     )
-    doubted = personal.doubted(db)
     found, people = [], sightings.names_at(db, [row[0] for row in rows])
     for (
         key,
@@ -162,11 +161,12 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
         covers,
         trip,
         trip_title,
+        is_suggested,
     ) in rows:
         row: Row = (*named, title if renamed else with_people(title, people[key]))
         row += (from_seconds(start_s), from_seconds(end_s), place, venue, lat, lon)
         row += (tuple(json.loads(tags)), (), tuple(json.loads(covers)), trip, trip_title, tuple(people[key]))
-        row += (named[3] == "model" and f"{personal.LABEL_SKILL}{named[1]}" in doubted,)
+        row += (bool(is_suggested),)
         found.append(Outline(key, count, Event(*row), title))
     return found
 

@@ -42,6 +42,16 @@ def of_person(db: Database, person: str, skip: int = 0, limit: int = -1) -> list
     return _sightings(db, f"WHERE person = ? AND source != 'not' {order}", person, limit, skip)
 
 
+def denials_of(db: Database, person: str) -> list[Sighting]:
+    """The faces that someone has said are not this person."""
+    return _sightings(db, "WHERE person = ? AND source = 'not'", person)
+
+
+def is_stated(db: Database, person: str) -> bool:
+    """Whether someone, or a file, has given any face this person's name."""
+    return bool(db.rows("SELECT 1 FROM sightings WHERE person = ? AND source IN ('user', 'file') LIMIT 1", person))
+
+
 def replace(db: Database, photo: int, sightings: Sequence[Sighting]) -> None:
     db.run("DELETE FROM sightings WHERE photo = ?", photo)
     db.run_many(

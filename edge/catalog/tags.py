@@ -6,7 +6,7 @@ from collections.abc import Collection
 from edge.catalog.database import LIST, Database, listed
 from edge.records import Tag
 
-APPLIED = "standing = 'sure' AND NOT EXISTS (SELECT 1 FROM trust WHERE skill = 'tag ' || tag AND NOT trusted)"
+APPLIED = "standing = 'sure' AND NOT EXISTS (SELECT 1 FROM trust WHERE skill = 'tag ' || tag AND bar > score)"
 _SOURCE_ORDER = ("user", "file", "personal", "model")
 
 

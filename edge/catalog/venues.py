@@ -156,6 +156,7 @@ class VenueIndex:
     def changing(self) -> Iterator[Draft]:
         """Any failure leaves the old index in place."""
         with locked(self.path.with_name("locks")), staged(self.path) as file:
+            file.touch(mode=0o600)  # its regions show where the household lives and travels
             if self.path.exists():
                 shutil.copyfile(self.path, file)
             try:

@@ -144,9 +144,3 @@ def export(
         report(problem)
     note(f"Exported {counted(len(result.files), 'file')} to {printable(folder)}.")
     raise typer.Exit(1 if result.problems else 0)
-
-
-def backup(context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE")], home: Home = None) -> None:
-    """Copy the catalog to one file, safely, even during a scan."""
-    engine_of(context).backup(file)
-    note(f"Saved the catalog as {printable(file)}.")

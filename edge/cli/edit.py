@@ -1,12 +1,23 @@
 """The commands that record a person's edits."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edge.cli.options import EventName, Home, Json, PhotoNames, engine_of, wants_json
-from edge.cli.output import SHORT_ID_DIGITS, note, note_relabelled, print_events, print_json, print_photos, print_table
+from edge.cli.output import (
+    SHORT_ID_DIGITS,
+    note,
+    noting_side_effects,
+    print_events,
+    print_json,
+    print_photos,
+    print_table,
+)
 from edge.wording import counted
+
+if TYPE_CHECKING:
+    from edge.records import Edit
 
 event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
 tag_app = typer.Typer(help="Add, remove and suggest tags.", no_args_is_help=True)
@@ -24,9 +35,8 @@ def label(
 ) -> None:
     """Say what kind of event this is."""
     engine = engine_of(context)
-    before = engine.events()
-    print_events([engine.label_event(event, label)], wants_json(context))
-    note_relabelled(before, engine.events())
+    with noting_side_effects(engine):
+        print_events([engine.label_event(event, label)], wants_json(context))
 
 
 @event_app.command()
@@ -70,16 +80,18 @@ def merge(
 def add(context: typer.Context, tag: TagName, photos: PhotoNames, json: Json = False, home: Home = None) -> None:
     """Put a tag on photos."""
     engine = engine_of(context)
-    engine.add_tag(tag, *photos)
-    print_photos(map(engine.photo, photos), wants_json(context))
+    with noting_side_effects(engine):
+        engine.add_tag(tag, *photos)
+        print_photos(map(engine.photo, photos), wants_json(context))
 
 
 @tag_app.command()
 def remove(context: typer.Context, tag: TagName, photos: PhotoNames, json: Json = False, home: Home = None) -> None:
     """Take a tag off photos, and keep it off."""
     engine = engine_of(context)
-    engine.remove_tag(tag, *photos)
-    print_photos(map(engine.photo, photos), wants_json(context))
+    with noting_side_effects(engine):
+        engine.remove_tag(tag, *photos)
+        print_photos(map(engine.photo, photos), wants_json(context))
 
 
 @tag_app.command()
@@ -125,7 +137,7 @@ def trust(context: typer.Context, json: Json = False, home: Home = None) -> None
         print_json(dict(zip(("kind", "name", "mastery", "trusted"), row, strict=True)) for row in rows)
     else:
         cells = (
-            (kind, name, "" if mastery is None else mastery, "applied" if trusted else "suggested")
+            (kind, name, "" if mastery is None else mastery, "applied" if trusted else "suggested, unless very sure")
             for kind, name, mastery, trusted in rows
         )
         print_table(("Kind", "Name", "Mastery", "Is"), cells)
@@ -133,24 +145,29 @@ def trust(context: typer.Context, json: Json = False, home: Home = None) -> None
 
 def undo(context: typer.Context, home: Home = None) -> None:
     """Take back your latest edit. Repeat it to go further back."""
-    edits = [edit for edit in engine_of(context).undo() if edit.kind != "answer"]
-    if not edits:
-        note("Nothing to undo.")
-        return
+    engine = engine_of(context)
+    with noting_side_effects(engine):
+        edits = engine.undo()
+        note(f"Undid {_described(edits)}." if edits else "Nothing to undo.")
+
+
+def _described(undone: "list[Edit]") -> str:
+    edits = [edit for edit in undone if edit.kind != "answer"] or undone
     edit, photos = edits[0], counted(len({edit.anchor for edit in edits}), "photo")
     names = ", ".join(dict.fromkeys(f'"{each.value}"' for each in edits))
     event = f"event {edit.anchor[:SHORT_ID_DIGITS]}"
     actions = {
         "label": f"labelling {event} as {edit.value or 'none'}",
+        "answer": f"saying what {event} is not",
         "title": f'renaming {event} to "{edit.value}"',
         "split": f"the split before photo {(edit.other or '')[:SHORT_ID_DIGITS]}",
         "merge": f"merging {len(edits) + 1} events",
         "clock": f"the clock offset of {edit.anchor}",
-        "place": f"{'naming' if edit.value else 'removing'} the place {edit.anchor}",
+        "place": f"{'naming' if edits[-1].value else 'removing'} the place {edit.anchor}",
         "face": f"naming a face in {photos}",
         "face_not": f"taking a name off {photos}",
         "faces": "the last change to this device's face settings",
         "tag_add": f'adding "{edit.value}" to {photos}',
         "tag_remove": f"removing {names} from {photos}",
     }
-    note(f"Undid {actions[edit.kind]}.")
+    return actions[edit.kind]

@@ -39,7 +39,7 @@ def hub(
     if context.invoked_subcommand:
         return
     stop = stop_on_signal()
-    options = {"lan": lan, "port": port, "mqtt_port": mqtt_port, "broker": broker, "ha_broker": ha_broker}
+    options = {"lan": lan or None, "port": port, "mqtt_port": mqtt_port, "broker": broker, "ha_broker": ha_broker}
     settings = settings_of(context).overridden(**options)
     _need_the_extra()
     from edge.hub.server import Hub

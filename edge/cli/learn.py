@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
-from edge.cli.output import note, note_relabelled, print_json, print_table, printable, progress_bar, report
+from edge.cli.output import note, print_json, print_table, printable, progress_bar, report
 from edge.wording import counted
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ def _print_classifiers(scores: Sequence["LabelScore"]) -> None:
 def train(context: typer.Context, json: Json = False, home: Home = None) -> None:
     """Learn your own tags from their examples, and choose the best classifier for your event labels."""
     engine = engine_of(context)
-    before = engine.events()
-    result = engine.train()
+    with engine.side_effects() as effects:
+        result = engine.train()
     learned = [(each, sum(1 for _ in engine.photos(each.tag))) for each in result.tags if not each.problem]
     if wants_json(context):
         print_json(
@@ -58,7 +58,8 @@ def train(context: typer.Context, json: Json = False, home: Home = None) -> None
     if result.topics:
         note(f"Found {counted(result.topics, 'topic')} in your tags; `edgetag tag topics` shows them.")
     note(f"Kept: {result.kept}." if result.kept else printable(f"No event classifier was chosen: {result.lacking}."))
-    note_relabelled(before, engine.events())
+    if str(effects):
+        note(str(effects))
     raise typer.Exit(0 if learned or result.topics or result.kept else 1)
 
 

@@ -1,13 +1,17 @@
 """The command's entry point: its subcommands, and how errors become messages and exit codes."""
 
+import io
 import os
 import sys
 import warnings
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from edge.cli import (
+    backup,
     browse,
     clock,
     doctor,
@@ -26,7 +30,7 @@ from edge.cli import (
 )
 from edge.cli.options import Home, Json
 from edge.cli.output import note, printable
-from edge.errors import EdgetagError, UsageError
+from edge.errors import EdgetagError, UsageError, unexpected
 
 # Plain help: the formatted kind takes longer to import than everything else in `--help` together.
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -37,7 +41,8 @@ app.command()(search.search)
 app.command()(browse.trips)
 app.command()(browse.status)
 app.command()(browse.export)
-app.command()(browse.backup)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.command()(edit.undo)
 app.command()(learn.train)
 app.command()(review.review)
@@ -78,12 +83,34 @@ def options(
     """Tag photos on this device, and group them into labelled events. Start with `edgetag scan FOLDER`."""
 
 
+def _explain_unexpected(error: Exception, used: dict[str, Path | None]) -> str:
+    """A damaged catalog can fail in any way at all, so look for damage before blaming the code."""
+    from edge.catalog.connection import CATALOG_FILE
+    from edge.catalog.integrity import verify
+    from edge.settings import default_home
+
+    catalog = (used.get("home") or default_home()).expanduser() / CATALOG_FILE
+    with suppress(OSError):
+        try:
+            if "home" in used:
+                verify(catalog)
+        except EdgetagError as damage:
+            return str(damage)
+    return (
+        f"{unexpected(error)}. That is a fault in edgetag, or damage to {catalog} that no check finds."
+        " Set EDGETAG_DEBUG=1 to see where it happened"
+    )
+
+
 def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # photos are spread over the cores already
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # which would round each large array up to 2 MB
     warnings.filterwarnings("ignore", module="PIL")  # about metadata, which is read elsewhere
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a letter that the locale lacks
+    used: dict[str, Path | None] = {}
     try:
-        sys.exit(app(prog_name="edgetag", standalone_mode=False))
+        sys.exit(app(prog_name="edgetag", standalone_mode=False, obj=used))
     except typer.TyperException as error:
         # Printed here rather than by typer, since it may quote an argument that holds a password.
         message = error.format_message()
@@ -93,3 +120,8 @@ def run() -> None:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
         note("edgetag: " + "\n".join(map(printable, cause.split("\n"))))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except Exception as error:
+        if os.environ.get("EDGETAG_DEBUG"):
+            raise
+        note(f"edgetag: {printable(_explain_unexpected(error, used))}")
+        sys.exit(1)

@@ -31,7 +31,10 @@ EventName = Annotated[
 ]
 PhotoNames = Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Ids or paths.")]
 
-Xmp = Annotated[bool, typer.Option("--xmp", help="Write tags and the event to XMP sidecars.")]
+Xmp = Annotated[
+    bool | None,
+    typer.Option("--xmp/--no-xmp", help="Write tags and the event to XMP sidecars. Else as in config.toml."),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the sidecars that would change, and change none.")]
 Gpx = Annotated[
     list[Path] | None,
@@ -47,6 +50,7 @@ def wants_json(context: typer.Context) -> bool:
 def settings_of(context: typer.Context) -> "Settings":
     from edge.settings import Settings
 
+    context.ensure_object(dict)["home"] = context.meta.get("home")
     return Settings.load(context.meta.get("home"))
 
 
@@ -65,8 +69,8 @@ def tune_allocator() -> None:
 
 
 def engine_of(context: typer.Context, **options: object) -> "Engine":
-    """Closed when the command ends."""
+    """Closed when the command ends. Only a command that changes something creates a catalog."""
     from edge.engine import Engine
 
     tune_allocator()
-    return context.with_resource(Engine(settings_of(context).overridden(**options)))
+    return context.with_resource(Engine(settings_of(context).overridden(**options), create=False))

@@ -13,6 +13,7 @@ from edge.errors import without_secrets
 from edge.wording import counted
 
 if TYPE_CHECKING:
+    from edge.engine import Engine
     from edge.records import Event, Photo, Problem
 
 SHORT_ID_DIGITS = 8
@@ -116,14 +117,13 @@ def print_events(events: Iterable["Event"], as_json: bool) -> None:
     print_table(header, rows)
 
 
-def note_relabelled(before: "Sequence[Event]", after: "Sequence[Event]") -> None:
-    was = {event.id: event.label for event in before}
-    if count := sum(
-        event.label != was.get(event.id, event.label)
-        for event in after
-        if event.label_source != "user" and event.id in was
-    ):
-        note(f"That relabelled {counted(count, 'other event')}.")
+@contextmanager
+def noting_side_effects(engine: "Engine") -> Iterator[None]:
+    """Say afterwards what else the block's edits have changed."""
+    with engine.side_effects() as effects:
+        yield
+    if str(effects):
+        note(str(effects))
 
 
 def _short_path(path: Path) -> Path:

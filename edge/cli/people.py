@@ -8,6 +8,7 @@ import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
 from edge.cli.output import SHORT_ID_DIGITS, note, print_json, print_table, printable, report
+from edge.errors import UsageError
 from edge.wording import counted
 
 if TYPE_CHECKING:
@@ -119,13 +120,11 @@ def forget(
     home: Home = None,
 ) -> None:
     """Erase a person's name and faces, here and on every device. This cannot be undone."""
-    if (
-        not yes
-        and sys.stdin.isatty()
-        and not typer.confirm(f"Erase {printable(name)} on every device, for good?", err=True)
-    ):
+    if not yes and not sys.stdin.isatty():
+        raise UsageError("`people forget` cannot be undone, and there is no terminal to ask at; add --yes")
+    if not yes and not typer.confirm(f"Erase {printable(name)} on every device, for good?", err=True):
         raise typer.Exit(1)
-    from edge.pipeline.forgetting import NOT_ERASED
+    from edge.pipeline.forgetting_sidecars import NOT_ERASED
 
     engine = engine_of(context)
     person = engine.people.forget(name)

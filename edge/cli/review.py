@@ -1,12 +1,13 @@
 """`edgetag review`."""
 
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
-from edge.cli.output import note, print_json, printable
+from edge.cli.output import note, noting_side_effects, print_json, printable
 from edge.wording import counted
 
 if TYPE_CHECKING:
@@ -37,11 +38,11 @@ def _draw(jpeg: bytes | None) -> None:
             )
 
 
-def _key() -> str:
-    """One key at a terminal, else the first letter of a line. The end of the input quits."""
+def _key(keys: str) -> str:
+    """One of these keys at a terminal, else the first letter of a line. The end of the input quits."""
     while True:
         typed = typer.getchar() if sys.stdin.isatty() else (sys.stdin.readline() or "q").strip()[:1]
-        if typed.lower() in ("y", "n", "s", "q"):
+        if typed and typed.lower() in keys:
             return typed.lower()
 
 
@@ -52,16 +53,41 @@ def _worded(engine: "Engine", question: "Question") -> str:
     return f"{event.start:%Y-%m-%d %H:%M}, {counted(len(event.photos), 'photo')}: was this {question.name}?"
 
 
-def _ask(engine: "Engine", limit: int) -> int:
-    answered = 0
+def _offer(engine: "Engine", question: "Question", labels: Sequence[str]) -> bool:
+    """Ask which of these labels the event has instead. Returns whether to go on."""
+    if not sys.stdin.isatty():  # a pipe has one line for each question
+        note(
+            printable(f"Likeliest now: {', '.join(labels)}. `edgetag event label {question.photo[:8]} LABEL` sets one.")
+        )
+        return True
+    choices = dict(zip("123456789", labels, strict=False))
+    print(
+        printable(f"Then was it {' '.join(f'[{key}] {label}' for key, label in choices.items())} [s]kip?"), flush=True
+    )
+    key = _key("".join(choices) + "nsq")
+    if key in choices:
+        engine.answer(question._replace(name=choices[key]), True)
+    return key != "q"
+
+
+def _ask(engine: "Engine", limit: int) -> "list[Question]":
+    """Returns the questions that were answered."""
+    answered = []
     for question in engine.questions(limit):
         _draw(engine.thumbnail(question.photo))
         print(printable(f"{_worded(engine, question)} [y]es [n]o [s]kip [q]uit"), flush=True)
-        if (key := _key()) == "q":
+        if (key := _key("ynsq")) == "q":
             break
-        if key != "s":
-            engine.answer(question, key == "y")
-            answered += 1
+        if key == "s":
+            continue
+        with noting_side_effects(engine):
+            outcome = engine.answer(question, key == "y")
+            if not outcome.is_recorded:
+                note("Someone has settled that meanwhile, so nothing was changed.")
+                continue
+            answered.append(question)
+            if outcome.next_labels and not _offer(engine, question, outcome.next_labels):
+                break
     return answered
 
 
@@ -78,5 +104,7 @@ def review(
     elif not engine.questions(1):
         note("Nothing to ask.")
     elif answered := _ask(engine, limit):
-        engine.train(only_tags=True)
-        note(f"Learned from {counted(answered, 'answer')}.")
+        with noting_side_effects(engine):
+            if any(question.kind == "tag" for question in answered):
+                engine.train(only_tags=True)
+            note(f"Learned from {counted(len(answered), 'answer')}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import DryRun, Fixed, Gpx, Home, Json, Xmp, engine_of, wants_json
+from edge.cli.options import DryRun, Gpx, Home, Json, Xmp, engine_of, wants_json
 from edge.cli.output import note, print_events, progress_bar, report, report_sidecars
 from edge.errors import UsageError
 from edge.wording import counted
@@ -18,8 +18,13 @@ def scan(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.", readable=False)],
     jobs: Annotated[int | None, typer.Option(min=1, max=256, metavar="N", help="Cores to use. Else all.")] = None,
     gpx: Gpx = None,
-    fixed: Fixed = False,
-    xmp: Xmp = False,
+    fixed: Annotated[
+        bool | None,
+        typer.Option(
+            "--fixed/--no-fixed", help="These are from a fixed camera, with events of their own; or take that back."
+        ),
+    ] = None,
+    xmp: Xmp = None,
     dry_run: DryRun = False,
     json: Json = False,
     home: Home = None,
@@ -28,6 +33,8 @@ def scan(
     engine = engine_of(context, jobs=jobs, fixed=fixed, xmp=xmp)
     if dry_run and not engine.settings.xmp:
         raise UsageError("--dry-run is about sidecars, so it needs --xmp")
+    if fixed is False:
+        note(f"Took the mark of a fixed camera off {counted(engine.unmark_fixed(*paths), 'photo')}.")
     with progress_bar("Tagging") as show:
         result = engine.scan(*paths, gpx=gpx or (), dry_run=dry_run, on_progress=show, on_problem=report)
     events = engine.events(*paths)
@@ -43,6 +50,8 @@ def scan(
         note(f"These are the latest {MAX_EVENTS_SHOWN}; `edgetag events` lists all.")
     if engine.settings.xmp:
         report_sidecars(result.sidecars, dry_run, "write", "Wrote")
+    if fixed and result.marked_fixed:
+        note(f"Marked {counted(result.marked_fixed, 'photo')} as a fixed camera's; `scan --no-fixed` takes that back.")
     if result.deleted_tags:
         note(f"Removed {counted(result.deleted_tags, 'tag')} that had been deleted in sidecars.")
     if result.undated:

@@ -31,7 +31,12 @@ def _duplicates(context: typer.Context) -> None:
         print_json({"photos": [photo.id for photo in group]} for group in groups)
     else:
         rows = (
-            ("" if at else number, photo.id[:SHORT_ID_DIGITS], f"{photo.width} x {photo.height}", photo.path)
+            (
+                "" if at else number,
+                photo.id[:SHORT_ID_DIGITS],
+                f"{photo.width} x {photo.height}",
+                f"{photo.path}{' (missing)' if photo.missing else ''}",
+            )
             for number, group in enumerate(groups, 1)
             for at, photo in enumerate(group)
         )

@@ -62,7 +62,7 @@ def watch(
     poll: Annotated[bool, typer.Option("--poll", help="Look at the folder instead of waiting for events.")] = False,
     gpx: Gpx = None,
     fixed: Fixed = False,
-    xmp: Xmp = False,
+    xmp: Xmp = None,
     json: Json = False,
     home: Home = None,
 ) -> None:
@@ -72,8 +72,8 @@ def watch(
 
     from edge.records import Notice, PhotoUpdate, Problem
 
-    triggers = {"interval_s": interval, "on_change": on_change or bool(region), "region": _shares(region)}
-    engine = engine_of(context, **triggers, poll=poll, fixed=fixed, xmp=xmp)
+    triggers = {"interval_s": interval, "on_change": on_change or bool(region) or None, "region": _shares(region)}
+    engine = engine_of(context, **triggers, poll=poll or None, fixed=fixed or None, xmp=xmp)
     context.with_resource(syncing(engine.settings))
     for update in engine.watch(source, gpx=gpx or (), stop=stop, shutter=shutter, on_alive=Watchdog().ping):
         if isinstance(update, Problem):

@@ -10,6 +10,7 @@ For the shipped looks, a logistic regression on the tagger's scores gives P(phot
 better than counting does. Each label that a person has given gets a second look: a multinomial, counted from their
 events. It is narrower than the shipped one, so it wins on events like theirs. One or two events may be exceptions,
 though (a birthday on a hike), so until there are three the look is tried only on events that are nearly the same.
+A built-in label has its shipped look already, so its second one gains weight only by degrees after that.
 
 >>> from edge.events.scenes import lesson_of, verdict_of
 >>> walk = Scene([{"dog": 0.9, "forest": 0.9, "trail": 0.7}] * 3, hour=9)
@@ -45,6 +46,8 @@ BORROWED_SCORES = 15
 NEUTRAL_EVENTS = 2
 MAX_TAUGHT_RATIO = 30  # or one photo that happens to be like a taught one would outvote the rest
 LIKENESS_NEEDED = {1: 0.98, 2: 0.94}  # a cosine to the nearest lesson, by how many the look has
+NEARLY_THE_SAME = 0.94
+BUILT_IN_HANDICAP = 12  # elsewhere: in log odds, divided by the number of lessons
 SAME_MEAL_HOURS = 0.75
 _UNSEEN_SHARE = 1e-5  # of a concept that only a person's events have shown
 _CLEAR_SCORE = 0.5
@@ -111,7 +114,7 @@ class NaiveBayes:
         self._tentative = {
             look: _unit(self._scores([each.concepts for each in group]))
             for look, group in enumerate(taught.values(), len(names))
-            if len(group) in LIKENESS_NEEDED
+            if len(group) in LIKENESS_NEEDED or self._looks[look] in names
         }
 
         shares = np.vstack([shares, np.full((len(unseen), len(names)), _UNSEEN_SHARE)])
@@ -164,8 +167,11 @@ class NaiveBayes:
         evidence += self._log_venues @ _venue_vector(scene.venues)
         evidence += 0 if scene.hour is None else self._log_periods[:, _period(scene.hour)]
         for at, lessons in self._tentative.items():
-            if (lessons @ _unit(scores.sum(axis=0))).max() < LIKENESS_NEEDED[len(lessons)]:
+            likeness = (lessons @ _unit(scores.sum(axis=0))).max()
+            if likeness < LIKENESS_NEEDED.get(len(lessons), 0):
                 evidence[at] = -np.inf
+            elif likeness < NEARLY_THE_SAME:
+                evidence[at] -= BUILT_IN_HANDICAP / len(lessons)
         chances: dict[str, float] = defaultdict(float)
         for look, chance in zip(self._looks, np.exp(evidence - np.logaddexp.reduce(evidence)).tolist(), strict=True):
             chances[look] += chance

@@ -1,7 +1,7 @@
 """What a classifier is shown of an event, what it is taught, and what it answers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import ceil
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -13,6 +13,7 @@ Item = TypeVar("Item")
 
 MAX_SCENE_PHOTOS = 32
 MIN_CONFIDENCE = 0.5
+MIN_RUNNER_UP_CHANCE = 0.1  # below it, the best of the rest is no more than the least unlikely
 # An event of a hundred photos teaches no more than one of five.
 LESSON_PHOTOS = 5
 MAX_LESSON_CONCEPTS = 60
@@ -69,8 +70,12 @@ def lesson_of(label: str | None, scene: Scene) -> Lesson:
     return Lesson(label, {name: round(totals[name], 2) for name in strongest}, photos, scene.hour, scene.venues)
 
 
-def verdict_of(classifier: Classifier, scene: Scene) -> Verdict:
-    label, confidence = max(classifier.probabilities(scene).items(), key=lambda pair: pair[1], default=(OTHER, 0))
+def verdict_of(classifier: Classifier, scene: Scene, denied: Collection[str] = ()) -> Verdict:
+    """The likeliest label, if it is likely enough. The others share the chances of those that a person has denied."""
+    chances = {label: chance for label, chance in classifier.probabilities(scene).items() if label not in denied}
+    label, confidence = max(chances.items(), key=lambda pair: pair[1], default=(OTHER, 0))
+    if denied and confidence >= MIN_RUNNER_UP_CHANCE:
+        confidence /= sum(chances.values())
     if label == OTHER or confidence < MIN_CONFIDENCE:
         return Verdict(None, None)
     return Verdict(label, min(round(confidence, 2), 0.99))

@@ -11,13 +11,12 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from edge.settings import IDENTITY_FILE
 from edge.storage import locked, replace_file
-
-IDENTITY_FILE = "identity.pem"  # the key, then the certificate
 
 
 class Identity(NamedTuple):
-    path: Path
+    path: Path  # of the key, followed by the certificate
     fingerprint: str
 
     def server_context(self) -> ssl.SSLContext:

@@ -28,7 +28,7 @@ class Claims:
     keywords: list[str] = field(default_factory=list)
     tree: Element | None = None  # of XMP that may hold face regions
     # The rest is only ever written by us.
-    is_ours: bool = False  # it has a property of ours
+    is_ours: bool = False  # it has a property of ours, and face regions
     deleted_tags: list[str] = field(default_factory=list)
     boot: Boot | None = None
     position_source: PositionSource | None = None
@@ -99,7 +99,8 @@ def xmp_claims(properties: Properties, source: TimeSource) -> Claims:
         gps_time=as_instant(parse_stamp(first("exif:GPSTimeStamp") or first("exif:GPSDateTime"), source)),
         position=valid_position(*coordinates),
         keywords=their_keywords(properties),
-        is_ours=any(name.startswith("edgetag:") for name in properties),
+        is_ours=any(name.startswith("edgetag:") for name in properties)
+        and any(name in properties for name in ("mwg-rs:Regions", "MP:RegionInfo")),
         deleted_tags=[path[-1] for path in deleted_paths(properties) if len(path) == 2],
         boot=_boot(first("edgetag:Boot"), first("edgetag:Uptime"), first("edgetag:ClockTrusted")),
         position_source=next(

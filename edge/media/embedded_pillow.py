@@ -12,7 +12,25 @@ from PIL import ExifTags, Image, ImageFile, IptcImagePlugin
 from edge.errors import UnreadableError
 from edge.media.blocks import Embedded, iptc_text
 
-_IPTC_NAMES = {(2, 25): "Keywords", (2, 55): "DateCreated", (2, 60): "TimeCreated"}
+_IPTC_NAMES = {
+    (2, 5): "ObjectName",
+    (2, 10): "Urgency",
+    (2, 25): "Keywords",
+    (2, 55): "DateCreated",
+    (2, 60): "TimeCreated",
+    (2, 80): "Byline",
+    (2, 85): "BylineTitle",
+    (2, 90): "City",
+    (2, 92): "SubLocation",
+    (2, 95): "ProvinceState",
+    (2, 100): "CountryCode",
+    (2, 101): "CountryName",
+    (2, 105): "Headline",
+    (2, 110): "Credit",
+    (2, 115): "Source",
+    (2, 116): "Copyright",
+    (2, 120): "Caption",
+}
 
 
 def _text(name: str, value: Any) -> str:

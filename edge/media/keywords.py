@@ -2,8 +2,16 @@
 
 Ours are the paths under the root `edgetag`. In the flat list our "dog" looks just like the photographer's, so
 `edgetag:Added` names the flat keywords that we put there. `edgetag:Written` names all the paths that we last wrote:
-one of those that is now lacking was deleted by a person.
+one of those that is now lacking may have been deleted by a person.
+
+Or it may not: darktable, Lightroom and Immich rewrite some of the lists from their own databases, which hold only what
+the sidecar said when they last read it. `edgetag:Later` names the paths that we added after our first ones.
+
+darktable also cuts a keyword at each comma, and makes a keyword of every part. `edgetag:Parts` has digests of those
+from the paths that we have dropped, so that they are still known when it writes them back.
 """
+
+import hashlib
 
 from edge.media.xmp import Properties
 from edge.text import tag_key
@@ -13,9 +21,12 @@ EVENTS = "Events"
 
 FLAT = "dc:subject"
 # Each list of paths, with its separator.
-HIERARCHIES = {"lr:hierarchicalSubject": "|", "digiKam:TagsList": "/"}
+LIGHTROOM, DIGIKAM = "lr:hierarchicalSubject", "digiKam:TagsList"
+HIERARCHIES = {LIGHTROOM: "|", DIGIKAM: "/"}
 ADDED = "edgetag:Added"
 WRITTEN = "edgetag:Written"
+LATER = "edgetag:Later"
+PARTS = "edgetag:Parts"
 
 KeywordPath = tuple[str, ...]
 
@@ -38,30 +49,89 @@ def written_paths(properties: Properties) -> list[KeywordPath]:
     return [tuple(path.split("|")) for path in properties.get(WRITTEN, [])]
 
 
+def _before_comma(path: KeywordPath) -> KeywordPath:
+    return *path[:-1], path[-1].partition(",")[0].strip()
+
+
+def _part_digest(head: KeywordPath, part: str) -> str:
+    return hashlib.sha256("|".join([*head, part]).encode()).hexdigest()[:12]
+
+
+def part_digests(path: KeywordPath) -> list[str]:
+    """One for each part of its keyword after a comma."""
+    return [_part_digest(_before_comma(path), part.strip()) for part in path[-1].split(",")[1:]]
+
+
+def cut_off_parts(properties: Properties) -> set[str]:
+    """The keywords that darktable has cut off ours. One that is also in digiKam's list was the owner's before."""
+    paths = paths_in(properties, LIGHTROOM)
+    digests = {*properties.get(PARTS, []), *(each for path in written_paths(properties) for each in part_digests(path))}
+    if not digests or ROOT not in properties.get(FLAT, []):
+        return set()
+    heads, lone = set(filter(is_ours, paths)), {path[0] for path in paths if len(path) == 1}
+    parts = {part for part in lone for head in heads if _part_digest(head, part) in digests}
+    return parts.difference(properties.get(DIGIKAM, []))
+
+
+def their_paths(properties: Properties) -> list[KeywordPath]:
+    cut_off = {(part,) for part in cut_off_parts(properties)}
+    paths = (path for name in HIERARCHIES for path in paths_in(properties, name))
+    return [path for path in paths if not is_ours(path) and path not in cut_off]
+
+
+def _copied_levels(properties: Properties) -> set[str]:
+    """The flat keywords that darktable makes of our paths: each of their levels, also of paths that we have dropped."""
+    if ROOT not in properties.get(FLAT, []):
+        return set()
+    written = set(written_paths(properties))
+    ours = [path for name in HIERARCHIES for path in paths_in(properties, name) if is_ours(path)]
+    upper = {level for path in (*ours, *written) for level in path[:-1]}
+    return upper | {path[-1] for path in ours if path not in written}
+
+
 def our_flat_keywords(properties: Properties) -> set[str]:
     """One of ours that a person has since filed under a path of their own is theirs now."""
-    their_parts = {
-        part for name in HIERARCHIES for path in paths_in(properties, name) if not is_ours(path) for part in path
-    }
-    return set(properties.get(ADDED, [])) - their_parts
+    their_levels = {level for path in their_paths(properties) for level in path}
+    return {*properties.get(ADDED, []), *_copied_levels(properties), *cut_off_parts(properties)} - their_levels
 
 
 def their_keywords(properties: Properties) -> list[str]:
-    # darktable copies a path's upper levels into the flat list.
-    ours = our_flat_keywords(properties) | ({ROOT} if WRITTEN in properties else set())
+    ours = our_flat_keywords(properties)
     flat = [keyword for keyword in properties.get(FLAT, []) if keyword not in ours]
     # digiKam's separator can be part of a keyword, as in "AC/DC", so a path that ends in a flat one adds nothing.
-    slashed = tuple(keyword for keyword in flat if "/" in keyword)
-    paths = [path for name in HIERARCHIES for path in paths_in(properties, name) if not is_ours(path)]
-    return flat + [path[-1] for path in paths if not "/".join(path).endswith(slashed)]
+    slashed = {keyword for keyword in flat if "/" in keyword}
+    depths = {keyword.count("/") + 1 for keyword in slashed}
+
+    def ends_in_a_flat_one(path: KeywordPath) -> bool:
+        levels = "/".join(path).split("/")
+        return any("/".join(levels[-depth:]) in slashed for depth in depths)
+
+    return flat + [path[-1] for path in their_paths(properties) if not ends_in_a_flat_one(path)]
 
 
 def deleted_paths(properties: Properties) -> list[KeywordPath]:
-    """Programs differ in which lists they keep up, so going from any one counts. Some drop a list of paths whole."""
+    """The paths of ours that a person has deleted, from any list. One that a program never knew of does not count."""
     flat = {tag_key(keyword) for keyword in properties.get(FLAT, [])}
-    kept = [set(paths_in(properties, name)) for name in HIERARCHIES if name in properties]
-    return [
-        path
-        for path in written_paths(properties)
-        if tag_key(path[-1]) not in flat or any(path not in paths for paths in kept)
-    ]
+    lightroom, digikam = (
+        {path for path in paths_in(properties, name) if is_ours(path)} for name in (LIGHTROOM, DIGIKAM)
+    )
+    ours, later = our_flat_keywords(properties), set(properties.get(LATER, []))
+
+    def was_known(path: KeywordPath, kept: set[KeywordPath]) -> bool:
+        """A program that has kept any of our paths has read the sidecar, and so knows all of the first ones."""
+        return bool(kept) and "|".join(path) not in later
+
+    def is_deleted(path: KeywordPath) -> bool:
+        if path not in lightroom and _before_comma(path) in lightroom:
+            return False
+        in_flat = tag_key(path[-1]) in flat
+        if path in lightroom:
+            # Immich rewrites only digiKam's list, and some programs drop that one whole.
+            return not in_flat or (path not in digikam and was_known(path, digikam))
+        if in_flat and (path[-1] in ours or path not in digikam):
+            # Their own keyword of that name says nothing, but ours is there only if the lists were not rewritten.
+            return LIGHTROOM in properties or (path not in digikam and was_known(path, digikam))
+        # darktable and Lightroom rewrite both of their lists, and leave digiKam's.
+        return path not in digikam or was_known(path, lightroom)
+
+    return list(filter(is_deleted, written_paths(properties)))

@@ -46,12 +46,12 @@ def _reversed(box: Box, across: int, down: int) -> Box:
     return box._replace(x=round(1 - box.x if across else box.x, 4), y=round(1 - box.y if down else box.y, 4))
 
 
-def _upright(box: Box, orientation: int) -> Box:
+def upright_box(box: Box, orientation: int) -> Box:
     swap, across, down = _TURNS.get(orientation, (0, 0, 0))
     return _reversed(_swapped(box, swap), across, down)
 
 
-def _stored(box: Box, orientation: int) -> Box:
+def stored_box(box: Box, orientation: int) -> Box:
     swap, across, down = _TURNS.get(orientation, (0, 0, 0))
     return _swapped(_reversed(box, across, down), swap)
 
@@ -132,7 +132,7 @@ def their_regions(root: Element, frame: Frame) -> list[Region]:
     """Upright, and without ours. digiKam writes each face in both ways."""
     marks, orientation, found = _marks(root), _orientation_of_regions(root, frame), list[Region]()
     for name, box in (region for _, region in _named(root) if not any(_is_marked(region, mark) for mark in marks)):
-        found += [] if any(name == each.name for each in found) else [Region(name, _upright(box, orientation))]
+        found += [] if any(name == each.name for each in found) else [Region(name, upright_box(box, orientation))]
     return found
 
 
@@ -140,7 +140,7 @@ def deleted_boxes(root: Element, frame: Frame) -> list[Box]:
     """Where a region of ours has gone, or has another name now."""
     present, orientation = [region for _, region in _named(root)], _orientation_of_regions(root, frame)
     gone = (_box_in(mark) for mark in _marks(root) if not any(_is_marked(region, mark) for region in present))
-    return [_upright(box, orientation) for box in gone if box]
+    return [upright_box(box, orientation) for box in gone if box]
 
 
 def _struct(parent: Element, name: str, **fields: object) -> Element:
@@ -177,7 +177,7 @@ def set_ours(root: Element, description: Element, faces: Faces | None) -> list[s
     if faces:
         theirs, orientation = their_regions(root, faces.frame), _orientation_of_regions(root, faces.frame)
         free = [each for each in faces.regions if not any(each.box.is_same_face(box) for _, box in theirs)]
-        wanted = [Region(name, _stored(box, orientation)) for name, box in free]
+        wanted = [Region(name, stored_box(box, orientation)) for name, box in free]
     # One that stays is left as it stands, with whatever a person has added to it.
     stale = [mark for mark in marks if not any(_is_marked(region, mark) for region in wanted)]
     _remove(root, lambda region: any(_is_marked(region, mark) for mark in stale))

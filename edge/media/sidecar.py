@@ -2,13 +2,13 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from lxml import etree
 
 from edge.errors import UnreadableError
-from edge.media import regions, xmp
+from edge.media import carried, regions, xmp
 from edge.media.blocks import Embedded
 from edge.media.claims import exif_claims, iptc_claims
 from edge.media.keywords import (
@@ -16,14 +16,20 @@ from edge.media.keywords import (
     EVENTS,
     FLAT,
     HIERARCHIES,
+    LATER,
+    LIGHTROOM,
+    PARTS,
     ROOT,
     WRITTEN,
     KeywordPath,
     as_keyword,
+    cut_off_parts,
     deleted_paths,
     is_ours,
     our_flat_keywords,
+    part_digests,
     paths_in,
+    written_paths,
 )
 from edge.media.regions import REGIONS, WRITTEN_FACES, Faces
 from edge.media.xmp import Element, append, detach, qualified
@@ -37,16 +43,23 @@ LISTS = (FLAT, *HIERARCHIES)
 _CREATED = "edgetag:Created"
 _FILE = "file"
 _NO_EVENT = "edgetag:NoEvent"  # a person deleted the event's keyword
-_BOOKKEEPING = (ADDED, WRITTEN, _CREATED, _NO_EVENT)
-
-# A sidecar hides these of the photo's own properties from digiKam and Immich, so a new one must repeat them.
-_CARRIED = ("mwg-rs:Regions", "MP:RegionInfo", "xmp:Rating", "xmp:Label", "dc:title", "dc:description")
+_BOOKKEEPING = (ADDED, WRITTEN, LATER, PARTS, _CREATED, _NO_EVENT)
 
 
 def read_sidecar(path: Path) -> bytes:
     if path.stat().st_size > MAX_SIDECAR_BYTES:
         raise UnreadableError(f"refused: a sidecar larger than {MAX_SIDECAR_BYTES // 1_000_000} MB")
     return path.read_bytes()
+
+
+def mentions_us(content: bytes) -> bool:
+    """A quick test, without parsing, for whether we may have written to a sidecar. It holds for UTF-16 too."""
+    return b"edgetag" in content.replace(b"\0", b"")
+
+
+def may_name_people(content: bytes) -> bool:
+    """A quick test, without parsing, for face regions."""
+    return b"Region" in content.replace(b"\0", b"")
 
 
 class Sidecar:
@@ -91,15 +104,16 @@ class Sidecar:
             append(array, "rdf:li").text = lone
         return array
 
-    def _change(self, name: str, add: Sequence[str], remove: Sequence[str] | set[str] = ()) -> None:
+    def _change(self, name: str, add: Sequence[str], remove: Collection[str] = ()) -> None:
         for element in self._elements(name):
             for item in xmp.items_of(element):
                 if (item.text or "").strip() in remove:
                     detach(item)
         present = set(self._values(name))
-        for value in dict.fromkeys(add):
-            if value not in present:
-                append(self._array(name), "rdf:li").text = value
+        if lacking := [value for value in dict.fromkeys(add) if value not in present]:
+            array = self._array(name)
+            for value in lacking:
+                append(array, "rdf:li").text = value
 
     def _set(self, name: str, values: Sequence[str]) -> None:
         self._change(name, values, set(self._values(name)) - set(values))
@@ -115,12 +129,23 @@ class Sidecar:
         ours, leaves = our_flat_keywords(properties), [path[-1] for path in paths]
         theirs = {tag_key(keyword) for keyword in properties.get(FLAT, []) if keyword not in ours}
         added = [leaf for leaf in leaves if tag_key(leaf) not in theirs]
-        self._change(FLAT, added, ours - set(added))
+        # The upper levels stay where darktable has copied them in, or it would see a change after each of its own.
+        levels = {level for path in paths for level in path[:-1]} if ROOT in ours else set()
+        self._change(FLAT, added, ours - {*added, *levels})
+        wanted, before = set(paths), set(written_paths(properties))
         for name, separator in HIERARCHIES.items():
-            stale = {separator.join(path) for path in paths_in(properties, name) if is_ours(path) and path not in paths}
+            stale = {
+                separator.join(path) for path in paths_in(properties, name) if is_ours(path) and path not in wanted
+            }
             self._change(name, [separator.join(path) for path in paths], stale)
+        self._change(LIGHTROOM, (), cut_off_parts(properties))
+        self._change(PARTS, [digest for path in sorted(before - wanted) for digest in part_digests(path)])
         self._set(ADDED, added)
         self._set(WRITTEN, ["|".join(path) for path in paths])
+        later = set(properties.get(LATER, []))
+        self._set(
+            LATER, ["|".join(path) for path in paths if "|".join(path) in later or (before and path not in before)]
+        )
 
     def _digest(self, part: str) -> str:
         """Of the content, not its layout, and without any list that is empty."""
@@ -168,12 +193,10 @@ class Sidecar:
         if not self._is_new:
             return
         for description in () if source is None else xmp.descriptions(source):
-            for name in _CARRIED:
-                if (value := description.get(qualified(name))) is not None:
-                    append(self._description(), name).text = value
-                self._description().extend(copy.deepcopy(each) for each in description.iterchildren(qualified(name)))
-        if not self._values("xmp:Rating") and embedded.tag("Rating").isdigit():
-            append(self._description(), "xmp:Rating").text = embedded.tag("Rating")
+            carried.copy_properties(description, self._description())
+        for name, values in carried.older_properties(embedded).items():
+            if not self._values(name):
+                carried.add_property(self._description(), name, values)
 
     def _file_flat_keywords(self, name: str) -> None:
         """A new list of paths would hide flat keywords, in programs that read only the first list that they find."""
@@ -206,7 +229,9 @@ class Sidecar:
         if faces and embedded and embedded.packet and not regions.has_regions(self._root):
             self._carry_regions(embedded)
         self._set_faces(faces)
-        return None if self._bytes() == self._as_read else self._bytes()
+        content = self._bytes()
+        xmp.check_size(content)  # or we could not read it back
+        return None if content == self._as_read else content
 
     def _carry_regions(self, embedded: Embedded) -> None:
         """Ours would hide the photo's own."""
@@ -233,8 +258,6 @@ class Sidecar:
         return self._bytes()
 
     def _strip(self) -> None:
-        if self._values(WRITTEN):
-            self._change(FLAT, (), {ROOT})
         self._set_keywords([])
         self._set_faces(None)
         for name in _BOOKKEEPING:

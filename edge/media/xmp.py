@@ -12,6 +12,7 @@ NAMESPACES = {
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "edgetag": "urn:edgetag:xmp:1/",
     "exif": "http://ns.adobe.com/exif/1.0/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "MP": "http://ns.microsoft.com/photo/1.2/",
     "MPReg": "http://ns.microsoft.com/photo/1.2/t/Region#",
@@ -25,6 +26,8 @@ NAMESPACES = {
     "xmp": "http://ns.adobe.com/xap/1.0/",
 }
 _PREFIXES = {namespace: prefix for prefix, namespace in NAMESPACES.items()}
+# Each takes some 200 bytes once parsed, however short it is. A keyword in all three lists has six.
+MAX_MARKUP = 300_000
 
 Element = etree._Element
 Properties = dict[str, list[str]]
@@ -40,7 +43,14 @@ def namespace_of(name: str) -> dict[str, str]:
     return {prefix: NAMESPACES[prefix]}
 
 
+def check_size(packet: bytes) -> None:
+    """Refuse XMP that would take too much memory to parse."""
+    if packet.count(b"<") + packet.count(b"=") + packet.count(b"&") > MAX_MARKUP:
+        raise UnreadableError(f"refused: XMP with over {MAX_MARKUP:,} tags and attributes")
+
+
 def parse_xmp(packet: bytes) -> Element:
+    check_size(packet)
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, strip_cdata=False)
     try:
         return etree.fromstring(packet, parser)
@@ -87,12 +97,12 @@ def properties_of(root: Element) -> Properties:
 def append(parent: Element, name: str) -> Element:
     """On a line of its own, indented as its siblings are."""
     depth = len(list(parent.iterancestors()))
-    indent = parent.text if len(parent) and parent.text and parent.text.isspace() else "\n" + " " * (depth + 1)
-    closing = parent[-1].tail if len(parent) else "\n" + " " * depth
-    if len(parent):
-        parent[-1].tail = indent
-    else:
+    indent, closing = "\n" + " " * (depth + 1), "\n" + " " * depth
+    last = next(parent.iterchildren(reversed=True), None)  # `len` would count them all
+    if last is None:
         parent.text = indent
+    else:
+        closing, last.tail = last.tail or "", parent.text if parent.text and parent.text.isspace() else indent
     element = etree.SubElement(parent, qualified(name), nsmap=namespace_of(name))
     element.tail = closing
     return element

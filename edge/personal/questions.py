@@ -18,11 +18,11 @@ class Candidate(NamedTuple):
     key: int
 
 
-def worth_of_tag(score: float, trusted: bool) -> float:
-    """Most where the tag is as likely as not, since an answer there moves the most photos. A tag that has lost its
-    trust can win it back only on photos that it is sure of, so those come first."""
+def worth_of_tag(score: float, is_applied: bool) -> float:
+    """Most where the tag is as likely as not, since an answer there moves the most photos. But first come the sure
+    photos that a tag is withheld from, since those can win it its trust back."""
     doubt = 1 / (1 + ((score - SUGGESTED) / _DOUBT_WIDTH) ** 2)
-    return doubt if score < CONFIDENT else doubt * _APPLIED_SHARE if trusted else 1.5
+    return doubt if score < CONFIDENT else doubt * _APPLIED_SHARE if is_applied else 1.5
 
 
 def worth_of_label(confidence: float, photos: int, trusted: bool) -> float:

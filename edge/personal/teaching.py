@@ -5,6 +5,8 @@
 3. Each of several ridge regressions sets those against as many other photos, one from each k-means cluster, and against
    all from which the tag was removed. Their mean is one vector.
 4. A score of 1 is set well clear of the other photos, and most of the way to the examples.
+5. One more example or removal can swing such a fit widely. So the latest corrections are gone through in order: each
+   moves the rule only part of the way to its own fit, and may thin out the tagged photos only by degrees.
 """
 
 from collections import Counter
@@ -30,6 +32,9 @@ _LIKELY_SHARE = 0.35  # of the way from an ordinary photo to the examples
 _LIKELY_WEIGHT = 10  # of them all, in examples
 _SURE_SHARE, _SURE_SPREADS = 0.72, 9
 _LIFT = 0.08
+_LOWEST_BAR_SHARE = 0.6
+_MAX_STEPS = 12
+_SETTLED_EXAMPLES = 5  # a fit to fewer is too poor to be worth staying near
 
 
 def unit(vectors: NDArray[np.int8] | Floats) -> Floats:
@@ -61,7 +66,7 @@ class Pool:
     """A sample of the catalog, examples included."""
 
     def __init__(self, vectors: Floats) -> None:
-        self._mean = vectors.mean(axis=0)
+        self._vectors, self._mean = vectors, vectors.mean(axis=0)
         centred = vectors - self._mean
         spreads, axes = np.linalg.eigh(centred.T @ centred)
         self._whitening = axes / np.sqrt(spreads / (spreads.mean() + 1e-12) + _SHRINKAGE)
@@ -86,19 +91,52 @@ class Pool:
 
     def _member(self, positives: Rows, weights: Floats, negatives: Rows, denied: Rows) -> Floats:
         rows = np.concatenate([positives, negatives, denied])
-        roots = np.sqrt(np.concatenate([weights, np.full(len(negatives), weights.mean()), np.full(len(denied), 2)]))
+        denied_weight = min(2, (1 + len(denied)) / 2)  # a lone one may be an exception
+        others = np.repeat([weights.mean(), denied_weight], [len(negatives), len(denied)])
+        roots = np.sqrt(np.concatenate([weights, others]))
         points = self._points[rows] * roots[:, None]
         gram = points @ points.T
         gram += (_RIDGE * np.trace(gram) / len(rows) * 16 + 1e-12) * np.eye(len(rows))
         return np.asarray(np.linalg.solve(gram, roots * (np.arange(len(rows)) < len(positives))) @ points, np.float32)
 
+    def _scores(self, rule: Rule) -> Floats:
+        return np.asarray(self._vectors @ rule.weights + rule.bias)
+
+    def learn_in_order(self, examples: Rows, denied: Rows, times: NDArray[np.intp]) -> Rule:
+        """Fit the rule step by step. `times` says in which step each photo became an example or was denied."""
+        steps = np.unique(times[np.append(examples, denied)])[-_MAX_STEPS - 1 :].tolist()
+        steps = [step for step in steps[:-1] if (times[examples] <= step).sum() >= _SETTLED_EXAMPLES] + steps[-1:]
+        rule = None
+        for step in steps:
+            examples_now, denied_now = examples[times[examples] <= step], denied[times[denied] <= step]
+            fitted = self.learn(examples_now, denied_now)
+            rule = self._moved(rule, fitted, examples_now, denied_now, times == step) if rule else fitted
+        assert rule
+        return rule
+
+    def _moved(self, old: Rule, fitted: Rule, examples: Rows, denied: Rows, is_new: NDArray[np.bool_]) -> Rule:
+        """Halfway to `fitted` for each new correction, and lenient enough to pass nearly as many photos as before."""
+        kept = 0.5 ** int(is_new[examples].sum() + is_new[denied].sum())
+        rule = Rule(kept * old.weights + (1 - kept) * fitted.weights, kept * old.bias + (1 - kept) * fitted.bias)
+        passed, others = self._scores(old) >= CONFIDENT, np.ones(len(is_new), bool)
+        others[examples] = others[denied] = False
+        # A first wrong photo costs the others no place, a second one place, a third two, and so on.
+        # And a tag that has often been wrong may lose a few more at any step.
+        lost = int((passed & is_new)[denied].sum()) * (len(denied) - 1) + len(denied) // 4
+        places = int(passed[others].sum()) - lost
+        if places <= 0:
+            return rule
+        last_place = float(np.sort(self._scores(rule)[others])[-places])
+        bar = max(min(CONFIDENT, last_place * 0.999), _LOWEST_BAR_SHARE)
+        return Rule(rule.weights / bar, rule.bias / bar)
+
     def learn(self, examples: Rows, denied: Rows) -> Rule:
+        """Fit the rule for a tag that these photos have, and that those were denied."""
         random, unknown = np.random.default_rng(0), np.ones(len(self._points), bool)
         unknown[examples] = unknown[denied] = False
-        if len(denied):  # a photo more like those than like the examples is no likely example
-            unknown &= (self._points @ self._points[denied].mean(axis=0)) < (
-                self._points @ self._points[examples].mean(axis=0)
-            )
+        if len(denied):  # a photo more like those than like the examples is no likely example; a lone one counts half
+            like_denied = self._points @ self._points[denied].sum(axis=0) / (len(denied) + 1)
+            unknown &= like_denied < self._points @ self._points[examples].mean(axis=0)
         positives, weights, ordinary = self._with_likely(examples, unknown)
         clusters = [rows for each in self._clusters if len(rows := each[ordinary[each]])]
         members = []

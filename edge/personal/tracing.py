@@ -2,7 +2,7 @@
 
 After Pardos, Trivedi, Heffernan and Sárközy, "Clustered Knowledge Tracing", 2012.
 
->>> [round(mastery(np.array([0.5, 0.1, 0.2, 0.1]), answers), 2) for answers in ([], [True], [True, False])]
+>>> [round(level, 2) for level in masteries(np.array([0.5, 0.1, 0.2, 0.1]), [True, False])]
 [0.5, 0.84, 0.45]
 """
 
@@ -57,10 +57,13 @@ def own_parameters(runs: Sequence[Run], start: Floats) -> Floats:
     return np.asarray(fit_parameters(Runs.of([(0, answers) for _, answers in runs]), start[None], 2)[0])
 
 
-def mastery(parameters: Floats, answers: Sequence[bool], cap: float = 1) -> float:
+def masteries(parameters: Floats, answers: Sequence[bool], cap: float = 1) -> list[float]:
+    """The chance that the skill is mastered: at first, and then after each answer."""
     known, learn, guess, slip = map(float, parameters)
+    levels = [known]
     for is_right in answers:
         if_known, if_not = (1 - slip, guess) if is_right else (slip, 1 - guess)
         known = known * if_known / (known * if_known + (1 - known) * if_not)
         known = min(cap, known + (1 - known) * learn)
-    return known
+        levels.append(known)
+    return levels

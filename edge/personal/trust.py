@@ -1,4 +1,4 @@
-"""Whether a device may apply a tag or a label without asking. It is the learner, and each of those is a skill."""
+"""How far a device may apply a tag or a label without asking. It is the learner, and each of those is a skill."""
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.bagging import Bagged, find_centres, nearest_in
-from edge.personal.tracing import Floats, Runs, fit_parameters, mastery, own_parameters
+from edge.personal.tracing import Floats, Runs, fit_parameters, masteries, own_parameters
 
 Record = Mapping[str, Sequence[bool]]  # one learner's answers by skill, oldest first
 
@@ -16,6 +16,8 @@ MASTERED = 0.7
 MAX_MASTERY = 0.97  # the model has no forgetting, and would otherwise never doubt again
 CORRECTIONS_THAT_END_TRUST = 3
 
+_MIN_SHORTFALL = 0.1  # of mastery, where only a run of corrections has ended the trust
+_FULL_SHORTFALL = 5  # summed over some twelve corrections in a row
 MIN_ANSWERS = 100
 MIN_ANSWERS_A_LEARNER = 20
 LEARNERS_A_GROUP = 4
@@ -26,6 +28,7 @@ _FIRMNESS = 10
 class Trust(NamedTuple):
     mastery: float
     trusted: bool
+    doubt: float  # from 0 to 1: how far the bar is raised. Each correction adds a little, until trust is won back
 
 
 def _fit(records: Sequence[Record]) -> list[float]:
@@ -51,12 +54,21 @@ def fit_tracing(records: Sequence[Record]) -> list[Any] | None:
     return [[centres.tolist(), parameters] for centres, parameters in bag.levels]
 
 
+def _trust_after(answers: Sequence[bool], models: Sequence[Floats]) -> Trust:
+    levels = np.mean([masteries(each, answers, MAX_MASTERY) for each in models], axis=0).tolist()
+    trusted, shortfall, corrections_in_a_row = True, 0.0, 0
+    for is_right, level in zip(answers, levels[1:], strict=True):
+        corrections_in_a_row = 0 if is_right else corrections_in_a_row + 1
+        if is_right:  # what has never been corrected keeps the trust that it began with
+            trusted = trusted or level >= MASTERED
+        else:
+            trusted = level >= MASTERED and corrections_in_a_row < CORRECTIONS_THAT_END_TRUST
+            shortfall += max(MASTERED - level, _MIN_SHORTFALL)
+        shortfall = 0 if trusted else shortfall
+    return Trust(round(levels[-1], 2), trusted, min(shortfall / _FULL_SHORTFALL, 1))
+
+
 def trust_of(record: Record, fitted: Sequence[Any] | None) -> dict[str, Trust]:
-    """What has never been corrected keeps the trust that it began with."""
+    """Trace each skill's mastery through its answers."""
     models = nearest_in([(np.array(centres), each) for centres, each in fitted], _vector(record)) if fitted else [USUAL]
-    found = {}
-    for skill, answers in record.items():
-        level = float(np.mean([mastery(np.array(each), answers, MAX_MASTERY) for each in models]))
-        has_failed = list(answers[-CORRECTIONS_THAT_END_TRUST:]) == [False] * CORRECTIONS_THAT_END_TRUST
-        found[skill] = Trust(round(level, 2), all(answers) or (level >= MASTERED and not has_failed))
-    return found
+    return {skill: _trust_after(answers, [np.array(each) for each in models]) for skill, answers in record.items()}

@@ -8,7 +8,7 @@ from edge.catalog.database import Database
 from edge.catalog.holdings import Holding
 from edge.errors import RejectedError
 from edge.pipeline import editing
-from edge.pipeline.reconciling import doubt, merge_time_and_place
+from edge.pipeline.reconciling import follow_copies, merge_time_and_place
 from edge.pipeline.timing import settle
 from edge.places.zones import Zones
 
@@ -32,6 +32,8 @@ def _reconcile(db: Database, key: int, device: str, holding: Holding, holders: d
     observations.settle_device(db, key)
     if holders.keys() == {device} and observations.stored(db, key).position_source == "gpx":
         observations.set_position(db, key, None, None)  # it may have been taken back
+    if holders.keys() == {device} and not holders[device].states(holding.stamp):
+        observations.set_stamp(db, key, holding.stamp)  # the device has already weighed its own copies
     merge_time_and_place(db, key, holding.stamp, holding.position, holding.position_source, holders.get(device))
 
 
@@ -59,8 +61,8 @@ def adopt(db: Database, device: str, holding: Holding, zones: Zones) -> bool:
         observations.set_boot(db, key, holding.boot)
         if holding.boot_start_s is not None:
             clocks.set_boot_start(db, holding.boot.id, holding.boot_start_s)
-    if holding.fixed:
-        observations.mark_fixed(db, key)
+    if holding.fixed or known_key:
+        observations.set_fixed(db, key, device, holding.fixed)
     if holders.keys() <= {device} or not observations.has_thumbnail(db, key):
         observations.set_shape(db, key, holding.width, holding.height, holding.camera)
         observations.set_exposure(db, key, holding.exposure)
@@ -72,24 +74,16 @@ def adopt(db: Database, device: str, holding: Holding, zones: Zones) -> bool:
     return not known_key
 
 
-def _go_by(db: Database, key: int, copies: list[Copy]) -> None:
-    """Drops a time or a position that none of these copies states."""
-    known = observations.stored(db, key)
-    best = min((copy.stated() for copy in copies), key=doubt)
-    if best.source != "mtime" and not any(copy.states(known.stamp) for copy in copies):
-        observations.set_stamp(db, key, best)
-    positions = [copy.position for copy in copies if copy.position]
-    if known.position and known.position not in positions:
-        observations.set_position(db, key, min(positions, default=None), "file" if positions else None)
-
-
 def release(db: Database, device: str, photos: Sequence[int], zones: Zones) -> None:
     """A photo stays for as long as another device has it."""
     last = []
     for key in dict.fromkeys(photos):
         holdings.drop_files(db, key, device)
         if staying := list(holdings.holders(db, key).values()):
-            _go_by(db, key, staying)
+            follow_copies(db, key, staying)
+            if not any(copy.position for copy in staying):  # it came from that device, and leaves with it
+                observations.set_position(db, key, None, None)
+            observations.set_fixed(db, key, device, False)
             settle(db, key, zones)
             observations.settle_device(db, key)
             observations.note_change(db, key)

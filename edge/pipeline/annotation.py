@@ -20,6 +20,7 @@ class Annotator:
     def __init__(self, db: Database, settings: Settings, gpx: Sequence[Path]) -> None:
         self._db, self._settings = db, settings
         self.problems: list[Problem] = []
+        self.marked_fixed = 0
         tracks = []
         for path in gpx:
             try:
@@ -34,9 +35,23 @@ class Annotator:
         while (self.track or self._settings.fixed) and (batch := list(islice(keys, _BATCH_PHOTOS))):
             with self._db.writing():
                 for key in batch if self._settings.fixed else ():
-                    observations.mark_fixed(self._db, key)
+                    if observations.set_fixed(self._db, key, self._db.device, True):
+                        observations.note_change(self._db, key)
+                        self.marked_fixed += 1
                 placed += geotag(self._db, batch, self.track, Zones(self._settings)) if self.track else 0
         return placed
+
+
+def unmark_fixed(db: Database, roots: Sequence[Path]) -> int:
+    """Take back `--fixed` here, and return for how many photos. The next scan marks those of a fixed make again."""
+    unmarked = 0
+    with db.writing():
+        for key, path in (found for root in roots for found in copies.marked_fixed_under(db, root)):
+            copies.mark_unread(db, path)
+            if observations.set_fixed(db, key, db.device, False):
+                observations.note_change(db, key)
+                unmarked += 1
+    return unmarked
 
 
 def photos_under(db: Database, roots: Sequence[Path]) -> Iterator[int]:

@@ -20,7 +20,8 @@ from edge.capture.cameras import is_camera, name_of, open_camera
 from edge.capture.changes import must_poll
 from edge.capture.clock import DeviceClock
 from edge.capture.position import Locator
-from edge.catalog.database import Database
+from edge.catalog.connection import CATALOG_FILE
+from edge.catalog.integrity import verify
 from edge.errors import EdgetagError, shown_source
 from edge.pipeline.observer import Observer
 from edge.pipeline.recorder import free_bytes
@@ -30,6 +31,7 @@ from edge.storage import expanded
 from edge.vision.manifest import MANIFEST
 from edge.vision.network import Network
 from edge.vision.packs import Pack, read_pack
+from edge.vision.trial import try_pack
 
 POSITION_WAIT_S = 10
 TIMED_RUNS = 7
@@ -73,7 +75,9 @@ def _model(settings: Settings) -> Finding:
     folder = settings.models / settings.model
     if not (folder / MANIFEST).is_file():
         return "fail", f"{settings.model} is not in {settings.models}; run `edgetag models fetch` or `models add`"
-    read_pack(folder).verify()
+    pack = read_pack(folder)
+    pack.verify()
+    try_pack(pack)
     return "ok", f"{settings.model}, every hash matches"
 
 
@@ -135,9 +139,11 @@ def _clock(clock: DeviceClock) -> Finding:
 
 
 def _catalog(settings: Settings) -> Finding:
-    with closing(Database(settings.home, settings.device)) as db:
-        damage = db.damage()
-    return ("fail", f"{db.path}: {damage}") if damage else ("ok", f"{db.path}, intact")
+    path = settings.home / CATALOG_FILE
+    if not path.exists():
+        return "ok", f"{path} will be made by the first scan"
+    verify(path)
+    return "ok", f"{path}, intact"
 
 
 def _disk(folder: Path, settings: Settings) -> Finding:

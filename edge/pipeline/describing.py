@@ -1,6 +1,7 @@
 """From a group of photos to an event: its label, place, title and tags."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from statistics import median
 
@@ -16,7 +17,7 @@ from edge.events.trips import Waypoint
 from edge.pipeline.naming import Setting, naming_of
 from edge.places.towns import Towns
 from edge.places.venues import surroundings_of
-from edge.records import Clock, Event, Member, NamedPlace, Position, Tag
+from edge.records import LABEL_SKILL, Clock, Edit, Event, Member, NamedPlace, Position, Tag
 from edge.times import DAY_S, from_seconds
 from edge.vision.vocabulary import words
 
@@ -52,6 +53,11 @@ def _middle(spots: Sequence[Position]) -> Position | None:
     return min(spots, key=lambda spot: abs(spot.lat - lat) + abs(spot.lon - lon))
 
 
+def _denied_labels(edits: Iterable[Edit]) -> list[str]:
+    answers = (json.loads(edit.value) for edit in edits if edit.kind == "answer" and edit.value)
+    return sorted({skill.removeprefix(LABEL_SKILL) for skill, was_right in answers if not was_right})
+
+
 class Describer:
     def __init__(
         self, db: Database, towns: Towns, venues: VenueIndex, places: list[NamedPlace], classifier: Classifier
@@ -72,10 +78,11 @@ class Describer:
         # When events merge, the latest label and the latest title win.
         chosen = {each.edit.kind: each for each in decisions if each.edit.anchor in anchors}
         given, named = chosen.get("label"), chosen.get("title")
+        denied = _denied_labels(each.edit for each in decisions if each.edit.anchor in anchors)
         verdict = (
             Verdict(given.edit.value, 1.0 if given.edit.value else None)
             if given
-            else verdict_of(self._classifier, scene)
+            else verdict_of(self._classifier, scene, denied)
         )
         clocks = {member.clock for member in group}
         clock: Clock = "reset" if "reset" in clocks else "date" if "date" in clocks else "set"
@@ -83,7 +90,7 @@ class Describer:
             start, end, clock, town and town.name, bool(town and town.inside), sites, named and named.edit.value
         )
         title, venue = naming_of(verdict.label, setting)
-        merit = finding.merits(self._db, standing)
+        quality = finding.qualities(self._db, standing)
         gist = typical_tags(standing.values(), _parents())
         event = Event(
             id=ids[0],
@@ -102,11 +109,11 @@ class Describer:
             covers=covers_of(
                 {member.id: standing[member.key] for member in judged},
                 gist,
-                {member.id: merit[member.key].quality for member in judged},
+                {member.id: quality[member.key] for member in judged},
             ),
         )
         return event, Grounds(
-            scene, setting, bool(named), given and given.name.log_key, self._waypoint(judged, setting, middle)
+            scene, setting, bool(named), given and given.name.log_key, self._waypoint(judged, setting, middle), denied
         )
 
     def _waypoint(self, members: Sequence[Member], setting: Setting, middle: Position | None) -> Waypoint | None:

@@ -1,6 +1,7 @@
 """Grouping copies and bursts. Each photo is proposed once and each pair checked once, and a kill loses one batch."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from edge.catalog import finding, observations
 from edge.catalog.database import Database
+from edge.catalog.finding import Provenance
 from edge.records import OnProgress, Photo
 from edge.search import twins
 
 BATCH_PAIRS = 50
+MIN_BYTES_A_PIXEL = 1 / 12  # a photo as a camera saves it has several times this
 
 
 class Duplicates(NamedTuple):
@@ -50,13 +53,35 @@ def verify(db: Database, on_progress: OnProgress, deadline: float = np.inf) -> b
     return True
 
 
+def _enlargements(group: dict[int, Provenance]) -> set[int]:
+    """Those without a camera's name that have more pixels than another of their format, yet few bytes for them."""
+    measured = {key: each for key, each in group.items() if each.file_bytes}
+    smallest_first = sorted(measured, key=lambda key: (measured[key].pixels, measured[key].file_bytes))
+    most_bytes, found = defaultdict[str, int](int), set()
+    for key in smallest_first:
+        each = measured[key]
+        is_thin = each.file_bytes < min(2 * most_bytes[each.suffix], each.pixels * MIN_BYTES_A_PIXEL)
+        if is_thin and not each.has_camera:
+            found.add(key)
+        most_bytes[each.suffix] = max(most_bytes[each.suffix], each.file_bytes)
+    return found
+
+
+def _best_first(group: dict[int, Provenance], quality: dict[int, float]) -> list[int]:
+    enlarged = _enlargements(group)
+
+    def rank(key: int) -> tuple[bool, bool, bool, bool, int, float, int]:
+        each = group[key]
+        return each.exists, each.has_camera, each.has_own_time, key not in enlarged, each.pixels, quality[key], -key
+
+    return sorted(group, key=rank, reverse=True)
+
+
 def stacks(db: Database, among: Collection[int] | None = None) -> list[list[int]]:
-    """Within `among`, only bursts. The largest comes first and, among those of one size, the best shot."""
+    """Groups of copies and bursts, each with the one to keep first. Within `among`, only bursts."""
     bursts = list(twins.burst_pairs(twins.Frame(*row) for row in finding.burst_frames(db, among, twins.BURST_GAP_S)))
     copies = finding.copy_pairs(db) if among is None else []
-    groups = twins.connected(bursts + copies)
-    merit = finding.merits(db, [key for group in groups for key in group])
-    return [
-        sorted(group, key=lambda key: (-merit[key].pixels, -merit[key].quality, key))
-        for group in sorted(groups, key=min)
-    ]
+    groups = sorted(twins.connected(bursts + copies), key=min)
+    keys = [key for group in groups for key in group]
+    provenance, quality = finding.provenances(db, keys), finding.qualities(db, keys)
+    return [_best_first({key: provenance[key] for key in group}, quality) for group in groups]

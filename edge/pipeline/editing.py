@@ -1,16 +1,18 @@
 """Turning what a person asks for into edits, after checking that it makes sense."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
 from edge.catalog import clocks, edits, events, observations, personal, queries, tags, timeline
 from edge.catalog.database import Database
-from edge.catalog.personal import LABEL_SKILL, TAG_SKILL
 from edge.errors import UsageError
 from edge.events.labels import spelled_as_known
+from edge.events.neighbours import stand_in
 from edge.pipeline.learning import own_labels
 from edge.pipeline.reclustering import neighbours
-from edge.records import ClockOffset, Edit
+from edge.records import LABEL_SKILL, TAG_SKILL, ClockOffset, Edit, Member
 from edge.text import clean_text, tag_key
 from edge.times import DAY_S, to_seconds
 from edge.vision.vocabulary import find_word
@@ -23,6 +25,10 @@ MAX_CLOCK_OFFSET = timedelta(days=36525)
 def checked_text(text: str, noun: str, max_chars: int) -> str:
     if len(text) > max_chars:
         raise UsageError(f"a {noun} may have at most {max_chars} characters; this one has {len(text):,}")
+    if any(unicodedata.category(letter) == "Cs" for letter in text):
+        raise UsageError(
+            f"the {noun} has bytes that are not text in this locale; set LANG to a UTF-8 one, such as C.UTF-8"
+        )
     if not clean_text(text):
         raise UsageError(f"the {noun} is empty")
     return clean_text(text)
@@ -45,6 +51,12 @@ def label(db: Database, event: int, text: str | None) -> None:
         else []
     )
     edits.record(db, [Edit("label", anchor, value=text), *answers])
+
+
+def deny_label(db: Database, event: int, name: str) -> None:
+    """Say only that the event is not this. Unlike a label, that teaches nothing about other events."""
+    name = checked_text(name, "label", MAX_TAG_CHARS)
+    edits.record(db, [personal.answer_edit(_id_of(db, event), LABEL_SKILL + name, False)])
 
 
 def rename(db: Database, event: int, title: str) -> None:
@@ -71,9 +83,10 @@ def merge(db: Database, keys: Sequence[int]) -> None:
 
 
 def _answers(db: Database, tag: str, photos: Sequence[int], *, was_right: bool) -> list[Edit]:
-    """One for each photo to which the engine had given or suggested this tag of its own accord."""
+    """One for each photo that the engine was sure of. A suggestion counts only if it was right: it claimed little."""
     standing, answered = tags.tags_of(db, photos), tags.edited(db, photos)
-    claimed = [each.photo for each in personal.scores_of(db, photos) if each.tag == tag and each.standing != "possible"]
+    counting = ("sure", "likely") if was_right else ("sure",)
+    claimed = [each.photo for each in personal.scores_of(db, photos) if each.tag == tag and each.standing in counting]
     open_ones = [
         key
         for key in claimed
@@ -103,6 +116,12 @@ def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
     edits.record(db, removals + _answers(db, key, photos, was_right=False))
 
 
+def deny_tag(db: Database, name: str, photo: int) -> None:
+    """Keep a tag off a photo, whether or not it has the tag now."""
+    removal = Edit("tag_remove", _id_of(db, photo), value=checked_text(name, "tag", MAX_TAG_CHARS))
+    edits.record(db, [removal, *_answers(db, tag_key(name), [photo], was_right=False)])
+
+
 def camera_named(db: Database, camera: str) -> str:
     name = next((known.name for known in clocks.cameras(db) if tag_key(known.name) == tag_key(camera)), None)
     if name is None:
@@ -121,9 +140,9 @@ def clock_edit(db: Database, camera: str, offset: timedelta, first: date | None,
 
 def remove_photos(db: Database, photos: Sequence[int]) -> None:
     doomed = set(photos)
+    heirs = _heirs(db, {photo for photo in doomed if edits.anchors_an_event(db, photo)}, doomed)
     for photo in doomed:
-        if edits.is_anchor(db, photo):
-            edits.release(db, photo, _heir(db, photo, doomed))
+        edits.release(db, photo, heirs.get(photo))
     disturb_around(db, doomed)
     for photo in doomed:
         observations.delete_photo(db, photo)
@@ -139,11 +158,14 @@ def disturb_around(db: Database, doomed: set[int]) -> None:
     db.mark_pending(affected | neighbours(db, doomed))
 
 
-def _heir(db: Database, photo: int, doomed: set[int]) -> str | None:
-    """The nearest photo of the same event that stays, so that the event keeps its label, title and shape."""
-    group = timeline.companions(db, [photo])
-    for leaving in (member for member in group if member.key == photo):
-        staying = [member for member in group if member.event == leaving.event and member.key not in doomed]
-        staying.sort(key=lambda member: (member.cluster != leaving.cluster, abs(member.moment - leaving.moment)))
-        return staying[0].id if staying else None
-    return None
+def _heirs(db: Database, anchors: set[int], doomed: set[int]) -> dict[int, str]:
+    """For each anchor, the nearest photo of its event that stays, so that the event keeps its edits."""
+    members, staying = timeline.companions(db, anchors), defaultdict[int | None, list[Member]](list)
+    for member in members:
+        if member.key not in doomed:
+            staying[member.event].append(member)
+    return {
+        each.key: stand_in(each, staying[each.event]).id
+        for each in members
+        if each.key in anchors and staying[each.event]
+    }

@@ -4,11 +4,15 @@ import filecmp
 import itertools
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge.capture.folder import Finder
-from edge.errors import UsageError
+from edge.catalog import sidecar_sites
+from edge.catalog.database import Database
+from edge.errors import StorageError, UnreadableError, UsageError
+from edge.pipeline.originals import still_holds
 from edge.records import Photo, PhotoFile, Problem
 from edge.storage import staged
 
@@ -19,11 +23,11 @@ class ExportReport:
     problems: list[Problem] = field(default_factory=list)
 
 
-def _originals(photo: Photo, finder: Finder) -> list[Path]:
+def _originals(paths: list[Path], finder: Finder) -> list[Path]:
     """One file of each kind (the JPEG and the RAW of a pair), then their sidecars."""
     found = {
         file.path.suffix.lower(): file
-        for path in reversed(photo.copies)
+        for path in reversed(paths)
         for file in finder.find(path)
         if isinstance(file, PhotoFile)
     }
@@ -46,19 +50,38 @@ def _free_names(sources: list[Path], folder: Path) -> list[Path]:
     return [target(source, number) for source in sources]
 
 
-def export_photos(photos: Iterable[Photo], folder: Path) -> ExportReport:
+def _may_name_people(sidecar: Path) -> bool:
+    from edge.media.sidecar import may_name_people, read_sidecar
+
+    with suppress(UnreadableError):
+        return may_name_people(read_sidecar(sidecar))
+    return False
+
+
+def _remember_sidecars(db: Database, sources: list[Path], targets: list[Path]) -> None:
+    """So that `people forget` finds the copies. An export goes on without that while the catalog's disk is full."""
+    if any(path.suffix.lower() == ".xmp" and _may_name_people(path) for path in sources):
+        with suppress(StorageError), db.writing():
+            for path in targets:
+                if path.suffix.lower() not in (".xmp", ".json"):
+                    sidecar_sites.add(db, path.resolve())
+
+
+def export_photos(db: Database, photos: Iterable[Photo], folder: Path) -> ExportReport:
     if folder.is_file():
         raise UsageError(f"{folder} is a file; name a folder")
     folder.mkdir(parents=True, exist_ok=True)
     finder, report = Finder(lambda _: True), ExportReport()
     for photo in photos:
-        sources = _originals(photo, finder)
+        sources = _originals([path for path in photo.copies if still_holds(db, path, photo)], finder)
         if not sources:
             where = "missing" if photo.missing or photo.copies else f"on {photo.device}"
             report.problems.append(Problem(photo.path, f"the original is {where}"))
             continue
         try:
-            for source, target in zip(sources, _free_names(sources, folder), strict=True):
+            targets = _free_names(sources, folder)
+            _remember_sidecars(db, sources, targets)
+            for source, target in zip(sources, targets, strict=True):
                 if not target.exists():
                     with staged(target) as draft:
                         shutil.copy2(source, draft)

@@ -10,6 +10,7 @@ from edge.catalog.database import Database
 from edge.events.clocks import FIXED_STREAM
 from edge.events.stream import RULES
 from edge.pipeline.annotation import Annotator
+from edge.pipeline.intake import Entered
 from edge.pipeline.scanner import Committed
 from edge.pipeline.sidecars import SidecarWriter
 from edge.records import Event, EventUpdate, PhotoUpdate, Update
@@ -46,13 +47,16 @@ class Feed:
         self._open: dict[str, _Open] = {}
         self._refresh_at = self._sidecars_at = 0.0
         self._changes_seen = -1
+        self._untold: list[Entered] = []  # committed, but a full disk has kept them from being told
 
     def committed(self, batch: Committed) -> Iterator[Update]:
         yield from batch.problems
-        if batch.photos:
-            change_of = {photo.key: photo.change for photo in reversed(batch.photos)}
+        self._untold += batch.photos
+        if self._untold:
+            change_of = {photo.key: photo.change for photo in reversed(self._untold)}
             self._annotator.annotate(change_of)
             self._refresh_if_affordable()
+            self._untold = []
             for key in reversed(change_of):
                 yield from (PhotoUpdate(change_of[key], photo) for photo in queries.photos(self._db, [key]))
             yield from self.tick()

@@ -1,26 +1,23 @@
-"""Erasing a person: from the catalog, its file's free pages, and the sidecars that we have written.
+"""Erasing a person from the catalog, and keeping them from coming back.
 
-What stays is a `forget` edit with the hash of their name. It goes to every device, and erases whatever turns up later.
+What stays is a `forget` edit with the hash of their name, and an edit for each place in a photo where their face was.
+These go to the other devices, and erase whatever turns up later.
 """
 
+import json
 import re
-from collections.abc import Iterable
-from itertools import groupby
-from pathlib import Path
 
-from edge.capture.sidecars import Sidecars
-from edge.catalog import copies, edits, face_edits, faces, learned, observations, sightings
+from edge.catalog import edits, face_edits, faces, learned, observations, sidecar_sites, sightings
 from edge.catalog.database import Database
 from edge.catalog.face_edits import Said
 from edge.catalog.learned import FACE_ENGINE
-from edge.errors import UnreadableError
-from edge.people.engines import key_of_name
-from edge.records import PERSON_PATTERN, Edit, Problem
+from edge.people.engines import key_of_name, key_of_person
+from edge.records import PERSON_PATTERN, Box, Edit
 from edge.storage import replace_file
 
-# Beside the catalog too, so that a backup from before brings nobody back.
+# Those edits are listed beside the catalog too, so that a backup from before brings nobody back.
 FORGOTTEN_FILE = "forgotten.txt"
-NOT_ERASED = "a forgotten person may still be in its sidecar"
+_ERASURE_LINE = r"([0-9a-f]{32}) (\[[^\]]+\])"
 
 
 def person_called(db: Database, name: str) -> str:
@@ -34,25 +31,67 @@ def person_in_files(db: Database, name: str) -> str | None:
     return person if person.endswith(".0") or face_edits.has_named(db, person) else None
 
 
-def _listed(db: Database) -> set[str]:
+def _list_text(db: Database) -> str:
     path = db.path.with_name(FORGOTTEN_FILE)
-    return set(re.findall(PERSON_PATTERN, path.read_text())) if path.exists() else set()
+    return path.read_text("ascii", "replace") if path.exists() else ""
+
+
+def _listed(db: Database) -> set[str]:
+    return set(re.findall(PERSON_PATTERN, _list_text(db)))
 
 
 def is_list_outdated(db: Database) -> bool:
-    return _listed(db) != face_edits.forgotten(db)
+    """Whether the catalog and the list beside it disagree. A list that can't be written may lag behind."""
+    listed, recorded = _listed(db), face_edits.forgotten(db)
+    return listed != recorded if db.is_stored else not listed <= recorded
+
+
+def _erasure(photo_id: str, box: Box) -> Edit:
+    return face_edits.edit_for(photo_id, Said("face_erase", box, None, None))
+
+
+def write_list(db: Database) -> None:
+    """Add to the list all that the catalog has forgotten or erased."""
+    before = set(_list_text(db).splitlines())
+    erased = {f"{photo_id} {json.dumps(box)}" for photo_id, box in face_edits.erasures(db)}
+    if db.is_stored and (lines := before | face_edits.forgotten(db) | erased) != before:
+        replace_file(db.path.with_name(FORGOTTEN_FILE), "\n".join(sorted(lines)).encode(errors="replace"), mode=0o600)
 
 
 def update_list(db: Database) -> None:
+    """Give a restored catalog what only the list knows, and the list what only the catalog knows."""
     listed, recorded = _listed(db), face_edits.forgotten(db)
     if lost := sorted(listed - recorded):
-        edits.record(db, [Edit("forget", person) for person in lost])
-    if recorded - listed:
-        replace_file(db.path.with_name(FORGOTTEN_FILE), "\n".join(sorted(listed | recorded)).encode(), mode=0o600)
+        spots = {(photo_id, Box(*json.loads(box))) for photo_id, box in re.findall(_ERASURE_LINE, _list_text(db))}
+        lacking = sorted(spot for spot in spots - set(face_edits.erasures(db)) if observations.key_of(db, spot[0]))
+        edits.record(db, [*(Edit("forget", person) for person in lost), *(_erasure(*spot) for spot in lacking)])
+    if listed != recorded:
+        write_list(db)
         db.mark_due("sidecars")
 
 
+def _note_erasure(db: Database) -> None:
+    for work in ("gallery", "scrub", "sidecars"):
+        db.mark_due(work)
+
+
 def erase_forgotten(db: Database) -> None:
+    """Erase all that names a forgotten person, and all that was said of an erased face under an earlier name."""
+    _erase_people(db)
+    if former := face_edits.delete_about_erased(db):
+        shared = {
+            person
+            for engine in learned.starting_with(db, FACE_ENGINE, from_hub=True).values()
+            for person in engine["people"]
+        }
+        # A name that other faces still have is someone else's, and was given to this one by mistake.
+        unused = {person for person in former - shared if not sightings.is_stated(db, person)}
+        face_edits.delete_mentions(db, unused)
+        sidecar_sites.add_former_names(db, {key_of_person(person) for person in unused})
+        _note_erasure(db)
+
+
+def _erase_people(db: Database) -> None:
     """Each erased face gets an edit, so that it goes also where it had no name, and is not found again by a rescan."""
     gone = face_edits.forgotten(db)
     engines = [
@@ -64,59 +103,15 @@ def erase_forgotten(db: Database) -> None:
     if not engines and not (gone and face_edits.mentions(db, gone)):
         return
     theirs = [each for person in sorted(gone) for each in sightings.of_person(db, person)]
-    spots = {each[:2] for each in theirs}
+    found = {(face.photo, face.number): face for face in faces.of_photos(db, {each.photo for each in theirs})}
     erasures = []
-    for face in faces.of_photos(db, {each.photo for each in theirs}):
-        if face[:2] in spots:
+    for each in theirs:
+        face = None if each.number is None else found.get((each.photo, each.number))
+        if face:
             faces.delete(db, face)
-            face_edits.delete_about(db, face.photo, face.box)  # such as an earlier spelling of the name
-            erasures.append(
-                face_edits.edit_for(observations.stored(db, face.photo).id, Said("face_erase", face.box, None, None))
-            )
+        erasures.append(_erasure(observations.stored(db, each.photo).id, face.box if face else each.box))
     edits.record(db, erasures)
     face_edits.delete_mentions(db, gone)
     for name, from_hub in engines:
         learned.put(db, name, None, from_hub=from_hub)
-    for work in ("gallery", "scrub", "sidecars"):
-        db.mark_due(work)
-
-
-def without_forgotten(db: Database, content: bytes) -> bytes:
-    """A sidecar that we have never written to is not ours to change."""
-    from edge.media.sidecar import Sidecar
-
-    if not face_edits.forgotten(db) or b"edgetag" not in content.replace(b"\0", b""):
-        return content
-    return Sidecar(content).without_people(lambda name: not person_in_files(db, name)) or content
-
-
-def erase_from(db: Database, sidecars: Iterable[Path]) -> list[Problem]:
-    """Whether or not `--xmp` is on now: we put the name there."""
-    from edge.media.sidecar import read_sidecar
-
-    def erase(path: Path) -> None:
-        stored = read_sidecar(path)
-        content = without_forgotten(db, stored)
-        if content != stored and not replace_file(path, content, unless=lambda: read_sidecar(path) != stored):
-            raise UnreadableError("another program is saving it")
-
-    problems = []
-    for path in sidecars:
-        try:
-            erase(path)
-        except (UnreadableError, OSError) as error:
-            problems.append(Problem(path, f"{NOT_ERASED}: {getattr(error, 'strerror', error)}"))
-    return problems
-
-
-def erase_from_sidecars(db: Database) -> None:
-    """What cannot be reached now is read again by the next scan that finds it, and erased then."""
-    for folder, written in groupby(copies.with_written_sidecars(db), key=lambda path: path.parent):
-        names = Sidecars(path.name for path in folder.glob("*.[xX][mM][pP]"))
-        for photo in written:
-            problems = erase_from(db, [folder / name for name in names.xmp_of(photo.name)])
-            if not folder.is_dir() and copies.holds(db, photo):
-                problems = [Problem(folder, f"{NOT_ERASED}: the folder is not there; scan it when it is")]
-            if problems:
-                copies.set_failures(db, photo, problems)
-                copies.mark_unread(db, photo)
+    _note_erasure(db)

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.catalog import copies, face_edits, faces, learned, sightings
 from edge.catalog.database import Database
-from edge.catalog.face_edits import Said
+from edge.catalog.face_edits import Said, is_erased
 from edge.catalog.faces import Filed, Seen
 from edge.catalog.learned import FACE_ENGINE
 from edge.catalog.sightings import Sighting, Source
@@ -56,13 +56,12 @@ def _stated(photo: int, seen: Sequence[Seen], filed: Sequence[Filed], said: Sequ
     def at(box: Box, number: int | None) -> list[Sighting]:
         return [each for each in found if each.box.is_same_face(box) or (number is not None and each.number == number)]
 
-    for kind, box, person, name in said:
-        number, source = _number_at(box, seen), _SOURCES.get(kind)
+    for kind, box, person, name in (each for each in said if not is_erased(each.box, said)):
+        number, source = _number_at(box, seen), _SOURCES[kind]
         outdated = [each for each in at(box, number) if each.person == person or "not" not in (source, each.source)]
         found = [each for each in found if each not in outdated]
-        found += [Sighting(photo, number, person, name, source, box)] if person and name and source else []
-    erased = [each.box for each in said if each.kind == "face_erase"]
-    for person, (name, box) in (each for each in filed if not any(map(each.region.box.is_same_face, erased))):
+        found += [Sighting(photo, number, person, name, source, box)] if person and name else []
+    for person, (name, box) in (each for each in filed if not is_erased(each.region.box, said)):
         number = _number_at(box, seen)
         if all(each.source == "not" and each.person != person for each in at(box, number)):
             found.append(Sighting(photo, number, person, name, "file", box))
@@ -120,7 +119,7 @@ class Identifier:
         db, seen, filed = self._db, defaultdict[int, list[Seen]](list), defaultdict[int, list[Filed]](list)
         said, before = face_edits.about(db, photos), sightings.of_photos(db, photos)
         for face in faces.of_photos(db, photos):
-            if any(each.kind == "face_erase" and each.box.is_same_face(face.box) for each in said[face.photo]):
+            if is_erased(face.box, said[face.photo]):
                 faces.delete(db, face)
                 db.mark_due("scrub")
             else:

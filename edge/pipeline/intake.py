@@ -1,21 +1,25 @@
 """Entering an observation in the catalog: as a new photo, or as one more copy of a known one."""
 
+from pathlib import Path
 from typing import Literal, NamedTuple
 
-from edge.catalog import copies, edits, face_edits, faces, observations, sightings, tags
+from edge.catalog import copies, edits, face_edits, faces, observations, sidecar_sites, sightings, tags
 from edge.catalog.copies import Copy
 from edge.catalog.database import Database
-from edge.catalog.face_edits import Said
+from edge.catalog.face_edits import Said, is_erased
 from edge.catalog.faces import Filed
 from edge.media.formats import VIDEO_SUFFIXES
 from edge.media.keywords import as_keyword
 from edge.media.reading import MAX_LIVE_PHOTO_S, READER_VERSION
-from edge.pipeline.forgetting import erase_from, person_in_files
+from edge.media.regions import stored_box, upright_box
+from edge.pipeline.forgetting import person_in_files
+from edge.pipeline.forgetting_sidecars import erase_beside
 from edge.pipeline.observer import Observation
-from edge.pipeline.reconciling import EMBEDDED, merge_time_and_place
+from edge.pipeline.reconciling import EMBEDDED, follow_copies, merge_time_and_place
 from edge.pipeline.timing import settle
+from edge.pipeline.volumes import deleted_among
 from edge.places.zones import Zones
-from edge.records import Edit, Facts, PhotoFile, Sight, Stamp
+from edge.records import Box, Edit, Facts, PhotoFile, Sight, Stamp
 from edge.text import tag_key
 from edge.times import HOUR_S
 
@@ -60,9 +64,55 @@ def _partner(db: Database, file: PhotoFile, facts: Facts) -> int | None:
     return None
 
 
-def _known_photo(db: Database, file: PhotoFile, facts: Facts, earlier: Copy | None) -> int | None:
-    redated = earlier.photo if earlier and earlier.image_hash == facts.image_hash else None
-    return observations.key_of(db, facts.id) or redated or _partner(db, file, facts)
+def _renamed_copy(db: Database, facts: Facts) -> Copy | None:
+    """The copy that this file was before it was re-dated and renamed: it had the same picture, and is gone."""
+    copy = None if facts.boot else copies.only_one_with_picture(db, facts.image_hash)
+    present = copies.present_of(db, copy.photo) if copy else []
+    return copy if not present or deleted_among(db, present) else None
+
+
+def _known_photo(db: Database, file: PhotoFile, facts: Facts, earlier: Copy | None) -> tuple[int | None, Copy | None]:
+    """The photo that this file holds, if it is known, and what the same file said the last time."""
+    if key := observations.key_of(db, facts.id):
+        return key, earlier if earlier and earlier.photo == key else None
+    if earlier and earlier.image_hash == facts.image_hash:
+        return earlier.photo, earlier
+    if renamed := _renamed_copy(db, facts):
+        return renamed.photo, renamed
+    key = _partner(db, file, facts)
+    return key, earlier if earlier and earlier.photo == key else None
+
+
+def note_lost_copy(db: Database, key: int, zones: Zones) -> list[Path]:
+    """Have a photo go by the files that it still has. Returns those that must be read again, to turn it their way."""
+    if remaining := copies.present_copies(db, key):
+        follow_copies(db, key, remaining)
+        settle(db, key, zones)
+    observations.note_change(db, key)
+    turns = copies.turns_of(db, key)
+    stale = [] if observations.stored(db, key).turn in turns.values() else list(turns)
+    for path in stale:
+        copies.mark_unread(db, path)
+    return stale
+
+
+def _decides_the_picture(db: Database, key: int, facts: Facts, sight: Sight | None, earlier: Copy | None) -> bool:
+    """Whether this file gives the photo its thumbnail, tags and shape."""
+    if facts.is_companion and copies.has_developed_copy(db, key):
+        return False  # of a pair, the JPEG or HEIC is the picture that its owner knows
+    known = observations.stored(db, key)
+    was_turned = bool(earlier and earlier.turn != facts.turn)
+    if known.turn == facts.turn or was_turned or (sight and sight.model != known.model):
+        return True
+    # Unless it is a backup from before the photo was turned.
+    is_first_still = not facts.is_companion and not copies.has_developed_copy(db, key)
+    return is_first_still or known.turn not in copies.turns_of(db, key).values()
+
+
+def _is_redated_copy_back(db: Database, key: int, facts: Facts) -> bool:
+    """Whether this is a re-dated file that was missed for a while, during which the photo went by an older copy."""
+    is_alias = facts.id != observations.stored(db, key).id and not facts.is_companion
+    return is_alias and copies.has_lost_copy_stating(db, key, facts.stamp)
 
 
 def _honour_deletions(db: Database, key: int, facts: Facts, earlier: Copy | None) -> int:
@@ -77,11 +127,28 @@ def _honour_deletions(db: Database, key: int, facts: Facts, earlier: Copy | None
     return len(gone)
 
 
+def _turn_face_edits(db: Database, key: int, old_turn: int, new_turn: int) -> None:
+    """Say again, at the faces' new places, all that people have said of them."""
+
+    def turned(box: Box) -> Box:
+        return upright_box(stored_box(box, old_turn), new_turn)
+
+    erased = [each for each in face_edits.about(db, [key])[key] if each.kind == "face_erase"]
+    stated = [each for each in sightings.of_photos(db, [key])[key] if each.source in ("user", "not")]
+    said = [Said("face_not", each.box, each.person, each.name) for each in stated if each.source == "user"]
+    for each in stated:
+        said.append(Said("face" if each.source == "user" else "face_not", turned(each.box), each.person, each.name))
+    said += [each._replace(box=turned(each.box)) for each in erased]
+    edits.record(db, [face_edits.edit_for(observations.stored(db, key).id, each) for each in said])
+
+
 def _take_faces(db: Database, key: int, copy: int, facts: Facts, sight: Sight | None) -> None:
     if sight and sight.face_model:
         faces.set_faces(db, key, sight.face_model, sight.faces)
     if not facts.problems:
-        filed = [Filed(person, each) for each in facts.regions if (person := person_in_files(db, each.name))]
+        said = face_edits.about(db, [key])[key] if facts.regions else []
+        regions = [each for each in facts.regions if not is_erased(each.box, said)]
+        filed = [Filed(person, each) for each in regions if (person := person_in_files(db, each.name))]
         faces.set_regions(db, key, copy, filed)
 
 
@@ -94,34 +161,47 @@ def _honour_deleted_faces(db: Database, key: int, facts: Facts) -> None:
     edits.record(db, [face_edits.edit_for(observations.stored(db, key).id, said) for said in denials])
 
 
+def _take_picture(db: Database, key: int, facts: Facts, sight: Sight) -> None:
+    observations.set_sight(db, key, sight)
+    old_turn = observations.stored(db, key).turn
+    observations.set_turn(db, key, facts.turn)
+    if old_turn not in (None, facts.turn):
+        _turn_face_edits(db, key, old_turn or 1, facts.turn)
+
+
 def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
     file, facts, sight = observation
-    earlier = copies.copy_at(db, file.path)
-    known_key = _known_photo(db, file, facts, earlier)
+    replaced = copies.copy_at(db, file.path, file.volume)
+    known_key, earlier = _known_photo(db, file, facts, replaced)
     key = known_key or observations.add_photo(db, facts.id, db.device, facts.stamp, facts.boot)
-    if earlier and earlier.photo != key:
-        observations.note_change(db, earlier.photo)  # it has lost this file
-        earlier = None
     observations.add_id(db, key, facts.id)
-    # Of a pair, the JPEG or HEIC is the picture that its owner knows.
-    leads = not facts.is_companion or not copies.has_developed_copy(db, key)
+
+    leads = not known_key or _decides_the_picture(db, key, facts, sight, earlier)
     if leads and observations.is_clip(db, key) and sight and not sight.clip and facts.stamp.source != "mtime":
         observations.set_stamp(db, key, facts.stamp)  # a Live Photo whose clip came first
+    if known_key and not earlier and _is_redated_copy_back(db, key, facts):
+        observations.set_stamp(db, key, facts.stamp)
     merge_time_and_place(db, key, facts.stamp, facts.position, facts.position_source, earlier)
     if leads:
         observations.set_shape(db, key, facts.width, facts.height, facts.camera)
         observations.set_exposure(db, key, facts.exposure)
-    if sight and (leads or observations.stored(db, key).model != sight.model):
+    if sight and leads:
+        _take_picture(db, key, facts, sight)
+    elif sight and observations.stored(db, key).model != sight.model:
         observations.set_sight(db, key, sight)
-    if facts.fixed:
-        observations.mark_fixed(db, key)
     settle(db, key, zones)
     copy = copies.set_copy(db, key, file, signature_of(file), facts)
+    if replaced and replaced.photo != key:
+        note_lost_copy(db, replaced.photo, zones)
+    if facts.fixed:
+        observations.set_fixed(db, key, db.device, True)
     if face_edits.switches(db).model:
         _take_faces(db, key, copy, facts, sight if leads or not faces.model_of(db, key) else None)
     observations.settle_device(db, key)
     _honour_deleted_faces(db, key, facts)
-    unerased = erase_from(db, file.xmp) if file.xmp and face_edits.forgotten(db) else []
+    if facts.has_our_sidecar:
+        sidecar_sites.add(db, file.path)
+    unerased = erase_beside(db, file.path, file.xmp) if file.xmp and face_edits.forgotten(db) else []
     copies.set_failures(db, file.path, [*facts.problems, *unerased])
     deleted_tags = _honour_deletions(db, key, facts, earlier)
     observations.note_change(db, key)

@@ -73,7 +73,7 @@ def take_lessons(db: Database) -> None:
 def relabel(db: Database) -> None:
     classifier = classifier_of(db)
     for event in events.labelled_by_the_model(db):
-        label, confidence = verdict_of(classifier, Scene(*event.scene))
+        label, confidence = verdict_of(classifier, Scene(*event.scene), event.denied)
         if confidence != event.confidence:
             events.set_confidence(db, event.key, confidence)
         if label != event.label:
@@ -102,7 +102,8 @@ def reasons_for(db: Database, event: int) -> Reasons:
     scene, lessons = Scene(*stored.scene), [each for name, each in lessons_in(db).items() if name != stored.lesson]
     bayes = NaiveBayes(lessons)
     chances = (bayes if stored.lesson else classifier_of(db)).probabilities(scene)
-    labels = *LABELS, *own_labels(db)
+    labels = [*LABELS, *own_labels(db)]
+    labels = [label for label in labels if stored.lesson or label not in stored.denied] or labels
     ranked = {label: chances.get(label, 0) for label in sorted(labels, key=lambda label: -chances.get(label, 0))}
     likeliest = next(iter(ranked))
     return Reasons(

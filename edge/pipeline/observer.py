@@ -109,14 +109,14 @@ class Observer:
     def observe(
         self,
         file: PhotoFile,
-        is_seen: Callable[[str], bool],
+        is_seen: Callable[[Facts], bool],
         pixels: Pixels | None = None,
         pulse: Callable[[], None] = lambda: None,
     ) -> Observation | Problem:
         """With `pixels`, from the camera that took it, the file is not decoded. A video's frames call `pulse`."""
         try:
             with open_photo(file) as photo:
-                if is_seen(photo.facts.id):
+                if is_seen(photo.facts):
                     return Observation(file, photo.facts, None)
                 if photo.video:
                     return Observation(file, photo.facts, self._see_video(photo.video, photo, pulse))

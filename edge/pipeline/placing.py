@@ -52,7 +52,10 @@ def name_place(db: Database, name: str, position: Position, radius_m: float) -> 
     if not MIN_RADIUS_M <= radius_m <= MAX_RADIUS_M:
         raise UsageError(f"a place's radius is from {MIN_RADIUS_M} to {MAX_RADIUS_M:,} metres")
     place = NamedPlace(checked_text(name, "place's name", MAX_TAG_CHARS), position, radius_m)
-    edits.record(db, [named_places.edit_for(place.name, place)])
+    # A device that knows only where it was must lose it, without learning where it is now.
+    is_moved = any(tag_key(each.name) == tag_key(place.name) for each in named_places.standing(db))
+    removal = [named_places.edit_for(place.name, None)] if is_moved else []
+    edits.record(db, [*removal, named_places.edit_for(place.name, place)])
     return place
 
 

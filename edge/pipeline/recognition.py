@@ -13,12 +13,14 @@ from edge.events.neighbours import lenders, stand_in
 from edge.events.regroup import apply_edits
 from edge.events.stream import RULES
 from edge.events.trips import Waypoint, find_trips, trip_title
-from edge.pipeline import forgetting, learning, sharing, tutoring
+from edge.pipeline import forgetting, learning, sharing, timing, tutoring
 from edge.pipeline.describing import Describer
+from edge.pipeline.forgetting_sidecars import erase_from_sidecars
 from edge.pipeline.identifying import Identifier
 from edge.pipeline.paperwork import without_paperwork
 from edge.pipeline.reclustering import recluster
 from edge.places.towns import INDEX_FILE, Towns
+from edge.places.zones import Zones
 from edge.records import HOME, Member, Position
 from edge.settings import Settings
 from edge.text import tag_key
@@ -38,6 +40,7 @@ class Recogniser:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self.towns, self.venues = db, Towns(settings.models), VenueIndex(settings.home)
         self._identifier = Identifier(db, settings.fusion)
+        self._zones, self._must_check_zone = Zones(settings), True
         self._waypoints: dict[str, Waypoint] = {}
         rules = repr((DERIVATION_VERSION, RULES, INDEX_FILE)).encode() + MODEL_FILE.read_bytes()
         self._rules = hashlib.sha256(rules).hexdigest()[:12]
@@ -67,6 +70,9 @@ class Recogniser:
     def refresh(self) -> None:
         """Writes nothing if all is up to date."""
         db = self._db
+        # Only at the start, or a process from before a change of `timezone` would keep changing it back.
+        if self._must_check_zone:
+            self._must_check_zone = timing.follow_home_zone(db, self._zones)
         while self._is_outdated() or timeline.has_pending(db) or db.due() - {"sidecars", "scrub"}:
             with db.writing():
                 if self._is_outdated():
@@ -74,7 +80,7 @@ class Recogniser:
                 self._derive(timeline.take_pending(db, BATCH_PHOTOS))
                 if not timeline.has_pending(db):
                     self._follow_up()
-        if not db.is_in_transaction:  # or the next refresh does it
+        if db.is_stored and not db.is_in_transaction:  # or the next refresh does it
             self._remove_traces()
 
     def _remove_traces(self) -> None:
@@ -82,7 +88,8 @@ class Recogniser:
         if "sidecars" in db.due():
             with db.writing():
                 db.take_due("sidecars")
-                forgetting.erase_from_sidecars(db)
+                forgetting.write_list(db)
+                erase_from_sidecars(db)
         if "scrub" in db.due():
             db.scrub()
 

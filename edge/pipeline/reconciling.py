@@ -1,5 +1,6 @@
 """Choosing a photo's time and position when its copies disagree."""
 
+from collections.abc import Sequence
 from typing import get_args
 
 from edge.catalog import observations
@@ -23,6 +24,19 @@ def _better_stamp(known: Stamp, offered: Stamp, *, edited: bool) -> Stamp:
         # The copy that disagrees may be a backup from before the photo was re-dated.
         return offered if offered.seconds == known.seconds and known.offset_s is None else known
     return min(known, offered, key=lambda stamp: stamp.seconds)
+
+
+def follow_copies(db: Database, key: int, remaining: Sequence[Copy]) -> None:
+    """After a copy has gone: replace a time or a position that only it stated by that of the remaining ones."""
+    known = observations.stored(db, key)
+    best = min((copy.stated() for copy in remaining), key=doubt)
+    # A photo that was moved away from its sidecar, or renamed, has not changed its date.
+    is_worse = best.source == "mtime" or (known.stamp.source not in EMBEDDED and doubt(best) > doubt(known.stamp))
+    if not is_worse and not any(copy.states(known.stamp) for copy in remaining):
+        observations.set_stamp(db, key, best)
+    positions = [copy.position for copy in remaining if copy.position]
+    if positions and known.position not in positions:
+        observations.set_position(db, key, min(positions), "file")
 
 
 def merge_time_and_place(

@@ -132,7 +132,7 @@ class Recorder(threading.Thread):
         except OSError as error:
             trouble = f"{folder} cannot be written: {error.strerror}"
         if trouble != self._trouble:
-            advice = "" if self._settings.has_retention else " Make room, or set `keep_mb` or `keep_days`."
+            advice = " Make room." if self._settings.keep_mb else " Make room, or set `keep_mb`."
             self._outbox.put(Notice(f"Capture has stopped: {trouble}.{advice}" if trouble else "Capture has resumed."))
             self._trouble = trouble
 
@@ -148,5 +148,7 @@ class Recorder(threading.Thread):
         names = (folder / f"{stem}{f'-{number}' if number else ''}.jpg" for number in itertools.count())
         path = next(name for name in names if not name.exists())
         stamped = stamp_jpeg(jpeg, path, taken, offset, self.name, boot, position, position and self._locator.source)
-        replace_file(path, stamped, draft=folder.parent / DRAFT_NAME)
+        # A folder elsewhere may be meant for other users too, and its own permissions decide that.
+        mode = 0o600 if folder.is_relative_to(self._settings.home.resolve()) else 0o666
+        replace_file(path, stamped, draft=folder.parent / DRAFT_NAME, mode=mode)
         return path

@@ -102,8 +102,7 @@ class People:
 
     def groups(self, skip: int = 0, limit: int = 50) -> list[Group]:
         """The largest first."""
-        self._refresh()
-        self._group()
+        self._db.derive(self._group)
         return [
             Group(
                 size,
@@ -115,13 +114,12 @@ class People:
     def name(self, name: str, *named: FaceName) -> Person:
         """A face's whole group gets the name with it."""
         name = checked_text(name, "name", MAX_TAG_CHARS)
-        self._refresh()
         self._group()
         with self._editing():
             person = forgetting.person_called(self._db, name)
             name = next((each.name for each in self.known() if each.id == person), name)
             chosen = list(dict.fromkeys(map(self._face, named)))
-            self._say("face", person, name, [*chosen, *self._examples(person, chosen)])
+            edits.record(self._db, self._edits("face", person, name, [*chosen, *self._examples(person, chosen)]))
         return self._person(name)
 
     def rename(self, name: str, new_name: str) -> Person:
@@ -133,7 +131,13 @@ class People:
             stated = [each for each in sightings.of_person(self._db, old.id) if each.source != "model"]
             if not stated:
                 raise UsageError(f"{old.name} was named on another device; rename them there, or on the hub")
-            self._say("face", new, new_name, stated)
+            # A face that is not the one may well be the other, with whom they are now merged.
+            theirs = {(each.photo, each.number) for each in sightings.of_person(self._db, new)}
+            denied = [
+                each for each in sightings.denials_of(self._db, old.id) if (each.photo, each.number) not in theirs
+            ]
+            names, denials = self._edits("face", new, new_name, stated), self._edits("face_not", new, new_name, denied)
+            edits.record(self._db, names + denials)
         return self._person(new_name)
 
     def deny(self, name: str, *named: FaceName) -> None:
@@ -150,7 +154,7 @@ class People:
                 if not (found := [one for one in theirs if number in (None, one.number)]):
                     raise UsageError(f"{person.name} is not in {fspath(each)}")
                 erring += found
-            self._say("face_not", person.id, person.name, erring)
+            edits.record(self._db, self._edits("face_not", person.id, person.name, erring))
 
     def forget(self, name: str) -> Person:
         """Erase their name and their faces here and, at the next sync, everywhere. This cannot be undone."""
@@ -172,10 +176,8 @@ class People:
     def _id_of(self, face: Seen | Sighting) -> str:
         return observations.stored(self._db, face.photo).id
 
-    def _say(self, kind: EditKind, person: str, name: str, said_of: Sequence[Seen | Sighting]) -> None:
-        edits.record(
-            self._db, [face_edits.edit_for(self._id_of(face), Said(kind, face.box, person, name)) for face in said_of]
-        )
+    def _edits(self, kind: EditKind, person: str, name: str, about: Sequence[Seen | Sighting]) -> list[Edit]:
+        return [face_edits.edit_for(self._id_of(face), Said(kind, face.box, person, name)) for face in about]
 
     def _photo_and_number(self, name: FaceName) -> tuple[int, int | None]:
         photo, colon, number = fspath(name).rpartition(":")
@@ -216,6 +218,7 @@ class People:
                     yield others[at]
 
     def _group(self) -> None:
+        self._refresh()
         if faces.has_ungrouped(self._db):
             with self._db.writing():
                 for model in faces.models(self._db):

@@ -3,23 +3,28 @@
 import os
 import threading
 import time
-from collections import deque
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from functools import cache
+from dataclasses import replace
+from enum import IntEnum, auto
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from edge.capture.folder import Finder
 from edge.catalog import copies, face_edits, observations, removals
 from edge.catalog.database import Database
+from edge.errors import EdgetagError, unexpected
 from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo
-from edge.pipeline.intake import Entered, signature_of, take_in
+from edge.pipeline.intake import Entered, note_lost_copy, signature_of, take_in
 from edge.pipeline.observer import AbandonedError, Observation, Observer
 from edge.pipeline.tutoring import tag_photos
+from edge.pipeline.volumes import deleted_among, is_gone, volume_at
 from edge.places.zones import Zones
-from edge.records import PhotoFile, Problem
+from edge.records import Facts, PhotoFile, Problem
 from edge.settings import Settings
 
 # Each commit waits for the disk, so photos are committed in batches. A kill costs at most one batch of work.
@@ -28,6 +33,20 @@ BATCH_S = 1.0
 RETAG_BATCH_PHOTOS = 500
 
 Result = Observation | Problem
+Observed = tuple[PhotoFile, Result]
+
+
+class _Kind(IntEnum):
+    """In the order in which they are read: a pair gets its still's id, and no photo waits behind a clip."""
+
+    STILL = auto()
+    RAW = auto()
+    CLIP = auto()
+
+
+def _kind_of(file: PhotoFile) -> _Kind:
+    suffix = file.path.suffix.lower()
+    return _Kind.CLIP if suffix in VIDEO_SUFFIXES else _Kind.RAW if suffix in RAW_SUFFIXES else _Kind.STILL
 
 
 class Progress(NamedTuple):
@@ -80,25 +99,36 @@ class Scanner:
         # The folders are walked again rather than remembered, so that memory does not grow with the archive.
         to_do, unchanged, unlisted = self._survey(roots)
         yield self.commit(unlisted)
-        # RAW files and clips go last, so that a pair gets its still's id.
-        files = (file for last in (False, True) if to_do[last] for file in self._changed_files(roots, last))
-        total = sum(to_do.values())
-        yield Progress(0, total, unchanged)
+        files = (file for kind in sorted(to_do) for file in self._changed_files(roots, kind))
+        yield from self._read(files, Progress(0, to_do.total(), unchanged), jobs)
+        missing, turned = self._note_vanished(roots, {problem.path for problem in unlisted})
+        yield Committed(missing, [])
+        files = (found for found in self._find(turned) if isinstance(found, PhotoFile))
+        yield from (step for step in self._read(files, Progress(0, len(turned), 0), 1) if isinstance(step, Committed))
+
+    def _read(self, files: Iterable[PhotoFile], progress: Progress, jobs: int) -> Iterator[Progress | Committed]:
+        yield progress
         batch: list[Result] = []
         due = time.monotonic() + BATCH_S
-        with closing(self._observe(files, min(jobs, total))) as results, suppress(AbandonedError):
-            for done, (file, result) in enumerate(results, 1):
-                batch += filter(None, [self._gate.review(file, result)])
-                if len(batch) >= BATCH_PHOTOS or time.monotonic() >= due:
+        with closing(self._observe(files, min(jobs, progress.total))) as results, suppress(AbandonedError):
+            for observed in results:
+                if observed:
+                    batch += filter(None, [self._gate.review(*observed)])
+                    progress = progress._replace(done=progress.done + 1, total=max(progress.done + 1, progress.total))
+                if batch and (not observed or len(batch) >= BATCH_PHOTOS or time.monotonic() >= due):
                     yield self.commit(batch)
                     batch, due = [], time.monotonic() + BATCH_S
-                yield Progress(done, max(done, total), unchanged)
+                yield progress
         yield self.commit(batch)
-        yield self._note_vanished(roots, {problem.path for problem in unlisted})
+
+    def _find(self, roots: Sequence[Path]) -> Iterator[PhotoFile | Problem]:
+        finder, volume_of = Finder(is_photo), cache(partial(volume_at, self._db))
+        for found in (found for root in roots for found in finder.find(root)):
+            yield replace(found, volume=volume_of(found.mount)) if isinstance(found, PhotoFile) else found
 
     def is_current(self, file: PhotoFile) -> bool:
         db, signature = self._db, signature_of(file)
-        return copies.is_current(db, file.path, signature, self._observer.model, self._observer.face_model) or (
+        return copies.is_current(db, file, signature, self._observer.model, self._observer.face_model) or (
             file.path not in self._named and removals.is_passed_over(db, file.path, signature)
         )
 
@@ -111,16 +141,28 @@ class Scanner:
         removals.pass_over(self._db, found.file.path, signature_of(found.file))
         return True
 
+    def _enter(self, found: Observation) -> Entered | Problem:
+        try:
+            with self._db.savepoint():
+                return take_in(self._db, found, Zones(self._settings))
+        except EdgetagError:
+            raise  # about the catalog, not about this file
+        except Exception as error:
+            return Problem(found.file.path, unexpected(error))
+
     def commit(self, batch: Sequence[Result]) -> Committed:
         committed = Committed([], [])
         if batch:
             with self._db.writing():
                 for result in batch:
-                    if isinstance(result, Problem):
-                        copies.set_failures(self._db, result.path, [result])
-                        committed.problems.append(result)
-                    elif not self._stays_removed(result):
-                        committed.photos.append(take_in(self._db, result, Zones(self._settings)))
+                    if isinstance(result, Observation) and self._stays_removed(result):
+                        continue
+                    outcome = self._enter(result) if isinstance(result, Observation) else result
+                    if isinstance(outcome, Problem):
+                        copies.set_failures(self._db, outcome.path, [outcome])
+                        committed.problems.append(outcome)
+                    elif isinstance(result, Observation):
+                        committed.photos.append(outcome)
                         committed.problems.extend(result.facts.problems)
                 tag_photos(self._db, [photo.key for photo in committed.photos])  # so that a watch reports them at once
         return committed
@@ -140,24 +182,24 @@ class Scanner:
         with db.writing():
             db.set_meta("tagger", version)
 
-    def _survey(self, roots: Sequence[Path]) -> tuple[dict[bool, int], int, list[Problem]]:
-        """How many files need reading (by whether they go last), how many do not, and what could not be listed."""
-        to_do, unchanged, problems = {False: 0, True: 0}, 0, []
-        for found in _find(roots):
+    def _survey(self, roots: Sequence[Path]) -> tuple[Counter[_Kind], int, list[Problem]]:
+        """How many files of each kind need reading, how many files do not, and what could not be listed."""
+        to_do, unchanged, problems = Counter[_Kind](), 0, []
+        for found in self._find(roots):
             if isinstance(found, Problem):
                 problems.append(found)
             elif self.is_current(found):
                 unchanged += 1
             elif self._gate.admits(found):
-                to_do[_goes_last(found)] += 1
+                to_do[_kind_of(found)] += 1
         return to_do, unchanged, problems
 
-    def _changed_files(self, roots: Sequence[Path], last: bool) -> Iterator[PhotoFile]:
-        files = (found for found in _find(roots) if isinstance(found, PhotoFile) and _goes_last(found) == last)
+    def _changed_files(self, roots: Sequence[Path], kind: _Kind) -> Iterator[PhotoFile]:
+        files = (found for found in self._find(roots) if isinstance(found, PhotoFile) and _kind_of(found) == kind)
         return (file for file in files if not self.is_current(file) and self._gate.admits(file))
 
-    def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[tuple[PhotoFile, Result], None, None]:
-        """In the order of `files`, whatever the number of threads."""
+    def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[Observed | None, None, None]:
+        """In the order of `files`, whatever the number of threads. `None` says that the next one may take long."""
         lock, is_over = threading.Lock(), threading.Event()
 
         def pulse() -> None:
@@ -165,56 +207,52 @@ class Scanner:
             if is_over.is_set():
                 raise AbandonedError
 
-        def observe(file: PhotoFile, db: Database) -> tuple[PhotoFile, Result]:
-            def is_seen(photo_id: str) -> bool:
+        def observe(file: PhotoFile, db: Database) -> Observed:
+            def is_seen(facts: Facts) -> bool:
                 with lock:
-                    return observations.is_seen(db, photo_id, self._observer.model, self._observer.face_model)
+                    return observations.is_seen(db, facts, self._observer.model, self._observer.face_model)
 
             return file, self._observer.observe(file, is_seen, pulse=pulse)
 
+        def in_turn(file: PhotoFile, outcome: Callable[[], Observed]) -> Iterator[Observed | None]:
+            if _kind_of(file) == _Kind.CLIP:
+                yield None
+            yield outcome()
+
         if jobs <= 1:
-            yield from (observe(file, self._db) for file in files)
+            for file in files:
+                yield from in_turn(file, partial(observe, file, self._db))
             return
-        running: deque[Future[tuple[PhotoFile, Result]]] = deque()
+        running: deque[tuple[PhotoFile, Callable[[], Observed]]] = deque()
         with closing(Database(self._settings.home)) as reader, ThreadPoolExecutor(jobs) as pool:
             try:
                 for file in files:
-                    running.append(pool.submit(observe, file, reader))
+                    running.append((file, pool.submit(observe, file, reader).result))
                     if len(running) > 4 * jobs:
-                        yield running.popleft().result()
-                yield from (future.result() for future in running)
+                        yield from in_turn(*running.popleft())
+                while running:
+                    yield from in_turn(*running.popleft())
             finally:
                 is_over.set()
                 pool.shutdown(cancel_futures=True)
 
-    def _note_vanished(self, roots: Sequence[Path], unlisted: set[Path]) -> Committed:
-        db, is_mounted = self._db, cache(os.path.ismount)  # a drive that is not plugged in has lost nothing
-        present = (copy for root in roots for copy in copies.present_under(db, root))
-        vanished = [copy for copy in present if _is_gone(copy.path) and is_mounted(copy.mount)]
+    def _note_vanished(self, roots: Sequence[Path], unlisted: set[Path]) -> tuple[list[Entered], list[Path]]:
+        """Mark deleted files as missing. Returns the photos that have no file left, and files to be read again."""
+        db = self._db
+        # A photo's other files are looked at too, since these folders may be where they have been moved to.
+        present = (
+            copy for root in roots for copy in chain(copies.present_under(db, root), copies.present_elsewhere(db, root))
+        )
+        vanished = list(dict.fromkeys(deleted_among(db, present)))
         failed = (path for root in roots for path in copies.failed_files(db, root))
-        mended = [path for path in failed if _is_gone(path) or (path not in unlisted and not path.is_file())]
-        missing = []
+        mended = [path for path in failed if is_gone(path) or (path not in unlisted and not path.is_file())]
+        missing, turned = [], []
         with db.writing():
             for copy in vanished:
-                missing += [Entered(copy.photo, "missing")] * copies.mark_missing(db, copy.photo, copy.path)
-                observations.note_change(db, copy.photo)
+                if copies.mark_missing(db, copy.photo, copy.path):
+                    missing.append(Entered(copy.photo, "missing"))
+            for photo in dict.fromkeys(copy.photo for copy in vanished):
+                turned += note_lost_copy(db, photo, Zones(self._settings))
             for path in mended:
                 copies.set_failures(db, path, [])
-        return Committed(missing, [])
-
-
-def _find(roots: Sequence[Path]) -> Iterator[PhotoFile | Problem]:
-    finder = Finder(is_photo)
-    return (found for root in roots for found in finder.find(root))
-
-
-def _goes_last(file: PhotoFile) -> bool:
-    return file.path.suffix.lower() in RAW_SUFFIXES | VIDEO_SUFFIXES
-
-
-def _is_gone(path: Path) -> bool:
-    try:
-        path.lstat()
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)  # not merely out of reach
-    return False
+        return missing, turned

@@ -23,6 +23,7 @@ class ScanReport:
     unchanged: int = 0  # files
     missing: int = 0  # photos that have just lost their last file
     deleted_tags: int = 0  # ours, found deleted in sidecars and now removed here too
+    marked_fixed: int = 0  # photos that `fixed` has just made a fixed camera's
     placed: int = 0  # photos given a position from a track
     sidecars: list[Path] = field(default_factory=list)  # written or, in a dry run, not
     problems: list[Problem] = field(default_factory=list)
@@ -64,6 +65,7 @@ def scan(
             report.count(step)
             note(step.problems)
     report.placed = annotator.annotate(photos_under(db, roots))
+    report.marked_fixed = annotator.marked_fixed
     refresh()
     if settings.xmp:
         reported = {problem.path for problem in report.problems}

@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.capture.folder import fingerprint
 from edge.pipeline.observer import Observation
 from edge.pipeline.scanner import Gate, Result
 from edge.records import PhotoFile, Problem
+from edge.storage import is_unchanged
 
 STILL_S = 1.0
 GIVE_UP_S = 10.0
@@ -36,7 +36,7 @@ class SettlingGate(Gate):
         ripe = {
             path
             for path, waiting in self._waiting.items()
-            if waiting.until <= now or not _is_as_found(path, waiting.signature)
+            if waiting.until <= now or not is_unchanged(path, waiting.signature)
         }
         # One that stays overdue has gone, or another process has catalogued it.
         for path in [path for path in ripe if self._waiting[path].until < now - GIVE_UP_S]:
@@ -66,7 +66,7 @@ class SettlingGate(Gate):
         return False
 
     def review(self, file: PhotoFile, result: Result) -> Result | None:
-        if not _is_as_found(file.path, file.signature):
+        if not is_unchanged(file.path, file.signature):
             self._hold(file, 0)
             return None
         doubtful = isinstance(result, Problem) or bool(result.facts.problems)
@@ -79,10 +79,3 @@ class SettlingGate(Gate):
         if isinstance(result, Problem):
             self._reported[file.path] = file.signature
         return result
-
-
-def _is_as_found(path: Path, signature: str) -> bool:
-    try:
-        return fingerprint(path.stat()) == signature.partition(" ")[0]
-    except OSError:
-        return False

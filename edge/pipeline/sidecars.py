@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from edge.capture.folder import Finder, fingerprint, with_sidecar
-from edge.catalog import copies, queries, sightings, tags
+from edge.capture.folder import Finder, with_sidecar
+from edge.catalog import copies, queries, sidecar_sites, sightings, tags
 from edge.catalog.copies import Present
 from edge.catalog.database import Database
-from edge.errors import UnreadableError
+from edge.errors import EdgetagError, UnreadableError, unexpected
 from edge.media.formats import RAW_SUFFIXES
 from edge.media.reading import OpenPhoto, open_photo
 from edge.media.regions import Faces, Frame
-from edge.media.sidecar import Sidecar, read_sidecar
-from edge.pipeline.forgetting import without_forgotten
+from edge.media.sidecar import Sidecar, may_name_people, mentions_us, read_sidecar
+from edge.pipeline.forgetting_sidecars import without_forgotten
 from edge.pipeline.intake import signature_of
 from edge.records import PhotoFile, Problem, Region
 from edge.settings import Settings
-from edge.storage import replace_file
+from edge.storage import fingerprint, replace_file
 
 _BATCH_FILES = 64
 
@@ -91,7 +91,7 @@ class SidecarWriter:
 
     def _write_copy(self, copy: Present, file: PhotoFile, report: SidecarReport) -> None:
         db = self._db
-        if not copies.has_signature(db, file.path, signature_of(file)):
+        if copies.signature_at(db, copy.photo, file.path) != signature_of(file):
             return  # a person's deletions in the sidecar must be read before anything is written over them
         ours = sorted(tag.name for tag in tags.tags_of(db, [copy.photo])[copy.photo].values() if tag.source != "file")
         title, targets = queries.title_of(db, copy.photo), self._targets(copy, file)
@@ -107,8 +107,13 @@ class SidecarWriter:
             except (UnreadableError, OSError) as error:
                 self._note_failure(file, target, error, report)
                 return
+            except EdgetagError:
+                raise  # about the catalog, not about this file
+            except Exception as error:
+                self._note_failure(file, target, UnreadableError(unexpected(error)), report)
+                return
         if not self._dry_run:
-            copies.note_sidecar_written(db, file.path, signature_of(file))
+            copies.note_sidecar_written(db, copy.photo, file.path, signature_of(file))
 
     def _merge(
         self, target: Path, file: PhotoFile, ours: list[str], title: str | None, named: list[Region]
@@ -118,7 +123,10 @@ class SidecarWriter:
             raise _ChangedMeanwhileError
         stored = read_sidecar(target) if state else None
         sidecar = Sidecar(stored)
-        outdated = state and file.path.stat().st_ctime >= target.stat().st_ctime and sidecar.only_repeats_the_photo()
+        may_lag = state and (
+            file.path.stat().st_ctime >= target.stat().st_ctime or copies.is_sidecar_incomplete(self._db, file.path)
+        )
+        outdated = may_lag and sidecar.only_repeats_the_photo()
         photo = _opened(file) if outdated or named or sidecar.needs_embedded() else None
         faces = (
             Faces(named, Frame(photo.facts.width or 0, photo.facts.height or 0, photo.facts.orientation))
@@ -128,6 +136,8 @@ class SidecarWriter:
         content = sidecar.renewed(ours, title, photo.embedded, faces) if photo and outdated else None
         content = content or sidecar.write(ours, title, photo.embedded if photo else None, faces)
         content = content and without_forgotten(self._db, content)  # the photo's own regions may name them
+        if not self._dry_run and may_name_people(content or stored or b""):
+            sidecar_sites.add(self._db, file.path)
         if content == stored:
             return None
         if content and not self._dry_run:
@@ -152,7 +162,7 @@ def take_out_of(path: Path, *, dry_run: bool = False) -> bool:
     """Whether the sidecar held anything of ours."""
     stored = read_sidecar(path)
     # One that we never wrote to is none of our business, whether it parses or not.
-    content = Sidecar(stored).take_out() if b"edgetag" in stored.replace(b"\0", b"") else None
+    content = Sidecar(stored).take_out() if mentions_us(stored) else None
     if content is not None and not os.access(path, os.W_OK):
         raise UnreadableError("it is read-only")
     if content is not None and not dry_run:

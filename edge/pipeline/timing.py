@@ -10,6 +10,8 @@ from edge.events.clocks import clock_of
 from edge.places.zones import Zones, local_stamp, settle_time
 from edge.records import Edit
 
+_BATCH_PHOTOS = 5000
+
 
 def retime(db: Database, key: int, zones: Zones) -> None:
     if settle(db, key, zones):
@@ -26,20 +28,43 @@ def settle(db: Database, key: int, zones: Zones) -> bool:
     elif stamp.source != "mtime" and (shift_s := clocks.camera_shift(db, key, known.camera, stamp.seconds)):
         stamp, doubted = replace(stamp, seconds=stamp.seconds + shift_s), False
     time = settle_time(stamp, known.position, zones)
+    clocks.set_assumed_zone(db, key, zones.home_digest if time.offset_source == "assumed" else None)
     return observations.set_time(db, key, time, "reset" if doubted else clock_of(time))
 
 
+def follow_home_zone(db: Database, zones: Zones) -> bool:
+    """Re-date the photos that were read in an earlier home zone, for want of a position. Returns whether any were."""
+    any_found = False
+    while clocks.assumed_in_another_zone(db, zones.home_digest, 1):
+        any_found = True
+        with db.writing():
+            for key in clocks.assumed_in_another_zone(db, zones.home_digest, _BATCH_PHOTOS):
+                retime(db, key, zones)
+    return any_found
+
+
+def _shift_of(photo: observations.Stored) -> int:
+    """How far its time has been moved from the one that its file states."""
+    zone_s = photo.offset_s or 0 if photo.stamp.kind == "utc" else 0
+    return photo.wall_s - zone_s - photo.stamp.seconds
+
+
 def retime_camera(db: Database, camera: str, zones: Zones) -> int:
-    """Returns how many of its photos moved."""
+    """Apply the camera's offsets as they now are. Returns how many of its photos moved."""
     moved = 0
     for key in clocks.photos_of_camera(db, camera):
         before = observations.stored(db, key)
         retime(db, key, zones)
-        if observations.stored(db, key).wall_s != before.wall_s:
-            moved += 1
-            if before.position_source == "gpx":  # it was read off the track at the wrong time
-                observations.set_position(db, key, None, None)
-                retime(db, key, zones)
+        after = observations.stored(db, key)
+        if after.wall_s == before.wall_s:
+            continue
+        moved += 1
+        if before.position and before.position_source == "gpx":  # it was read off the track at another time
+            clocks.keep_track_position(db, key, _shift_of(before), before.position)
+        if before.position_source in (None, "gpx"):
+            position = clocks.kept_track_position(db, key, _shift_of(after))
+            observations.set_position(db, key, position, "gpx" if position else None)
+            retime(db, key, zones)
     return moved
 
 

@@ -3,6 +3,7 @@
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from math import floor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ import numpy as np
 from edge.catalog import learned, observations, personal, tags
 from edge.catalog.database import Database
 from edge.catalog.learned import TAUGHT_TAG, TRACING
-from edge.catalog.personal import TAG_SKILL, Examples, Score
+from edge.catalog.personal import Examples, Score
+from edge.events.scenes import MIN_CONFIDENCE
 from edge.personal import teaching
 from edge.personal.teaching import CONFIDENT, SUGGESTED, WORTH_ASKING, Floats, Pool, Rows, unit
-from edge.personal.trust import trust_of
+from edge.personal.trust import Trust, trust_of
 from edge.pipeline.editing import MAX_TAG_CHARS
+from edge.records import TAG_SKILL
 from edge.text import tag_key
 from edge.vision.graph import quantize_rows
 
@@ -25,6 +28,8 @@ MAX_TAUGHT_TAGS = 100
 POOL_PHOTOS = 5000
 MAX_EMBEDDING_VALUES = 2048
 SAME_PICTURE_COSINE = 0.98
+# What a tag's score and a label's confidence must reach: with full trust, and with none.
+_TAG_BARS, _LABEL_BARS = (CONFIDENT, 1.2), (MIN_CONFIDENCE, 0.9)
 
 
 class Taught(NamedTuple):
@@ -68,7 +73,10 @@ def _candidates(db: Database, embedded: list[int]) -> dict[str, Examples]:
         if each.given or (len(each.filed) >= MIN_KEYWORD_EXAMPLES and len(each.name) <= MAX_TAG_CHARS)
     ]
     found.sort(key=lambda item: (not item[1].given, -len(item[1].given | item[1].filed), item[0]))
-    return {tag: Examples(each.name, *map(some, each[1:])) for tag, each in found[:MAX_TAUGHT_TAGS]}
+    return {
+        tag: each._replace(given=some(each.given), filed=some(each.filed), denied=some(each.denied))
+        for tag, each in found[:MAX_TAUGHT_TAGS]
+    }
 
 
 def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
@@ -79,7 +87,9 @@ def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
     if not candidates or not embedded:
         return [], stored
     keys, vectors = _matrix(
-        db, model, set(embedded[:POOL_PHOTOS]).union(*(photos for each in candidates.values() for photos in each[1:]))
+        db,
+        model,
+        set(embedded[:POOL_PHOTOS]).union(*(each.given | each.filed | each.denied for each in candidates.values())),
     )
     if vectors.shape[1] > MAX_EMBEDDING_VALUES:
         return [
@@ -102,7 +112,7 @@ def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
         elif len(given) == len(keys):
             problem = "every photo has it, so there is nothing to tell them from"
         elif each.given or _shows_in_pictures(pool, vectors, given, denied):
-            weights, bias = pool.learn(given, denied)
+            weights, bias = pool.learn_in_order(given, denied, np.array([each.edited_at.get(key, 0) for key in keys]))
             values, [scale] = quantize_rows(weights[None])
             lifts = teaching.correlations([shown[row] for row in given], shown)
             stored[tag] = {"name": each.name, "model": model, "scale": float(scale), "bias": bias, "lifts": lifts}
@@ -151,11 +161,16 @@ def tag_photos(db: Database, photos: Collection[int] | None) -> set[int]:
     return personal.replace_scores(db, photos, found)
 
 
+def _bar(skill: str, trust: Trust) -> float | None:
+    usual, highest = _TAG_BARS if skill.startswith(TAG_SKILL) else _LABEL_BARS
+    # Down to the hundredths that scores have, so that one correction takes nothing from other photos.
+    return None if trust.trusted else floor(100 * (usual + trust.doubt * (highest - usual)) + 1e-6) / 100
+
+
 def update_trust(db: Database) -> set[int]:
-    """Returns the photos whose tags that has changed."""
-    before, fitted = personal.doubted(db), learned.get(db, TRACING) or learned.get(db, TRACING, from_hub=True)
-    personal.set_trust(db, trust_of(next(iter(personal.records(db, by_device=False)), {}), fitted))
-    turned = before ^ personal.doubted(db)
-    return set(
-        personal.sure_photos(db, (skill.removeprefix(TAG_SKILL) for skill in turned if skill.startswith(TAG_SKILL)))
-    )
+    """Trace all answers again, and set each tag's and label's bar. Returns the photos whose tags that has changed."""
+    fitted = learned.get(db, TRACING) or learned.get(db, TRACING, from_hub=True)
+    levels = trust_of(next(iter(personal.records(db, by_device=False)), {}), fitted)
+    before = personal.applied_tags(db)
+    personal.set_trust(db, [(skill, each.mastery, _bar(skill, each)) for skill, each in levels.items()])
+    return {photo for photo, _ in before ^ personal.applied_tags(db)}

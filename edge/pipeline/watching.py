@@ -17,17 +17,19 @@ from edge.capture.folder import new_file, photos_beside
 from edge.capture.position import Locator
 from edge.catalog import copies
 from edge.catalog.database import Database
-from edge.errors import EdgetagError, shown_source
+from edge.errors import DiskFullError, EdgetagError, shown_source
 from edge.pipeline.annotation import Annotator, photos_under
 from edge.pipeline.feed import Feed
+from edge.pipeline.intake import Entered
 from edge.pipeline.observer import AbandonedError, Observation, Observer
-from edge.pipeline.recorder import Outbox, Recorder, Shot
+from edge.pipeline.recorder import Outbox, Recorder, Shot, free_bytes
 from edge.pipeline.retention import enforce_retention
 from edge.pipeline.scanner import BATCH_PHOTOS, Committed, Result, Scanner
 from edge.pipeline.settling import SettlingGate
 from edge.pipeline.sidecars import SidecarWriter
+from edge.pipeline.volumes import volume_at
 from edge.places.zones import Zones, local_stamp
-from edge.records import Boot, Notice, PhotoFile, Problem, Update
+from edge.records import Boot, Notice, PhotoFile, PhotoUpdate, Problem, Update
 from edge.settings import Settings
 from edge.storage import expanded
 
@@ -39,6 +41,7 @@ MAX_RETENTION_CPU_SHARE = 0.003
 # A file whose own time is this close to the present was taken here and now.
 FRESH_S = 120
 STUCK_CAMERA_S = 90
+FULL_DISK_RETRY_S = 30
 
 
 @dataclass(frozen=True)
@@ -92,8 +95,12 @@ class Watcher:
         self._db, self._settings, self._observer, self._refresh = db, settings, observer, refresh
         self._clock, self._controls = clock, controls
         self._outbox: Outbox = queue.SimpleQueue()
+        self._has_started = False
 
     def run(self, source: str | Callable[[], Camera], gpx: Sequence[Path]) -> Iterator[Update]:
+        yield from self._with_patience(self._open_catalog)
+        if self._controls.stop.is_set() and not self._db.is_stored:
+            return
         self._annotator = Annotator(self._db, self._settings, gpx)
         yield from self._annotator.problems
         with closing(Locator(self._settings, self._clock, self._outbox.put)) as locator:
@@ -107,6 +114,40 @@ class Watcher:
                 raise EdgetagError(
                     f"{shown_source(source)} is no folder, video file, /dev/videoN, URL, `picamera` or `termux`"
                 )
+
+    def _open_catalog(self) -> Iterator[Update]:
+        self._db.open_for_writing()
+        yield from ()
+
+    def _with_patience(
+        self, work: Callable[[], Iterator[Update]], make_room: Callable[[], object] = lambda: None
+    ) -> Iterator[Update]:
+        """Run `work`, and whenever the catalog's disk is full, wait for room and run it again."""
+        is_waiting = False
+        while True:
+            try:
+                for update in work():
+                    if is_waiting and isinstance(update, PhotoUpdate):
+                        is_waiting = False
+                        yield Notice("Tagging has resumed.")
+                    yield update
+                return
+            except DiskFullError:
+                if not is_waiting:
+                    is_waiting = True
+                    yield Notice(f"Tagging has stopped: the disk of {self._settings.home} is full. Waiting for room.")
+            self._wait_for_room(make_room)
+            if self._controls.stop.is_set():
+                return
+
+    def _wait_for_room(self, make_room: Callable[[], object]) -> None:
+        """Until more is free, or for a while: a quota does not show in the free space."""
+        folder = next(place for place in (self._settings.home, *self._settings.home.parents) if place.exists())
+        free, until = free_bytes(folder), time.monotonic() + FULL_DISK_RETRY_S
+        with suppress(DiskFullError):
+            make_room()
+        while not self._controls.stop.wait(TICK_S) and free_bytes(folder) <= free and time.monotonic() < until:
+            self._controls.on_alive()
 
     def _start_feed(self, root: Path) -> Feed:
         def local_now() -> int:
@@ -133,14 +174,18 @@ class Watcher:
 
     def _watch_folder(self, root: Path, locator: Locator) -> Iterator[Update]:
         gate, feed = _FreshFileGate(self._settings, self._clock, locator, self._controls), self._start_feed(root)
-        scanner = Scanner(self._db, self._observer(), self._settings, gate)
         self._observer().warm_up()
+        yield from self._with_patience(partial(self._follow_folder, root, gate, feed))
+
+    def _follow_folder(self, root: Path, gate: SettlingGate, feed: Feed) -> Iterator[Update]:
+        scanner = Scanner(self._db, self._observer(), self._settings, gate)
         self._annotator.annotate(photos_under(self._db, [root]))
         sweep_at, unlisted = float("inf"), set[Problem]()
         with closing(changes_under(root, poll=self._settings.poll)) as changes:
             for change in changes:
                 yield from (item for item in (change, *self._waiting(0)) if isinstance(item, Notice))
-                if sweep_at == float("inf"):
+                if not self._has_started:
+                    self._has_started = True
                     yield Notice(f"Watching {root}")
                 paths = gate.ripe() | (photos_beside(change) if isinstance(change, set) else set())
                 sweeping = root in paths or time.monotonic() >= sweep_at or sweep_at == float("inf")
@@ -165,19 +210,20 @@ class Watcher:
 
     def _watch_camera(self, connect: Callable[[], Camera], name: str, locator: Locator) -> Iterator[Update]:
         settings, root = self._settings, self._settings.captures_folder
-        root.mkdir(parents=True, exist_ok=True)
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
         name = settings.camera_name or name
         recorder = Recorder(connect, name, settings, self._clock, locator, self._controls.shutter, self._outbox)
         recorder.start()  # before the model loads, and before any backlog
         try:
             feed, scanner = self._start_feed(root), Scanner(self._db, self._observer(), settings)
-            yield from self._scan(scanner, feed, [root])  # what was saved but not tagged when the power went
-            yield from self._tag_shots(recorder, scanner, feed)
+            yield from self._with_patience(partial(self._tag_shots, recorder, scanner, feed), self._enforce_retention)
         finally:
             recorder.stopping.set()
             recorder.join(STUCK_CAMERA_S)
 
     def _tag_shots(self, recorder: Recorder, scanner: Scanner, feed: Feed) -> Iterator[Update]:
+        # What was saved but not tagged when the power went, or the disk was full.
+        yield from self._scan(scanner, feed, [self._settings.captures_folder])
         retention_at = 0.0
         while True:
             if self._controls.stop.is_set():
@@ -185,13 +231,13 @@ class Watcher:
             if time.monotonic() - recorder.alive_at > STUCK_CAMERA_S:
                 raise EdgetagError(f"camera {recorder.name}: its driver has not answered for {STUCK_CAMERA_S} s")
             self._controls.on_alive()
-            items = self._waiting(TICK_S)
+            items = self._waiting(TICK_S) or ([] if recorder.is_alive() or not self._outbox.empty() else [None])
             yield from (item for item in items if isinstance(item, Notice))
             results = (self._see(item) for item in items if isinstance(item, Shot))
             yield from feed.committed(scanner.commit([result for result in results if result]))
             if self._settings.has_retention and time.monotonic() >= retention_at:
-                started, (utc_s, boot) = time.thread_time(), self._clock.read()
-                gone = enforce_retention(self._db, self._settings, utc_s if boot.trusted else None)
+                started = time.thread_time()
+                gone = self._enforce_retention()
                 rest_s = 0 if gone else (time.thread_time() - started) / MAX_RETENTION_CPU_SHARE
                 retention_at = time.monotonic() + max(RETENTION_S, rest_s)
                 yield from feed.committed(Committed(gone, []))
@@ -202,9 +248,15 @@ class Watcher:
                     raise ending
                 return
 
+    def _enforce_retention(self) -> list[Entered]:
+        utc_s, boot = self._clock.read()
+        return enforce_retention(self._db, self._settings, utc_s if boot.trusted else None)
+
     def _see(self, shot: Shot) -> Result | None:
         with suppress(FileNotFoundError):
             # The look for a backlog may have found it first.
             if not copies.holds(self._db, shot.path):
-                return self._observer().observe(new_file(shot.path), lambda _: False, shot.preview)
+                file = new_file(shot.path)
+                file = replace(file, volume=volume_at(self._db, file.mount))
+                return self._observer().observe(file, lambda _: False, shot.preview)
         return None

@@ -1,6 +1,9 @@
 """Reading a file's time stamp in the zone where the photo was made."""
 
+import time
+import zlib
 from datetime import UTC, datetime, tzinfo
+from functools import cache
 from importlib.util import find_spec
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -16,6 +19,11 @@ class Zones:
     def __init__(self, settings: Settings) -> None:
         self._cache = settings.models
         self.home = ZoneInfo(settings.timezone) if settings.timezone else None  # `None` is this computer's
+
+    @property
+    def home_digest(self) -> int:
+        """A number that changes with the home zone, whether the setting or this computer gives it."""
+        return _digest(self.home, time.tzname)
 
     def prepare(self) -> None:
         """The first time, this takes seconds, which are best not spent inside a transaction."""
@@ -36,6 +44,13 @@ def _offset_s(moment: datetime) -> int:
 
 def _offset_at(utc_s: int, zone: tzinfo | None) -> int:
     return _offset_s(from_seconds(utc_s).replace(tzinfo=UTC).astimezone(zone))
+
+
+@cache
+def _digest(zone: tzinfo | None, _system_zone: tuple[str, str]) -> int:
+    """By its offset each winter and summer, since this computer's zone has no name to go by."""
+    seasons = (datetime(year, month, 15) for year in range(1990, 2030) for month in (1, 7))
+    return zlib.crc32(repr([_offset_at(to_seconds(day), zone) for day in seasons]).encode())
 
 
 def settle_time(stamp: Stamp, position: Position | None, zones: Zones) -> CaptureTime:
@@ -62,5 +77,5 @@ def settle_time(stamp: Stamp, position: Position | None, zones: Zones) -> Captur
 
 def local_stamp(source: TimeSource, utc_s: float, position: Position | None, zones: Zones) -> Stamp:
     """What a camera on this device would write for an instant: the device's own zone is no mere guess."""
-    time = settle_time(Stamp(source, int(utc_s), "utc"), position, zones)
-    return Stamp(source, time.wall_s, offset_s=time.offset_s)
+    local = settle_time(Stamp(source, int(utc_s), "utc"), position, zones)
+    return Stamp(source, local.wall_s, offset_s=local.offset_s)

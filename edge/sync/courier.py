@@ -4,15 +4,16 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from edge.catalog import face_edits, holdings, log
 from edge.catalog.database import Database
-from edge.errors import EdgetagError, RefusedError, RejectedError
+from edge.errors import DamagedError, DiskFullError, EdgetagError, RefusedError, RejectedError, StorageError
 from edge.pipeline.recognition import Recogniser
 from edge.places.zones import Zones
 from edge.settings import Settings
+from edge.storage import os_errors_as_storage_errors
 from edge.sync import wire
 from edge.sync.channel import Channel, OutOfStepError
 from edge.sync.household import STRANGERS, Household, device_id
@@ -56,6 +57,7 @@ class Courier:
         self._recogniser = Recogniser(self._db, settings)
         self.visitors: dict[str, Visitor] = {}
         self.trouble: str | None = None
+        self._is_short_of_room = False
         self._replies: list[tuple[str, bytes]] = []
         self._pings: dict[str, Message] = {}
         self._rejected: Counter[str] = Counter()
@@ -68,11 +70,14 @@ class Courier:
                 try:
                     with closing(connect()) as link:
                         self._serve(link, stop)
-                except (EdgetagError, OSError) as error:  # the broker has gone, or the disk is full
-                    if self.trouble is None:
-                        self._on_notice(f"Not syncing: {error}. Devices keep their photos, and send them later.")
-                    self.trouble = str(error)
+                except (EdgetagError, OSError) as error:
+                    self._note_trouble(error)
                     stop.wait(RECONNECT_S)
+
+    def _note_trouble(self, error: Exception) -> None:
+        if self.trouble is None:
+            self._on_notice(f"Not syncing: {error}. Devices keep their photos, and send them later.")
+        self.trouble = str(error)
 
     def _serve(self, link: Link, stop: threading.Event) -> None:
         self.visitors, self._pings = {}, {}
@@ -80,16 +85,41 @@ class Courier:
         while not stop.is_set():
             self._send(link)
             deliveries = link.receive(POLL_S, MESSAGES_A_COMMIT)
-            self._see_off()
-            if deliveries:
-                with self._db.writing():
-                    for delivery in deliveries:
-                        self._take(delivery)
-                self._send(link)  # only now that it is on the disk
-            self._follow_up()
-            if self.trouble and (deliveries or not self._household.names()):
-                self.trouble = None
-                self._on_notice("Syncing again.")
+            try:
+                with os_errors_as_storage_errors(self._settings.home):
+                    self._take_all(link, deliveries)
+            except (StorageError, DamagedError) as error:
+                self._note_trouble(error)
+                self._turn_away(deliveries, error)
+                self._send(link)
+                stop.wait(RECONNECT_S)
+
+    def _take_all(self, link: Link, deliveries: list[Delivery]) -> None:
+        self._see_off()
+        changes = self._db.last_change()
+        if deliveries:
+            with self._db.writing():
+                for delivery in deliveries:
+                    self._take(delivery)
+            self._send(link)  # only now that it is on the disk
+        self._follow_up()
+        # A nearly full disk still has room for a hello.
+        is_working = self._db.last_change() != changes if self._is_short_of_room else bool(deliveries)
+        if self.trouble and (is_working or not self._household.names()):
+            self.trouble, self._is_short_of_room = None, False
+            self._on_notice("Syncing again.")
+
+    def _turn_away(self, deliveries: list[Delivery], error: EdgetagError) -> None:
+        """End every session, and tell its device why. No acknowledgement that was waiting for the commit is sent."""
+        sessions = {login: visitor.channel.session for login, visitor in self.visitors.items()}
+        for delivery in deliveries:
+            with suppress(RejectedError):
+                sessions[wire.login_in(delivery.topic)] = wire.decode(delivery.payload, "up")["session"]
+        self._is_short_of_room = isinstance(error, DiskFullError)
+        reason = "its disk is full" if self._is_short_of_room else "it cannot write its catalog; its log says why"
+        self.visitors, self._pings, self._replies = {}, {}, []
+        for login in sessions.keys() & self._household.names().keys():
+            self._reply(login, "refused", session=sessions[login], reason=reason, temporary=True)
 
     def _send(self, link: Link) -> None:
         replies, self._replies = self._replies, []

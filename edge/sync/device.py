@@ -29,6 +29,7 @@ from edge.sync.session import POLL_S, News, Session, SilenceError
 PATIENCE_S = (30, 60, 120, 240)
 RETRY_S = (0.2, 0.5, 1, 2, 5, 10, 30)
 REFUSED_RETRY_S = 300
+MAX_IDLE_RESTARTS = 3
 MAX_PROBLEMS_KEPT = 100
 LOCK_FILE = "sync.lock"  # one process syncs a catalog at a time
 
@@ -46,11 +47,12 @@ class Syncer:
 
     def __init__(self, settings: Settings, on_notice: Callable[[str], None] = lambda text: None) -> None:
         self._settings, self._on_notice = settings, on_notice
-        self._db = Database(settings.home, settings.device)
+        self._db = Database(settings.home, settings.device, create=False)
         self._clock, self._recogniser = DeviceClock(settings.trust_clock), Recogniser(self._db, settings)
         self._report = SyncReport()
         self._failures, self._misses, self._trouble = 0, 0, ""
-        self._heard_at = time.monotonic()
+        # Only progress counts: a hub that can store nothing still answers, and starts each session over.
+        self._progress_at, self._reached = time.monotonic(), (0, 0)
         self._on_progress: OnProgress = lambda done, total: None
 
     def close(self) -> None:
@@ -59,10 +61,12 @@ class Syncer:
     def sync(self, wait_s: float = 10, on_progress: OnProgress = lambda done, total: None) -> SyncReport:
         """Returns once the hub has committed everything, and this device all that the hub had for it."""
         db, member = self._db, Membership.load(self._settings.home)
+        db.open_for_writing()
         timing.learn_boot_start(db, self._clock, Zones(self._settings))
         self._recogniser.refresh()
         self._report = SyncReport(log.count_after(db, "up", log.peer(db, HUB).acknowledged))
-        goal, self._heard_at, self._on_progress = db.last_change(), time.monotonic(), on_progress
+        goal, self._on_progress = db.last_change(), on_progress
+        self._progress_at, self._reached = time.monotonic(), (0, 0)
         while True:
             try:
                 with sole_use(self._settings.home / LOCK_FILE) as ours:
@@ -75,7 +79,7 @@ class Syncer:
             except RefusedError:
                 raise
             except LinkError as error:
-                if time.monotonic() - self._heard_at >= wait_s:
+                if time.monotonic() - self._progress_at >= wait_s:
                     raise LinkError(f"{error}. Nothing is lost: the next sync goes on from here") from None
                 time.sleep(min(self._rest_s(), 1))
 
@@ -84,8 +88,8 @@ class Syncer:
         time.sleep(POLL_S)
         reached = log.peer(self._db, HUB).acknowledged
         if reached != before:
-            self._heard_at = time.monotonic()
-        if reached < goal and time.monotonic() - self._heard_at >= wait_s:
+            self._progress_at = time.monotonic()
+        if reached < goal and time.monotonic() - self._progress_at >= wait_s:
             raise LinkError("a watch is syncing this device, and is not getting through; its log says why")
         return reached >= goal
 
@@ -96,6 +100,7 @@ class Syncer:
             version = file.version()
             try:
                 member = Membership.load(self._settings.home)
+                self._db.open_for_writing()
                 with sole_use(self._settings.home / LOCK_FILE) as ours:
                     if ours:
                         self._converse(member, stop)
@@ -125,14 +130,18 @@ class Syncer:
             ) from None
         replica = DeviceReplica(self._db, self._recogniser, self._clock, Zones(self._settings), self._count)
         with closing(link):
+            restarts = 0
             while True:
+                reached = self._reached
                 patience_s = PATIENCE_S[min(self._misses, len(PATIENCE_S) - 1)]
                 session = Session(self._db, replica, link, member, self._hear, patience_s)
                 try:
                     session.greet(machine_id(self._settings.home))
                     return self._run(session, stop)
                 except OutOfStepError:
-                    continue
+                    restarts = 0 if self._reached != reached else restarts + 1
+                    if restarts > MAX_IDLE_RESTARTS:
+                        raise LinkError("the hub starts over each time, and stores nothing; its log says why") from None
                 except SilenceError:
                     self._misses += 1
                     raise
@@ -142,6 +151,7 @@ class Syncer:
     def _run(self, session: Session, stop: threading.Event | None) -> None:
         while stop and not stop.is_set():
             session.step(finishing=False)  # events are the watcher's to derive
+        session.finish()
         while not session.is_settled:
             session.step(finishing=True)
             if stop is None:
@@ -152,12 +162,16 @@ class Syncer:
         self._report.received += changes
 
     def _hear(self, news: News) -> None:
-        self._heard_at, self._failures = time.monotonic(), 0
+        if news.reached and any(now > before for now, before in zip(news.reached, self._reached, strict=True)):
+            self._reached = max(news.reached[0], self._reached[0]), max(news.reached[1], self._reached[1])
+            self._progress_at = time.monotonic()
         self._misses = 0 if news.acknowledged else self._misses
         self._report.sent = max(self._report.sent, news.to_send)
-        if self._trouble:
-            self._on_notice("Syncing again.")
-            self._trouble = ""
+        if news.reached or news.is_in_step:
+            self._failures = 0
+            if self._trouble:
+                self._on_notice("Syncing again.")
+                self._trouble = ""
         if news.notice:
             self._on_notice(news.notice)
         if news.problem:

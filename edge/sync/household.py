@@ -10,6 +10,8 @@ from typing import Any
 
 from edge.errors import RefusedError, UsageError
 from edge.people.engines import key_of_name
+from edge.settings import HOUSEHOLD_FILE, HUB_FOLDER
+from edge.storage import make_private
 from edge.sync.codes import SECRET_BYTES, Code
 from edge.sync.secret_file import SecretFile
 from edge.sync.wire import LOGIN_PATTERN
@@ -47,16 +49,15 @@ def _matches(secret: str, stored: str | None) -> bool:
 
 class Household:
     def __init__(self, home: Path) -> None:
-        self._home, self.folder = home, home / "hub"
-        self._file = SecretFile(self.folder / "household.json")
+        self._home, self.folder = home, home / HUB_FOLDER
+        self._file = SecretFile(self.folder / HOUSEHOLD_FILE)
 
     @property
     def _state(self) -> dict[str, Any]:
         return self._file.cached()
 
     def found(self) -> None:
-        self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._home.chmod(0o700)
+        make_private(self._home)
         with self._file.changing() as state:
             state |= {"id": secrets.token_hex(6), "secret": secrets.token_hex(32), "devices": {}} | state
 

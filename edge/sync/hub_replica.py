@@ -9,10 +9,10 @@ from edge.catalog.edits import EditName, StoredEdit
 from edge.catalog.learned import FACE_ENGINE
 from edge.catalog.log import Direction, Entry
 from edge.errors import RejectedError
-from edge.pipeline import adoption, sharing, timing
+from edge.pipeline import adoption, place_sharing, sharing, timing
 from edge.pipeline.recognition import Recogniser
 from edge.places.zones import Zones
-from edge.records import NOT_ON_PHOTOS, OF_ONE_PHOTO, Edit
+from edge.records import NOT_ON_PHOTOS, Edit, Position
 from edge.sync import payloads
 from edge.sync.payloads import Record
 from edge.sync.wire import to_json
@@ -36,6 +36,7 @@ class HubReplica:
         """`on_arrival` hears each new photo's id and age, before it is committed."""
         self._db, self._recogniser, self.peer, self._secret, self._zones = db, recogniser, device, secret, zones
         self._leaving: list[int] = []
+        self._positions: list[Position] = []
         self._cameras: set[str] = set()
         self._on_arrival = on_arrival
         self.latest_event = ("", "")  # its end and title, as the device itself sees it
@@ -61,12 +62,14 @@ class HubReplica:
         stored = edits.get(self._db, EditName.from_log_key(entry.key))
         if stored is None or stored.edit.kind == "faces":  # each device's own affair
             return None
+        if stored.edit.kind == "place" and not place_sharing.is_for_device(self._db, self.peer, stored):
+            return None
         if stored.edit.kind == "clock" and stored.sender:
             # Unsealed, since a sealed offset would come back as one for the whole household.
             return payloads.edit_record(stored) if stored.sender == self.peer else None
         own_ids = {anchor: self._own_id(anchor) for anchor in _anchors(stored.edit)}
         near: dict[str, str | None] = {}
-        for anchor in () if stored.edit.kind in OF_ONE_PHOTO else own_ids:
+        for anchor in () if edits.is_of_one_photo(stored.edit) else own_ids:
             near |= {} if own_ids[anchor] else stand_ins.of_anchor(self._db, anchor, self.peer)
         if not (near or any(own_ids.values()) or stored.edit.kind in NOT_ON_PHOTOS):
             return None
@@ -76,7 +79,9 @@ class HubReplica:
 
     def apply(self, record: Record) -> None:
         if record["kind"] == "photo":
-            is_new = adoption.adopt(self._db, self.peer, payloads.holding_from(record), self._zones)
+            holding = payloads.holding_from(record)
+            is_new = adoption.adopt(self._db, self.peer, holding, self._zones)
+            self._positions += [holding.position] if holding.position else []
             if is_new and record["age_s"] is not None:
                 self._on_arrival(record["id"], record["age_s"])
         elif record["kind"] == "edit":
@@ -126,6 +131,8 @@ class HubReplica:
     def finish_batch(self) -> None:
         while self._cameras:
             timing.retime_camera(self._db, self._cameras.pop(), self._zones)
+        positions, self._positions = self._positions, []
+        place_sharing.note_visits(self._db, self.peer, positions)
         leaving, self._leaving = self._leaving, []
         if leaving:
             self._recogniser.refresh()  # so that their events' edits find an heir

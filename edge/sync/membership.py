@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edge.errors import LinkError, RefusedError, RejectedError, UsageError
 from edge.settings import MEMBERSHIP_FILE, Settings
+from edge.storage import make_private
 from edge.sync import wire
 from edge.sync.codes import Code
 from edge.sync.household import Household
@@ -64,7 +65,7 @@ def join(settings: Settings, text: str) -> Membership:
     )
     file = SecretFile(settings.home / MEMBERSHIP_FILE)
     with file.changing():  # a code must not be spent where its outcome cannot be saved
-        settings.home.chmod(0o700)
+        make_private(settings.home)
     try:
         link = guest.connect(None)
     except PasswordError as error:

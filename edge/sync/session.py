@@ -25,6 +25,8 @@ class News(NamedTuple):
     """The hub has been heard from."""
 
     acknowledged: bool = False
+    reached: tuple[int, int] | None = None  # how far the hub has acknowledged our log, and we have committed its
+    is_in_step: bool = False  # nothing of ours is waiting
     to_send: int = 0
     notice: str | None = None
     problem: str | None = None
@@ -69,6 +71,10 @@ class Session:
     def leave(self) -> None:
         self._say("bye")
 
+    def finish(self) -> None:
+        """Have `is_settled` wait for a new pong: an earlier one says nothing of what has happened since."""
+        self.is_settled = False
+
     def step(self, *, finishing: bool) -> None:
         if channel := self._channel:
             for batch in channel.batches():
@@ -96,7 +102,7 @@ class Session:
     def _hear(self, message: Message) -> None:
         kind, channel = message["type"], self._channel
         if kind == "refused":
-            raise RefusedError(f"the hub says that {message['reason']}")
+            raise (LinkError if message["temporary"] else RefusedError)(f"the hub says that {message['reason']}")
         if kind == "reset":
             raise OutOfStepError
         if kind == "rejected":
@@ -105,11 +111,11 @@ class Session:
             self._begin(message)
         elif kind == "batch" and channel:
             self._send(channel.hear_batch(message))
-            self._tell(News())
+            self._tell(News(reached=(channel.acknowledged, channel.received)))
         elif kind == "ack" and channel:
             self._waiting_since = None
             channel.hear_ack(message["through"])
-            self._tell(News(acknowledged=True))
+            self._tell(News(acknowledged=True, reached=(channel.acknowledged, channel.received)))
             for reason in message["rejected"] or ():
                 self._tell(News(problem=f"the hub rejected a record: {reason}"))
         elif kind == "pong" and channel and message["number"] == self._pings:
@@ -119,7 +125,7 @@ class Session:
             self._awaits_pong = False
             self._waiting_since = self._waiting_since if channel.in_flight else None
             self.is_settled = not message["backlog"] and self._sent_at_ping == channel.sent and not channel.has_unsent()
-            self._tell(News())
+            self._tell(News(is_in_step=self.is_settled))
 
     def _begin(self, welcome: Message) -> None:
         place = {"epoch": welcome["epoch"], "acknowledged": welcome["up_from"], "received": welcome["down_from"]}
@@ -137,4 +143,5 @@ class Session:
             lambda text: self._tell(News(problem=text)),
         )
         self._waiting_since = None
-        self._tell(News(to_send=log.count_after(self._db, "up", welcome["up_from"]), notice=welcome["notice"]))
+        to_send = log.count_after(self._db, "up", welcome["up_from"])
+        self._tell(News(is_in_step=not to_send, to_send=to_send, notice=welcome["notice"]))

@@ -23,7 +23,7 @@ class PeerStatus(NamedTuple):
 
 def peer_statuses(home: Path) -> list[PeerStatus]:
     household, found = Household(home), []
-    with closing(Database(home)) as db:
+    with closing(Database(home, create=False)) as db:
         if (home / MEMBERSHIP_FILE).exists():
             hub = log.peer(db, HUB)
             found.append(PeerStatus(HUB, hub.synced_s, log.count_after(db, "up", hub.acknowledged), hub.rejected))

@@ -5,7 +5,7 @@ from typing import Any
 
 from edge.catalog.log import Direction
 from edge.errors import RejectedError
-from edge.sync.shapes import Shape, anything, checked, fields, list_of, matching, optional, text, whole
+from edge.sync.shapes import Shape, anything, checked, fields, flag, list_of, matching, optional, text, whole
 
 VERSION = 1
 MAX_MESSAGE_BYTES = 256_000
@@ -48,7 +48,7 @@ _MESSAGES: dict[Direction, dict[str, Shape]] = {
         ),
         "pong": fields(session=_word, number=count, sent=count, backlog=count),
         "reset": fields(session=optional(_word)),
-        "refused": fields(session=_word, reason=_reason),
+        "refused": fields(session=_word, reason=_reason, temporary=optional(flag)),
         "rejected": fields(session=optional(_word), reason=_reason),
     }
     | _BOTH,

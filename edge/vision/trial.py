@@ -2,13 +2,25 @@
 
 import numpy as np
 
+from edge.errors import EdgetagError
 from edge.vision.network import Network
 from edge.vision.packs import Pack
-from edge.vision.tagger import Tagger
+from edge.vision.tagger import Tagger, vector_of
 
 
 def try_pack(pack: Pack) -> None:
+    """Run the pack on a few pictures, and raise if it cannot tag as its manifest describes it."""
     noise = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
+    pictures = [noise, *(np.full_like(noise, colour) for colour in (0, 255, (255, 0, 0), (0, 0, 255)))]
     tagger = Tagger(pack)
     for runtime in pack.runnable:
-        tagger.concepts(Network(pack, runtime).embed(noise))
+        outputs = list(map(Network(pack, runtime).embed, pictures))
+        for output in outputs:
+            tagger.concepts(output)
+        values = np.array([vector_of(output) for output in outputs])
+        # A second softmax would flatten them, so that no label ever reached its threshold.
+        if pack.manifest.output == "logits" and values.min() >= 0 and values.max() <= 1.01:
+            raise EdgetagError(
+                f"the outputs of {pack.manifest.id} all lie between 0 and 1, so it ends in a softmax or a sigmoid;"
+                ' set "output": "probabilities" in its manifest, and add it again'
+            )

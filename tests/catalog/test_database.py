@@ -1,15 +1,34 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from edge import EdgetagError, Engine
-from edge.errors import UsageError
+from edge import EdgetagError, Engine, Settings
+from tests.live import StillLife, Watch
 from tests.support import enter, observation
 
 
 def test_the_home_folder_is_private(engine, home):
     assert [path.stat().st_mode & 0o077 for path in (home, *home.iterdir())] == [0] * 4
+
+
+def test_a_home_folder_that_was_there_before_is_closed_to_others(home, pack, tmp_path):
+    (home / "captures").mkdir(parents=True)
+    home.chmod(0o755)
+    with Watch(Settings(home, interval_s=0), StillLife) as watch:
+        watch.shoot()
+    with Engine(home) as engine:
+        engine.import_places(Path(__file__).parents[1] / "released/0.1.0/phone/venues.db")
+    private = [home, home / "captures", home / "venues.db", *home.rglob("*.jpg")]
+    assert [path.stat().st_mode & 0o077 for path in private] == [0] * 4
+
+
+def test_a_shared_folder_such_as_tmp_keeps_its_permissions(home):
+    home.mkdir()
+    home.chmod(0o1777)
+    Engine(home).close()
+    assert home.stat().st_mode & 0o7777 == 0o1777
 
 
 def test_the_change_log_holds_one_pointer_a_record_in_order_of_last_change(engine):
@@ -24,27 +43,6 @@ def test_the_change_log_holds_one_pointer_a_record_in_order_of_last_change(engin
         ("edit", f"1 {engine._db.value('SELECT author FROM edits')} 0"),
         ("photo", b),
     ]
-
-
-def test_a_backup_taken_during_a_write_holds_what_was_committed(engine, home, tmp_path):
-    [photo] = enter(engine, observation("a", "2025-06-14 12:00"))
-    engine.rename_event(photo, "Kept")
-    with Engine(home) as writer, writer._db.writing():
-        enter(writer, observation("b", "2025-06-14 12:05"))
-        for _ in range(2):
-            engine.backup(tmp_path / "restored" / "catalog.db")
-    assert [path.name for path in (tmp_path / "restored").iterdir()] == ["catalog.db"]
-    with Engine(tmp_path / "restored") as restored:
-        assert [(event.title, event.photos) for event in restored.events()] == [("Kept", (photo,))]
-        assert restored._db.meta("epoch") != engine._db.meta("epoch")
-
-
-def test_a_backup_replaces_nothing_but_a_backup(engine, home, tmp_path):
-    (tmp_path / "photo.jpg").write_text("precious")
-    for target in (tmp_path / "photo.jpg", home / "catalog.db", tmp_path):
-        with pytest.raises(UsageError):
-            engine.backup(target)
-    assert (tmp_path / "photo.jpg").read_text() == "precious"
 
 
 def test_a_newer_catalog_is_refused(home):

@@ -99,3 +99,12 @@ def test_a_scan_opens_no_socket_and_leaves_no_stray_file(edgetag, home, pack, fo
     assert "AF_INET" not in trace.read_text()
     assert os.listdir(user) == []
     assert sorted(os.listdir(home)) == ["catalog.db", "config.toml"]
+
+
+def test_an_ascii_locale_spells_out_what_it_cannot_show_and_refuses_what_it_cannot_read(edgetag, home, folder):
+    home.mkdir()
+    (home / "config.toml").write_text('device = "Küche"', encoding="utf-8")
+    edgetag.environment |= {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    edgetag("scan", photo := write_photo(folder / "é.jpg", "2025-06-14 12:00", OSAKA), "--xmp")
+    assert "K\\xfcche" in edgetag("status").stdout
+    assert "UTF-8" in edgetag("tag", "add", "café", photo, status=2).stderr

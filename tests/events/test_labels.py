@@ -111,3 +111,10 @@ def test_the_words_of_a_users_own_model_can_be_taught():
 def test_titles(label, start, end, clock, town, inside, title):
     start_s, end_s = (to_seconds(datetime.fromisoformat(f"2025-06-{time}")) for time in (start, end))
     assert title_of(label, start_s, end_s, clock, town, inside) == title
+
+
+def test_a_built_in_label_spreads_to_events_that_are_merely_alike_only_by_degrees():
+    garden = {"plant": 0.9, "tree": 0.8, "outdoors": 0.9, "garden": 0.8, "forest": 0.4, "trail": 0.3}
+    model = NaiveBayes([lesson_of("Sightseeing", Scene([garden] * 5, 15))] * 3)
+    hike = garden | {"garden": 0.2, "forest": 0.8, "trail": 0.6}
+    assert [verdict_of(model, Scene([each] * 5, 15)).label for each in (garden, hike)] == ["Sightseeing", "Hike"]

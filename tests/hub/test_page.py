@@ -1,5 +1,6 @@
 """The page in headless Chromium."""
 
+import os
 import re
 from urllib.parse import quote
 
@@ -8,9 +9,10 @@ from playwright.sync_api import expect
 
 from tests.people_support import switch_on, with_faces
 from tests.pipeline.test_clock_advice import with_a_phone
+from tests.pipeline.test_corrections import TORN
 from tests.pipeline.test_places import event_at
-from tests.pipeline.test_teaching import archive
-from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, grouping, unavailable, write_photo
+from tests.pipeline.test_teaching import FOX, archive, shot
+from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, grouping, observation, unavailable, write_photo
 from tools.browser import chromium, find_chromium
 from tools.sample_day import xmp_packet
 
@@ -191,14 +193,38 @@ def test_a_tag_is_taught_reviewed_with_one_key_and_suggested(open_page, own_home
     page.get_by_role("link", name="Review").click()
     page.get_by_role("button", name="Learn from").click()
     expect(page.locator("#toast")).to_contain_text("Learned")
-    hub.remove_tag(HOSTILE, foxes[5])
-    page.goto(page.url.replace("review", f"photos/{foxes[6]}"))
+    enter(hub, *(shot(100 + n, FOX, blend=0.7 - 0.03 * n) for n in range(8)))
+    faint = next(photo.id for photo in hub.photos() if photo.suggestions)
+    before = len(list(hub.photos(HOSTILE)))
+    page.goto(page.url.replace("review", f"photos/{faint}"))
     expect(page.locator(".suggestions")).to_contain_text(HOSTILE)
     page.get_by_role("link", name="Review").click()
     expect(page.locator("h1")).to_have_text(f"Does this show {HOSTILE}?")
     shortcut(page, "y")
     expect(page.locator("#toast")).to_contain_text("Noted")
-    assert len(list(hub.photos(HOSTILE))) == 14
+    assert len(list(hub.photos(HOSTILE))) == before + 1
+
+
+def test_no_to_a_label_offers_the_next_ones_and_a_late_answer_changes_nothing(open_page, own_home):
+    [photo] = enter(own_home.hub, observation("torn", "2025-07-01 12:00", concepts=TORN))
+    own_home.hub.remove_photos(*(each.id for each in own_home.hub.photos() if each.id != photo))
+    page, late = open_page(), open_page()
+    for each in (page, late):
+        each.get_by_role("link", name="Review").click()
+    page.get_by_role("button", name="No", exact=True).click()
+    expect(page.locator("h1")).to_have_text("Then what was it?")
+    chosen = page.locator("button[name=name]").nth(1)
+    label = chosen.get_attribute("value")
+    chosen.click()
+    expect(page.locator("h1")).to_have_text("Nothing to ask")
+    late.get_by_role("button", name="Yes").click()
+    expect(late.locator("#toast")).to_have_text("That had been answered already, so nothing was changed.")
+    assert own_home.hub.event(photo).label == label
+
+
+def test_a_file_name_that_is_not_utf8_has_a_page(own_home, folder, pack):
+    own_home.hub.scan(path := write_photo(folder / os.fsdecode(b"caf\xe9.jpg"), "2025-06-14 12:00"))
+    assert "caf?.jpg" in own_home.browser().get(f"/photos/{own_home.hub.photo(path).id}").text
 
 
 def test_a_search_is_narrowed_and_leads_to_similar_photos_and_to_a_burst(open_page, own_home, folder):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.personal.tracing import Runs, expectations, fit_parameters, mastery
+from edge.personal.tracing import Runs, expectations, fit_parameters, masteries
 from edge.personal.trust import USUAL, fit_tracing, trust_of
 from edge.sync.knowledge import checked_knowledge
 from tests.personal import reference
@@ -21,7 +21,7 @@ def simulated(rng, parameters, length=12):
 def test_the_kernel_equals_the_reference(answers, parameters):
     before, counts = expectations(Runs.of([(0, answers)]), np.array([parameters]))
     assert counts[0] == pytest.approx(reference.expected_counts(answers, *parameters))
-    assert before == pytest.approx([mastery(parameters, answers[:at]) for at in range(len(answers))])
+    assert before == pytest.approx(masteries(parameters, answers)[:-1])
 
 
 def test_em_recovers_each_skills_parameters():

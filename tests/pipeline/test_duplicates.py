@@ -36,6 +36,25 @@ def test_copies_are_grouped_behind_the_largest_and_nothing_is_deleted(engine, ed
     assert engine.status().photos == 6 == len(list(folder.iterdir()))
 
 
+@pytest.mark.parametrize("has_exif", [False, True])
+def test_neither_an_enlarged_copy_nor_a_deleted_file_is_the_one_to_keep(engine, folder, has_exif):
+    cat = picture(CAT)
+    cat.save(folder / "original.jpg", quality=92, exif=exif_for(None, None) if has_exif else b"")
+    cat.resize((1353, 900)).save(folder / "enlarged.jpg", quality=90 if has_exif else 20)
+    engine.scan(folder)
+    assert groups(engine) == [["original", "enlarged"]]
+    (folder / "original.jpg").unlink()
+    engine.scan(folder)
+    assert groups(engine) == [["enlarged", "original"]]
+
+
+def test_a_smaller_copy_in_a_larger_file_is_not_the_one_to_keep(engine, folder):
+    picture(CAT).save(folder / "original.jpg", quality=70)
+    picture(CAT).resize((400, 266)).save(folder / "smaller.jpg", quality=100)
+    engine.scan(folder)
+    assert groups(engine) == [["original", "smaller"]]
+
+
 def test_a_burst_stacks_behind_its_best_shot_which_is_also_the_cover(engine, folder):
     cat = picture(CAT)
     shots = {"blurred": cat.filter(ImageFilter.GaussianBlur(1.5)), "sharp": cat, "dark": cat.point(lambda v: v // 2)}

@@ -66,12 +66,17 @@ def test_tags_fold_case_and_one_undo_takes_back_one_command(engine, ids):
     assert list(engine.photos("café")) == []
 
 
-def test_a_removed_tag_is_gone_from_searches_under_any_spelling(engine, ids):
-    engine.remove_tag("puppy", ids["a"])
+@pytest.mark.parametrize("spelling", ["dog", "Dogs", "puppy"])
+def test_a_removed_tag_is_gone_from_searches_under_any_spelling(engine, ids, spelling):
+    [photo] = enter(engine, observation("f", "2025-06-15 12:00", concepts=["dog", "animal"], keywords=("Puppy",)))
+    engine.remove_tag("Dogs", ids["a"], photo)
+    assert (names(engine, ids["a"]), names(engine, photo)) == (["animal"], ["Puppy", "animal"])
+    assert {each.id for each in engine.photos(spelling)} == set(ids.values()) - {ids["a"]}
+
+
+def test_a_removed_parent_is_not_found_through_its_child(engine, ids):
     engine.remove_tag("animal", ids["b"])
-    assert names(engine, ids["a"]) == ["animal"]
-    assert {photo.id for photo in engine.photos("Dogs")} == set(ids.values()) - {ids["a"]}
-    assert {photo.id for photo in engine.photos("animal")} == set(ids.values()) - {ids["b"]}
+    assert {photo.id for photo in engine.photos("Animals")} == set(ids.values()) - {ids["b"]}
 
 
 def test_a_parent_finds_a_tag_that_a_person_added(engine, ids):

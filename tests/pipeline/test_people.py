@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from PIL import Image
@@ -87,6 +88,39 @@ def test_renaming_merges_and_forgetting_takes_the_old_spelling_too(simulated, ho
     assert simulated.people.rename("Mina", "MINA").name == "MINA"
     simulated.people.forget("Mina")
     assert files_holding(b"Wilhelmnia", home) == []
+
+
+def test_a_rename_keeps_the_denials_and_forgetting_spares_those_faces(simulated, home):
+    named, wrong = enter(simulated, with_faces(0, 1), with_faces(1, 1))
+    simulated.people.name("Wilhelmnia", named)
+    simulated.people.deny("Wilhelmnia", wrong)
+    assert simulated.people.rename("Wilhelmnia", "Mina").photos == 1
+    simulated.people.forget("Mina")
+    assert files_holding(vector_of(1, 1), home) and not files_holding(b"Wilhelmnia", home)
+
+
+def test_a_face_that_is_not_the_one_stays_the_others_when_they_merge(simulated):
+    named, other = enter(simulated, with_faces(0, 1), with_faces(1, 1))
+    simulated.people.name("Ann", named)
+    simulated.people.deny("Ann", other)
+    simulated.people.name("Anna", other)
+    assert simulated.people.rename("Ann", "Anna").photos == 2
+
+
+def test_a_name_given_by_mistake_stays_with_its_owner_when_the_face_is_forgotten(simulated):
+    ann, bo = enter(simulated, with_faces(0, 1), with_faces(1, 2))
+    for name, photo in (("Bo", bo), ("Bo", ann), ("Ann", ann)):
+        simulated.people.name(name, photo)
+    simulated.people.forget("Ann")
+    assert people_in(simulated) == [(), ("Bo",)]
+
+
+def test_forget_without_a_terminal_needs_yes(simulated, edgetag):
+    simulated.people.name("Ann", *enter(simulated, with_faces(0, 1)))
+    assert "--yes" in edgetag("people", "forget", "Ann", status=2, stdin=subprocess.DEVNULL).stderr
+    assert people_in(simulated) == [("Ann",)]
+    edgetag("people", "forget", "Ann", "--yes", stdin=subprocess.DEVNULL)
+    assert people_in(simulated) == [()]
 
 
 def test_vectors_of_two_models_are_never_compared(simulated):
@@ -227,3 +261,52 @@ def test_forgetting_clears_sidecars_and_a_name_inside_a_photo_does_not_return(fa
     faced.scan(folder, xmp=True)
     assert files_holding(b"Wilhelmina", folder, home) == [first] and people_in(faced) == [(), ()]
     assert [photo.path for photo in faced.photos("kept")] == [first] and second.with_suffix(".jpg.xmp").exists()
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_forgetting_clears_the_sidecars_of_removed_and_exported_photos(faced, folder, portraits, tmp_path, renamed):
+    first, removed = portraits.write(folder, 0, range(2))
+    faced.scan(folder)
+    faced.people.name("Wilhelmina", first)
+    faced.scan(folder, xmp=True)
+    faced.export(first, tmp_path / "out")
+    faced.remove_photos(removed)
+    assert len(files_holding(b"Wilhelmina", folder, tmp_path / "out")) == 4
+    if renamed:
+        faced.people.rename("Wilhelmina", "Mina")
+    faced.people.forget("Mina" if renamed else "Wilhelmina")
+    assert files_holding(b"Wilhelmina", tmp_path) == [] and faced.status().failures == []
+
+
+def test_an_export_that_is_out_of_reach_is_listed(faced, edgetag, folder, portraits, tmp_path):
+    [photo] = portraits.write(folder, 0, range(1))
+    faced.scan(folder)
+    faced.people.name("Ann", photo)
+    faced.scan(folder, xmp=True)
+    faced.export(photo, tmp_path / "stick")
+    (tmp_path / "stick").rename(tmp_path / "unplugged")
+    assert f"{tmp_path / 'stick'}: a forgotten person" in edgetag("people", "forget", "Ann", "--yes", status=1).stderr
+
+
+def test_a_sidecar_that_moved_with_its_photo_is_cleared_in_its_new_place(faced, folder, portraits, tmp_path):
+    [photo] = portraits.write(folder, 0, range(1))
+    faced.scan(folder)
+    faced.people.name("Wilhelmina", photo)
+    faced.scan(folder, xmp=True)
+    faced.scan(folder.rename(tmp_path / "moved"))
+    faced.people.forget("Wilhelmina")
+    assert files_holding(b"Wilhelmina", tmp_path) == [] and faced.status().failures == []
+
+
+def test_names_and_erasures_turn_with_their_photo(faced, folder, portraits):
+    canvas = Image.new("RGB", (800, 500), "grey")
+    for person, spot in enumerate([(20, 20), (300, 20)]):
+        canvas.paste(portraits.image(person, 0), spot)
+    canvas.save(path := folder / "a.jpg", quality=90)
+    faced.scan(folder)
+    faced.people.name("Ann", f"{path}:0")
+    faced.people.name("Bo", f"{path}:1")
+    faced.people.forget("Bo")
+    exiftool("-Orientation#=2", path)
+    faced.scan(folder)
+    assert faced.people.groups() == [] and faced.photo(path).people == ("Ann",)

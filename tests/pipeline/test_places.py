@@ -12,6 +12,7 @@ from edge import EdgetagError, Engine
 from edge.geography import METRES_PER_DEGREE
 from edge.places.venues import distances_m
 from edge.records import Position, Venue
+from tests.people_support import files_holding
 from tests.pipeline.test_recognition import FOOD
 from tests.support import LYON, MONACO, OSAKA, PARIS, enter, observation
 from tests.sync.test_timeline import settle
@@ -125,7 +126,7 @@ def test_distances_to_outlines_are_opencvs():
     )
 
 
-def test_a_named_place_reaches_the_whole_household_and_can_be_undone(own_home):
+def test_a_named_place_reaches_the_devices_that_were_there_and_can_be_undone(own_home):
     phone, other = own_home.device("phone"), own_home.device("other")
     event_at(other, 0, north(40))
     event_at(other, 1, north(200))
@@ -137,6 +138,36 @@ def test_a_named_place_reaches_the_whole_household_and_can_be_undone(own_home):
     other.remove_place("GRANDMA'S")
     settle(phone, other)
     assert {*titles(phone), *titles(other), *titles(own_home.hub)} == {"Dinner in Monaco"}
+
+
+def places_of(device):
+    return [(place.name, place.position) for place in device.places()[0]]
+
+
+def test_a_device_learns_of_a_place_only_once_it_has_a_photo_there(own_home):
+    garden = own_home.device("garden")
+    event_at(garden, 0, north(150))
+    own_home.hub.name_place("Grandma's", MONACO)
+    own_home.hub.name_place("Secret", PARIS)
+    own_home.hub.remove_place("Secret")
+    settle(garden)
+    assert files_holding(b"Grandma", garden.settings.home) == files_holding(b"Secret", garden.settings.home) == []
+    event_at(garden, 1, north(50))
+    settle(garden)
+    assert places_of(garden) == [("Grandma's", MONACO)]
+
+
+def test_a_device_loses_a_place_that_moves_away_without_learning_where_to(own_home):
+    garden = own_home.device("garden")
+    event_at(garden, 0, MONACO)
+    own_home.hub.name_place("Home", MONACO)
+    settle(garden)
+    own_home.hub.name_place("home", PARIS)
+    settle(garden)
+    assert places_of(garden) == [] and files_holding(str(PARIS[0]).encode(), garden.settings.home) == []
+    own_home.hub.undo()
+    settle(garden)
+    assert places_of(garden) == [("Home", MONACO)]
 
 
 def test_an_event_names_its_middle_and_a_photo_its_own_spot(engine):

@@ -99,9 +99,15 @@ def test_reset_clocks_and_bare_dates_keep_to_themselves(engine):
     assert sorted(grouping(engine)) == [["a"], ["b"], ["timed"], ["x"], ["y"]]
 
 
-def test_events_are_derived_again_under_new_rules(engine, home):
+@pytest.mark.parametrize("change", ["DERIVATION_VERSION", "RULES", "MODEL_FILE"])
+def test_events_are_derived_again_under_new_rules(engine, home, monkeypatch, tmp_path, change):
     enter(engine, observation("a", "2025-06-14 12:30", MONACO, concepts=FOOD))
     expected = engine.events()
     engine._db.run("UPDATE events SET title = 'stale'")
-    engine._db.set_meta("events", "an earlier version")
-    assert engine.events() == expected
+    with Engine(home) as same_release:
+        assert same_release.events()[0].title == "stale"
+    (tmp_path / "labels.json").write_text("other weights")
+    new = {"DERIVATION_VERSION": -1, "RULES": "other rules", "MODEL_FILE": tmp_path / "labels.json"}
+    monkeypatch.setattr(f"edge.pipeline.recognition.{change}", new[change])
+    with Engine(home) as next_release:
+        assert next_release.events() == expected

@@ -1,15 +1,19 @@
 import json
 import os
+import pkgutil
 import shutil
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 import pytest
 
 from edge import Engine
 from edge.pipeline.observer import Observer
+from edge.vision import tagger
 from tests.media.raw_files import write_dng
 from tests.support import COFFEE, OSAKA, exiftool, grouping, write_photo
+from tools.clips import write_clip
 from tools.sample_day import xmp_packet
 
 NOON = "2025-06-14 12:00"
@@ -103,16 +107,6 @@ def test_a_vanished_file_is_marked_missing_and_comes_back(engine, folder, tmp_pa
     assert not only(engine).missing
 
 
-def test_an_unmounted_drive_is_not_a_deletion(engine, folder, monkeypatch):
-    path = write_photo(folder / "drive" / "a.jpg", NOON)
-    with monkeypatch.context() as mounted:
-        mounted.setattr(os.path, "ismount", lambda place: str(place) in ("/", str(path.parent)))
-        engine.scan(folder)
-    path.unlink()
-    assert engine.scan(folder).missing == 0
-    assert engine.remove_photos(missing=True) == 0
-
-
 def test_a_folder_with_a_similar_name_is_not_touched(engine, folder):
     other = write_photo(folder.with_name("photos-2") / "a.jpg", NOON)
     engine.scan(other.parent)
@@ -182,19 +176,46 @@ def test_files_that_share_only_a_name_are_two_photos(engine, folder, taken):
     assert engine.scan(folder).new == 2
 
 
-def test_a_new_head_retags_from_stored_embeddings(engine, folder, forbid_inference):
-    write_photo(folder / "a.jpg", NOON)
-    engine.scan(folder)
-    expected = only(engine).tags
-    for statement in (
-        "DELETE FROM concepts",
-        "UPDATE photos SET tagger = 'old'",
-        "DELETE FROM meta WHERE name = 'tagger'",
-    ):
-        engine._db.run(statement)
+def test_a_new_head_retags_from_stored_embeddings(engine, home, folder, forbid_inference, monkeypatch, tmp_path):
+    engine.scan(path := write_photo(folder / "a.jpg", NOON))
+    assert "cat" in [tag.name for tag in only(engine).tags]
+    path.unlink()
+    shipped = shutil.copytree(tagger.SHIPPED / "mobilenetv3", tmp_path / "next release/mobilenetv3")
+    with np.load(shipped / "head.npz") as arrays:
+        head = dict(arrays)
+    head["output_bias"][list(head["names"]).index("rocket")] = 100
+    np.savez(shipped / "head.npz", **head)
+    monkeypatch.setattr(tagger, "SHIPPED", shipped.parent)
     forbid_inference()
-    engine.scan(folder)
-    assert only(engine).tags == expected != ()
+    with Engine(home) as upgraded:
+        upgraded.scan(folder)
+        assert {"cat", "rocket"} <= {tag.name for tag in only(upgraded).tags}
+
+
+@pytest.mark.parametrize("failing", ["edge.media.reading.stamp_from_name", "edge.catalog.copies._pair_name"])
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_unexpected_error_costs_only_its_file(engine, folder, monkeypatch, failing, jobs):
+    real = pkgutil.resolve_name(failing)
+    monkeypatch.setattr(failing, lambda name: 1 / 0 if "odd one" in str(name) else real(name))
+    paths = [write_photo(folder / f"{name}.jpg", NOON) for name in ("a", "odd one", "z")]
+    report = engine.scan(folder, jobs=jobs)
+    assert report.problems == [(paths[1], "unexpected ZeroDivisionError: division by zero")]
+    assert sorted(photo.path for photo in engine.photos()) == paths[::2]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_stills_are_committed_before_a_clip_is_waited_for(engine, folder, monkeypatch, jobs):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    write_photo(folder / "b.jpg", NOON)
+    write_dng(folder / "c.dng", NOON)
+    write_clip(folder / "a.mp4", [np.zeros((32, 32, 3), np.uint8)] * 2)
+    monkeypatch.setattr("edge.pipeline.observer.study", interrupt)
+    monkeypatch.setattr("edge.pipeline.scanner.BATCH_S", 1000)
+    with pytest.raises(KeyboardInterrupt):
+        engine.scan(folder, jobs=jobs)
+    assert sorted(photo.path.name for photo in engine.photos()) == ["b.jpg", "c.dng"]
 
 
 def test_one_job_and_several_give_the_same_catalog(engine, folder, tmp_path):

@@ -112,9 +112,16 @@ def test_no_match_offers_near_words_and_syntax_is_plain_text(engine, ids):
 
 
 @settings(max_examples=150)
-@given(st.text(st.characters() | st.sampled_from("\"'*-:^()0123456789 "), max_size=20))
+@given(
+    st.lists(st.sampled_from(["beach", "2024", "osaka", "the", *"\"'*-:^(),"]) | st.text(max_size=4), max_size=4).map(
+        " ".join
+    )
+)
 def test_any_text_can_only_narrow_a_search(engine, ids, text):
-    assert set(names(engine, f"dog, {text}")) <= {"puppy", "walk"}
+    """And by just what it finds beside a word that every photo matches."""
+    beside_any = set(names(engine, f"{engine.status().device}, {text}"))
+    assert set(names(engine, f"dog, {text}")) == {"puppy", "walk"} & beside_any
+    assert beside_any == set(PHOTOS) or any(letter.isalnum() for letter in text) or not text.isascii()
 
 
 def test_like_takes_a_photo_or_a_file_from_elsewhere(engine, folder, tmp_path):

@@ -249,3 +249,51 @@ def test_a_save_right_after_ours_is_read_and_not_taken_for_our_own(engine, tmp_p
         engine.scan(path, xmp=True)
     assert engine.scan(path, xmp=True).deleted_tags == 1
     assert list(engine.photos("cat")) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "also"),
+    [
+        (("-EXIF:ImageDescription", "-EXIF:Artist", "-EXIF:Copyright"), {}),
+        (("-EXIF:UserComment", "-EXIF:XPAuthor", "-EXIF:Copyright"), {}),
+        (("-IPTC:Caption-Abstract", "-IPTC:By-line", "-IPTC:CopyrightNotice"), {"IPTC:City": "Lyon"}),
+        (
+            ("-XMP:Description", "-XMP:Creator", "-XMP:Rights"),
+            {"XMP:City": "Lyon", "XMP:Label": "Red", "XMP-digiKam:PickLabel": 2, "XMP:UsageTerms": "Ask"},
+        ),
+    ],
+)
+def test_a_new_sidecar_repeats_the_caption_creator_rights_place_and_labels(engine, photo, sidecar, written, also):
+    texts = "Café cat", "Zoë", "© 2025"
+    assigned = [f"{name}={text}" for name, text in zip(written, texts, strict=True)]
+    exiftool(
+        *assigned, *(f"-{name}#={value}" for name, value in also.items()), "-XMP:CreateDate=2025:06:14 12:00", photo
+    )
+    engine.scan(photo, xmp=True)
+    [found] = json.loads(exiftool("-j", "-n", "-XMP:all", sidecar))
+    assert (found["Description"], found["Creator"], found["Rights"]) == texts and "CreateDate" not in found
+    assert {name: found[name.partition(":")[2]] for name in also} == also
+    engine.remove_xmp(photo)
+    assert not sidecar.exists()
+
+
+def test_a_cameras_own_filler_is_no_caption(engine, photo, sidecar):
+    exiftool("-EXIF:ImageDescription=OLYMPUS DIGITAL CAMERA   ", "-EXIF:UserComment=    ", photo)
+    engine.scan(photo, xmp=True)
+    assert "Description" not in read(sidecar)
+
+
+def test_a_sidecar_that_would_take_too_much_memory_is_refused_unparsed(engine, photo, sidecar):
+    sidecar.write_text(xmp_packet(extra="<a/>" * 400_000))
+    [problem] = engine.scan(photo, xmp=True).problems
+    assert problem == (sidecar, "refused: XMP with over 300,000 tags and attributes") and "cat" in tags(engine, photo)
+
+
+def test_scan_writes_no_sidecar_when_told_not_to_whatever_the_settings_say(home, edgetag, photo, sidecar):
+    home.mkdir()
+    (home / "config.toml").write_text("xmp = true")
+    edgetag("scan", photo, "--no-xmp")
+    with Engine(home) as engine:
+        engine.scan(photo, xmp=False)
+        assert not sidecar.exists()
+        assert engine.scan(photo).sidecars == [sidecar]

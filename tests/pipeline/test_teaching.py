@@ -8,7 +8,6 @@ import pytest
 
 from edge import EdgetagError
 from edge.records import Embedding
-from tests.pipeline.test_learning import WALK, days
 from tests.support import enter, observation
 from tests.sync.test_timeline import settle
 from tools.datasets import rows_of
@@ -95,33 +94,6 @@ def test_removed_tags_teach_what_it_is_not(engine, foxes):
     assert len(tagged(engine) & set(others)) <= 1 and len(tagged(engine) & set(foxes)) >= 13
 
 
-def test_trust_is_lost_by_corrections_and_won_back_by_confirmations(engine, foxes):
-    engine.add_tag("our fox", *foxes[5:8])
-    for photo in foxes[8:11]:
-        assert foxes[14] in tagged(engine)
-        engine.remove_tag("our fox", photo)
-    assert tagged(engine) == set(foxes[:8]) and [tag.name for tag in engine.photo(foxes[14]).suggestions] == ["Our Fox"]
-    engine.undo()
-    assert foxes[14] in tagged(engine)
-    engine.remove_tag("our fox", foxes[10])
-    question = engine.questions()[0]
-    assert question[:2] == ("tag", "Our Fox") and question.photo in foxes[11:]
-    engine.answer(question, True)
-    assert set(foxes[11:]) <= tagged(engine) and engine.trust()["tag our fox"][1]
-
-
-def test_a_corrected_label_is_marked_as_a_suggestion(engine, edgetag):
-    *corrected, _ = days(engine, *[WALK] * 3, WALK[1:])
-    for event, label in zip(corrected, "ABC", strict=True):
-        engine.undo()
-        engine.label_event(event, label)
-    assert (engine.events()[-1].label, engine.events()[-1].suggested) == ("Hike", True)
-    assert "afternoon?" in edgetag("events").stdout and "suggested" in edgetag("tag", "trust").stdout
-    process = edgetag.start("review", stdin=-1)
-    assert "was this Hike?" in process.communicate("what\ny\n")[0]
-    assert engine.events()[-1].label_source == "user"
-
-
 def test_keywords_are_examples_unless_they_have_nothing_to_do_with_the_picture(engine):
     enter(
         engine,
@@ -142,7 +114,7 @@ def test_poor_examples_get_a_clear_message(engine, edgetag, foxes):
     assert (
         '"lonely": it needs at least 2 examples' in said and "ffffffff had it removed, but they look the same" in said
     )
-    assert engine.photo(foxes[9]).suggestions[0].name == "Our Fox"
+    assert engine.photo(foxes[9]).tags[0].name == "Our Fox"
     for tag, cause in ((" ", "empty"), ("x" * 1000, "at most 100 characters")):
         with pytest.raises(EdgetagError, match=cause):
             engine.add_tag(tag, twin)

@@ -54,14 +54,19 @@ def test_a_shot_is_saved_with_its_time_and_position_and_tagged_without_decoding(
 def test_a_slow_model_loses_no_shot(shooting, home, monkeypatch):
     released, see = threading.Event(), Observer.see
     monkeypatch.setattr(Observer, "see", lambda *arguments: released.wait() and see(*arguments))
+    released.set()
     with shooting(interval_s=0.01) as watch:
-        until(lambda: len(captures(home)) >= 40)
-        assert watch.photos() == []
+        until(lambda: len(watch.photos()) >= 20)  # past the look for a backlog, which would find a lost shot
+        released.clear()
+        tagged = len(captures(home))
+        until(lambda: len(captures(home)) >= tagged + 40)
+        assert len(watch.photos()) <= tagged
         released.set()
+        waiting = set(captures(home))
+        until(lambda: waiting <= {photo.path for photo in watch.photos()})
+    assert len({photo.id for photo in watch.photos()}) == len(watch.photos())
     with Engine(home) as engine:
-        engine.scan(home / "captures")
         assert sorted(photo.path for photo in engine.photos()) == captures(home)
-    assert len({photo.id for photo in watch.photos()}) == len(watch.photos()) >= 1
 
 
 def test_only_a_change_inside_the_region_takes_a_photo(shooting, camera, monkeypatch):
@@ -162,6 +167,39 @@ def test_retention_spares_a_capture_that_a_person_has_copied_or_changed(shooting
         until(lambda: not plain.exists())
         watch.idle()
     assert favourite.exists() and edited.exists()
+
+
+@pytest.mark.parametrize("care", ["tag", "rating"])
+def test_retention_spares_a_capture_that_a_person_has_tagged_or_rated(shooting, home, care):
+    with shooting(xmp=True) as watch:
+        kept, plain = watch.shoot().path, watch.shoot().path
+    if care == "rating":
+        exiftool("-Rating=5", f"{kept}.xmp")
+    else:
+        with Engine(home) as engine:
+            engine.add_tag("our fox", kept)
+    with shooting(keep_mb=1e-6) as watch:
+        until(lambda: not plain.exists())
+        watch.idle()
+    assert captures(home) == [kept]
+
+
+@pytest.mark.parametrize(
+    ("limit", "lacking_bytes", "left"),
+    [({"keep_days": 365}, 1000, 2), ({"keep_mb": 1000}, 1000, 1), ({"keep_mb": 1000}, 10**8, 2)],
+)
+def test_a_disk_that_something_else_has_filled_costs_no_recent_capture(
+    shooting, home, monkeypatch, limit, lacking_bytes, left
+):
+    clock = PiClock(0)
+    with shooting(clock) as watch:
+        for age_s in (10 * 86400, 0):
+            clock.synchronise(time.time() - age_s)
+            today = watch.shoot().path
+    monkeypatch.setattr(retention, "free_bytes", lambda _: 200_000_000 - lacking_bytes)
+    with shooting(clock, **limit) as watch:
+        watch.idle()
+    assert today.exists() and len(captures(home)) == left
 
 
 def test_an_unset_clock_names_no_meal_and_true_time_redates_that_boot(shooting, home, camera, small_card):

@@ -193,3 +193,10 @@ def test_a_device_takes_a_released_hubs_session(tmp_path, mosquitto):
         assert phone.sync(broker=mosquitto.url("phone")).problems == []
         hub.join()
         assert_as_released(phone, "phone after down")
+
+
+def test_a_backup_is_restored_whole(tmp_path):
+    (tmp_path / "phone/catalog.db").write_bytes(b"")
+    Engine.restore(tmp_path / "backup.db", tmp_path / "phone")
+    with Engine(tmp_path / "phone") as engine:
+        assert_as_released(engine, "phone")

@@ -1,7 +1,13 @@
+import threading
+from contextlib import closing
+
 import pytest
 
+from edge.errors import LinkError
 from edge.sync import channel, wire
+from edge.sync.device import Syncer
 from edge.sync.link import Connection
+from edge.sync.session import Session
 from tests.support import enter, observation, unavailable
 from tools.measure import sync_faults
 from tools.rig import find_mosquitto
@@ -48,4 +54,31 @@ def test_nothing_is_acknowledged_that_the_hub_could_not_commit(own_home, monkeyp
 
     monkeypatch.setattr(channel.log, "update_peer", full_once)
     device.sync()
-    assert own_home.hub.status().photos == 1 and "Not syncing: no space left" in " ".join(own_home.notices)
+    assert own_home.hub.status().photos == 1 and "cannot be written: no space left" in " ".join(own_home.notices)
+
+
+def test_sync_gives_up_on_a_hub_that_only_starts_over(own_home, monkeypatch):
+    def lose_it(*_):
+        raise channel.OutOfStepError
+
+    device = own_home.device("a")
+    enter(device, observation("a", "2025-06-14 12:00"))
+    monkeypatch.setattr(channel.Channel, "hear_batch", lose_it)
+    with closing(Syncer(device.settings)) as syncer, pytest.raises(LinkError, match="stores nothing"):
+        syncer.sync(wait_s=0.5)
+
+
+def test_a_watch_that_has_been_idle_still_sends_its_last_photos(own_home, monkeypatch):
+    device, stop, step = own_home.device("a"), threading.Event(), Session.step
+
+    def stop_with_a_photo_once_idle(session, **options):
+        step(session, **options)
+        if session.is_settled and not stop.is_set():
+            enter(device, observation("last", "2025-06-14 12:00"))
+            stop.set()
+
+    monkeypatch.setattr("edge.sync.session.PING_S", 0)
+    monkeypatch.setattr(Session, "step", stop_with_a_photo_once_idle)
+    with closing(Syncer(device.settings)) as syncer:
+        syncer.follow(stop)
+    assert own_home.hub.status().photos == 1

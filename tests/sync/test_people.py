@@ -148,3 +148,17 @@ def test_home_assistant_is_told_no_name_even_with_names_allowed(pair):
     [outline] = queries.event_outlines(a._db, None)
     shown = discovery.public_event(outline, next(a.photos()), a.settings.overridden(ha_names=True))
     assert NAME in outline.event.title and shown["title"] and NAME not in repr(shown)
+
+
+@pytest.mark.parametrize("synced_between", [False, True])
+def test_a_device_keeps_no_earlier_name_of_a_forgotten_person(own_home, pair, tmp_path, synced_between):
+    a, hub = pair[0], own_home.hub
+    [wrong] = enter(a, with_faces(5, 1))
+    a.people.deny(NAME, wrong)
+    settle(*pair)
+    hub.people.rename(NAME, "Mina")
+    if synced_between:
+        settle(*pair)
+    hub.people.forget("Mina")
+    settle(*pair)
+    assert files_holding(NAME.encode(), tmp_path) == []

@@ -2,10 +2,12 @@ import json
 import shutil
 import socket
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
@@ -53,24 +55,39 @@ def test_no_pack_and_no_network_says_what_to_do(offline, folder, tmp_path):
     assert list((tmp_path / "models").iterdir()) == []
 
 
-def test_weights_with_another_hash_are_refused(offline, tmp_path):
+@contextmanager
+def model_hub(offline, status, content):
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            self.send_response(200)
-            for header in {"ETag": "0" * 64, "X-Repo-Commit": self.path.split("/")[-2], "Content-Length": "4"}.items():
+            self.send_response(status)
+            headers = {"ETag": "0" * 64, "X-Repo-Commit": self.path.split("/")[-2], "Content-Length": len(content)}
+            for header in headers.items():
                 self.send_header(*header)
             self.end_headers()
 
         def do_GET(self):
             self.do_HEAD()
-            self.wfile.write(b"evil")
+            self.wfile.write(content)
 
     with HTTPServer(("127.0.0.1", 0), Hub) as hub:
         threading.Thread(target=partial(hub.serve_forever, 0.05), daemon=True).start()
         offline.environment["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
-        assert "SHA-256" in offline("models", "fetch", status=1).stderr
+        yield
         hub.shutdown()
+
+
+def test_weights_with_another_hash_are_refused(offline, tmp_path):
+    with model_hub(offline, 200, b"evil"):
+        assert "SHA-256" in offline("models", "fetch", status=1).stderr
     assert list((tmp_path / "models").iterdir()) == []
+
+
+@pytest.mark.parametrize(("status", "cause"), [(403, "answered HTTP 403"), (200, "No space left on device")])
+def test_a_refusal_or_a_full_disk_is_not_blamed_on_the_network(offline, disks, tmp_path, status, cause):
+    disks.new(tmp_path / "models", 1)
+    with model_hub(offline, status, bytes(2_000_000)):
+        said = offline("models", "fetch", status=1).stderr
+    assert cause in said and "no network" not in said
 
 
 def test_an_exported_pack_sets_up_an_offline_device(offline, pack, folder, tmp_path):
@@ -116,6 +133,19 @@ def test_a_users_own_classifier_tags_photos(offline, home, folder, tmp_path, suf
 def test_a_mistaken_classifier_is_refused_when_added(offline, tmp_path, mistake, message):
     assert message in offline("models", "add", own_classifier(tmp_path / "own", **mistake), status=1).stderr
     assert offline.json("models", "list") == []
+
+
+@pytest.mark.parametrize("ending", ["Softmax", "Sigmoid"])
+def test_a_classifier_that_gives_probabilities_is_not_added_as_logits(offline, tmp_path, ending):
+    folder = own_classifier(tmp_path / "own")
+    model = onnx.load(folder / "model.onnx")
+    last, options = model.graph.node[-1], {"axis": 1} if ending == "Softmax" else {}
+    model.graph.node.append(onnx.helper.make_node(ending, ["raw"], [last.output[0]], **options))
+    last.output[0] = "raw"
+    onnx.save(model, folder / "model.onnx")
+    assert '"output": "probabilities"' in offline("models", "add", folder, status=1).stderr
+    (folder / "manifest.json").write_text(json.dumps(MANIFEST | {"output": "probabilities"}))
+    offline("models", "add", folder)
 
 
 @pytest.mark.parametrize(

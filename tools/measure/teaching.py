@@ -59,10 +59,11 @@ def reviewed(vectors: Floats, truth: Truth, seed: int, *, at_random: bool) -> li
     pool, known, history, random = Pool(vectors), np.zeros_like(truth), [], np.random.default_rng(seed)
     for has, answered in zip(truth, known, strict=True):
         answered[random.choice(np.flatnonzero(has), EXAMPLES, replace=False)] = True
+    answered_at = np.zeros(truth.shape, np.intp)
     for _ in range(ROUNDS + 1):
         rules = (
-            pool.learn(np.flatnonzero(has & seen), np.flatnonzero(~has & seen))
-            for has, seen in zip(truth, known, strict=True)
+            pool.learn_in_order(np.flatnonzero(has & seen), np.flatnonzero(~has & seen), times)
+            for has, seen, times in zip(truth, known, answered_at, strict=True)
         )
         scores = np.array([vectors @ weights + bias for weights, bias in rules])
         history.append(float(f1_score(truth.ravel(), np.where(known, truth, scores >= CONFIDENT).ravel())))
@@ -76,7 +77,7 @@ def reviewed(vectors: Floats, truth: Truth, seed: int, *, at_random: bool) -> li
         for _, tag, _, photo in (
             sorted(candidates)[:QUESTIONS_A_ROUND] if at_random else most_useful(candidates, QUESTIONS_A_ROUND)
         ):
-            known[int(tag), photo] = True
+            known[int(tag), photo], answered_at[int(tag), photo] = True, answered_at.max() + 1
     return history
 
 

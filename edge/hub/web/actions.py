@@ -13,7 +13,7 @@ from edge.engine import Engine
 from edge.hub.web import views
 from edge.hub.web.site import site_of
 from edge.hub.web.wording import suggestion_key
-from edge.pipeline.reviewing import Question
+from edge.pipeline.reviewing import Outcome, Question
 from edge.records import Event
 from edge.text import tag_key
 
@@ -68,11 +68,11 @@ def _correct_clock(engine: Engine, _: str, form: Form) -> None:
     engine.apply_clock_offsets(chosen)
 
 
-def _answer(engine: Engine, _: str, form: Form) -> None:
+def _answer(engine: Engine, _: str, form: Form) -> Outcome:
     question = Question(
         "label" if form.get("kind") == "label" else "tag", form.get("name", ""), _id_in(form, "photo"), 0
     )
-    engine.answer(question, form.get("answer") == "yes")
+    return engine.answer(question, form.get("answer") == "yes")
 
 
 _ACTIONS: dict[str, dict[str, Action]] = {
@@ -101,10 +101,15 @@ def edit(request: Request) -> Response:
         if name == "undo":
             _undo(request, engine)
             return RedirectResponse(f"{page}?done=undo", 303)
-        actions[name](engine, request.path_params.get("id", ""), request.state.form)
+        with engine.side_effects() as effects:
+            result = actions[name](engine, request.path_params.get("id", ""), request.state.form)
         with site.reading() as db:
             edit = None if name == "train" else edits.last_own_counter(db)
-    query = {"done": name, "edit": edit, "skip": request.state.form.get("skip")}
+    query = {"done": name, "edit": edit, "skip": request.state.form.get("skip"), **vars(effects)}
+    if isinstance(result, Outcome) and not result.is_recorded:
+        query |= {"done": "settled", "edit": None}
+    elif isinstance(result, Outcome) and result.next_labels:
+        query["instead"] = request.state.form["photo"]
     return RedirectResponse(f"{page}?{urlencode({key: value for key, value in query.items() if value})}", 303)
 
 

@@ -82,7 +82,8 @@ class Site:
         cookie = request.cookies.get(self.cookie, "")
         token = self.logins.form_token(cookie) if self.logins.is_logged_in(cookie) else None
         shared = {"token": token, "path": request.url.path, "query": request.query_params}
-        return HTMLResponse(self._templates.get_template(template).render(shared | content), status)
+        text = self._templates.get_template(template).render(shared | content)
+        return HTMLResponse(text.encode(errors="replace"), status)  # a file's name need not be UTF-8
 
 
 def site_of(request: Request) -> Site:

@@ -20,7 +20,8 @@ from edge.hub.web.site import page_number, photo_key, site_of
 from edge.media.formats import SNIFF_BYTES, sniff
 from edge.pipeline.duplicates import stacks
 from edge.pipeline.learning import reasons_for
-from edge.pipeline.reviewing import questions
+from edge.pipeline.originals import still_holds
+from edge.pipeline.reviewing import Question, next_labels, questions
 from edge.pipeline.suggesting import suggest
 from edge.records import Photo
 from edge.sync.household import STRANGERS, device_id
@@ -86,14 +87,14 @@ def event_page(request: Request) -> Response:
     return site.page(request, "event.html", outline=outline, earlier=earlier, later=later, **content)
 
 
-def _original(photo: Photo) -> FileResponse | None:
-    """Only a file that this machine catalogued, and only while it is still a picture."""
+def _original(db: Database, photo: Photo) -> FileResponse | None:
+    """Only a file that this machine catalogued, and only while it still holds this photo."""
     for path in photo.copies:
         with suppress(OSError):
             if path.is_file():
                 with path.open("rb") as file:
                     kind = sniff(file.read(SNIFF_BYTES), path.suffix)
-                if kind in _SHOWN_BY_BROWSERS:
+                if kind in _SHOWN_BY_BROWSERS and still_holds(db, path, photo):
                     return FileResponse(path, headers=_KEEP, media_type=_SHOWN_BY_BROWSERS[kind])
     return None
 
@@ -105,11 +106,11 @@ def photo_page(request: Request) -> Response:
         photo, event = next(queries.photos(db, [key])), timeline.event_of(db, key)
         [whole] = queries.events(db, [event]) if event else [None]
         devices, faces = pages.devices_with(db, key), faces_in(db, key)
-        suggestions = suggest(db, key, None, SUGGESTIONS)
+        suggestions, has_original = suggest(db, key, None, SUGGESTIONS), _original(db, photo) is not None
     ids = (None, *(whole.photos if whole else [photo.id]), None)
     at = ids.index(photo.id)
     around: dict[str, Any] = {"previous": ids[at - 1], "next": ids[at + 1], "position": at}
-    around["has_original"] = _original(photo) is not None
+    around["has_original"] = has_original
     return site.page(
         request, "photo.html", photo=photo, event=whole, devices=devices, faces=faces, suggestions=suggestions, **around
     )
@@ -125,8 +126,8 @@ def thumbnail(request: Request) -> Response:
 
 def original(request: Request) -> Response:
     with site_of(request).reading() as db:
-        photo = next(queries.photos(db, [photo_key(db, request)]))
-    if response := _original(photo):
+        response = _original(db, next(queries.photos(db, [photo_key(db, request)])))
+    if response:
         return response
     raise HTTPException(404, "The original is not on the hub.")
 
@@ -148,11 +149,17 @@ def review_page(request: Request) -> Response:
     site, text = site_of(request), request.query_params.get("skip", "")
     skipped = int(text) if re.fullmatch(r"[0-9]{1,3}", text) else 0
     with site.reading() as db:
-        question = next(iter(questions(db, skipped + 1)[skipped:]), None)
+        instead = request.query_params.get("instead", "")
+        event = timeline.event_of(db, observations.key_of(db, instead) or 0)
+        offered = next_labels(db, event) if event else ()
+        if offered:
+            question: Question | None = Question("label", offered[0], instead, 0)
+        else:
+            question = next(iter(questions(db, skipped + 1)[skipped:]), None)
         pictures = [question.photo] if question else []
         if question and question.kind == "label":
             pictures = list(queries.event_outlines(db, [queries.find_event(db, question.photo)])[0].event.covers)
-    return site.page(request, "review.html", question=question, pictures=pictures, skipped=skipped)
+    return site.page(request, "review.html", question=question, offered=offered, pictures=pictures, skipped=skipped)
 
 
 def clocks_page(request: Request) -> Response:

@@ -1,9 +1,13 @@
 """Times and counts as the page says them."""
 
+import re
 import time
+from collections.abc import Mapping
+from dataclasses import fields
 from datetime import date
 
 from edge.pipeline.clock_advice import Suggestion
+from edge.pipeline.effects import SideEffects
 from edge.records import Event
 from edge.times import DAY_S, HOUR_S
 from edge.wording import counted, joined
@@ -62,7 +66,14 @@ def near(categories: list[str]) -> str:
     return joined([_VENUES.get(category, category) for category in categories])
 
 
+def side_effects(query: Mapping[str, str]) -> str:
+    """What else an edit changed, from the counts in the address that it led to."""
+    counts = (query.get(each.name, "") for each in fields(SideEffects))
+    return str(SideEffects(*(int(count) if re.fullmatch(r"[0-9]{1,9}", count) else 0 for count in counts)))
+
+
 FILTERS = {
+    "side_effects": side_effects,
     "lateness": lateness,
     "suggestion_key": suggestion_key,
     "near": near,
