@@ -8,7 +8,7 @@ from edge.errors import UnreadableError
 from edge.media import jpeg
 
 _SEQUENTIAL_FRAMES = (0xC0, 0xC1)
-_HUFFMAN_TABLES, _QUANTIZERS, _RESTART_INTERVAL, _ADOBE, _COMMENT = 0xC4, 0xDB, 0xDD, 0xEE, 0xFE
+HUFFMAN_TABLES, QUANTIZERS, RESTART_INTERVAL, _ADOBE, _COMMENT = 0xC4, 0xDB, 0xDD, 0xEE, 0xFE
 _APPLICATION_SEGMENTS = range(0xE0, 0xF0)
 _ADOBE_YCBCR = b"\x01"
 _WHOLE_BLOCKS = b"\x00\x3f\x00"  # a scan header's last fields: coefficients 0 to 63, at full precision
@@ -31,7 +31,7 @@ class Baseline(NamedTuple):
     scan_start: int
 
 
-def _huffman_tables(body: bytes) -> Iterator[tuple[int, bytes]]:
+def huffman_tables(body: bytes) -> Iterator[tuple[int, bytes]]:
     position = 0
     while position < len(body):
         end = position + 17 + sum(body[position + 1 : position + 17])
@@ -39,12 +39,17 @@ def _huffman_tables(body: bytes) -> Iterator[tuple[int, bytes]]:
         position = end
 
 
-def _dc_steps(body: bytes) -> Iterator[tuple[int, int]]:
+def dc_steps(body: bytes) -> Iterator[tuple[int, int]]:
     position = 0
     while position < len(body):
         step_bytes = 2 if body[position] >> 4 else 1
         yield body[position] & 15, int.from_bytes(body[position + 1 : position + 1 + step_bytes])
         position += 1 + 64 * step_bytes
+
+
+def is_not_ycbcr(marker: int, body: bytes) -> bool:
+    """Whether this is Adobe's segment, and it says that the colours are RGB or CMYK."""
+    return marker == _ADOBE and body.startswith(b"Adobe") and body[11:12] != _ADOBE_YCBCR
 
 
 def _components(frame: bytes, scan: bytes, steps: dict[int, int], tables: dict[int, bytes]) -> list[Component]:
@@ -68,18 +73,18 @@ def _read(data: bytes) -> Baseline | None:
     steps: dict[int, int] = {}
     tables: dict[int, bytes] = {}
     for marker, start, end in jpeg.segments(data):
-        if marker == _ADOBE and data.startswith(b"Adobe", start) and data[start + 11 : start + 12] != _ADOBE_YCBCR:
+        if is_not_ycbcr(marker, data[start : start + 12]):
             return None
         if marker in _APPLICATION_SEGMENTS or marker == _COMMENT:
             continue
         body = data[start:end]
         if marker in _SEQUENTIAL_FRAMES and not frame:
             frame = body
-        elif marker == _HUFFMAN_TABLES:
-            tables.update(_huffman_tables(body))
-        elif marker == _QUANTIZERS:
-            steps.update(_dc_steps(body))
-        elif marker == _RESTART_INTERVAL:
+        elif marker == HUFFMAN_TABLES:
+            tables.update(huffman_tables(body))
+        elif marker == QUANTIZERS:
+            steps.update(dc_steps(body))
+        elif marker == RESTART_INTERVAL:
             [restart_interval] = struct.unpack(">H", body)
         elif marker == jpeg.START_OF_SCAN:
             precision, height, width = struct.unpack_from(">BHH", frame)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from edge.errors import CutOffError, UnreadableError
-
-Span = tuple[int, int]
+from edge.media.contents import Contents, Span
 
 _PICTURE_ITEMS = {b"hvc1", b"av01", b"avc1", b"jpeg", b"vvc1", b"unci"}
 _MAX_EXTENTS = 100_000
@@ -12,8 +11,8 @@ _MAX_EXTENTS = 100_000
 _ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
 
 
-class _Cursor:
-    def __init__(self, data: bytes, span: Span) -> None:
+class Cursor:
+    def __init__(self, data: Contents, span: Span) -> None:
         self._data = data
         self._position, self._end = span
 
@@ -24,7 +23,7 @@ class _Cursor:
         return int.from_bytes(self._data[self._position - size : self._position])
 
 
-def boxes(data: bytes, start: int, end: int) -> Iterator[tuple[bytes, Span]]:
+def boxes(data: Contents, start: int, end: int) -> Iterator[tuple[bytes, Span]]:
     """Each box's type and the span of its body."""
     while start + 8 <= end:
         size, body = int.from_bytes(data[start : start + 4]), start + 8
@@ -37,42 +36,45 @@ def boxes(data: bytes, start: int, end: int) -> Iterator[tuple[bytes, Span]]:
         start = stop
 
 
-def first_box(data: bytes, kind: bytes, start: int, end: int) -> Span:
+def first_box(data: Contents, kind: bytes, start: int, end: int) -> Span:
     for found, span in boxes(data, start, end):
         if found == kind:
             return span
     raise UnreadableError(f"damaged or cut off: it has no {kind.decode()} box")
 
 
-def orientation_of(data: bytes) -> int:
+def orientation_of(data: Contents) -> int:
     """The rotation and mirroring of a HEIC's pictures, as an EXIF orientation."""
-    start, end = first_box(data, b"meta", 0, len(data))
-    properties = first_box(data, b"ipco", *first_box(data, b"iprp", start + 4, end))
+    properties = first_box(data, b"ipco", *first_box(data, b"iprp", *meta_span(data)))
     stated = {
-        kind: _Cursor(data, span).number(1) for kind, span in boxes(data, *properties) if kind in (b"irot", b"imir")
+        kind: Cursor(data, span).number(1) for kind, span in boxes(data, *properties) if kind in (b"irot", b"imir")
     }
     return _ORIENTATIONS[stated[b"imir"] & 1 if b"imir" in stated else None][stated.get(b"irot", 0) & 3]
 
 
-def _picture_items(data: bytes, info: Span) -> set[int]:
-    count_size = 4 if _Cursor(data, info).number(1) else 2
-    pictures = set()
+def meta_span(data: Contents) -> Span:
+    """Find the boxes that describe the items."""
+    start, end = first_box(data, b"meta", 0, len(data))
+    return start + 4, end  # after the version and flags
+
+
+def item_types(data: Contents) -> dict[int, bytes]:
+    info = first_box(data, b"iinf", *meta_span(data))
+    count_size = 4 if Cursor(data, info).number(1) else 2
+    types = {}
     for _, span in boxes(data, info[0] + 4 + count_size, info[1]):
-        entry = _Cursor(data, span)
+        entry = Cursor(data, span)
         version = entry.number(4) >> 24
         item = entry.number(4 if version > 2 else 2)
         entry.number(2)  # protection index
-        if entry.number(4).to_bytes(4) in _PICTURE_ITEMS:
-            pictures.add(item)
-    return pictures
+        types[item] = entry.number(4).to_bytes(4)
+    return types
 
 
-def picture_spans(data: bytes) -> list[Span]:
-    """Metadata items share the `mdat` box with the pictures, so the item table is needed to tell them apart."""
-    start, end = first_box(data, b"meta", 0, len(data))
-    start += 4  # version and flags
-    pictures = _picture_items(data, first_box(data, b"iinf", start, end))
-    table = _Cursor(data, first_box(data, b"iloc", start, end))
+def item_spans(data: Contents) -> list[tuple[int, Span]]:
+    """List the parts of every item, in the order of their ids."""
+    start, end = meta_span(data)
+    table = Cursor(data, first_box(data, b"iloc", start, end))
     version = table.number(4) >> 24
     offset_size, length_size = divmod(table.number(1), 16)
     base_size, index_size = divmod(table.number(1), 16)
@@ -91,4 +93,10 @@ def picture_spans(data: bytes) -> list[Span]:
             raise UnreadableError(f"damaged: more than {_MAX_EXTENTS:,} picture parts")
     if any(stop > len(data) for _, (_, stop) in spans):
         raise CutOffError  # even if only the EXIF is lacking, since the capture time is part of the id
-    return [span for item, span in sorted(spans, key=lambda pair: pair[0]) if item in pictures]
+    return sorted(spans, key=lambda pair: pair[0])
+
+
+def picture_spans(data: Contents) -> list[Span]:
+    """Metadata items share the `mdat` box with the pictures, so the item table is needed to tell them apart."""
+    types = item_types(data)
+    return [span for item, span in item_spans(data) if types.get(item) in _PICTURE_ITEMS]

@@ -1,4 +1,4 @@
-"""`read_embedded(data)`: the metadata blocks inside a photo file, by the best reader that this platform has."""
+"""`read_embedded(source)`: the metadata blocks in a photo's bytes or file, by this platform's best reader."""
 
 from importlib.util import find_spec
 

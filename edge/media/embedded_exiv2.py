@@ -1,5 +1,7 @@
 """The metadata blocks inside a photo file, read with pyexiv2. No other module knows about it."""
 
+import os
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -28,15 +30,26 @@ def _iptc_text(latin1: str) -> str:
     return iptc_text(latin1.encode("latin-1"))
 
 
-def read_embedded(data: bytes) -> Embedded:
+def _opened(source: bytes | Path) -> Any:
+    if isinstance(source, Path):
+        # Absolute, so that Exiv2 cannot take it for a URL. Latin-1 passes on the bytes of any name.
+        return pyexiv2.Image(os.fsencode(source.absolute()).decode("latin-1"), "latin-1")
+    # Built in two steps because the buffer must be freed by hand even when the constructor raises.
+    image = pyexiv2.ImageData.__new__(pyexiv2.ImageData)
+    try:
+        image.__init__(source)
+    except Exception:
+        image.buffer.destroy()
+        raise
+    return image
+
+
+def read_embedded(source: bytes | Path) -> Embedded:
     with _LOCK:
         pyexiv2.set_log_level(_MUTE)
-        # Built in two steps because the buffer must be freed by hand even when the constructor raises.
-        image = pyexiv2.ImageData.__new__(pyexiv2.ImageData)
         try:
-            image.__init__(data)
+            image = _opened(source)
         except (RuntimeError, ValueError, IndexError, OverflowError, MemoryError) as error:
-            image.buffer.destroy()
             raise UnreadableError(f"its metadata cannot be read: {error}") from None
         try:
             # Latin-1 accepts any byte, so one odd tag cannot hide all the others.

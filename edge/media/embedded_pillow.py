@@ -5,6 +5,7 @@ It gives the tags that edgetag uses under Exiv2's names, and knows no maker note
 
 import io
 from numbers import Rational
+from pathlib import Path
 from typing import Any
 
 from PIL import ExifTags, Image, ImageFile, IptcImagePlugin
@@ -44,7 +45,7 @@ def _text(name: str, value: Any) -> str:
 
 
 def _blocks(image: ImageFile.ImageFile) -> Embedded:
-    exif = image.getexif()
+    exif = Image.Image.getexif(image)  # a PNG's own method decodes the picture first
     directories = [
         ("Image", ExifTags.TAGS, dict(exif)),
         ("Photo", ExifTags.TAGS, exif.get_ifd(ExifTags.IFD.Exif)),
@@ -66,9 +67,9 @@ def _blocks(image: ImageFile.ImageFile) -> Embedded:
     return Embedded(tags, iptc, packet if isinstance(packet, bytes) else b"", image.size)
 
 
-def read_embedded(data: bytes) -> Embedded:
+def read_embedded(source: bytes | Path) -> Embedded:
     try:
-        with Image.open(io.BytesIO(data)) as image:
+        with Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as image:
             return _blocks(image)
     except Exception as error:  # Pillow's plugins raise a dozen built-in types over bad data
         raise UnreadableError(f"its metadata cannot be read without pyexiv2: {type(error).__name__}") from None

@@ -20,7 +20,7 @@ PHOTO_SUFFIXES = (
     }
 )
 
-_TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _RAW_MAGIC = (b"FUJIFILMCCD-RAW", b"IIRO", b"IIRS", b"MMOR", b"IIU\0")
 
 
@@ -33,7 +33,7 @@ def sniff(head: bytes, suffix: str) -> Format | None:
         return "WEBP"
     if head.startswith(_RAW_MAGIC):
         return "RAW"
-    if head.startswith(_TIFF_MAGIC):
+    if head.startswith(TIFF_MAGIC):
         # Most RAW files are TIFFs, and only the name tells them from a scan.
         return "RAW" if suffix.lower() in RAW_SUFFIXES else "TIFF"
     if head[4:8] == b"ftyp":

@@ -5,52 +5,43 @@ every edit refers to these ids, so what is hashed here must never change.
 """
 
 import hashlib
-import struct
 from collections.abc import Iterator
 
 from edge.errors import CutOffError, UnreadableError
-from edge.media import jpeg
-from edge.media.bmff import Span
+from edge.media import _dc, jpeg, png, webp
+from edge.media.contents import Contents, Span, pieces, windows
 
 ID_HEX_DIGITS = 32
 _UNWRITTEN_TAIL = bytes(256)
 
 
-def jpeg_spans(data: bytes) -> list[Span]:
-    layout = jpeg.with_end(data, jpeg.header_of(data))
-    if layout.scan_end is not None:
-        return [(layout.scan_start, layout.scan_end)]
+def hash_jpeg(data: Contents, header: jpeg.Layout) -> tuple[bytes, bool]:
+    """Hash the scans, up to the first end marker, and tell whether there was one. A file is read only once."""
+    digest = hashlib.sha256()
+    for offset, window in windows(data, header.scan_start, overlap=1):
+        if (end := _dc.find_end_marker(window, 0)) is not None:
+            digest.update(memoryview(window)[:end])
+            return digest.digest(), True
+        if offset + len(window) == len(data):
+            digest.update(window)
+            break
+        digest.update(memoryview(window)[:-1])  # the next window starts with this one's last byte
     # A few phones leave the end marker out, so its absence alone proves nothing: the decoder will tell. It would take
     # the zeros of a file that was allocated but never filled for a picture, though.
-    if data.endswith(_UNWRITTEN_TAIL):
+    if header.scan_start > len(data) or data[-len(_UNWRITTEN_TAIL) :] == _UNWRITTEN_TAIL:
         raise CutOffError
-    return [(layout.scan_start, len(data))]
+    return digest.digest(), False
 
 
-def png_spans(data: bytes) -> Iterator[Span]:
-    position = 8
-    while position + 12 <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, position)
-        if kind == b"IEND":
-            return
-        if kind in (b"IHDR", b"PLTE", b"IDAT"):
-            yield position + 8, position + 8 + length
-        position += 12 + length
-    raise CutOffError
+def png_spans(data: Contents) -> Iterator[Span]:
+    return ((start, end) for kind, start, end in png.chunks(data) if kind in (b"IHDR", b"PLTE", b"IDAT"))
 
 
-def webp_spans(data: bytes) -> Iterator[Span]:
-    position, end = 12, 8 + int.from_bytes(data[4:8], "little")
-    if end > len(data):
-        raise CutOffError
-    while position + 8 <= end:
-        kind, length = struct.unpack_from("<4sI", data, position)
-        if kind in (b"VP8 ", b"VP8L", b"ALPH", b"ANMF"):
-            yield position + 8, position + 8 + length
-        position += 8 + length + length % 2
+def webp_spans(data: Contents) -> Iterator[Span]:
+    return (span for kind, span in webp.chunks(data) if kind in (b"VP8 ", b"VP8L", b"ALPH", b"ANMF"))
 
 
-def hash_spans(data: bytes, spans: list[Span]) -> bytes:
+def hash_spans(data: Contents, spans: list[Span]) -> bytes:
     if not spans:
         raise UnreadableError("damaged: it holds no picture data")
     if max(end for _, end in spans) > len(data):
@@ -58,8 +49,8 @@ def hash_spans(data: bytes, spans: list[Span]) -> bytes:
     if sum(end - start for start, end in spans) > 16 * len(data):
         raise UnreadableError("damaged: its parts overlap")
     digest = hashlib.sha256()
-    for start, end in spans:
-        digest.update(memoryview(data)[start:end])
+    for piece in pieces(data, spans):
+        digest.update(piece)
     return digest.digest()
 
 

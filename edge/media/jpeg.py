@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 from edge.errors import CutOffError, UnreadableError
 from edge.media import _dc
+from edge.media.contents import Contents, find_all, windows
 
 END_MARKER = b"\xff\xd9"
-# Some phones drop the end marker and the last few bytes with it. This much completes about one block, so a decoder
-# given it accepts those files, and still refuses one that is really cut off.
-LAST_BLOCK_FILLER = bytes(128)
+# Some phones drop the end marker and the last few bytes with it. This many zeros complete about one block, so a
+# decoder given them accepts those files, and still refuses one that is really cut off.
+LAST_BLOCK_FILLER_BYTES = 128
 
 START_OF_SCAN = 0xDA
+PROGRESSIVE_FRAME = 0xC2
 
 _FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _VIEWABLE_FRAMES = {0xC0, 0xC1, 0xC2}  # the others are lossless or arithmetic coded: sensor data, in a RAW file
+_SEQUENTIAL_FRAMES = {0xC0, 0xC1, 0xC9}
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _MAX_SEGMENTS = 10_000
 
@@ -26,38 +29,68 @@ class Layout(NamedTuple):
     scan_end: int | None  # `None` when there is no end marker
     width: int
     height: int
-    viewable: bool
+    frame: int  # the marker, which says how it is coded
+    sampling: bytes  # for each component, its blocks across and down an MCU
+    scanned_components: int  # in the first scan
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def viewable(self) -> bool:
+        return self.frame in _VIEWABLE_FRAMES
+
+    @property
+    def coefficient_bytes(self) -> int:
+        """The memory in which libjpeg gathers a picture that has several scans, whatever the scale asked for."""
+        if self.frame in _SEQUENTIAL_FRAMES and self.scanned_components == len(self.sampling):
+            return 0
+        factors = [divmod(each, 16) for each in self.sampling]
+        mcu_area = max((across for across, _ in factors), default=1) * max((down for _, down in factors), default=1)
+        padded_pixels = (self.width + 32) * (self.height + 32)
+        return 2 * padded_pixels * sum(across * down for across, down in factors) // max(1, mcu_area)
 
 
-def segments(data: bytes, start: int = 0, *, strict: bool = False) -> Iterator[tuple[int, int, int]]:
+def find_marker(data: Contents, start: int) -> int | None:
+    """Find the next marker that starts a segment."""
+    return next(find_all(data, _MARKER, 2, start), None)
+
+
+def segments(data: Contents, start: int = 0, *, strict: bool = False) -> Iterator[tuple[int, int, int]]:
     """Each marker up to the first scan's, with the start and end of its content.
 
     Unless `strict`, stray bytes between segments are skipped, as libjpeg does.
     """
-    find_marker = _MARKER.match if strict else _MARKER.search
     position = start + 2
     for _ in range(_MAX_SEGMENTS):
-        found = find_marker(data, position)
-        if not found or found.end() + 8 > len(data):
+        opening = data[position : position + 4]
+        if not _MARKER.match(opening):
+            if strict or (found := find_marker(data, position)) is None:
+                raise CutOffError
+            position, opening = found, data[found : found + 4]
+        if position + 10 > len(data):
             raise CutOffError
-        marker, body = data[found.end() - 1], found.end()
-        position = body + int.from_bytes(data[body : body + 2])
-        yield marker, body + 2, position
+        marker, content = opening[1], position + 4
+        position += 2 + int.from_bytes(opening[2:])
+        yield marker, content, position
         if marker == START_OF_SCAN:
             return
     raise UnreadableError(f"damaged: more than {_MAX_SEGMENTS:,} segments before the picture")
 
 
-def header_of(data: bytes, start: int = 0, *, strict: bool = False) -> Layout:
-    scan_start, width, height, viewable = 0, 0, 0, False
+def header_of(data: Contents, start: int = 0, *, strict: bool = False) -> Layout:
+    width, height, frame, sampling = 0, 0, 0, b""
     for marker, content, end in segments(data, start, strict=strict):
-        scan_start = end
         if marker in _FRAME_MARKERS:
-            height, width = struct.unpack_from(">HH", data, content + 1)
-            viewable = marker in _VIEWABLE_FRAMES
-    return Layout(scan_start, None, width, height, viewable)
+            height, width = struct.unpack(">HH", data[content + 1 : content + 5])
+            frame, sampling = marker, data[content + 7 : end :][::3]
+    return Layout(end, None, width, height, frame, sampling, int.from_bytes(data[content : content + 1]))
 
 
-def with_end(data: bytes, header: Layout) -> Layout:
+def with_end(data: Contents, header: Layout) -> Layout:
     """The first end marker after the scan starts; a motion photo's video or a maker's trailer may follow it."""
-    return header._replace(scan_end=_dc.find_end_marker(data, header.scan_start))
+    for offset, window in windows(data, header.scan_start, overlap=1):
+        if (found := _dc.find_end_marker(window, 0)) is not None:
+            return header._replace(scan_end=offset + found)
+    return header

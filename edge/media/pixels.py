@@ -1,36 +1,33 @@
 """Decoding a picture at no more than the size that the model and the thumbnail need."""
 
-import io
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from importlib.util import find_spec
 from math import ceil
-from threading import Semaphore
 from typing import IO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from edge.errors import CutOffError, UnreadableError
-from edge.media import jpeg
+from edge.media import jpeg, progressive, raw
+from edge.media.budget import Method, run_within_budget
+from edge.media.contents import Contents, part_of, stream_of
 from edge.media.eighth import BLOCK_PX, decode_eighth
 from edge.media.formats import Format
+from edge.media.shrinking import THUMBNAIL_LONG_SIDE_PX as THUMBNAIL_LONG_SIDE_PX
+from edge.media.shrinking import Size, held_bytes, shrink, shrink_limit, shrinking_bytes
 from edge.records import Pixels
 
 MAX_PIXELS = 250_000_000
+MAX_SIDE_PX = 250_000
 MIN_SHORT_SIDE_PX = 224  # unless the model takes more
-THUMBNAIL_LONG_SIDE_PX = 320
 THUMBNAIL_QUALITY = 70
 
 # Pillow's own limit would turn away a 200 MP phone photo.
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS) if Image.MAX_IMAGE_PIXELS else None
 cv2.setNumThreads(1)  # photos are spread over the cores already
-
-# Decoding a whole HEIC takes over 100 MB. Four at once would end a 512 MB Pi, so allow one for each GB.
-_LARGE_DECODE_PIXELS = 4_000_000
-_LARGE_DECODES = Semaphore(max(1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 30))
 
 # By EXIF orientation: whether to swap rows and columns, and then OpenCV's code for the axes to flip.
 _TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
@@ -39,9 +36,12 @@ _TOO_LARGE = f"refused: larger than {MAX_PIXELS // 1_000_000} megapixels"
 
 
 @contextmanager
-def _decoder_errors() -> Iterator[None]:
+def decoder_errors() -> Iterator[None]:
+    """Turn whatever a decoder raises into an `UnreadableError`."""
     try:
         yield
+    except UnreadableError:
+        raise
     except Image.DecompressionBombError:
         raise UnreadableError(_TOO_LARGE) from None
     except UnidentifiedImageError:
@@ -54,9 +54,13 @@ def _decoder_errors() -> Iterator[None]:
         raise UnreadableError(f"damaged or cut off: {str(error).strip()}") from None
 
 
-def _check_size(size: tuple[int, int]) -> None:
+def check_size(size: tuple[int, int]) -> None:
+    if not all(size):
+        raise UnreadableError(_BAD_HEADER)
     if size[0] * size[1] > MAX_PIXELS:
         raise UnreadableError(_TOO_LARGE)
+    if max(size) > MAX_SIDE_PX:
+        raise UnreadableError(f"refused: a side is longer than {MAX_SIDE_PX:,} pixels")
 
 
 def open_picture(file: IO[bytes], kind: Format) -> Image.Image:
@@ -67,45 +71,14 @@ def open_picture(file: IO[bytes], kind: Format) -> Image.Image:
         import pillow_heif
 
         pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
-    with _decoder_errors():
+    with decoder_errors():
         picture = Image.open(file, formats=[kind])
-    _check_size(picture.size)
+    check_size(picture.size)
     return picture
-
-
-def jpeg_size(data: bytes) -> tuple[int, int]:
-    header = jpeg.header_of(data)
-    if not header.width or not header.height:
-        raise UnreadableError(_BAD_HEADER)
-    _check_size((header.width, header.height))
-    return header.width, header.height
-
-
-def turn_needed(picture: Image.Image, exif_orientation: int) -> int:
-    if picture.format in ("HEIF", "TIFF"):
-        return 1  # these decoders turn the picture themselves
-    if picture.format == "AVIF":
-        with _decoder_errors():
-            return int(picture.getexif().get(ExifTags.Base.Orientation, 1))  # Pillow puts the container's turn here
-    return exif_orientation
 
 
 def upright_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
     return (size[1], size[0]) if 5 <= orientation <= 8 else size
-
-
-def _shrink_limit(size: tuple[int, int], short_side_px: int) -> float:
-    return max(1, min(min(size) / short_side_px, max(size) / THUMBNAIL_LONG_SIDE_PX))
-
-
-def _as_rgb(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith(("I", "F")):
-        # Pillow would clip 16-bit and floating-point grey to white.
-        levels = np.nan_to_num(np.asarray(picture, np.float32))
-        picture = Image.fromarray((levels.clip(0) * (255 / max(float(levels.max()), 1e-9))).astype(np.uint8))
-    if picture.has_transparency_data:
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:
@@ -114,34 +87,69 @@ def upright(pixels: Pixels, orientation: int) -> Pixels:
     return np.asarray(turned if flip is None else cv2.flip(turned, flip))
 
 
+def decoding_task(size: Size) -> str:
+    """Word what a refusal is about."""
+    return f"decoding its {size[0]} x {size[1]} pixels"
+
+
+def draft_size(size: Size, short_side_px: int) -> Size:
+    """Find the smallest size that is enough."""
+    limit = shrink_limit(size, short_side_px)
+    return ceil(size[0] / limit), ceil(size[1] / limit)
+
+
 def decode_reduced(picture: Image.Image, orientation: int, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
-    with _decoder_errors():
-        # A JPEG is then decoded at 1/2, 1/4 or 1/8 scale, and a HEIC from a thumbnail that is large enough.
-        limit = _shrink_limit(picture.size, short_side_px)
-        picture.draft("RGB", (ceil(picture.width / limit), ceil(picture.height / limit)))
-        with _LARGE_DECODES if picture.width * picture.height > _LARGE_DECODE_PIXELS else nullcontext():
-            picture.load()
-            reducible = picture if picture.mode in ("RGB", "RGBA", "L", "CMYK") else _as_rgb(picture)
-            factor = int(_shrink_limit(picture.size, short_side_px))
-            small = _as_rgb(reducible.reduce(factor) if factor > 1 else reducible)
-            stored = np.frombuffer(small.tobytes("raw", "BGR"), np.uint8).reshape(small.height, small.width, 3)
-            picture.close()
+    """Decode a picture whole, and close it. The caller sees to the memory budget."""
+    with decoder_errors():
+        if picture.format != "HEIF":
+            picture.draft("RGB", draft_size(picture.size, short_side_px))  # a JPEG at 1/2, 1/4 or 1/8 scale
+        picture.load()
+        return upright(shrink([picture], picture.size, short_side_px), orientation)
+
+
+def _libjpeg_method(data: Contents, header: jpeg.Layout, short_side_px: int) -> Method[Pixels]:
+    def decode() -> Pixels:
+        # Pillow and OpenCV wrap the same libjpeg-turbo, but OpenCV prints warnings and gives no cause for a refusal.
+        padding = 0 if data[-2:] == jpeg.END_MARKER else jpeg.LAST_BLOCK_FILLER_BYTES
+        return decode_reduced(open_picture(stream_of(data, padding), "JPEG"), 1, short_side_px)
+
+    least_width, least_height = draft_size(header.size, short_side_px)
+    most = min(header.width // least_width, header.height // least_height)
+    scale = next(each for each in (8, 4, 2, 1) if each <= most)
+    size = ceil(header.width / scale), ceil(header.height / scale)
+    segment_bytes = 3 * header.scan_start  # Pillow keeps them, and joins those of one kind
+    working_bytes = max(header.coefficient_bytes, shrinking_bytes(size, short_side_px))
+    return Method(segment_bytes + held_bytes(size, "RGB") + working_bytes, decode)
+
+
+def _jpeg_methods(data: Contents, header: jpeg.Layout, short_side_px: int) -> Iterator[Method[Pixels]]:
+    def reduce(eighth: Pixels | None) -> Pixels | None:
+        return None if eighth is None else reduced(eighth, short_side_px)
+
+    if min(header.size) >= BLOCK_PX * short_side_px and not header.coefficient_bytes:
+        file_bytes = 0 if isinstance(data, bytes) else len(data)
+        plane_bytes = 12 * header.width * header.height // BLOCK_PX**2
+        yield Method(file_bytes + plane_bytes, lambda: reduce(decode_eighth(data[:])))
+    yield _libjpeg_method(data, header, short_side_px)
+    if header.frame == jpeg.PROGRESSIVE_FRAME:
+        yield Method(progressive.peak_bytes(header), lambda: reduce(progressive.decode_first_scans(data, header)))
+    if thumbnail := raw.find_preview(part_of(data, 2, header.scan_start), header.size):
+        yield _libjpeg_method(thumbnail, jpeg.header_of(thumbnail), short_side_px)._replace(is_last_resort=True)
+
+
+def decode_jpeg(data: Contents, orientation: int, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
+    header = jpeg.header_of(data)
+    check_size(header.size)
+    with decoder_errors():
+        stored = run_within_budget(_jpeg_methods(data, header, short_side_px), decoding_task(header.size))
     return upright(stored, orientation)
-
-
-def decode_jpeg(data: bytes, orientation: int, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
-    if min(jpeg_size(data)) >= BLOCK_PX * short_side_px and (eighth := decode_eighth(data)) is not None:
-        return upright(reduced(eighth, short_side_px), orientation)
-    # Pillow and OpenCV wrap the same libjpeg-turbo, but OpenCV prints its warnings and gives no cause for a refusal.
-    whole = data if data.endswith(jpeg.END_MARKER) else data + jpeg.LAST_BLOCK_FILLER
-    return decode_reduced(open_picture(io.BytesIO(whole), "JPEG"), orientation, short_side_px)
 
 
 def reduced(pixels: Pixels, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
     """Halved for as long as that leaves enough, as a JPEG is when it is decoded."""
     height, width = pixels.shape[:2]
     # Halving has a fast path in OpenCV, and other factors do not.
-    while _shrink_limit((width, height), short_side_px) >= 2:
+    while shrink_limit((width, height), short_side_px) >= 2:
         height, width = height // 2, width // 2
         pixels = np.asarray(
             cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)

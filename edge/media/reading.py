@@ -1,29 +1,29 @@
 """One photo file, opened: its facts at once, and its pixels on request."""
 
-import io
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple, cast
-
-from PIL import Image, TiffImagePlugin
+from typing import IO, NamedTuple
 
 from edge.errors import UnreadableError
 from edge.media import bmff, identity, jpeg, raw, regions
 from edge.media.blocks import Embedded
-from edge.media.bmff import Span
+from edge.media.budget import reserved
 from edge.media.claims import Claims, best_stamp, exif_claims, exposure_of, iptc_claims, takeout_claims, xmp_claims
+from edge.media.contents import Contents, FileBytes
 from edge.media.dates import stamp_from_name
 from edge.media.embedded import read_embedded
+from edge.media.excerpts import METADATA_TASK, excerpt_of
 from edge.media.formats import SNIFF_BYTES, Format, sniff
 from edge.media.makers import flir_stamp, reconyx_stamp
-from edge.media.pixels import decode_jpeg, decode_reduced, jpeg_size, open_picture, turn_needed, upright_size
+from edge.media.pixels import check_size, decode_jpeg, upright_size
 from edge.media.regions import Frame
 from edge.media.sidecar import Sidecar, read_sidecar
+from edge.media.stills import Still, decode_still, open_still
 from edge.media.video import Video
 from edge.media.xmp import parse_xmp, properties_of
 from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource
@@ -35,6 +35,8 @@ READER_VERSION = 1
 MAX_FILE_BYTES = 500_000_000
 MAX_LIVE_PHOTO_S = 4
 
+# A JPEG up to this size is read once and held, which is quickest. Any other file is read a slice at a time.
+_MAX_HELD_BYTES = 16_000_000
 _FIXED_MAKERS = re.compile(r"raspberry ?pi|reconyx|bushnell|browning|brinno", re.IGNORECASE)
 
 
@@ -51,6 +53,7 @@ class _Picture(NamedTuple):
     size: tuple[int, int]  # as stored
     orientation: int
     decode: Callable[[int], Pixels] | None
+    has_ending: bool = False  # a JPEG's end marker
 
 
 class _Content(NamedTuple):
@@ -60,42 +63,53 @@ class _Content(NamedTuple):
     claims: Claims  # of its EXIF, or of a video's container
     camera: str
     turn: int  # what makes it upright, whether a decoder applies it or we do
-    jpeg_head: bytes = b""
-    has_ending: bool = False
+    jpeg: Contents | None = None
 
 
 @contextmanager
 def open_photo(file: PhotoFile) -> Iterator[OpenPhoto]:
     try:
         with file.path.open("rb") as stream:
-            yield _read(file, stream)
+            photo = _read(file, stream)
+            with closing(photo.video) if photo.video else nullcontext():
+                yield photo
     except OSError as error:
         raise UnreadableError(f"cannot be read: {error.strerror}") from None
+
+
+def _read_embedded(kind: Format, data: Contents, path: Path, problems: list[Problem]) -> Embedded:
+    """Metadata too large to read costs the photo: without its capture time, the photo would get another id."""
+    excerpt, embedded = None, Embedded()
+    with _noting(problems, path):
+        excerpt = excerpt_of(kind, data, path)
+    if excerpt:
+        with reserved(excerpt.peak_bytes, METADATA_TASK), _noting(problems, path):
+            embedded = read_embedded(excerpt.source())
+            if excerpt.xmp:
+                embedded = replace(embedded, xmp=data[slice(*excerpt.xmp)])
+    return embedded
 
 
 def _read_still(path: Path, kind: Format, stream: IO[bytes], size: int, problems: list[Problem]) -> _Content:
     if size > MAX_FILE_BYTES:
         raise UnreadableError(f"refused: larger than {MAX_FILE_BYTES // 1_000_000} MB")
-    stream.seek(0)
-    data = stream.read(size)
-    opened = None if kind in ("JPEG", "RAW") else open_picture(io.BytesIO(data), kind)
-    # Exiv2 copies what it is given, so a JPEG's picture data is kept from it.
-    head = data[: jpeg.header_of(data).scan_start] if kind == "JPEG" else data
-    embedded = Embedded()
-    with _noting(problems, path):
-        embedded = raw.read_raw_metadata(data) if kind == "RAW" else read_embedded(head)
+    file = FileBytes(stream, 0, size)
+    data = file[:] if kind == "JPEG" and size <= _MAX_HELD_BYTES else file
+    still = None if kind in ("JPEG", "RAW") else open_still(kind, file)
+    embedded = _read_embedded(kind, data, path, problems)
     stated = embedded.exif.get("Exif.Image.Orientation", "")
     orientation = int(stated) if stated in set("12345678") else 1
-    if opened:
-        picture = _other_picture(kind, data, opened, orientation)
+    if still:
+        picture = _other_picture(file, still, orientation)
+    elif kind == "JPEG":
+        picture = _jpeg_picture(data, orientation)
     else:
-        picture = _jpeg_picture(data, orientation) if kind == "JPEG" else _raw_picture(data, embedded, orientation)
+        picture = _raw_picture(file, embedded, orientation)
     camera = embedded.tag("Model").encode("latin-1", "replace").decode(errors="replace")
     turn = bmff.orientation_of(data) if kind in ("HEIF", "AVIF") else orientation
-    content = _Content(picture, orientation, embedded, exif_claims(embedded), camera, turn)
-    if kind != "JPEG":
-        return content
-    return content._replace(jpeg_head=head, has_ending=data.rfind(jpeg.END_MARKER, len(head)) > 0)
+    return _Content(
+        picture, orientation, embedded, exif_claims(embedded), camera, turn, data if kind == "JPEG" else None
+    )
 
 
 def _read_video(video: Video) -> _Content:
@@ -121,8 +135,8 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         with _noting(problems, file.path):
             xmp = _read_xmp("xmp", embedded.packet)
     inside = best_stamp([exif.original, xmp.original, exif.created, xmp.created, iptc.created])
-    if not inside and content.jpeg_head:
-        inside = flir_stamp(content.jpeg_head)
+    if not inside and content.jpeg:
+        inside = flir_stamp(content.jpeg[: jpeg.header_of(content.jpeg).scan_start])
     if inside and xmp.boot:
         inside = replace(inside, source="capture")
     beside = list(_sidecar_claims(file, problems))
@@ -151,7 +165,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         keywords=tuple({tag_key(keyword): keyword for keyword in reversed(keywords) if keyword}.values()),
         exposure=exposure_of(embedded),
         is_companion=kind == "RAW" or bool(video and video.duration_s <= MAX_LIVE_PHOTO_S),
-        is_sealed=content.has_ending and not problems,
+        is_sealed=picture.has_ending and not problems,
         fixed=bool(xmp.boot or _FIXED_MAKERS.match(embedded.tag("Make")) or reconyx_stamp(embedded.tag("MakerNote"))),
         position_source=xmp.position_source or "file",
         boot=xmp.boot,
@@ -197,47 +211,29 @@ def _sidecar_claims(file: PhotoFile, problems: list[Problem]) -> Iterator[Claims
             yield read(read_sidecar(path))
 
 
-def _picture_spans(kind: Format, data: bytes, picture: Image.Image) -> list[Span]:
-    match kind:
-        case "PNG":
-            return list(identity.png_spans(data))
-        case "WEBP":
-            return list(identity.webp_spans(data))
-        case "TIFF":
-            tags = cast(TiffImagePlugin.TiffImageFile, picture).tag_v2
-            offsets = tags.get(TiffImagePlugin.STRIPOFFSETS) or tags.get(TiffImagePlugin.TILEOFFSETS, ())
-            lengths = tags.get(TiffImagePlugin.STRIPBYTECOUNTS) or tags.get(TiffImagePlugin.TILEBYTECOUNTS, ())
-            pairs = zip(offsets, lengths, strict=False)
-            return [(start, start + length) for start, length in pairs if type(start) is type(length) is int]
-        case _:
-            return bmff.picture_spans(data)
+def _jpeg_picture(data: Contents, orientation: int, image_hash: bytes | None = None) -> _Picture:
+    header, has_ending = jpeg.header_of(data), False
+    check_size(header.size)
+    if not image_hash:
+        image_hash, has_ending = identity.hash_jpeg(data, header)
+    return _Picture(image_hash, header.size, orientation, partial(decode_jpeg, data, orientation), has_ending)
 
 
-def _jpeg_picture(data: bytes, orientation: int, image_hash: bytes | None = None) -> _Picture:
-    size = jpeg_size(data)
-    image_hash = image_hash or identity.hash_spans(data, identity.jpeg_spans(data))
-    return _Picture(image_hash, size, orientation, partial(decode_jpeg, data, orientation))
+def _other_picture(data: FileBytes, still: Still, orientation: int) -> _Picture:
+    turn = orientation if still.turn is None else still.turn
+    return _Picture(identity.hash_spans(data, still.spans), still.size, turn, partial(decode_still, still, turn))
 
 
-def _decode_other(kind: Format, data: bytes, orientation: int, short_side_px: int) -> Pixels:
-    return decode_reduced(open_picture(io.BytesIO(data), kind), orientation, short_side_px)
-
-
-def _other_picture(kind: Format, data: bytes, opened: Image.Image, orientation: int) -> _Picture:
-    image_hash, turn = identity.hash_spans(data, _picture_spans(kind, data, opened)), turn_needed(opened, orientation)
-    return _Picture(image_hash, opened.size, turn, partial(_decode_other, kind, data, turn))
-
-
-def _raw_picture(data: bytes, embedded: Embedded, orientation: int) -> _Picture:
+def _raw_picture(data: FileBytes, embedded: Embedded, orientation: int) -> _Picture:
     sensor, size = raw.sensor_spans(data, embedded.exif), embedded.size or (0, 0)
     if preview := raw.find_preview(data, embedded.size):
         picture = _jpeg_picture(preview, orientation, identity.hash_spans(data, sensor) if sensor else None)
-        return picture._replace(size=max(size, picture.size, key=max))
+        return picture._replace(size=max(size, picture.size, key=max), has_ending=False)
     image_hash = identity.hash_spans(data, sensor)
     with suppress(UnreadableError):
         # Phones and Pi cameras write DNGs whose only preview is an uncompressed first page.
-        page = open_picture(io.BytesIO(data), "TIFF")
+        page = open_still("TIFF", data)
         if page.mode == "RGB":
-            decode = partial(_decode_other, "TIFF", data, orientation)
+            decode = partial(decode_still, page, orientation)
             return _Picture(image_hash, max(size, page.size, key=max), orientation, decode)
     return _Picture(image_hash, size, orientation, None)

@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +12,16 @@ import numpy as np
 
 from edge.errors import CutOffError, UnreadableError
 from edge.geography import valid_position
+from edge.media.budget import fits, reserved
 from edge.media.claims import Claims
+from edge.media.codings import coding_of
 from edge.media.dates import parse_stamp
 from edge.records import Pixels
 from edge.times import DAY_S
 
 MAX_FRAME_PIXELS = 8192 * 4608
+_PADDING_PX = 128
+_ALWAYS_ALLOWED_PIXELS = 2048 * 1152  # a small clip may grow midway, and FFmpeg holds its work buffers to the limit too
 _APPLE = "com.apple.quicktime."
 _ISO_6709 = re.compile(r"([+-]\d{1,2}(?:\.\d+)?)([+-]\d{1,3}(?:\.\d+)?)(?![\d.])")
 _ORIENTATION_OF_TURN = {90: 8, 180: 3, 270: 6}  # FFmpeg's turns are anticlockwise
@@ -34,11 +38,17 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         raise UnreadableError("video needs the av package, which is not installed")
     import av
 
+    # Unless told not to, FFmpeg decodes a frame as it opens a file, before the frame's size can be checked.
+    arguments: dict[str, Any] = {"options": {"skip_frame": "all"}}
     # Before PyAV 19, a tag that is not UTF-8 is an error unless this is given. From 19 on, giving it is one.
-    lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+    if int(av.__version__.partition(".")[0]) < 19:
+        arguments["metadata_errors"] = "replace"
     try:
         # As a file object of one format, so that nothing in it can make FFmpeg open anything else.
-        with path.open("rb") as file, av.open(file, "r", format="mov", **lenient) as container:
+        with (
+            path.open("rb") as file,
+            av.open(file, "r", format="mov", **arguments) as container,
+        ):
             streams = [
                 each for each in container.streams.video if not each.disposition & av.stream.Disposition.attached_pic
             ]
@@ -47,19 +57,35 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
             if streams[0].width * streams[0].height > MAX_FRAME_PIXELS:
                 raise UnreadableError("refused: video larger than 8K")
             streams[0].codec_context.thread_count = 1
+            # The budget goes by the stated size, so a frame that is larger must not be decoded.
+            most_pixels = (streams[0].width + _PADDING_PX) * (streams[0].height + _PADDING_PX)
+            streams[0].codec_context.options = {"max_pixels": str(max(most_pixels, _ALWAYS_ALLOWED_PIXELS))}
             yield container, streams[0]
     except av.FFmpegError as error:
         raise UnreadableError(f"damaged, cut off or unsupported video: {error.strerror}") from None
 
 
 def _scaled(frame: Any, width: int, height: int) -> Pixels:
-    return np.ascontiguousarray(frame.reformat(width, height, "bgr24", interpolation="AREA").to_ndarray())
+    import av
+
+    try:
+        return np.ascontiguousarray(frame.reformat(width, height, "bgr24", interpolation="AREA").to_ndarray())
+    except av.FFmpegError as error:
+        raise UnreadableError(f"unsupported video: {error.strerror}") from None
+
+
+def _decoded_alone(stream: Any, packet: Any) -> list[Any]:
+    # A copy has no flags. In a trimmed clip, the packet's own tell the decoder to drop the frame.
+    copy = type(packet)(bytes(packet))
+    return [*stream.codec_context.decode(copy), *stream.codec_context.decode(None)]
 
 
 class Video:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._passes = ExitStack()
         with _opened(path) as (container, stream):
+            self._plan_memory(stream)
             # PyAV 19 joins the values of a repeated tag, where earlier ones kept the last. The time is part of the id.
             self._tags: dict[str, str] = {
                 name.lower(): text.rpartition(";")[2] for name, text in container.metadata.items()
@@ -73,11 +99,42 @@ class Video:
                 digest.update(packet)
                 last_s = max(last_s, float(((packet.pts or 0) + (packet.duration or 0)) * stream.time_base))
             self.image_hash, self.duration_s = digest.digest(), round(last_s, 2)
-        with _opened(path) as (container, stream):
-            if (first := next(container.decode(stream), None)) is None:
+        with self._decoding() as frames:
+            if (first := next(frames, None)) is None:
                 raise UnreadableError("damaged: it holds no frame")
             self.size: tuple[int, int] = first.width, first.height
             self.orientation = _ORIENTATION_OF_TURN.get(round(first.rotation) % 360, 1)
+
+    def _plan_memory(self, stream: Any) -> None:
+        """Work out what decoding takes. A clip whose reference frames do not fit is known by its first frame alone."""
+        coding, pixels = coding_of(stream.codec_context), stream.width * stream.height
+        packet_bytes = 2 * max((entry.size for entry in stream.index_entries), default=0)
+        self._task = f"decoding its {stream.width} x {stream.height} video"
+        self._peak_bytes = coding.decoder_bytes(pixels) + packet_bytes
+        self._is_first_frame_only = not fits(self._peak_bytes)
+        if self._is_first_frame_only:
+            self._peak_bytes = coding._replace(frames=1).decoder_bytes(pixels) + packet_bytes
+
+    def _decoded(self, from_s: float | None, options: dict[str, str]) -> Generator[Any, None, None]:
+        with _opened(self._path) as (container, stream):
+            stream.codec_context.options |= options
+            if self._is_first_frame_only:
+                if first := next((packet for packet in container.demux(stream) if packet.size), None):
+                    yield from _decoded_alone(stream, first)
+                return
+            if from_s is not None:
+                container.seek(int(from_s / stream.time_base), stream=stream)
+            yield from container.decode(stream)
+
+    @contextmanager
+    def _decoding(self, from_s: float | None = None, **options: str) -> Iterator[Iterator[Any]]:
+        """Give the frames from the key frame before `from_s` on. The decoder is freed before its memory's turn ends."""
+        with reserved(self._peak_bytes, self._task), closing(self._decoded(from_s, options)) as frames:
+            yield frames
+
+    def close(self) -> None:
+        """End any pass over the frames that was left unfinished, since it holds memory that others wait for."""
+        self._passes.close()
 
     @property
     def camera(self) -> str:
@@ -95,19 +152,23 @@ class Video:
         )
 
     def frames(self, width: int, height: int) -> Iterator[Frame]:
-        with _opened(self._path) as (container, stream):
-            stream.codec_context.options = {"skip_loop_filter": "all"}  # which cannot be seen at this size
-            for frame in container.decode(stream):
+        return self._passes.enter_context(closing(self._frames(width, height)))
+
+    def _frames(self, width: int, height: int) -> Generator[Frame, None, None]:
+        with self._decoding(skip_loop_filter="all") as frames:  # which cannot be seen at this size
+            for frame in frames:
                 yield Frame(frame.time or 0, _scaled(frame, width, height))
+                del frame  # so that the decoder can use its memory for the next
 
     def frame_at(self, seconds: float, short_side_px: int) -> Pixels:
-        scale = min(1, short_side_px / min(self.size))
-        with _opened(self._path) as (container, stream):
-            container.seek(int(seconds / stream.time_base), stream=stream)
-            found = None
-            for found in container.decode(stream):
-                if (found.time or 0) >= seconds - 1e-4:
-                    break
-            if found is None:
-                raise CutOffError
-            return _scaled(found, *(max(1, round(side * scale)) for side in self.size))
+        """Decode the first frame from this time on, or else the last."""
+        scale, last_s = min(1, short_side_px / min(self.size)), None
+        with self._decoding(seconds) as frames:
+            for frame in frames:
+                last_s = frame.time or 0
+                if last_s >= seconds - 1e-4:
+                    return _scaled(frame, *(max(1, round(side * scale)) for side in self.size))
+                del frame
+        if last_s is None:
+            raise CutOffError
+        return self.frame_at(last_s, short_side_px)

@@ -1,11 +1,13 @@
 """From a photo to its faces: found on the reduced picture, and read from a larger one only if they need it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Lock
 
 import cv2
 import numpy as np
 
+from edge.errors import UnreadableError
 from edge.records import MAX_FACES, Box, Face, Pixels
 from edge.vision.face_models import Detection, aligned, placement
 from edge.vision.face_packs import FacePack
@@ -58,7 +60,9 @@ class FaceFinder:
         found = sorted(found, key=lambda each: -_box(each).prominence)[:MAX_FACES]
         zoom = min(most, max(GOOD_FACE_PX / _side_px(each, pixels) for each in found))
         with self._reading:
-            pixels = decode(int(short_side_px * zoom) - 1) if zoom > 1.05 else pixels
+            if zoom > 1.05:
+                with suppress(UnreadableError):  # the larger picture may not fit in memory, and the small one will do
+                    pixels = decode(int(short_side_px * zoom) - 1)
             return tuple(filter(None, (self._read(each, pixels) for each in found)))
 
     def _read(self, found: Detection, pixels: Pixels) -> Face | None:
