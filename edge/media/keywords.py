@@ -6,12 +6,7 @@ one of those that is now lacking may have been deleted by a person.
 
 Or it may not: darktable, Lightroom and Immich rewrite some of the lists from their own databases, which hold only what
 the sidecar said when they last read it. `edgetag:Later` names the paths that we added after our first ones.
-
-darktable also cuts a keyword at each comma, and makes a keyword of every part. `edgetag:Parts` has digests of those
-from the paths that we have dropped, so that they are still known when it writes them back.
 """
-
-import hashlib
 
 from edge.media.xmp import Properties
 from edge.text import tag_key
@@ -26,7 +21,6 @@ HIERARCHIES = {LIGHTROOM: "|", DIGIKAM: "/"}
 ADDED = "edgetag:Added"
 WRITTEN = "edgetag:Written"
 LATER = "edgetag:Later"
-PARTS = "edgetag:Parts"
 
 KeywordPath = tuple[str, ...]
 
@@ -50,33 +44,12 @@ def written_paths(properties: Properties) -> list[KeywordPath]:
 
 
 def _before_comma(path: KeywordPath) -> KeywordPath:
+    """What darktable keeps of a path."""
     return *path[:-1], path[-1].partition(",")[0].strip()
 
 
-def _part_digest(head: KeywordPath, part: str) -> str:
-    return hashlib.sha256("|".join([*head, part]).encode()).hexdigest()[:12]
-
-
-def part_digests(path: KeywordPath) -> list[str]:
-    """One for each part of its keyword after a comma."""
-    return [_part_digest(_before_comma(path), part.strip()) for part in path[-1].split(",")[1:]]
-
-
-def cut_off_parts(properties: Properties) -> set[str]:
-    """The keywords that darktable has cut off ours. One that is also in digiKam's list was the owner's before."""
-    paths = paths_in(properties, LIGHTROOM)
-    digests = {*properties.get(PARTS, []), *(each for path in written_paths(properties) for each in part_digests(path))}
-    if not digests or ROOT not in properties.get(FLAT, []):
-        return set()
-    heads, lone = set(filter(is_ours, paths)), {path[0] for path in paths if len(path) == 1}
-    parts = {part for part in lone for head in heads if _part_digest(head, part) in digests}
-    return parts.difference(properties.get(DIGIKAM, []))
-
-
 def their_paths(properties: Properties) -> list[KeywordPath]:
-    cut_off = {(part,) for part in cut_off_parts(properties)}
-    paths = (path for name in HIERARCHIES for path in paths_in(properties, name))
-    return [path for path in paths if not is_ours(path) and path not in cut_off]
+    return [path for name in HIERARCHIES for path in paths_in(properties, name) if not is_ours(path)]
 
 
 def _copied_levels(properties: Properties) -> set[str]:
@@ -92,7 +65,7 @@ def _copied_levels(properties: Properties) -> set[str]:
 def our_flat_keywords(properties: Properties) -> set[str]:
     """One of ours that a person has since filed under a path of their own is theirs now."""
     their_levels = {level for path in their_paths(properties) for level in path}
-    return {*properties.get(ADDED, []), *_copied_levels(properties), *cut_off_parts(properties)} - their_levels
+    return {*properties.get(ADDED, []), *_copied_levels(properties)} - their_levels
 
 
 def their_keywords(properties: Properties) -> list[str]:

@@ -17,17 +17,13 @@ from edge.media.keywords import (
     FLAT,
     HIERARCHIES,
     LATER,
-    LIGHTROOM,
-    PARTS,
     ROOT,
     WRITTEN,
     KeywordPath,
     as_keyword,
-    cut_off_parts,
     deleted_paths,
     is_ours,
     our_flat_keywords,
-    part_digests,
     paths_in,
     written_paths,
 )
@@ -43,7 +39,7 @@ LISTS = (FLAT, *HIERARCHIES)
 _CREATED = "edgetag:Created"
 _FILE = "file"
 _NO_EVENT = "edgetag:NoEvent"  # a person deleted the event's keyword
-_BOOKKEEPING = (ADDED, WRITTEN, LATER, PARTS, _CREATED, _NO_EVENT)
+_BOOKKEEPING = (ADDED, WRITTEN, LATER, _CREATED, _NO_EVENT)
 
 
 def read_sidecar(path: Path) -> bytes:
@@ -138,8 +134,6 @@ class Sidecar:
                 separator.join(path) for path in paths_in(properties, name) if is_ours(path) and path not in wanted
             }
             self._change(name, [separator.join(path) for path in paths], stale)
-        self._change(LIGHTROOM, (), cut_off_parts(properties))
-        self._change(PARTS, [digest for path in sorted(before - wanted) for digest in part_digests(path)])
         self._set(ADDED, added)
         self._set(WRITTEN, ["|".join(path) for path in paths])
         later = set(properties.get(LATER, []))

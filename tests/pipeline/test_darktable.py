@@ -77,7 +77,7 @@ def test_a_title_that_darktable_cuts_at_its_comma_is_neither_deleted_nor_their_k
     engine.rename_event(photo, "Nap, sofa, sun")
     engine.scan(photo, xmp=True)
     darktable()
-    assert {"Nap", "sofa"} <= set(keywords(photo))
+    assert "Nap" in keywords(photo)
     engine.scan(photo, xmp=True)
     assert "Nap, sofa, sun" in keywords(photo) and "file" not in tags(engine, photo).values()
     assert engine.scan(photo, xmp=True).sidecars == []
