@@ -144,6 +144,8 @@ def set_sight(db: Database, key: int, sight: Sight) -> None:
     db.run("UPDATE photos SET model = ? WHERE key = ?", sight.model, key)
     if sight.embedding and sight.thumbnail:
         vector = sight.embedding
+        if thumbnail(db, key) not in (None, sight.thumbnail):
+            db.set_meta("replaced_thumbnails", str(replaced_thumbnails(db) + 1))
         db.run("REPLACE INTO embeddings VALUES (?, ?, ?, ?)", key, vector.model, vector.scale, vector.values)
         db.run("REPLACE INTO thumbnails VALUES (?, ?)", key, sight.thumbnail)
         colours, quality = sight.appearance or (bytes(COLOUR_VALUES), 0)
@@ -194,6 +196,11 @@ def thumbnail(db: Database, key: int) -> bytes | None:
 
 def is_clip(db: Database, key: int) -> bool:
     return bool(db.value("SELECT clip IS NOT NULL FROM photos WHERE key = ?", key))
+
+
+def replaced_thumbnails(db: Database) -> int:
+    """How often a thumbnail has been replaced by another, as when its photo was rotated."""
+    return int(db.meta("replaced_thumbnails") or 0)
 
 
 def has_thumbnail(db: Database, key: int) -> bool:

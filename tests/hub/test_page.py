@@ -12,7 +12,7 @@ from tests.pipeline.test_clock_advice import with_a_phone
 from tests.pipeline.test_corrections import TORN
 from tests.pipeline.test_places import event_at
 from tests.pipeline.test_teaching import FOX, archive, shot
-from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, grouping, observation, unavailable, write_photo
+from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, exiftool, grouping, observation, unavailable, write_photo
 from tools.browser import chromium, find_chromium
 from tools.sample_day import xmp_packet
 
@@ -220,6 +220,17 @@ def test_no_to_a_label_offers_the_next_ones_and_a_late_answer_changes_nothing(op
     late.get_by_role("button", name="Yes").click()
     expect(late.locator("#toast")).to_have_text("That had been answered already, so nothing was changed.")
     assert own_home.hub.event(photo).label == label
+
+
+def test_a_rotated_photo_is_not_shown_from_the_browsers_cache(open_page, own_home, folder):
+    page, picture = open_page(), f"#photo-{own_home.hub.photo(folder / 'c.jpg').id} img"
+    is_wide = "image => image.decode().then(() => image.naturalWidth > image.naturalHeight)"
+    page.locator(".cards a").first.click()
+    assert page.locator(picture).evaluate(is_wide)
+    exiftool("-Orientation#=6", folder / "c.jpg")
+    own_home.hub.scan(folder)
+    page.reload()
+    assert not page.locator(picture).evaluate(is_wide)
 
 
 def test_a_file_name_that_is_not_utf8_has_a_page(own_home, folder, pack):

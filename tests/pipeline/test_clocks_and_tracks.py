@@ -137,6 +137,15 @@ def test_a_track_places_photos_without_gps_even_those_scanned_before(engine, fol
     assert engine.photo(folder / "between.jpg").lat == 43.72
 
 
+def test_undoing_a_clock_offset_brings_back_the_position_from_the_track(engine, folder, tmp_path):
+    photo = write_photo(folder / "a.jpg", "2025-06-14 12:01")
+    engine.scan(folder, gpx=[gpx(tmp_path / "a.gpx", ("10:00:00Z", 43.70, 7.40), ("10:04:00Z", 43.74, 7.42))])
+    engine.set_clock_offset("Sample", timedelta(hours=1))
+    assert engine.photo(photo).lat is None
+    engine.undo()
+    assert (engine.photo(photo).lat, engine.photo(photo).position_source) == (43.71, "gpx")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -309,4 +309,5 @@ def test_names_and_erasures_turn_with_their_photo(faced, folder, portraits):
     faced.people.forget("Bo")
     exiftool("-Orientation#=2", path)
     faced.scan(folder)
-    assert faced.people.groups() == [] and faced.photo(path).people == ("Ann",)
+    assert faced.photo(path).people == ("Ann",)
+    assert [group.size for group in faced.people.groups()] == [1]  # the bystander behind Bo

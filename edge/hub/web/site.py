@@ -51,6 +51,9 @@ class Site:
             lstrip_blocks=True,
         )
         self._templates.filters.update(wording.FILTERS)
+        # Browsers keep pictures for a day, so their addresses change when one is replaced.
+        self._picture_version = 0
+        self._templates.globals["picture_version"] = lambda: self._picture_version
 
     def __enter__(self) -> Self:
         return self
@@ -63,6 +66,7 @@ class Site:
     @contextmanager
     def reading(self) -> Iterator[Database]:
         with self._db_lock, self._db.reading():
+            self._picture_version = observations.replaced_thumbnails(self._db)
             yield self._db
 
     @contextmanager
