@@ -42,9 +42,13 @@ _NO_EVENT = "edgetag:NoEvent"  # a person deleted the event's keyword
 _BOOKKEEPING = (ADDED, WRITTEN, LATER, _CREATED, _NO_EVENT)
 
 
-def read_sidecar(path: Path) -> bytes:
-    if path.stat().st_size > MAX_SIDECAR_BYTES:
+def _check_size(size_bytes: int) -> None:
+    if size_bytes > MAX_SIDECAR_BYTES:
         raise UnreadableError(f"refused: a sidecar larger than {MAX_SIDECAR_BYTES // 1_000_000} MB")
+
+
+def read_sidecar(path: Path) -> bytes:
+    _check_size(path.stat().st_size)
     return path.read_bytes()
 
 
@@ -224,7 +228,9 @@ class Sidecar:
             self._carry_regions(embedded)
         self._set_faces(faces)
         content = self._bytes()
-        xmp.check_size(content)  # or we could not read it back
+        # Write nothing that would be refused when it is read back.
+        _check_size(len(content))
+        xmp.parse_xmp(content)
         return None if content == self._as_read else content
 
     def _carry_regions(self, embedded: Embedded) -> None:

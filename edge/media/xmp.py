@@ -28,6 +28,9 @@ NAMESPACES = {
 _PREFIXES = {namespace: prefix for prefix, namespace in NAMESPACES.items()}
 # Each takes some 200 bytes once parsed, however short it is. A keyword in all three lists has six.
 MAX_MARKUP = 300_000
+# Keywords are copied and folded many times over, unlike the masks and histories that make a sidecar large.
+MAX_KEYWORDS, MAX_KEYWORD_LETTERS = 50_000, 3_000_000
+_KEYWORD_LISTS = ("dc:subject", "lr:hierarchicalSubject", "digiKam:TagsList")
 
 Element = etree._Element
 Properties = dict[str, list[str]]
@@ -43,19 +46,25 @@ def namespace_of(name: str) -> dict[str, str]:
     return {prefix: NAMESPACES[prefix]}
 
 
-def check_size(packet: bytes) -> None:
-    """Refuse XMP that would take too much memory to parse."""
+def parse_xmp(packet: bytes) -> Element:
+    """Parse XMP, unless it would take too much memory."""
     if packet.count(b"<") + packet.count(b"=") + packet.count(b"&") > MAX_MARKUP:
         raise UnreadableError(f"refused: XMP with over {MAX_MARKUP:,} tags and attributes")
-
-
-def parse_xmp(packet: bytes) -> Element:
-    check_size(packet)
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, strip_cdata=False)
     try:
-        return etree.fromstring(packet, parser)
+        root = etree.fromstring(packet, parser)
     except etree.XMLSyntaxError as error:
         raise UnreadableError(f"its XMP does not parse: {error.msg}") from None
+    _check_keywords(root)
+    return root
+
+
+def _check_keywords(root: Element) -> None:
+    lists = [items_of(element) for element in root.iter(*map(qualified, _KEYWORD_LISTS))]
+    if any(len(items) > MAX_KEYWORDS for items in lists):
+        raise UnreadableError(f"refused: XMP with over {MAX_KEYWORDS:,} keywords")
+    if sum(len(item.text or "") for items in lists for item in items) > MAX_KEYWORD_LETTERS:
+        raise UnreadableError(f"refused: XMP with over {MAX_KEYWORD_LETTERS:,} letters of keywords")
 
 
 def new_document() -> tuple[Element, Element]:

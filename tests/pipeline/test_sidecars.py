@@ -289,6 +289,19 @@ def test_a_sidecar_that_would_take_too_much_memory_is_refused_unparsed(engine, p
     assert problem == (sidecar, "refused: XMP with over 300,000 tags and attributes") and "cat" in tags(engine, photo)
 
 
+@pytest.mark.parametrize(("count", "letters", "cause"), [(50_001, 1, "50,000 keywords"), (4, 800_000, "letters")])
+def test_a_sidecar_with_too_many_or_too_long_keywords_is_refused(engine, photo, sidecar, count, letters, cause):
+    sidecar.write_text(xmp_packet(f"{number}{'x' * letters}" for number in range(count)))
+    [problem] = engine.scan(photo).problems
+    assert cause in problem.cause
+
+
+def test_a_sidecar_is_left_alone_if_our_keywords_would_make_it_too_large_to_read(engine, photo, sidecar):
+    size = sidecar.write_bytes(xmp_packet(["theirs"], extra=f"<mask>{'A' * 4_999_850}</mask>" * 4).encode())
+    [problem] = engine.scan(photo, xmp=True).problems
+    assert problem.cause == "left alone: refused: a sidecar larger than 20 MB" and sidecar.stat().st_size == size
+
+
 def test_scan_writes_no_sidecar_when_told_not_to_whatever_the_settings_say(home, edgetag, photo, sidecar):
     home.mkdir()
     (home / "config.toml").write_text("xmp = true")
