@@ -26,6 +26,7 @@ from edge.pipeline import (
     editing,
     effects,
     learning,
+    originals,
     placing,
     reviewing,
     suggesting,
@@ -455,10 +456,13 @@ class Engine:
         backups.back_up(self.settings.home, expanded(file).resolve())
 
     @classmethod
-    def restore(cls, file: PathLike, home: PathLike | None = None) -> backups.Restored:
-        """Put a backup in the place of a home folder's catalog, which nothing may have open."""
+    def restore(cls, file: PathLike, home: PathLike | None = None, *, replace: bool = False) -> backups.Restored:
+        """Put a backup in the place of a home folder's catalog, which nothing may have open.
+
+        It takes `replace` to do so where the home folder has the photos of another catalog.
+        """
         folder = expanded(home) if home else default_home()
-        restored = backups.restore(expanded(file), folder.absolute())
+        restored = backups.restore(expanded(file), folder.absolute(), replace=replace)
         with cls(folder) as engine:
             engine._store_derived()  # which erases whoever has been forgotten since
         return restored
@@ -516,9 +520,10 @@ class Engine:
         return result.sight
 
     def _photo(self, name: Name) -> int:
-        return queries.find_photo(self._db, name)
+        return originals.find_photo(self._db, name)
 
     def _event(self, name: Name) -> int:
+        originals.check_path(self._db, name)
         return queries.find_event(self._db, name)
 
 

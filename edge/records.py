@@ -219,6 +219,9 @@ class Facts:
     position_source: PositionSource = "file"
     boot: Boot | None = None
     deleted_tags: tuple[str, ...] = ()  # ours, which a person has taken out of the sidecar
+    # What a person once typed into edgetag, as the sidecar tells:
+    typed_tags: tuple[str, ...] = ()
+    typed_title: str | None = None
     orientation: int = 1  # as its EXIF states it
     turn: int = 1  # what makes it upright, as an EXIF orientation. A HEIC or an AVIF states this outside its EXIF
     has_our_sidecar: bool = False  # one that we have written to, and that names people

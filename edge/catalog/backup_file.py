@@ -35,6 +35,14 @@ def _catalog_id(path: Path) -> str | None:
     return None
 
 
+def has_other_photos(catalog: Path, restored: Path) -> bool:
+    """Whether `catalog` is readable, has photos, and is not the catalog that `restored` is a copy of."""
+    with suppress(EdgetagError, sqlite3.DatabaseError), closing(open_for_reading(catalog)) as connection:
+        has_photos = bool(connection.execute("SELECT 1 FROM photos LIMIT 1").fetchall())
+        return has_photos and _catalog_id(catalog) not in (None, _catalog_id(restored))
+    return False
+
+
 @contextmanager
 def _verified_copy(source: Path, draft: Path, shown_as: Path) -> Iterator[sqlite3.Connection]:
     """Copy a catalog, even while it is being written, and check the copy. An error in writing names `shown_as`."""
@@ -104,6 +112,8 @@ def unpack(backup: Path, names: Collection[str], folder: Path) -> None:
 
 def is_in_use(catalog: Path) -> bool:
     """Whether any connection has the catalog open."""
+    if not catalog.stat().st_size:
+        return False  # opening an empty file would delete its write-ahead log
     with closing(sqlite3.connect(catalog, timeout=0, isolation_level=None)) as connection:
         try:
             connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")

@@ -31,13 +31,14 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         code = error_code(error)
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            raise DiskFullError(f"{path}: {error}; is the disk full? What was saved is safe") from None
+            cause = "the disk is full" if code == sqlite3.SQLITE_FULL else f"{error}, perhaps from a full disk"
+            raise DiskFullError(f"{path}: {cause}. What was saved is safe") from None
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise DamagedError(path, str(error)) from None
+            raise DamagedError(path, "malformed" if code == sqlite3.SQLITE_CORRUPT else "not a database") from None
         if code == sqlite3.SQLITE_BUSY:
             raise EdgetagError(f"{path}: {error}; another process has been writing to it for minutes") from None
         if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
-            raise StorageError(f"{path}: {error}; check the permissions of the file and its folder") from None
+            raise StorageError(f"{path}: {error}; is the disk read-only, or are the permissions wrong?") from None
         raise
 
 

@@ -186,3 +186,15 @@ def release(db: Database, photo: int, heir: str | None) -> None:
     db.run(f"DELETE FROM edits WHERE {_ON_PHOTO} AND (+tag IS NOT NULL OR ?2 IS NULL)", photo, heir)
     for column in ("anchor", "other"):
         db.run(f"UPDATE edits SET {column} = ?2 WHERE {column} IN {_IDS_OF_PHOTO}", photo, heir)
+
+
+def tags_ever_edited(db: Database, photo: int) -> set[str]:
+    """The folded tags that a person has added to this photo or removed from it, even if that was undone."""
+    return set(
+        db.column("SELECT tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo = ? AND +tag NOT NULL", photo)
+    )
+
+
+def photos_ever_titled(db: Database, title: str) -> list[int | None]:
+    """The photos at which an event was given this title, even if that was undone. `None` is one that is not here."""
+    return db.column("SELECT photo FROM edits LEFT JOIN ids ON id = anchor WHERE kind = 'title' AND value = ?", title)

@@ -125,6 +125,11 @@ def title_of(db: Database, photo: int) -> str | None:
     return title
 
 
+def has_typed_title(db: Database, photo: int) -> bool:
+    """Whether a person has renamed its event."""
+    return bool(db.value("SELECT renamed FROM timeline JOIN events ON key = event WHERE photo = ?", photo))
+
+
 def events_under(db: Database, roots: Iterable[Path]) -> set[int]:
     """The events that have a photo in these files or folders."""
     select = "SELECT DISTINCT event FROM copies JOIN timeline USING (photo) WHERE +event AND device = ? AND"

@@ -62,3 +62,6 @@ WHERE volume IS NOT NULL AND key IN (SELECT copy FROM keywords WHERE tag = 'even
 
 -- A `sidecar_due` of 2 says that the sidecar may also lack the photo's caption, creator, rights and the like.
 UPDATE copies SET sidecar_due = 2 WHERE sidecar_counter IS NOT NULL;
+
+-- To tell whether a title that a sidecar holds is known already.
+CREATE INDEX edits_by_title ON edits (value) WHERE kind = 'title';

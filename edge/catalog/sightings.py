@@ -96,3 +96,9 @@ def names_at(db: Database, events: Collection[int]) -> dict[int, list[str]]:
     ):
         found[event].append(name)
     return found
+
+
+def sources(db: Database) -> dict[tuple[int, int], str]:
+    """Say, for each face that is matched to someone or denied, by what. The key is its photo and its number."""
+    rows = db.rows("SELECT photo, number, source FROM sightings ORDER BY source = 'model' DESC")
+    return {(photo, number): source for photo, number, source in rows}

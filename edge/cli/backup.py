@@ -18,17 +18,27 @@ def backup(context: typer.Context, file: File, home: Home = None) -> None:
     from edge.storage import expanded
 
     # Without an engine, which would first migrate an earlier release's catalog.
-    back_up(settings_of(context).home, expanded(file).resolve())
+    folder, target = settings_of(context).home, expanded(file).resolve()
+    back_up(folder, target)
     note(f"Checked the catalog, and saved it as {printable(file)}. It holds any keys, so keep it to yourself.")
+    if target.stat().st_dev == folder.stat().st_dev:
+        note("That is on the same disk as the catalog. If you meant another, check that it is mounted.")
 
 
-def restore(context: typer.Context, file: File, home: Home = None) -> None:
+def restore(
+    context: typer.Context,
+    file: File,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Even if the catalog here is another, with photos.")
+    ] = False,
+    home: Home = None,
+) -> None:
     """Put a backup in the catalog's place. What it replaces is moved aside."""
     from edge.engine import Engine
     from edge.settings import HOUSEHOLD_FILE, HUB_FOLDER
     from edge.sync.household import Household
 
-    restored = Engine.restore(file, context.meta.get("home"))
+    restored = Engine.restore(file, context.meta.get("home"), replace=replace)
     note(f"Restored {joined(['the catalog', *restored.files])} from {printable(file)}.")
     if restored.set_aside:
         note(f"What was there before is in {printable(restored.set_aside)}. Delete that once all is well.")

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edge.cli.output import note, printable
+
 if TYPE_CHECKING:
     from edge.engine import Engine
     from edge.settings import Settings
@@ -70,7 +72,15 @@ def tune_allocator() -> None:
 
 def engine_of(context: typer.Context, **options: object) -> "Engine":
     """Closed when the command ends. Only a command that changes something creates a catalog."""
+    from edge.catalog.connection import CATALOG_FILE
     from edge.engine import Engine
 
     tune_allocator()
-    return context.with_resource(Engine(settings_of(context).overridden(**options), create=False))
+    engine = context.with_resource(Engine(settings_of(context).overridden(**options), create=False))
+
+    def note_absent_catalog() -> None:
+        if not (engine.settings.home / CATALOG_FILE).exists():
+            note(f"There is no catalog in {printable(engine.settings.home)}. A scan makes one; or check --home.")
+
+    context.call_on_close(note_absent_catalog)
+    return engine

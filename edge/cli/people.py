@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
-from edge.cli.output import SHORT_ID_DIGITS, note, print_json, print_table, printable, report
+from edge.cli.output import SHORT_ID_DIGITS, note, noting_side_effects, print_json, print_table, printable, report
 from edge.errors import UsageError
 from edge.wording import counted
 
@@ -86,8 +86,9 @@ def rename(
 def deny(context: typer.Context, name: Name, photos: Faces, home: Home = None) -> None:
     """Say that someone is not in these photos."""
     engine = engine_of(context)
-    engine.people.deny(name, *photos)
-    note(f"{printable(name)} is now in {counted(sum(1 for _ in engine.photos(people=[name])), 'photo')}.")
+    with noting_side_effects(engine):
+        engine.people.deny(name, *photos)
+        note(f"{printable(name)} is now in {counted(sum(1 for _ in engine.photos(people=[name])), 'photo')}.")
 
 
 @people_app.command()
@@ -132,7 +133,7 @@ def forget(
         f"Erased {printable(person.name)} from {counted(person.photos, 'photo')}. Other devices follow when they sync."
     )
     if not person.photos:
-        note("No face here had that name, so none was erased here.")
+        note("No face here had that name, so none was erased here. After a rename, forget them by the new name.")
     if tagged := sum(1 for _ in engine.photos(name)):
         note(f"That name is also a keyword or a tag of {counted(tagged, 'photo')}, and as such it stays.")
     problems = [each for each in engine.status().failures if each.cause.startswith(NOT_ERASED)]

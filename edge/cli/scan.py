@@ -54,6 +54,8 @@ def scan(
         note(f"Marked {counted(result.marked_fixed, 'photo')} as a fixed camera's; `scan --no-fixed` takes that back.")
     if result.deleted_tags:
         note(f"Removed {counted(result.deleted_tags, 'tag')} that had been deleted in sidecars.")
+    if result.recovered:
+        note(f"Recovered from sidecars {counted(result.recovered, 'keyword')} that had been typed into edgetag before.")
     if result.undated:
         note(f"{counted(result.undated, 'photo')} had no date but the file's own, and joined no event.")
     raise typer.Exit(1 if result.problems else 0)

@@ -10,7 +10,7 @@ from edge.errors import UnreadableError
 from edge.geography import valid_position
 from edge.media.blocks import Embedded
 from edge.media.dates import YEARS, as_instant, parse_stamp
-from edge.media.keywords import deleted_paths, their_keywords
+from edge.media.keywords import deleted_paths, from_keyword, their_keywords, typed_paths
 from edge.media.makers import reconyx_stamp
 from edge.media.xmp import Element, Properties
 from edge.records import MAX_EXPOSURE_VALUE, Boot, Exposure, Position, PositionSource, Stamp, TimeSource
@@ -30,6 +30,8 @@ class Claims:
     # The rest is only ever written by us.
     is_ours: bool = False  # it has a property of ours, and face regions
     deleted_tags: list[str] = field(default_factory=list)
+    typed_tags: list[str] = field(default_factory=list)
+    typed_title: str | None = None
     boot: Boot | None = None
     position_source: PositionSource | None = None
 
@@ -93,6 +95,7 @@ def xmp_claims(properties: Properties, source: TimeSource) -> Claims:
         _coordinate(first(name), first(f"{name}Ref") or first(name)[-1:])
         for name in ("exif:GPSLatitude", "exif:GPSLongitude")
     )
+    typed = typed_paths(properties)
     return Claims(
         original=parse_stamp(first("exif:DateTimeOriginal"), source),
         created=best_stamp(created),
@@ -102,6 +105,8 @@ def xmp_claims(properties: Properties, source: TimeSource) -> Claims:
         is_ours=any(name.startswith("edgetag:") for name in properties)
         and any(name in properties for name in ("mwg-rs:Regions", "MP:RegionInfo")),
         deleted_tags=[path[-1] for path in deleted_paths(properties) if len(path) == 2],
+        typed_tags=[from_keyword(path[-1]) for path in typed if len(path) == 2],
+        typed_title=next((from_keyword(path[-1]) for path in typed if len(path) == 3), None),
         boot=_boot(first("edgetag:Boot"), first("edgetag:Uptime"), first("edgetag:ClockTrusted")),
         position_source=next(
             (name for name in get_args(PositionSource) if name == first("edgetag:PositionSource")), None

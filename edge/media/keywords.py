@@ -6,6 +6,8 @@ one of those that is now lacking may have been deleted by a person.
 
 Or it may not: darktable, Lightroom and Immich rewrite some of the lists from their own databases, which hold only what
 the sidecar said when they last read it. `edgetag:Later` names the paths that we added after our first ones.
+
+`edgetag:Typed` names the paths that a person typed. A catalog that lacks those cannot work them out again.
 """
 
 from edge.media.xmp import Properties
@@ -21,6 +23,7 @@ HIERARCHIES = {LIGHTROOM: "|", DIGIKAM: "/"}
 ADDED = "edgetag:Added"
 WRITTEN = "edgetag:Written"
 LATER = "edgetag:Later"
+TYPED = "edgetag:Typed"
 
 KeywordPath = tuple[str, ...]
 
@@ -29,6 +32,10 @@ def as_keyword(text: str) -> str:
     """A separator would turn one tag into two levels, so it gives way to a letter that looks the same."""
     kept = "".join(letter for letter in text if letter not in "\ufffe\uffff")  # XML has no way to hold these
     return kept.replace("|", "\N{DIVIDES}").replace("/", "\N{DIVISION SLASH}")
+
+
+def from_keyword(keyword: str) -> str:
+    return keyword.replace("\N{DIVIDES}", "|").replace("\N{DIVISION SLASH}", "/")
 
 
 def paths_in(properties: Properties, name: str) -> list[KeywordPath]:
@@ -59,7 +66,8 @@ def _copied_levels(properties: Properties) -> set[str]:
     written = set(written_paths(properties))
     ours = [path for name in HIERARCHIES for path in paths_in(properties, name) if is_ours(path)]
     upper = {level for path in (*ours, *written) for level in path[:-1]}
-    return upper | {path[-1] for path in ours if path not in written}
+    cut = {_before_comma(path)[-1] for path in written if "," in path[-1]}
+    return upper | cut | {path[-1] for path in ours if path not in written}
 
 
 def our_flat_keywords(properties: Properties) -> set[str]:
@@ -108,3 +116,10 @@ def deleted_paths(properties: Properties) -> list[KeywordPath]:
         return path not in digikam or was_known(path, lightroom)
 
     return list(filter(is_deleted, written_paths(properties)))
+
+
+def typed_paths(properties: Properties) -> list[KeywordPath]:
+    """The paths of ours that a person typed, and has not deleted since."""
+    typed = [tuple(path.split("|")) for path in properties.get(TYPED, [])]
+    deleted = set(deleted_paths(properties)) if typed else set()
+    return [path for path in typed if path not in deleted]

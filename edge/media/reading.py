@@ -170,6 +170,8 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         position_source=xmp.position_source or "file",
         boot=xmp.boot,
         deleted_tags=tuple(tag for claim in beside for tag in claim.deleted_tags),
+        typed_tags=tuple(clean_text(tag) for claim in beside for tag in claim.typed_tags),
+        typed_title=next((clean_text(claim.typed_title) for claim in beside if claim.typed_title), None),
         orientation=orientation,
         turn=content.turn,
         has_our_sidecar=any(claim.is_ours for claim in beside),

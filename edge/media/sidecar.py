@@ -18,6 +18,7 @@ from edge.media.keywords import (
     HIERARCHIES,
     LATER,
     ROOT,
+    TYPED,
     WRITTEN,
     KeywordPath,
     as_keyword,
@@ -39,7 +40,7 @@ LISTS = (FLAT, *HIERARCHIES)
 _CREATED = "edgetag:Created"
 _FILE = "file"
 _NO_EVENT = "edgetag:NoEvent"  # a person deleted the event's keyword
-_BOOKKEEPING = (ADDED, WRITTEN, LATER, _CREATED, _NO_EVENT)
+_BOOKKEEPING = (ADDED, WRITTEN, LATER, TYPED, _CREATED, _NO_EVENT)
 
 
 def _check_size(size_bytes: int) -> None:
@@ -166,11 +167,13 @@ class Sidecar:
         is_our_file = any(entry.startswith(_FILE) for entry in self._values(_CREATED))
         return is_our_file and Sidecar(self._bytes()).take_out() == b""
 
-    def renewed(self, tags: Sequence[str], event: str | None, embedded: Embedded, faces: Faces | None) -> bytes | None:
+    def renewed(
+        self, tags: Sequence[str], event: str | None, embedded: Embedded, faces: Faces | None, typed: Collection[str]
+    ) -> bytes | None:
         """A new one in its place, if the photo's own metadata is no longer what this one repeats."""
         new = Sidecar(None)
         new._set(_NO_EVENT, ["True"] if self._event_was_deleted() else [])
-        content = new.write(tags, event, embedded, faces)
+        content = new.write(tags, event, embedded, faces, typed)
         return None if new._values(_CREATED) == self._values(_CREATED) else content
 
     def _event_was_deleted(self) -> bool:
@@ -206,9 +209,17 @@ class Sidecar:
         self._change(name, [*(separator.join(path) for path in theirs), *loose])
 
     def write(
-        self, tags: Sequence[str], event: str | None, embedded: Embedded | None, faces: Faces | None = None
+        self,
+        tags: Sequence[str],
+        event: str | None,
+        embedded: Embedded | None,
+        faces: Faces | None = None,
+        typed: Collection[str] = (),
     ) -> bytes | None:
-        """The new content, or `None` if the sidecar says this already."""
+        """Return the new content, or `None` if the sidecar says this already.
+
+        `typed` has those of the tags, and the event's title, that a person typed.
+        """
         properties = xmp.properties_of(self._root)
         if self._event_was_deleted():
             self._set(_NO_EVENT, ["True"])
@@ -224,6 +235,8 @@ class Sidecar:
             created = [*absent, *([_FILE] if self._is_new else [])]
             self._change(_CREATED, [f"{part} {self._digest(part)}" for part in created])
         self._set_keywords(paths)
+        typed_keywords = set(map(as_keyword, typed))
+        self._set(TYPED, ["|".join(path) for path in paths if path[-1] in typed_keywords])
         if faces and embedded and embedded.packet and not regions.has_regions(self._root):
             self._carry_regions(embedded)
         self._set_faces(faces)

@@ -82,7 +82,7 @@ def _set_aside(paths: list[Path], home: Path) -> Path | None:
     return folder
 
 
-def restore(backup: Path, home: Path) -> Restored:
+def restore(backup: Path, home: Path, *, replace: bool) -> Restored:
     """Put a backup in the catalog's place. What it replaces is moved aside, not deleted."""
     catalog = home / CATALOG_FILE
     if catalog.exists() and backup.samefile(catalog):
@@ -97,6 +97,11 @@ def restore(backup: Path, home: Path) -> Restored:
             backup_file.unpack(backup, _FILES, unpacked)
         except DamagedError as error:
             raise EdgetagError(f"{backup} is damaged ({error.cause}); nothing was changed") from None
+        if not replace and catalog.exists() and backup_file.has_other_photos(catalog, unpacked / CATALOG_FILE):
+            raise UsageError(
+                f"{backup} is a backup of another catalog than {catalog}, which has photos of its own."
+                " Check the file and --home, or add --replace if this machine is to take that catalog's place"
+            )
         names = _files_to_put_back(unpacked, home)
         if FORGOTTEN_FILE not in names:
             with suppress(FileNotFoundError):  # whoever is on either list stays forgotten

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from edge.catalog import personal
+from edge.catalog import personal, sightings
 from edge.catalog.database import Database
 from edge.catalog.personal import ModelLabel
 from edge.wording import counted, joined
@@ -15,11 +15,14 @@ class Snapshot(NamedTuple):
     labels: dict[int, ModelLabel]  # by event
     applied: set[tuple[int, str]]  # each photo with a taught tag of its own
     edited: set[tuple[int, str]]  # each photo with a tag that a person has added or removed
+    faces: dict[tuple[int, int], str]  # what has named each face
 
 
 def snapshot(db: Database) -> Snapshot:
     with db.reading():
-        return Snapshot(personal.model_labels(db), personal.applied_tags(db), personal.edited_tags(db))
+        return Snapshot(
+            personal.model_labels(db), personal.applied_tags(db), personal.edited_tags(db), sightings.sources(db)
+        )
 
 
 @dataclass
@@ -28,6 +31,7 @@ class SideEffects:
     doubted: int = 0  # events whose label has become a suggestion
     tagged: int = 0  # photos that have gained a taught tag
     untagged: int = 0  # photos that have lost one
+    unnamed: int = 0  # recognised faces that have lost their name
 
     def count(self, before: Snapshot, after: Snapshot) -> None:
         for event in before.labels.keys() & after.labels.keys():
@@ -38,6 +42,7 @@ class SideEffects:
         edited = before.edited | after.edited
         self.tagged += len({photo for photo, _ in after.applied - before.applied - edited})
         self.untagged += len({photo for photo, _ in before.applied - after.applied - edited})
+        self.unnamed += sum(source == "model" and face not in after.faces for face, source in before.faces.items())
 
     def __str__(self) -> str:
         """A sentence, or nothing if nothing else changed."""
@@ -46,6 +51,7 @@ class SideEffects:
             f"made the label of {counted(self.doubted, 'other event')} a suggestion": self.doubted,
             f"gave a taught tag to {counted(self.tagged, 'other photo')}": self.tagged,
             f"took a taught tag off {counted(self.untagged, 'other photo')}": self.untagged,
+            f"took the name off {counted(self.unnamed, 'other face')}": self.unnamed,
         }
         happened = [text for text, count in parts.items() if count]
         return f"That {joined(happened)}." if happened else ""

@@ -16,6 +16,7 @@ from edge.pipeline.forgetting import person_in_files
 from edge.pipeline.forgetting_sidecars import erase_beside
 from edge.pipeline.observer import Observation
 from edge.pipeline.reconciling import EMBEDDED, follow_copies, merge_time_and_place
+from edge.pipeline.recovering import recover_typed
 from edge.pipeline.timing import settle
 from edge.pipeline.volumes import deleted_among
 from edge.places.zones import Zones
@@ -35,6 +36,7 @@ class Entered(NamedTuple):
     change: Literal["new", "update", "missing"]
     undated: bool = False
     deleted_tags: int = 0  # ours, which a person had taken out of its sidecar
+    recovered: int = 0  # typed tags and titles that only its sidecar knew
 
 
 def signature_of(file: PhotoFile) -> str:
@@ -204,5 +206,6 @@ def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
     unerased = erase_beside(db, file.path, file.xmp) if file.xmp and face_edits.forgotten(db) else []
     copies.set_failures(db, file.path, [*facts.problems, *unerased])
     deleted_tags = _honour_deletions(db, key, facts, earlier)
+    recovered = recover_typed(db, key, facts, is_new_photo=not known_key)
     observations.note_change(db, key)
-    return Entered(key, "update" if known_key else "new", facts.stamp.source == "mtime", deleted_tags)
+    return Entered(key, "update" if known_key else "new", facts.stamp.source == "mtime", deleted_tags, recovered)

@@ -26,7 +26,7 @@ from edge.settings import Settings
 from edge.text import tag_key
 
 # Raise this when the code would derive other events from the same catalog; every event is then derived again.
-DERIVATION_VERSION = 1
+DERIVATION_VERSION = 2
 
 BATCH_PHOTOS = 5000  # in one transaction, so that another process gets its turn to write
 

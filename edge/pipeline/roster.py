@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.catalog import edits, face_edits, faces, learned, observations, queries, sightings
+from edge.catalog import edits, face_edits, faces, learned, observations, sightings
 from edge.catalog.database import Database
 from edge.catalog.face_edits import Said, Switches
 from edge.catalog.faces import Seen
@@ -18,7 +18,7 @@ from edge.people.engines import key_of_name
 from edge.people.extractors import KINDS
 from edge.people.gallery import unpacked
 from edge.people.grouping import NEW, grouped
-from edge.pipeline import forgetting
+from edge.pipeline import forgetting, originals
 from edge.pipeline.editing import MAX_TAG_CHARS, checked_text
 from edge.records import Edit, EditKind, FaceModel
 from edge.settings import Settings
@@ -182,8 +182,8 @@ class People:
     def _photo_and_number(self, name: FaceName) -> tuple[int, int | None]:
         photo, colon, number = fspath(name).rpartition(":")
         if colon and number.isascii() and number.isdigit() and len(number) < 4 and not expanded(name).exists():
-            return queries.find_photo(self._db, photo), int(number)
-        return queries.find_photo(self._db, name), None
+            return originals.find_photo(self._db, photo), int(number)
+        return originals.find_photo(self._db, name), None
 
     def _face(self, name: FaceName) -> Seen:
         key, number = self._photo_and_number(name)

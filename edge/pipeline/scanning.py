@@ -23,6 +23,7 @@ class ScanReport:
     unchanged: int = 0  # files
     missing: int = 0  # photos that have just lost their last file
     deleted_tags: int = 0  # ours, found deleted in sidecars and now removed here too
+    recovered: int = 0  # typed tags and titles that only sidecars knew
     marked_fixed: int = 0  # photos that `fixed` has just made a fixed camera's
     placed: int = 0  # photos given a position from a track
     sidecars: list[Path] = field(default_factory=list)  # written or, in a dry run, not
@@ -34,6 +35,7 @@ class ScanReport:
         self.updated += changes.count("update")
         self.missing += changes.count("missing")
         self.deleted_tags += sum(photo.deleted_tags for photo in committed.photos)
+        self.recovered += sum(photo.recovered for photo in committed.photos)
         self.undated += sum(photo.change == "new" and photo.undated for photo in committed.photos)
 
 

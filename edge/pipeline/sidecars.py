@@ -93,13 +93,17 @@ class SidecarWriter:
         db = self._db
         if copies.signature_at(db, copy.photo, file.path) != signature_of(file):
             return  # a person's deletions in the sidecar must be read before anything is written over them
-        ours = sorted(tag.name for tag in tags.tags_of(db, [copy.photo])[copy.photo].values() if tag.source != "file")
+        all_tags = tags.tags_of(db, [copy.photo])[copy.photo].values()
+        ours = sorted(tag.name for tag in all_tags if tag.source != "file")
         title, targets = queries.title_of(db, copy.photo), self._targets(copy, file)
+        typed = [tag.name for tag in all_tags if tag.source == "user"]
+        if title and queries.has_typed_title(db, copy.photo):
+            typed.append(title)
         seen = sightings.of_photos(db, [copy.photo])[copy.photo]
         named = [Region(each.name, each.box) for each in seen if each.source in ("user", "model")]
         for target in targets:
             try:
-                if content := self._merge(target, file, ours, title, named):
+                if content := self._merge(target, file, ours, title, named, typed):
                     report.changed.append(target)
                     file = file if self._dry_run else _as_written(file, target, content)
             except _ChangedMeanwhileError:
@@ -116,7 +120,7 @@ class SidecarWriter:
             copies.note_sidecar_written(db, copy.photo, file.path, signature_of(file))
 
     def _merge(
-        self, target: Path, file: PhotoFile, ours: list[str], title: str | None, named: list[Region]
+        self, target: Path, file: PhotoFile, ours: list[str], title: str | None, named: list[Region], typed: list[str]
     ) -> bytes | None:
         state = _state(target)
         if state and state not in file.signature.split():
@@ -133,8 +137,8 @@ class SidecarWriter:
             if photo and named
             else None
         )
-        content = sidecar.renewed(ours, title, photo.embedded, faces) if photo and outdated else None
-        content = content or sidecar.write(ours, title, photo.embedded if photo else None, faces)
+        content = sidecar.renewed(ours, title, photo.embedded, faces, typed) if photo and outdated else None
+        content = content or sidecar.write(ours, title, photo.embedded if photo else None, faces, typed)
         content = content and without_forgotten(self._db, content)  # the photo's own regions may name them
         if not self._dry_run and may_name_people(content or stored or b""):
             sidecar_sites.add(self._db, file.path)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import EdgetagError
-from edge.storage import locked, replace_file
+from edge.storage import locked, os_errors_as_storage_errors, replace_file
 
 FORMAT = 1
 
@@ -47,9 +47,11 @@ class SecretFile:
 
     @contextmanager
     def changing(self) -> Iterator[dict[str, Any]]:
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with os_errors_as_storage_errors(self.path):
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(self.path.parent):
             content = self.read()
             yield content
             if content != self.read():
-                replace_file(self.path, json.dumps({"format": FORMAT} | content, indent=1).encode(), mode=0o600)
+                with os_errors_as_storage_errors(self.path):
+                    replace_file(self.path, json.dumps({"format": FORMAT} | content, indent=1).encode(), mode=0o600)

@@ -180,3 +180,23 @@ def test_flipped_bits_end_in_a_message_that_names_the_catalog(edgetag, home, sav
         assert before in sound
         catalog.write_bytes(sound.replace(before, after))
         assert str(catalog) in edgetag("events", status=1).stderr
+
+
+def test_another_catalogs_backup_replaces_one_with_photos_only_when_asked(saved, tmp_path):
+    with Engine(other := tmp_path / "other home") as engine:
+        engine.rename_event(*enter(engine, observation("own", "2025-01-01 12:00")), "Own")
+    with pytest.raises(UsageError, match="another catalog"):
+        Engine.restore(saved, other)
+    assert titles(other) == ["Own"]
+    Engine.restore(saved, other, replace=True)
+    assert titles(other) == ["Kept"]
+
+
+def test_a_mistyped_home_is_named(edgetag, home):
+    assert f"no catalog in {home}" in edgetag("events").stderr
+
+
+def test_a_restore_sets_aside_the_log_of_an_emptied_catalog(home, saved):
+    (home / "catalog.db").write_bytes(b"")
+    (home / "catalog.db-wal").write_bytes(b"the last changes")
+    assert (Engine.restore(saved, home).set_aside / "catalog.db-wal").read_bytes() == b"the last changes"

@@ -118,3 +118,13 @@ def test_sync_says_that_the_hubs_disk_is_full_and_goes_on_once_it_is_not(new_hom
             syncer.sync(wait_s=1)
         filler.unlink()
         assert phone.sync().problems == [] and home.hub.status().photos == 300
+
+
+def test_logging_in_to_a_hub_whose_disk_is_full_names_the_cause(new_home, disks, tmp_path):
+    disk = disks.new(tmp_path / "hub")
+    with new_home() as home:
+        browser = home.browser()
+        browser.cookies.clear()
+        fill(disk)
+        response = browser.get("/login?" + home.link.partition("?")[2])
+    assert response.status_code == 503 and "No space left" in response.text

@@ -64,7 +64,7 @@ def test_a_full_disk_is_named_and_loses_nothing(edgetag, home, archive, expected
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
 
-    assert "is the disk full?" in edgetag("scan", archive, status=1, preexec_fn=limit).stderr
+    assert "full disk" in edgetag("scan", archive, status=1, preexec_fn=limit).stderr
     assert 0 < committed(home) < PHOTOS
     edgetag("scan", archive)
     assert_whole(home, expected)

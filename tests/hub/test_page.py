@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from urllib.parse import quote
 
 import pytest
@@ -32,8 +33,8 @@ def browser():
 @pytest.fixture
 def open_page(browser, own_home, folder, pack):
     """Any script error, blocked resource or request to another host fails the test."""
-    for name, time, subject in (("a", "12:00", COFFEE), ("b", "12:10", COFFEE), ("c", "20:00", CAT)):
-        write_photo(folder / f"{name}.jpg", f"2025-06-14 {time}", MONACO, subject=subject)
+    for name, hour, subject in (("a", "12:00", COFFEE), ("b", "12:10", COFFEE), ("c", "20:00", CAT)):
+        write_photo(folder / f"{name}.jpg", f"2025-06-14 {hour}", MONACO, subject=subject)
     own_home.hub.scan(folder)
     pages, faults = [], []
 
@@ -220,6 +221,23 @@ def test_no_to_a_label_offers_the_next_ones_and_a_late_answer_changes_nothing(op
     late.get_by_role("button", name="Yes").click()
     expect(late.locator("#toast")).to_have_text("That had been answered already, so nothing was changed.")
     assert own_home.hub.event(photo).label == label
+
+
+def test_a_double_tap_on_a_phone_answers_one_question(open_page, own_home):
+    enter(own_home.hub, *(observation(day, f"2025-07-0{day} 12:00", concepts=TORN) for day in (1, 2, 3)))
+    page = open_page(viewport={"width": 390, "height": 844}, has_touch=True)
+    page.clock.install()
+    page.get_by_role("link", name="Review").click()
+    page.clock.pause_at(time.time() + 60)
+    box, posts = page.locator("#yes").bounding_box(), []
+    centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.on("request", lambda request: posts.append(request) if request.method == "POST" else None)
+    page.touchscreen.tap(*centre)
+    expect(page.locator("#toast")).to_contain_text("Noted")
+    assert page.locator("#yes").bounding_box() == box
+    page.touchscreen.tap(*centre)
+    page.get_by_role("link", name="Devices").click()
+    assert len(posts) == 1
 
 
 def test_a_rotated_photo_is_not_shown_from_the_browsers_cache(open_page, own_home, folder):

@@ -103,3 +103,13 @@ def test_a_later_tag_that_goes_from_all_three_lists_was_deleted(engine, photo):
     engine.scan(photo, xmp=True)
     exiftool("-Subject-=Chelsea", "-HierarchicalSubject-=edgetag|Chelsea", "-TagsList-=edgetag/Chelsea", f"{photo}.xmp")
     assert engine.scan(photo).deleted_tags == 1 and "Chelsea" not in tags(engine, photo)
+
+
+def test_an_export_brings_no_cut_title_back_as_a_keyword(engine, photo, darktable, tmp_path):
+    engine.scan(photo)
+    engine.rename_event(photo, "Nap, again")
+    engine.scan(photo, xmp=True)
+    darktable()
+    engine.scan(exported := tmp_path / "out.jpg")
+    assert "Nap" in exiftool("-b", "-Subject", exported).splitlines()
+    assert "file" not in tags(engine, exported).values()

@@ -59,6 +59,14 @@ def test_faces_are_off_until_turned_on_and_then_one_name_covers_a_group(edgetag,
     assert edgetag.json("photos", "--person", "Zoë 山田") == []
 
 
+def test_not_this_person_counts_the_other_faces_that_lose_the_name(simulated):
+    named, wrong, _ = enter(simulated, with_faces(0, 1), with_faces(1, 1), with_faces(1, 1, 7))
+    simulated.people.name("Ann", named)
+    with simulated.side_effects() as effects:
+        simulated.people.deny("Ann", wrong)
+    assert str(effects) == "That took the name off 1 other face."
+
+
 def test_not_this_person_is_remembered_and_covers_the_lookalikes_other_photos(simulated):
     named, wrong, _ = enter(simulated, with_faces(0, 1), with_faces(1, 1), with_faces(2, 1, noise=0))
     simulated.people.name("Ann", named)

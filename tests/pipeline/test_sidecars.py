@@ -302,6 +302,48 @@ def test_a_sidecar_is_left_alone_if_our_keywords_would_make_it_too_large_to_read
     assert problem.cause == "left alone: refused: a sidecar larger than 20 MB" and sidecar.stat().st_size == size
 
 
+def test_a_new_catalog_recovers_what_was_typed_into_a_lost_one(engine, folder, photo, sidecar, tmp_path):
+    other_day = write_photo(folder / "b.jpg", "2025-07-14 12:00")
+    write_photo(folder / "c.jpg", "2025-06-14 12:05")
+    engine.scan(folder)
+    engine.add_tag("Gran's roses, AC/DC", photo)
+    for each in (photo, other_day):
+        engine.rename_event(each, "Birthday")
+    engine.scan(folder, xmp=True)
+    before = read(sidecar)
+    with Engine(tmp_path / "new home") as new:
+        assert new.scan(folder, xmp=True).recovered == 3
+        assert tags(new, photo) == tags(engine, photo)
+        assert [event.title for event in new.events()] == ["Birthday", "Birthday"]
+    assert read(sidecar) == before
+
+
+def test_a_restored_catalog_recovers_a_tag_typed_after_its_backup(home, pack, photo, tmp_path):
+    with Engine(home) as engine:
+        engine.scan(photo, xmp=True)
+        engine.backup(tmp_path / "saved.db")
+        engine.add_tag("roses", photo)
+        engine.scan(photo, xmp=True)
+    Engine.restore(tmp_path / "saved.db", home)
+    with Engine(home) as engine:
+        engine.scan(photo, xmp=True)
+        assert tags(engine, photo)["roses"] == "user"
+
+
+def test_an_old_sidecar_brings_back_no_tag_or_title_that_was_changed_since(engine, folder, photo, tmp_path):
+    engine.scan(photo)
+    engine.add_tag("removed", photo)
+    engine.rename_event(photo, "Old")
+    engine.add_tag("undone", photo)
+    engine.scan(photo, xmp=True)
+    engine.export(photo, tmp_path / "exported")
+    engine.undo()
+    engine.remove_tag("removed", photo)
+    engine.rename_event(photo, "New")
+    engine.scan(tmp_path / "exported")
+    assert engine.event(photo).title == "New" and not {"removed", "undone"} & tags(engine, photo).keys()
+
+
 def test_scan_writes_no_sidecar_when_told_not_to_whatever_the_settings_say(home, edgetag, photo, sidecar):
     home.mkdir()
     (home / "config.toml").write_text("xmp = true")

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from edge.errors import UsageError
 from tests.support import COFFEE, write_photo
 from tools.sample_day import xmp_packet
 
@@ -115,3 +116,15 @@ def test_a_renamed_folder_leaves_no_dead_path(engine, folder, tmp_path):
     engine.scan(folder)
     engine.scan(renamed := folder.rename(tmp_path / "renamed"))
     assert [photo.copies for photo in engine.photos("Chelsea")] == [(renamed / "a.jpg",)]
+
+
+def test_a_path_on_a_card_not_yet_scanned_does_not_name_the_other_cards_photo(engine, new_card, reader, swap):
+    first, second = new_card("first"), new_card("second")
+    write_photo(first / "IMG_1.jpg", NOON)
+    write_photo(second / "IMG_1.jpg", NOON, subject=COFFEE)
+    swap(first)
+    engine.scan(reader)
+    swap(second)
+    for edit in (engine.remove_photos, lambda path: engine.rename_event(path, "Second")):
+        with pytest.raises(UsageError, match="scan it first"):
+            edit(reader / "IMG_1.jpg")

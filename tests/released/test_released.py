@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import sqlite3
 import threading
 from contextlib import closing
 from dataclasses import replace
@@ -14,6 +15,7 @@ import pytest
 
 from edge import Engine, Settings
 from edge.errors import UsageError
+from edge.pipeline.reviewing import Question
 from edge.sync import wire
 from edge.sync.codes import Code
 from edge.sync.link import Address, Connection
@@ -97,6 +99,17 @@ def test_faces_can_still_be_named_and_the_forgotten_stay_so(tmp_path):
         assert engine.people.name("Dora", *stranger.faces).photos == 1
         with pytest.raises(UsageError, match="erased from it for good"):
             engine.people.name("Cleo", "/tmp/edgetag-release/photos/cleo-0.jpg")
+
+
+def test_a_no_that_reached_the_hub_before_its_upgrade_takes_effect_after_it(tmp_path):
+    photo = EXPECTED["hub"]["events"][-1]["id"]
+    with closing(sqlite3.connect(tmp_path / "hub/catalog.db")) as released, released:
+        released.execute(
+            "INSERT INTO edits VALUES (999, 'phone.1', 0, 'answer', ?, NULL, ?, char(10), 0, NULL, NULL)",
+            [photo, json.dumps(["label Hike", False])],
+        )
+    with Engine(tmp_path / "hub") as engine:
+        assert not engine.answer(Question("label", "Hike", photo, 0), False).is_recorded
 
 
 def test_an_edit_can_still_be_undone(tmp_path):

@@ -156,10 +156,10 @@ def review_page(request: Request) -> Response:
             question: Question | None = Question("label", offered[0], instead, 0)
         else:
             question = next(iter(questions(db, skipped + 1)[skipped:]), None)
-        pictures = [question.photo] if question else []
+        about = None
         if question and question.kind == "label":
-            pictures = list(queries.event_outlines(db, [queries.find_event(db, question.photo)])[0].event.covers)
-    return site.page(request, "review.html", question=question, offered=offered, pictures=pictures, skipped=skipped)
+            about = queries.event_outlines(db, [queries.find_event(db, question.photo)])[0].event
+    return site.page(request, "review.html", question=question, offered=offered, event=about, skipped=skipped)
 
 
 def clocks_page(request: Request) -> Response:

@@ -1,6 +1,7 @@
 // Live updates, forms that keep your place, and keyboard shortcuts. Every page also works without this.
 
 const MIN_REFRESH_GAP_MS = 300;
+const DOUBLE_TAP_MS = 500;
 const TOAST_MS = 10000;
 
 const main = document.getElementById("main");
@@ -8,6 +9,7 @@ const toast = document.getElementById("toast");
 const shortcuts = document.getElementById("shortcuts");
 let shown = main.innerHTML;
 let toastTimer;
+let busyTimer;
 let latestRequest = 0;
 
 async function load(url, options) {
@@ -49,6 +51,9 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if ("leaves" in form.dataset) return;
   event.preventDefault();
+  // The second half of a double tap would land on whatever has taken the button's place.
+  clearTimeout(busyTimer);
+  document.body.classList.add("busy");
   try {
     const body = new URLSearchParams(new FormData(form, event.submitter));
     const [response, page] = await load(form.action, { method: "POST", body });
@@ -60,8 +65,11 @@ document.addEventListener("submit", async (event) => {
     say(...page.getElementById("toast").childNodes);
     // An edit leads to an event's first page, and a later one is brought up to date like any other change.
     if (!new URLSearchParams(location.search).has("page")) show(page);
+    main.querySelector(".question h1")?.scrollIntoView({ block: "nearest" });
   } catch {
     complain("The hub cannot be reached.");
+  } finally {
+    busyTimer = setTimeout(() => document.body.classList.remove("busy"), DOUBLE_TAP_MS);
   }
 });
 
