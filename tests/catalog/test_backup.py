@@ -1,8 +1,10 @@
 """`backup` and `restore`."""
 
+import filecmp
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -169,6 +171,40 @@ def test_a_backup_from_before_a_naming_brings_back_no_forgotten_face(engine, hom
     engine.close()
     Engine.restore(tmp_path / "early.db", home)
     assert [bool(files_holding(vector_of(*face), home)) for face in ((1, 0), (1, 1), (2, 0))] == [False, False, True]
+
+
+def test_a_backup_never_takes_the_name_of_the_catalogs_log(home, saved):
+    with pytest.raises(UsageError, match="in use"):
+        back_up(home, home / "catalog.db-wal")
+
+
+def test_a_hubs_key_that_is_cut_off_leaves_the_earlier_backup(own_home, tmp_path):
+    own_home.hub.backup(saved := tmp_path / "hub.db")
+    good, key = saved.read_bytes(), own_home.settings.home / "hub/identity.pem"
+    key.write_bytes(key.read_bytes()[:-100])
+    with pytest.raises(DamagedError, match=r"identity\.pem"):
+        own_home.hub.backup(saved)
+    assert saved.read_bytes() == good
+
+
+def test_a_large_venue_index_is_restored_whole(home, saved, tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "released/0.1.0/phone/venues.db", home)
+    with closing(sqlite3.connect(home / "venues.db")) as venues:
+        venues.execute("CREATE TABLE padding AS SELECT randomblob(2500000)")
+    back_up(home, saved)
+    Engine.restore(saved, tmp_path / "new")
+    assert filecmp.cmp(home / "venues.db", tmp_path / "new/venues.db", shallow=False)
+
+
+def test_the_log_of_a_lost_catalog_is_set_aside_and_not_applied_to_the_backup(home, saved, folder, tmp_path):
+    with Engine(home) as engine:
+        engine.rename_event(folder / "a.jpg", "Newer")
+        killed = shutil.copytree(home, tmp_path / "killed")
+    (killed / "catalog.db").unlink()
+    log = (killed / "catalog.db-wal").read_bytes()
+    Engine.restore(saved, killed)
+    assert titles(killed) == ["Kept"]
+    assert [path.read_bytes() == log for path in killed.glob("before-restore-*/catalog.db-wal")] == [True]
 
 
 def test_flipped_bits_end_in_a_message_that_names_the_catalog(edgetag, home, saved):

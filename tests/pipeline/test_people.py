@@ -306,6 +306,29 @@ def test_a_sidecar_that_moved_with_its_photo_is_cleared_in_its_new_place(faced, 
     assert files_holding(b"Wilhelmina", tmp_path) == [] and faced.status().failures == []
 
 
+def test_forgetting_leaves_a_sidecar_that_we_never_wrote_to(faced, folder, portraits):
+    [photo] = portraits.write(folder, 0, range(1))
+    faced.scan(folder)
+    faced.people.name("Wilhelmina", photo)
+    faced.scan(folder, xmp=True)
+    theirs = photo.with_suffix(".xmp")
+    exiftool("-RegionInfo={RegionList=[{Name=Wilhelmina,Type=Face,Area={X=.5,Y=.5,W=.4,H=.5}}]}", theirs)
+    faced.people.forget("Wilhelmina")
+    assert files_holding(b"Wilhelmina", folder) == [theirs]
+
+
+def test_a_sidecar_on_a_drive_that_is_mounted_elsewhere_is_cleared_there(faced, folder, portraits, disks, tmp_path):
+    drive = disks.new(tmp_path / "drive")
+    [photo] = portraits.write(disks.plug(drive, folder), 0, range(1))
+    faced.scan(folder)
+    faced.people.name("Wilhelmina", photo)
+    faced.scan(folder, xmp=True)
+    disks.unplug(folder)
+    faced.scan(disks.plug(drive, tmp_path / "elsewhere"))
+    faced.people.forget("Wilhelmina")
+    assert files_holding(b"Wilhelmina", drive) == []
+
+
 def test_names_and_erasures_turn_with_their_photo(faced, folder, portraits):
     canvas = Image.new("RGB", (800, 500), "grey")
     for person, spot in enumerate([(20, 20), (300, 20)]):

@@ -352,3 +352,27 @@ def test_scan_writes_no_sidecar_when_told_not_to_whatever_the_settings_say(home,
         engine.scan(photo, xmp=False)
         assert not sidecar.exists()
         assert engine.scan(photo).sidecars == [sidecar]
+
+
+def test_a_sidecar_that_is_a_link_stays_one(engine, photo, sidecar, tmp_path):
+    (real := tmp_path / "real.xmp").write_text(xmp_packet(["Theirs"]))
+    sidecar.symlink_to(real)
+    engine.scan(photo, xmp=True)
+    assert sidecar.is_symlink() and {"Theirs", "cat"} <= read(real)["Subject"]
+
+
+@pytest.mark.parametrize("action", ["write", "remove"])
+def test_a_read_only_sidecar_is_left_alone_and_reported(engine, photo, sidecar, monkeypatch, action):
+    engine.scan(photo, xmp=True)
+    engine.add_tag("new", photo)
+    before, access = sidecar.read_bytes(), os.access
+    # No permission keeps root from writing.
+    monkeypatch.setattr(os, "access", lambda path, mode: (path, mode) != (sidecar, os.W_OK) and access(path, mode))
+    report = engine.scan(photo, xmp=True) if action == "write" else engine.remove_xmp(photo)
+    assert report.problems == [(sidecar, "left alone: it is read-only")] and sidecar.read_bytes() == before
+
+
+def test_no_sidecar_hides_keywords_in_the_photo_that_cannot_be_read(engine, folder, sidecar):
+    photo = write_photo(folder / "a.jpg", NOON, xmp=xmp_packet(["Theirs"], extra="<unclosed>").encode())
+    assert sidecar in [problem.path for problem in engine.scan(photo, xmp=True).problems]
+    assert not sidecar.exists()

@@ -1,9 +1,11 @@
 """Cards, drives and folders that come, go and move."""
 
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
+from edge.capture.mounts import file_system_id
 from edge.errors import UsageError
 from tests.support import COFFEE, write_photo
 from tools.sample_day import xmp_packet
@@ -128,3 +130,40 @@ def test_a_path_on_a_card_not_yet_scanned_does_not_name_the_other_cards_photo(en
     for edit in (engine.remove_photos, lambda path: engine.rename_event(path, "Second")):
         with pytest.raises(UsageError, match="scan it first"):
             edit(reader / "IMG_1.jpg")
+
+
+def test_a_card_with_an_id_is_known_again_once_all_its_photos_are_deleted(engine, disks, reader):
+    photo = write_photo(disks.new(reader) / "a.jpg", NOON)
+    engine.scan(reader)
+    photo.unlink()
+    assert engine.scan(reader).missing == 1
+
+
+def test_two_folders_of_one_disk_that_take_turns_at_a_mount_point_lose_no_photo(engine, disks, reader, swap, tmp_path):
+    disk = disks.new(tmp_path / "disk")
+    for name in ("first", "second"):
+        swap(write_photo(disk / name / f"{name}.jpg", NOON).parent)
+        report = engine.scan(reader)
+        assert (report.new, report.missing) == (1, 0)
+
+
+def test_the_readers_number_that_a_fat_card_gives_is_not_taken_for_its_id(disks, reader, monkeypatch):
+    number = disks.new(reader).stat().st_dev
+    monkeypatch.setattr("os.statvfs", lambda _: SimpleNamespace(f_fsid=number))
+    assert file_system_id(str(reader)) is None
+
+
+def test_a_drive_that_is_mounted_in_two_places_keeps_its_paths_in_both(engine, new_card, disks, reader, tmp_path):
+    drive = new_card("drive")
+    write_photo(drive / "a.jpg", NOON)
+    engine.scan(disks.plug(drive, reader))
+    engine.scan(also := disks.plug(drive, tmp_path / "also"))
+    assert set(next(engine.photos()).copies) == {reader / "a.jpg", also / "a.jpg"}
+
+
+def test_a_file_that_is_out_of_reach_is_not_a_deletion(engine, folder, tmp_path):
+    write_photo(folder / "2025/a.jpg", NOON)
+    engine.scan(folder)
+    (folder / "2025").rename(tmp_path / "away")
+    (folder / "2025").symlink_to(folder / "2025")  # a loop, since no permission keeps root out
+    assert engine.scan(folder).missing == 0

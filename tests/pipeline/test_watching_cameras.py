@@ -6,12 +6,16 @@ from datetime import UTC, datetime
 import pytest
 
 from edge import Engine, Settings
+from edge.catalog import edits, face_edits
 from edge.errors import CameraError
 from edge.pipeline import recorder, retention, watching
+from edge.pipeline.forgetting import person_called
 from edge.pipeline.observer import Observer
+from edge.records import Box
 from tests.live import PiClock, StillLife, Watch, frame_of
 from tests.support import COFFEE, MONACO, exiftool, write_photo
 from tools.rig import until
+from tools.sample_day import xmp_packet
 
 MARCH = datetime(2025, 3, 1, 12, tzinfo=UTC).timestamp()
 JUNE_NOON_IN_MONACO = datetime(2025, 6, 14, 10, tzinfo=UTC).timestamp()
@@ -185,6 +189,49 @@ def test_retention_spares_a_capture_that_a_person_has_tagged_or_rated(shooting, 
 
 
 @pytest.mark.parametrize(
+    ("suffix", "text"), [(".xmp", xmp_packet(["Fox"])), (".jpg.xmp", "<cut off")], ids=["short name", "unreadable"]
+)
+def test_retention_spares_a_capture_with_another_programs_sidecar(shooting, home, suffix, text):
+    with shooting() as watch:
+        kept, plain = watch.shoot().path, watch.shoot().path
+    kept.with_suffix(suffix).write_text(text)
+    with shooting(keep_mb=1e-6):
+        until(lambda: not plain.exists())
+    assert captures(home) == [kept]
+
+
+def test_retention_spares_a_capture_that_a_person_has_filed_in_an_album(shooting, home):
+    with shooting() as watch:
+        filed, plain = watch.shoot().path, watch.shoot().path
+    (album := home / "captures/foxes" / filed.parent.name).mkdir(parents=True)
+    filed = filed.rename(album / filed.name)
+    with shooting(keep_mb=1e-6):
+        until(lambda: not plain.exists())
+    assert filed.exists()
+
+
+def test_retention_spares_a_capture_in_which_a_person_has_named_a_face(shooting, home):
+    with shooting() as watch:
+        kept, plain = watch.shoot(), watch.shoot()
+    with Engine(home) as engine, engine._db.writing():
+        said = face_edits.Said("face", Box(0.5, 0.5, 0.1, 0.1), person_called(engine._db, "Ann"), "Ann")
+        edits.record(engine._db, [face_edits.edit_for(kept.id, said)])
+    with shooting(keep_mb=1e-6):
+        until(lambda: not plain.path.exists())
+    assert captures(home) == [kept.path]
+
+
+def test_retention_goes_on_past_the_captures_that_it_spares(shooting, home, small_card, monkeypatch):
+    monkeypatch.setattr(retention, "MAX_AT_ONCE", 1)
+    with shooting() as watch:
+        kept, plain = watch.shoot().path, watch.shoot().path
+    exiftool("-XMP:Rating=5", kept)
+    with shooting(keep_mb=1e-6):
+        until(lambda: not plain.exists())
+    assert captures(home) == [kept]
+
+
+@pytest.mark.parametrize(
     ("limit", "lacking_bytes", "left"),
     [({"keep_days": 365}, 1000, 2), ({"keep_mb": 1000}, 1000, 1), ({"keep_mb": 1000}, 10**8, 2)],
 )
@@ -234,3 +281,13 @@ def test_keep_days_expires_by_true_age(shooting, home, small_card):
         clock.synchronise(time.time() + 2.5 * 86400)
         until(lambda: not old.path.exists())
     assert captures(home) == [recent.path]
+
+
+def test_keep_days_expires_nothing_while_the_clock_is_not_set(shooting, home):
+    clock = PiClock(0, "earlier boot")
+    clock.synchronise(MARCH)
+    with shooting(clock) as watch:
+        kept = watch.shoot().path
+    with shooting(PiClock(JUNE_NOON_IN_MONACO), keep_days=2) as watch:
+        watch.shoot()
+    assert kept.exists()

@@ -21,6 +21,7 @@ from edge.sync.codes import Code
 from edge.sync.link import Address, Connection
 from edge.sync.membership import Membership
 from tests.household import Device
+from tests.support import exiftool
 from tools.rig import HUB_USER, until
 
 RELEASE = Path(__file__).with_name("0.1.0")
@@ -140,6 +141,20 @@ def test_our_keywords_in_a_sidecar_are_still_told_from_the_owners(tmp_path, engi
     engine.remove_xmp(tmp_path / "photos")
     [theirs] = (tmp_path / "photos").glob("*.xmp")
     assert "Beside the photo" in theirs.read_text() and "edgetag" not in theirs.read_text()
+
+
+def test_a_sidecar_that_lacks_its_photos_caption_is_made_anew(tmp_path):
+    photo, sidecar = tmp_path / "photos/hills-0.jpg", tmp_path / "photos/hills-0.jpg.xmp"
+    with closing(sqlite3.connect(tmp_path / "phone/catalog.db")) as catalog, catalog:
+        moved = bytes(photo), b"/tmp/edgetag-release/photos/hills-0.jpg"
+        catalog.execute("UPDATE copies SET path = ? WHERE path = ?", moved)
+    exiftool("-EXIF:ImageDescription=Above the town", photo)
+    # A sidecar that is older than its photo would be made anew in any case.
+    until(lambda: sidecar.touch() or sidecar.stat().st_ctime > photo.stat().st_ctime)
+    with Engine(tmp_path / "phone") as engine:
+        engine.people.disable()
+        assert engine.scan(photo, xmp=True).problems == []
+    assert "Above the town" in sidecar.read_text() and "our hills" in sidecar.read_text()
 
 
 def test_an_installed_pack_still_tags(tmp_path):

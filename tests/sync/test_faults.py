@@ -4,8 +4,9 @@ from contextlib import closing
 import pytest
 
 from edge.errors import LinkError
+from edge.storage import sole_use
 from edge.sync import channel, wire
-from edge.sync.device import Syncer
+from edge.sync.device import LOCK_FILE, Syncer
 from edge.sync.link import Connection
 from edge.sync.session import Session
 from tests.support import enter, observation, unavailable
@@ -82,3 +83,31 @@ def test_a_watch_that_has_been_idle_still_sends_its_last_photos(own_home, monkey
     with closing(Syncer(device.settings)) as syncer:
         syncer.follow(stop)
     assert own_home.hub.status().photos == 1
+
+
+def test_a_lost_last_batch_from_the_hub_is_sent_again(own_home, monkeypatch):
+    device, hear, lost = own_home.device("a"), Session._hear, []
+    [photo] = enter(device, observation("a", "2025-06-14 12:00"))
+    device.sync()
+    own_home.hub.add_tag("from the hub", photo)
+
+    def lossy(session, message):
+        if message["type"] == "batch" and not lost:
+            lost.append(message)
+        else:
+            hear(session, message)
+
+    monkeypatch.setattr(Session, "_hear", lossy)
+    device.sync()
+    assert lost and [each.id for each in device.photos("from the hub")] == [photo]
+
+
+def test_sync_claims_nothing_for_a_watch_that_is_not_getting_through(own_home):
+    device = own_home.device("a")
+    enter(device, observation("a", "2025-06-14 12:00"))
+    with (
+        sole_use(device.settings.home / LOCK_FILE),
+        closing(Syncer(device.settings)) as syncer,
+        pytest.raises(LinkError, match="not getting through"),
+    ):
+        syncer.sync(wait_s=0)
