@@ -6,7 +6,8 @@
    all from which the tag was removed. Their mean is one vector.
 4. A score of 1 is set well clear of the other photos, and most of the way to the examples.
 5. One more example or removal can swing such a fit widely. So the latest corrections are gone through in order: each
-   moves the rule only part of the way to its own fit, and may thin out the tagged photos only by degrees.
+   moves the rule only part of the way to its own fit, and may thin out the tagged photos only by degrees. A removal
+   from a few photos may be about exceptions, and changes it just enough to exclude them.
 """
 
 from collections import Counter
@@ -34,6 +35,8 @@ _SURE_SHARE, _SURE_SPREADS = 0.72, 9
 _LIFT = 0.08
 _LOWEST_BAR_SHARE = 0.6
 _MAX_STEPS = 12
+_MAX_EXCEPTIONS = 3  # removed in one step; more are enough to fit the difference to
+_DENIED_SCORE, _DENIED_SLACK, _HELD_SLACK, _MAX_HELD = 0.85, 0.3, 0.1, 300
 _SETTLED_EXAMPLES = 5  # a fit to fewer is too poor to be worth staying near
 
 
@@ -109,10 +112,28 @@ class Pool:
         rule = None
         for step in steps:
             examples_now, denied_now = examples[times[examples] <= step], denied[times[denied] <= step]
-            fitted = self.learn(examples_now, denied_now)
-            rule = self._moved(rule, fitted, examples_now, denied_now, times == step) if rule else fitted
+            if rule is None:
+                rule = self.learn(examples_now, denied_now)
+            elif (times[examples] == step).any() or (times[denied] == step).sum() > _MAX_EXCEPTIONS:
+                rule = self._moved(rule, self.learn(examples_now, denied_now), examples_now, denied_now, times == step)
+            else:
+                rule = self._without(rule, examples_now, denied_now)
         assert rule
         return rule
+
+    def _without(self, old: Rule, examples: Rows, denied: Rows) -> Rule:
+        """Lower the scores of the denied photos, and so of their look-alikes, while holding the other tagged ones."""
+        scores = self._scores(old)
+        others = np.setdiff1d(np.union1d(np.flatnonzero(scores >= CONFIDENT), examples), denied)
+        held = others[:: len(others) // _MAX_HELD + 1]
+        changes = np.append(np.minimum(_DENIED_SCORE - scores[denied], 0), np.zeros(len(held)))
+        # A ridge regression, in which the tagged photos are held more loosely with each removal.
+        slack = np.repeat([_DENIED_SLACK, _HELD_SLACK * len(denied)], [len(denied), len(held)])
+        points = self._points[np.append(denied, held)]
+        gram = points @ points.T
+        gram += np.diag(slack * gram.diagonal().mean() + 1e-12)
+        change = np.asarray(self._whitening @ (np.linalg.solve(gram, changes) @ points), np.float32)
+        return Rule(old.weights + change, old.bias - float(self._mean @ change))
 
     def _moved(self, old: Rule, fitted: Rule, examples: Rows, denied: Rows, is_new: NDArray[np.bool_]) -> Rule:
         """Halfway to `fitted` for each new correction, and lenient enough to pass nearly as many photos as before."""

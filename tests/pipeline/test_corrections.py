@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 
 from edge import Engine
+from edge.personal.teaching import Pool
 from edge.pipeline.reviewing import Question
 from tests.pipeline.test_learning import WALK, days, labels
 from tests.pipeline.test_teaching import FOX, archive, shot, tagged
 from tests.support import enter, observation
 from tests.sync.test_timeline import settle
-from tools.measure import corrections
+from tools.measure import corrections, teaching
 from tools.rig import until
 
 TORN = ("forest", "beach")  # a little more like Hike than like Beach
@@ -112,6 +113,22 @@ def test_removing_a_taught_tag_from_one_photo_leaves_it_on_the_others(engine, fo
     assert tagged(engine) == before - {foxes[5]}
     engine.train()
     assert len(tagged(engine)) >= len(before) - 1
+
+
+def test_removing_wrong_photos_one_by_one_keeps_the_right_ones_and_adds_few(data, engine):
+    vectors, truth = teaching.embedded(engine, data / "tags/sun-scenes")
+    pool, changed, kept = Pool(vectors), 0, 0
+    for has in truth:
+        examples = np.flatnonzero(has)[:5]
+        weights, bias = pool.learn(examples, teaching.NONE)
+        before = vectors @ weights + bias >= 1
+        wrong, times = np.flatnonzero(before & ~has)[:3], np.zeros(len(has), int)
+        times[wrong] = np.arange(len(wrong)) + 1
+        weights, bias = pool.learn_in_order(examples, wrong, times)
+        after = vectors @ weights + bias >= 1
+        changed += (before & ~after & has).sum() + (~before & after & ~has).sum()
+        kept += (before & after & has).sum()
+    assert changed < 0.05 * kept
 
 
 def test_many_removals_withhold_a_tag_by_degrees_and_confirmations_bring_it_back(engine, edgetag, foxes):
