@@ -7,10 +7,10 @@ from setuptools import Extension, setup
 FLAGS = ["-O3", "-ffp-contract=off"]
 
 KERNELS = [
-    Extension("edge.events._stream", ["native/stream.pyx"], extra_compile_args=FLAGS),
+    Extension("edge.events.clustering._stream", ["native/stream.pyx"], extra_compile_args=FLAGS),
     Extension("edge.media._dc", ["native/dc.pyx"], extra_compile_args=FLAGS),
-    Extension("edge.personal._gibbs", ["native/gibbs.pyx"], extra_compile_args=FLAGS),
-    Extension("edge.personal._tracing", ["native/tracing.pyx"], extra_compile_args=FLAGS),
+    Extension("edge.tags._gibbs", ["native/gibbs.pyx"], extra_compile_args=FLAGS),
+    Extension("edge.tags._tracing", ["native/tracing.pyx"], extra_compile_args=FLAGS),
 ]
 
 setup(ext_modules=cythonize(KERNELS, build_dir="build"))

@@ -12,35 +12,26 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from edge.capture.clock import DeviceClock
-from edge.catalog import clocks, copies, edits, named_places, observations, personal, queries, sightings, tags
+from edge import library, lookup
+from edge.catalog import edits, observations
+from edge.catalog import files as file_store
 from edge.catalog.database import Database
+from edge.clocks import edits as clock_edits
+from edge.clocks import store as clock_store
+from edge.clocks import timing
+from edge.clocks.system_clock import DeviceClock
+from edge.clocks.zones import Zones
+from edge.derivation import Recogniser
 from edge.errors import UnreadableError, UsageError
-from edge.extras import need
-from edge.geography import valid_position
-from edge.people.engines import key_of_name
-from edge.personal.topics import Theme
-from edge.pipeline import (
-    backups,
-    duplicates,
-    editing,
-    effects,
-    learning,
-    originals,
-    placing,
-    reviewing,
-    suggesting,
-    timing,
-    tutoring,
-)
-from edge.pipeline.duplicates import Duplicates
-from edge.pipeline.effects import SideEffects
-from edge.pipeline.export import ExportReport, export_photos
-from edge.pipeline.recognition import Recogniser
-from edge.pipeline.reviewing import Outcome, Question
-from edge.pipeline.roster import People
-from edge.pipeline.searching import Found, Query, Searcher
-from edge.places.zones import Zones
+from edge.events import edits as event_edits
+from edge.events import timeline
+from edge.events.labels import learning
+from edge.ingest import removal
+from edge.maintenance import backups
+from edge.people import matches as face_matches
+from edge.people.api import People
+from edge.places import edits as place_edits
+from edge.places import store as place_store
 from edge.records import (
     TAG_SKILL,
     CameraClock,
@@ -58,21 +49,36 @@ from edge.records import (
     Trip,
     Update,
 )
+from edge.search import duplicates
+from edge.search.duplicates import Duplicates
+from edge.search.searcher import Found, Query, Searcher
 from edge.settings import Settings, default_home
-from edge.storage import expanded
-from edge.text import tag_key
+from edge.sidecars.export import ExportReport, export_photos
+from edge.tags import custom as custom_tags
+from edge.tags import custom_store
+from edge.tags import edits as tag_edits
+from edge.tags import store as tag_store
+from edge.tags import suggestions as tag_suggestions
+from edge.tags.topics import Theme
+from edge.training import review, side_effects
+from edge.training.review import Outcome, Question
+from edge.training.side_effects import SideEffects
+from edge.util.extras import need
+from edge.util.geography import valid_position
+from edge.util.storage import expanded
+from edge.util.text import key_of_name, tag_key
 from edge.vision.vocabulary import find_word, spellings_under
 
 # The decoders and the model are imported on first use, so that listing and editing start quickly.
 if TYPE_CHECKING:
     from edge.capture.cameras import Camera
+    from edge.clocks.suggestions import Suggestion
+    from edge.ingest.analysis import Observer
+    from edge.ingest.scan import OnProblem, ScanReport
     from edge.media.gpx import Track
-    from edge.pipeline.clock_advice import Suggestion
-    from edge.pipeline.evaluation import Evaluation
-    from edge.pipeline.observer import Observer
-    from edge.pipeline.scanning import OnProblem, ScanReport
-    from edge.pipeline.sidecars import SidecarReport
-    from edge.pipeline.training import Training
+    from edge.sidecars.writer import SidecarReport
+    from edge.training.evaluation import Evaluation
+    from edge.training.train import Training
 
 PathLike = str | os.PathLike[str]
 Name = PathLike  # an id, a unique prefix of one, or the path of a photo
@@ -103,7 +109,7 @@ class Engine:
 
     @cached_property
     def _observer(self) -> "Observer":
-        from edge.pipeline.observer import Observer
+        from edge.ingest.analysis import Observer
 
         observer = Observer(self.settings)
         self._recogniser.towns.prepare()  # the model itself is not loaded until its first photo
@@ -139,7 +145,7 @@ class Engine:
         With `xmp`, their sidecars are brought up to date, or with `dry_run` only listed. `None` leaves `jobs`, `fixed`
         and `xmp` to the settings.
         """
-        from edge.pipeline.scanning import scan
+        from edge.ingest.scan import scan
 
         self._db.open_for_writing()
         return scan(
@@ -167,7 +173,7 @@ class Engine:
 
         Setting `shutter` takes a photo. `on_alive` is called several times a second while all is well.
         """
-        from edge.pipeline.watching import Controls, Watcher
+        from edge.ingest.watch import Controls, Watcher
 
         source = source or self.settings.source
         if not source:
@@ -184,22 +190,24 @@ class Engine:
         """Earliest first. Each tag given must match: itself, a synonym, or a word below it ("animal" finds a fox)."""
         self._refresh()
         with self._db.reading():
-            keys = queries.photo_keys(self._db, only_missing=missing)
+            keys = library.photo_keys(self._db, only_missing=missing)
             if event is not None:
                 wanted = set(keys)
-                keys = [key for key in queries.member_keys(self._db, self._event(event)) if key in wanted]
+                keys = [key for key in timeline.member_keys(self._db, self._event(event)) if key in wanted]
             for name in people:
-                wanted = sightings.photos_of(self._db, key_of_name(name))
+                wanted = face_matches.photos_of(self._db, key_of_name(name))
                 keys = [key for key in keys if key in wanted]
             for name in tagged:
                 word = find_word(name)
-                wanted = tags.photos_tagged(self._db, spellings_under(name), {tag_key(name), word.name if word else ""})
+                wanted = tag_store.photos_tagged(
+                    self._db, spellings_under(name), {tag_key(name), word.name if word else ""}
+                )
                 keys = [key for key in keys if key in wanted]
-        return queries.photos(self._db, keys)
+        return library.photos(self._db, keys)
 
     def photo(self, photo: Name) -> Photo:
         self._refresh()
-        return next(queries.photos(self._db, [self._photo(photo)]))
+        return next(library.photos(self._db, [self._photo(photo)]))
 
     def thumbnail(self, photo: Name) -> bytes | None:
         """An upright JPEG. It stays when the original goes."""
@@ -208,13 +216,13 @@ class Engine:
     def events(self, *under: PathLike) -> list[Event]:
         """Earliest first: all of them, or those with a photo in the files and folders given."""
         self._refresh()
-        return queries.events(self._db, queries.events_under(self._db, _roots(under)) if under else None)
+        return library.events(self._db, library.events_under(self._db, _roots(under)) if under else None)
 
     def event(self, event: Name) -> Event:
         """By its id, or by any of its photos."""
         self._refresh()
         with self._db.reading():
-            return queries.events(self._db, [self._event(event)])[0]
+            return library.events(self._db, [self._event(event)])[0]
 
     def search(
         self,
@@ -232,7 +240,7 @@ class Engine:
         self._refresh()
         example: int | Sight | None = None
         if like is not None:
-            is_foreign = expanded(like).is_file() and not copies.holds(self._db, expanded(like).resolve())
+            is_foreign = expanded(like).is_file() and not file_store.holds(self._db, expanded(like).resolve())
             example = self._sight(like) if is_foreign else self._photo(like)
         return self._searcher.search(Query(text, filters or {}, first, last, example), skip, limit, as_events=events)
 
@@ -253,22 +261,22 @@ class Engine:
 
         is_complete = self._db.derive(compare)
         groups = duplicates.stacks(self._db)[skip:][:limit]
-        return Duplicates([list(queries.photos(self._db, group)) for group in groups], is_complete)
+        return Duplicates([list(library.photos(self._db, group)) for group in groups], is_complete)
 
     def trips(self) -> list[Trip]:
         self._refresh()
-        return queries.trips(self._db)
+        return library.trips(self._db)
 
     def places(self) -> tuple[list[NamedPlace], dict[str, int]]:
         """A household's own, and how many venues each imported extract has."""
-        return named_places.standing(self._db), self._recogniser.venues.extracts()
+        return place_store.standing(self._db), self._recogniser.venues.extracts()
 
     def cameras(self) -> list[CameraClock]:
-        return clocks.cameras(self._db)
+        return clock_store.cameras(self._db)
 
     def status(self) -> Status:
         self._refresh()
-        return queries.status(
+        return library.status(
             self._db, self.settings.model, self._recogniser.clustering, learning.method_in_use(self._db)
         )
 
@@ -276,34 +284,34 @@ class Engine:
 
     def label_event(self, event: Name, label: str | None) -> Event:
         with self._editing():
-            editing.label(self._db, self._event(event), label)
+            event_edits.label(self._db, self._event(event), label)
         return self.event(event)
 
     def rename_event(self, event: Name, title: str) -> Event:
         with self._editing():
-            editing.rename(self._db, self._event(event), title)
+            event_edits.rename(self._db, self._event(event), title)
         return self.event(event)
 
     def split_event(self, event: Name, at: Name) -> list[Event]:
         """The photo `at` starts the second of the two events."""
         with self._editing():
-            before = editing.split(self._db, self._event(event), self._photo(at))
+            before = event_edits.split(self._db, self._event(event), self._photo(at))
         return [self.event(observations.stored(self._db, before).id), self.event(at)]
 
     def merge_events(self, event: Name, *others: Name) -> Event:
         with self._editing():
             keys = [self._event(name) for name in (event, *others)]
-            editing.merge(self._db, keys)
+            event_edits.merge(self._db, keys)
         return self.event(observations.stored(self._db, keys[0]).id)
 
     def add_tag(self, tag: str, photo: Name, *others: Name) -> None:
         with self._editing():
-            editing.add_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
+            tag_edits.add_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
 
     def remove_tag(self, tag: str, photo: Name, *others: Name) -> None:
         """The tag stays away, whatever the model or the file says later."""
         with self._editing():
-            editing.remove_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
+            tag_edits.remove_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
 
     def undo(self) -> list[Edit]:
         """Take back the latest action, and return its edits: none if there is nothing to undo."""
@@ -319,34 +327,37 @@ class Engine:
         """Add `offset` to a camera's times, from `first` to `last` by its own clock. Returns how many photos moved."""
         with self._editing():
             return timing.shift_clocks(
-                self._db, [editing.clock_edit(self._db, camera, offset, first, last)], self._zones
+                self._db, [clock_edits.clock_edit(self._db, camera, offset, first, last)], self._zones
             )
 
     def suggest_clock_offsets(
         self, gpx: PathLike | Iterable[PathLike] = (), camera: str | None = None
     ) -> "list[Suggestion]":
         """For cameras that disagree with these tracks, or with a phone that saw the same scenes."""
-        from edge.pipeline.clock_advice import suggest_offsets
+        from edge.clocks.suggestions import suggest_offsets
 
         self._refresh()
-        wanted = camera and editing.camera_named(self._db, camera)
+        wanted = camera and clock_edits.camera_named(self._db, camera)
         found = suggest_offsets(self._db, self._track(gpx), self._zones)
         return [each for each in found if not wanted or each.camera == wanted]
 
     def apply_clock_offsets(self, suggestions: "Iterable[Suggestion]", gpx: PathLike | Iterable[PathLike] = ()) -> int:
         """As one edit. With `gpx`, their photos are then placed from it. Returns how many photos moved."""
-        from edge.pipeline.geotagging import geotag
+        from edge.places.geotagging import geotag
 
         db, track = self._db, self._track(gpx)
         with self._editing():
             shifts = [
-                editing.clock_edit(db, name, timedelta(seconds=s), first, last)
+                clock_edits.clock_edit(db, name, timedelta(seconds=s), first, last)
                 for name, s, first, last, *_ in suggestions
             ]
             moved = timing.shift_clocks(db, shifts, self._zones)
             if track:
                 geotag(
-                    db, {key for each in shifts for key in clocks.photos_of_camera(db, each.anchor)}, track, self._zones
+                    db,
+                    {key for each in shifts for key in clock_store.photos_of_camera(db, each.anchor)},
+                    track,
+                    self._zones,
                 )
         return moved
 
@@ -356,24 +367,24 @@ class Engine:
             position = valid_position(*(where if isinstance(where, tuple) else self._position_of(where)))
             if not position:
                 raise UsageError(f"{where} has no position on the map; give one like 43.7325,7.419")
-            return placing.name_place(self._db, name, position, radius_m)
+            return place_edits.name_place(self._db, name, position, radius_m)
 
     def remove_place(self, name: str) -> None:
         """One of a household's own, or an imported extract."""
-        placing.remove_place(self._db, self._recogniser.venues, name)
+        place_edits.remove_place(self._db, self._recogniser.venues, name)
         self._refresh()
 
     def remove_photos(self, *photos: Name, missing: bool = False) -> int:
         """Drop records, and return how many. This cannot be undone. Files are left alone."""
         with self._editing():
             keys = {self._photo(name) for name in photos}
-            keys.update(queries.photo_keys(self._db, only_missing=True) if missing else ())
-            editing.remove_photos(self._db, list(keys))
+            keys.update(library.photo_keys(self._db, only_missing=True) if missing else ())
+            removal.remove_photos(self._db, list(keys))
         return len(keys)
 
     def unmark_fixed(self, *paths: PathLike) -> int:
         """Take back `fixed` in these files and folders, and return for how many photos. Scan them afterwards."""
-        from edge.pipeline.annotation import unmark_fixed
+        from edge.ingest.annotation import unmark_fixed
 
         return unmark_fixed(self._db, _roots(paths))
 
@@ -382,7 +393,7 @@ class Engine:
     def import_places(self, *files: PathLike) -> dict[str, int]:
         """From OpenStreetMap extracts or an exported index. Returns how many venues each extract has."""
         self._db.open_for_writing()
-        counts = placing.import_venues(self._recogniser.venues, [expanded(file) for file in files])
+        counts = place_edits.import_venues(self._recogniser.venues, [expanded(file) for file in files])
         self._refresh()
         return counts
 
@@ -393,7 +404,7 @@ class Engine:
 
     def train(self, *, only_tags: bool = False) -> "Training":
         """Learn people's own tags and habits, and choose the best classifier for the events that they have labelled."""
-        from edge.pipeline.training import train
+        from edge.training.train import train
         from edge.vision.packs import find_pack
 
         self._refresh()
@@ -404,40 +415,40 @@ class Engine:
     def suggest_tags(self, photo: Name, member: str | None = None, limit: int = 8) -> list[Tag]:
         """Likeliest first, for `member` or else for whoever took it."""
         self._refresh()
-        return suggesting.suggest(self._db, self._photo(photo), member, limit)
+        return tag_suggestions.suggest(self._db, self._photo(photo), member, limit)
 
     def themes(self) -> list[Theme]:
         """The components and perspectives that `train` found in the household's tags."""
-        return suggesting.themes(self._db)
+        return tag_suggestions.themes(self._db)
 
     def trust(self) -> dict[str, tuple[float | None, bool]]:
         """The mastery of each taught "tag NAME" and answered-for "label NAME", and whether it has all its trust."""
         self._refresh()
-        fresh = {f"{TAG_SKILL}{tag_key(name)}": (None, True) for name in tutoring.taught_names(self._db)}
-        return {**fresh, **personal.trust(self._db)}
+        fresh = {f"{TAG_SKILL}{tag_key(name)}": (None, True) for name in custom_tags.taught_names(self._db)}
+        return {**fresh, **custom_store.trust(self._db)}
 
     def questions(self, limit: int = 10) -> list[Question]:
         """The most useful first."""
         self._refresh()
-        return reviewing.questions(self._db, limit)
+        return review.questions(self._db, limit)
 
     def answer(self, question: Question, yes: bool) -> Outcome:
         """Record an answer. It changes nothing if someone has settled the question meanwhile."""
         with self._editing():
-            return reviewing.answer(self._db, question, yes)
+            return review.answer(self._db, question, yes)
 
     @contextmanager
     def side_effects(self) -> Iterator[SideEffects]:
         """Count what the block's edits change besides what they are about. The counts are there once it has ended."""
         self._refresh()
-        before, found = effects.snapshot(self._db), SideEffects()
+        before, found = side_effects.snapshot(self._db), SideEffects()
         yield found
-        found.count(before, effects.snapshot(self._db))
+        found.count(before, side_effects.snapshot(self._db))
 
     def evaluate(self, *truth: PathLike, on_progress: OnProgress = lambda done, total: None) -> "Evaluation":
         """Score each clusterer and classifier against folders of albums, or CSV files."""
         need("evaluating", "sklearn", "networkx", "pycrfsuite", "dateutil")
-        from edge.pipeline.evaluation import evaluate
+        from edge.training.evaluation import evaluate
 
         self._refresh()
         venues = self._recogniser.venues
@@ -469,12 +480,12 @@ class Engine:
 
     def remove_xmp(self, *paths: PathLike, dry_run: bool = False) -> "SidecarReport":
         """Take all that edgetag wrote out of the sidecars here, and delete those that then hold nothing of anyone's."""
-        from edge.pipeline.scanner import Scanner, core_count
-        from edge.pipeline.sidecars import take_out
+        from edge.ingest.scanner import Scanner, core_count
+        from edge.sidecars.writer import take_out
 
         roots = _roots(paths)
         # A tag that a person deleted in a sidecar must be noted before the evidence goes.
-        known = [copy.path for root in roots for copy in copies.present_under(self._db, root) if copy.path.exists()]
+        known = [copy.path for root in roots for copy in file_store.present_under(self._db, root) if copy.path.exists()]
         if known and not dry_run:
             for _ in Scanner(self._db, self._observer, self.settings).run(known, core_count()):
                 pass
@@ -496,7 +507,7 @@ class Engine:
             self._refresh()
 
     def _track(self, gpx: PathLike | Iterable[PathLike]) -> "Track | None":
-        from edge.pipeline.annotation import Annotator
+        from edge.ingest.annotation import Annotator
 
         annotator = Annotator(self._db, self.settings, _roots(gpx))
         for problem in annotator.problems:
@@ -520,11 +531,10 @@ class Engine:
         return result.sight
 
     def _photo(self, name: Name) -> int:
-        return originals.find_photo(self._db, name)
+        return lookup.find_photo(self._db, name)
 
     def _event(self, name: Name) -> int:
-        originals.check_path(self._db, name)
-        return queries.find_event(self._db, name)
+        return lookup.find_event(self._db, name)
 
 
 def _roots(paths: PathLike | Iterable[PathLike]) -> list[Path]:

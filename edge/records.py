@@ -22,6 +22,7 @@ PERSON_PATTERN = r"[0-9a-f]{16}\.[0-9]{1,6}"
 SKETCH_VALUES, COLOUR_VALUES = 128, 64
 MAX_SHOTS = 3000  # of a clip; later ones are not listed
 MAX_FACES = 30  # in a photo
+MIN_LABEL_CONFIDENCE = 0.5  # below it, an event has no label
 HOME = "home"
 VENUE_CATEGORIES = (
     *("food", "nightlife", "historic", "arts", "outdoors", "shops", "transport", "work", "education", "lodging"),

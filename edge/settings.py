@@ -14,12 +14,13 @@ from zoneinfo import ZoneInfo
 import platformdirs
 
 from edge.errors import UsageError, without_secrets
-from edge.storage import expanded
+from edge.util.storage import expanded
 
 DEFAULT_MODEL = "mobilenetv3"
 RUNTIMES = ("litert", "onnx")  # the faster first
 # In the home folder:
 CONFIG_FILE = "config.toml"
+VENUES_FILE = "venues.db"
 CAPTURES_FOLDER = "captures"
 MEMBERSHIP_FILE = "membership.json"
 HUB_FOLDER, HOUSEHOLD_FILE, IDENTITY_FILE = "hub", "household.json", "identity.pem"

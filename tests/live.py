@@ -9,7 +9,7 @@ import numpy as np
 
 from edge import Engine
 from edge.capture.cameras import Frame
-from edge.capture.clock import DeviceClock
+from edge.clocks.system_clock import DeviceClock
 from edge.records import EventUpdate, Notice, PhotoUpdate, Problem
 from tests.support import CAT, picture
 from tools.rig import until

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 import numpy as np
 from PIL import Image
 
-from edge.catalog import edits, face_edits
+from edge.catalog import edits
+from edge.people import edits as face_edits
 from edge.records import Box, Face, FaceModel
 from tests.support import observation
 from tools.sample_day import exif_for

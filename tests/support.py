@@ -12,11 +12,11 @@ from pathlib import Path
 import pillow_heif
 import pytest
 
-from edge.pipeline.intake import take_in
-from edge.pipeline.observer import Observation
-from edge.places.zones import Zones
+from edge.clocks.zones import Zones
+from edge.ingest.analysis import Observation
+from edge.ingest.importer import take_in
 from edge.records import Concept, Embedding, Facts, PhotoFile, Position, Sight, Stamp
-from edge.times import to_seconds
+from edge.util.times import to_seconds
 from tools.sample_day import exif_for, sample_picture
 
 OSAKA = (34.6539, 135.5165)

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from edge import Engine
-from edge.capture.folder import Finder
 from edge.media import xmp
+from edge.media.folders import Finder
 from edge.media.keywords import their_keywords
 from edge.media.sidecar import Sidecar
 from tests.support import enter, observation, write_photo

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import pillow_heif
 
-from edge.sync.link import Address, Connection
+from edge.sync.transport import Address, Connection
 from edge.vision.graph import INPUT, Average, Convolution
 from edge.vision.write_onnx import to_onnx
 from tools.clips import write_clip

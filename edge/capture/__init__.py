@@ -1,1 +1,1 @@
-"""Where photos come from."""
+"""Taking photos: cameras, triggers, and the device's position."""

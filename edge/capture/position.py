@@ -10,10 +10,10 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from edge.capture.clock import DeviceClock
-from edge.geography import valid_position
+from edge.clocks.system_clock import DeviceClock
 from edge.records import Notice, Position, PositionSource
 from edge.settings import Settings
+from edge.util.geography import valid_position
 
 RETRY_S = 2
 GPSD_TIMEOUT_S = 30

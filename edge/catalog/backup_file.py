@@ -10,7 +10,7 @@ from pathlib import Path
 from edge.catalog.connection import CATALOG_FILE, error_code, explained, open_for_reading, schema_version
 from edge.catalog.integrity import damage_in
 from edge.errors import DamagedError, EdgetagError, UsageError
-from edge.storage import staged
+from edge.util.storage import staged
 
 APPLICATION_ID = b"edge"  # as schema-1.sql sets it
 _PART_BYTES = 1_000_000  # a country's venue index is too large for one value

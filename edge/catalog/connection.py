@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 
 from edge.errors import DamagedError, DiskFullError, EdgetagError, StorageError
-from edge.storage import staged
+from edge.util.storage import staged
 
 CATALOG_FILE = "catalog.db"
 SCHEMA_VERSION = 2  # schema-N.sql takes a catalog from version N - 1 to N. A released one never changes

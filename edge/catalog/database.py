@@ -12,10 +12,9 @@ from typing import Any, Literal, TypeVar
 
 from edge.catalog import connection
 from edge.catalog.connection import CATALOG_FILE, SCHEMA_VERSION, explained
-from edge.catalog.venues import VENUES_FILE
 from edge.errors import StorageError
-from edge.settings import CAPTURES_FOLDER
-from edge.storage import close_to_others, locked, make_private, os_errors_as_storage_errors
+from edge.settings import CAPTURES_FOLDER, VENUES_FILE
+from edge.util.storage import close_to_others, locked, make_private, os_errors_as_storage_errors
 
 # Reads one parameter, made by `listed`, as the right-hand side of IN.
 LIST = "(SELECT value FROM json_each(?))"

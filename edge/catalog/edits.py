@@ -8,7 +8,7 @@ from typing import NamedTuple
 from edge.catalog.database import Database, Work, listed
 from edge.errors import UsageError
 from edge.records import FACE_KINDS, LABEL_SKILL, TAG_KINDS, Edit
-from edge.text import tag_key
+from edge.util.text import tag_key
 
 _IDS_OF_PHOTO = "(SELECT id FROM ids WHERE photo = ?1)"
 _ON_PHOTO = f"(anchor IN {_IDS_OF_PHOTO} OR other IN {_IDS_OF_PHOTO})"

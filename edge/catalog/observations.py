@@ -1,11 +1,11 @@
 """Storing what a device saw: a photo's facts, its embedding, thumbnail and concepts."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from edge.catalog import edits, removals
-from edge.catalog.database import Database, LogKind
+from edge.catalog import edits, tombstones
+from edge.catalog.database import LIST, Database, LogKind, listed
 from edge.records import (
     COLOUR_VALUES,
     UNKNOWN_EXPOSURE,
@@ -21,8 +21,8 @@ from edge.records import (
     Sight,
     Stamp,
 )
-from edge.search.likeness import sketch_of
-from edge.text import tag_key
+from edge.util.text import tag_key
+from edge.util.vectors import sketch_of
 
 
 class Stored(NamedTuple):
@@ -218,7 +218,29 @@ def delete_photo(db: Database, key: int) -> None:
     for device, name in db.rows(
         "SELECT DISTINCT device, id FROM copies JOIN ids USING (photo) WHERE photo = ? AND +device != ?", key, db.device
     ):
-        removals.add(db, name, device)
+        tombstones.add(db, name, device)
     if db.rows("SELECT 1 FROM sightings WHERE photo = ? AND source != 'model'", key):
         db.mark_due("gallery")
     db.run("DELETE FROM photos WHERE key = ?", key)
+
+
+def vectors_of(db: Database, photos: list[int]) -> list[bytes | None]:
+    """`None` for a photo that lacks one, or whose vector cannot be compared with the newest photo's."""
+    rows = db.rows(f"SELECT photo, model, vector FROM embeddings WHERE photo IN {LIST}", listed(photos))
+    newest = (rows[-1][1], len(rows[-1][2])) if rows else None
+    vectors = {photo: vector for photo, model, vector in rows if (model, len(vector)) == newest}
+    return [vectors.get(photo) for photo in photos]
+
+
+def qualities(db: Database, photos: Collection[int]) -> dict[int, float]:
+    """How good a shot each is: by sharpness and exposure, and more for clear faces."""
+    rows = db.rows(
+        "SELECT key, coalesce((SELECT quality FROM appearances WHERE photo = key), 0)"
+        f" + 0.1 * min(2, (SELECT total(quality) FROM faces WHERE photo = key)) FROM photos WHERE key IN {LIST}",
+        listed(photos),
+    )
+    return dict(rows)
+
+
+def id_of(db: Database, key: int) -> str:
+    return stored(db, key).id

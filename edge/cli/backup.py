@@ -7,15 +7,15 @@ import typer
 
 from edge.cli.options import Home, settings_of
 from edge.cli.output import note, printable
-from edge.wording import joined
+from edge.util.wording import joined
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 
 
 def backup(context: typer.Context, file: File, home: Home = None) -> None:
     """Save the catalog, the keys and the settings as one file, safely, even during a scan."""
-    from edge.pipeline.backups import back_up
-    from edge.storage import expanded
+    from edge.maintenance.backups import back_up
+    from edge.util.storage import expanded
 
     # Without an engine, which would first migrate an earlier release's catalog.
     folder, target = settings_of(context).home, expanded(file).resolve()

@@ -21,7 +21,7 @@ from edge.cli.output import (
     report,
 )
 from edge.errors import UsageError
-from edge.wording import counted
+from edge.util.wording import counted
 
 photos_app = typer.Typer()
 

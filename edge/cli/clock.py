@@ -10,7 +10,7 @@ import typer
 from edge.cli.options import Home, Json, engine_of, wants_json
 from edge.cli.output import note, print_json, print_table
 from edge.errors import UsageError
-from edge.wording import counted
+from edge.util.wording import counted
 
 if TYPE_CHECKING:
     from edge.records import ClockOffset
@@ -35,7 +35,7 @@ def _signed(shift_s: int) -> str:
 
 
 def _described(offset: "ClockOffset") -> str:
-    from edge.times import from_seconds
+    from edge.util.times import from_seconds
 
     first = "" if offset.first_s is None else f" from {from_seconds(offset.first_s):%Y-%m-%d}"
     last = "" if offset.stop_s is None else f" to {from_seconds(offset.stop_s - 1):%Y-%m-%d}"

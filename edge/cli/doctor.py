@@ -9,7 +9,7 @@ from edge.cli.watch import Source
 
 def doctor(context: typer.Context, source: Source = None, json: Json = False, home: Home = None) -> None:
     """Check the model, runtimes, camera, clock and disk, and time this device."""
-    from edge.pipeline.checkup import check_device
+    from edge.maintenance.doctor import check_device
 
     failed = False
     for check in check_device(settings_of(context), source):

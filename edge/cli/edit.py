@@ -14,7 +14,7 @@ from edge.cli.output import (
     print_photos,
     print_table,
 )
-from edge.wording import counted
+from edge.util.wording import counted
 
 if TYPE_CHECKING:
     from edge.records import Edit

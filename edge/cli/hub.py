@@ -8,7 +8,7 @@ import typer
 from edge.cli.options import Home, Json, settings_of, wants_json
 from edge.cli.output import note, print_json, printable
 from edge.cli.service import Watchdog, stop_on_signal
-from edge.extras import need
+from edge.util.extras import need
 
 if TYPE_CHECKING:
     from edge.hub.server import Started

@@ -8,7 +8,7 @@ import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
 from edge.cli.output import note, print_json, print_table, printable, progress_bar, report
-from edge.wording import counted
+from edge.util.wording import counted
 
 if TYPE_CHECKING:
     from edge.events.scoring import LabelScore

@@ -9,10 +9,10 @@ import typer
 from edge.cli.options import Home, Json, engine_of, wants_json
 from edge.cli.output import SHORT_ID_DIGITS, note, noting_side_effects, print_json, print_table, printable, report
 from edge.errors import UsageError
-from edge.wording import counted
+from edge.util.wording import counted
 
 if TYPE_CHECKING:
-    from edge.pipeline.roster import Person
+    from edge.people.api import Person
 
 people_app = typer.Typer(help="Find, name and forget faces.", no_args_is_help=True)
 
@@ -125,7 +125,7 @@ def forget(
         raise UsageError("`people forget` cannot be undone, and there is no terminal to ask at; add --yes")
     if not yes and not typer.confirm(f"Erase {printable(name)} on every device, for good?", err=True):
         raise typer.Exit(1)
-    from edge.pipeline.forgetting_sidecars import NOT_ERASED
+    from edge.sidecars.forgetting import NOT_ERASED
 
     engine = engine_of(context)
     person = engine.people.forget(name)

@@ -8,7 +8,7 @@ import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
 from edge.cli.output import note, print_json, print_table, printable
-from edge.wording import counted
+from edge.util.wording import counted
 
 places_app = typer.Typer(help="Add venues from OpenStreetMap, and name your own places.", no_args_is_help=True)
 
@@ -26,7 +26,7 @@ def import_venues(
     home: Home = None,
 ) -> None:
     """Add the named places of a region, for labels and titles."""
-    from edge.catalog.venues import CREDIT
+    from edge.places.venue_index import CREDIT
 
     for extract, count in engine_of(context).import_places(*files).items():
         note(f"Imported {counted(count, 'venue')} of {printable(extract)}.")

@@ -8,11 +8,11 @@ import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
 from edge.cli.output import note, noting_side_effects, print_json, printable
-from edge.wording import counted
+from edge.util.wording import counted
 
 if TYPE_CHECKING:
     from edge.engine import Engine
-    from edge.pipeline.reviewing import Question
+    from edge.training.review import Question
 
 _PICTURE_COLUMNS = 56
 

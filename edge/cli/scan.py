@@ -8,7 +8,7 @@ import typer
 from edge.cli.options import DryRun, Gpx, Home, Json, Xmp, engine_of, wants_json
 from edge.cli.output import note, print_events, progress_bar, report, report_sidecars
 from edge.errors import UsageError
-from edge.wording import counted
+from edge.util.wording import counted
 
 MAX_EVENTS_SHOWN = 200
 

@@ -17,7 +17,7 @@ from edge.cli.output import (
     progress_bar,
 )
 from edge.errors import UsageError
-from edge.wording import counted
+from edge.util.wording import counted
 
 Filter = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with this. May be repeated.")]
 DEFAULT_LIMIT = 50

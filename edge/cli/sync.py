@@ -9,7 +9,7 @@ import typer
 
 from edge.cli.options import Home, Json, settings_of, wants_json
 from edge.cli.output import note, print_json, printable, progress_bar
-from edge.wording import counted
+from edge.util.wording import counted
 
 if TYPE_CHECKING:
     from edge.settings import Settings

@@ -12,7 +12,7 @@ from edge.cli.output import SHORT_ID_DIGITS, note, print_json, printable, report
 from edge.cli.service import Watchdog, stop_on_signal
 from edge.cli.sync import syncing
 from edge.errors import UsageError
-from edge.wording import counted
+from edge.util.wording import counted
 
 if TYPE_CHECKING:
     from edge.records import EventUpdate, PhotoUpdate

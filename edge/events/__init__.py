@@ -1,1 +1,1 @@
-"""From photos to events: clustering, the edits laid over it, labels and titles."""
+"""Grouping photos into events and trips, labelling them, and people's edits of them."""

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Sequence
 
 from edge.records import Member
-from edge.times import HOUR_S
+from edge.util.times import HOUR_S
 
 # A position is borrowed across more time than this only where the event stayed within about a kilometre.
 MAX_LENDING_GAP_S = HOUR_S

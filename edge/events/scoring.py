@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn import metrics
 
-from edge.events.bayes import NaiveBayes
-from edge.events.classifiers import METHODS, classifier_from, fit, lessons_of
-from edge.events.scenes import MIN_EVENTS_A_LABEL, NO_LABEL, Classifier, Example, true_label, verdict_of
+from edge.events.labels.bayes import NaiveBayes
+from edge.events.labels.classifiers import METHODS, classifier_from, fit, lessons_of
+from edge.events.labels.features import MIN_EVENTS_A_LABEL, NO_LABEL, Classifier, Example, true_label, verdict_of
 
 FOLDS = 5
 UNTAUGHT = "as shipped"

@@ -1,9 +1,9 @@
 """An event's title, as a person might say it: "Lunch in Monaco", "Hike, Saturday morning"."""
 
-from edge.events.labels import PERIODS, span_of
+from edge.events.labels.built_in import PERIODS, span_of
 from edge.records import HOME, Clock
-from edge.text import tag_key
-from edge.times import DAY_S, HOUR_S, from_seconds
+from edge.util.text import tag_key
+from edge.util.times import DAY_S, HOUR_S, from_seconds
 
 # Spelled out here because `strftime` follows the locale, and two devices must agree on a title.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

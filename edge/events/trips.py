@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.geography import distance_km
 from edge.records import Position
-from edge.wording import joined
+from edge.util.geography import distance_km
+from edge.util.wording import joined
 
 AWAY_KM = 50
 # Days without a located photo. Two weekends in a row are five days apart, and two trips. But a long journey has longer

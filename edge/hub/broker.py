@@ -13,10 +13,10 @@ from amqtt.broker import Broker
 from amqtt.errors import ProtocolHandlerError
 from amqtt.plugins.base import BaseAuthPlugin
 
-from edge.hub.doorway import LOGIN_S, Caller, CheckedReader, TurnedAwayError, ask_who
+from edge.hub.mqtt_auth import LOGIN_S, Caller, CheckedReader, TurnedAwayError, ask_who
 from edge.sync import wire
 from edge.sync.household import MAX_DEVICES, Household
-from edge.sync.link import Delivery, Inbox
+from edge.sync.transport import Delivery, Inbox
 
 CHECK_S = 0.1
 GUEST_S = 30  # a code gets its holder in for this long

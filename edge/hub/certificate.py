@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from edge.settings import IDENTITY_FILE
-from edge.storage import locked, replace_file
+from edge.util.storage import locked, replace_file
 
 
 class Identity(NamedTuple):

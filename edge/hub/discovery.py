@@ -3,8 +3,8 @@
 from importlib.metadata import version
 from typing import Any
 
-from edge.catalog.queries import Outline
-from edge.events.labels import LABELS
+from edge.events.labels.built_in import LABELS
+from edge.library import Outline
 from edge.records import Photo
 from edge.settings import Settings
 from edge.vision.vocabulary import words

@@ -13,18 +13,18 @@ from starlette.types import ASGIApp
 
 from edge.errors import EdgetagError
 from edge.hub import addresses
-from edge.hub.announcer import Announcer
 from edge.hub.broker import EmbeddedBroker
 from edge.hub.certificate import Identity, identity_in
+from edge.hub.home_assistant import Announcer
 from edge.hub.web.app import build_app
 from edge.hub.web.logins import Logins
 from edge.hub.web.site import Site
 from edge.settings import Settings
-from edge.storage import sole_use
 from edge.sync import wire
-from edge.sync.courier import Courier
 from edge.sync.household import Household
-from edge.sync.link import Address, Connection
+from edge.sync.server import Courier
+from edge.sync.transport import Address, Connection
+from edge.util.storage import sole_use
 
 TICK_S = 0.2
 

@@ -7,14 +7,14 @@ from datetime import datetime
 from typing import get_args
 
 from edge.errors import UnreadableError
-from edge.geography import valid_position
 from edge.media.blocks import Embedded
 from edge.media.dates import YEARS, as_instant, parse_stamp
 from edge.media.keywords import deleted_paths, from_keyword, their_keywords, typed_paths
 from edge.media.makers import reconyx_stamp
 from edge.media.xmp import Element, Properties
 from edge.records import MAX_EXPOSURE_VALUE, Boot, Exposure, Position, PositionSource, Stamp, TimeSource
-from edge.times import DAY_S, to_seconds
+from edge.util.geography import valid_position
+from edge.util.times import DAY_S, to_seconds
 
 _TAKEOUT_TIMES_S = range(to_seconds(datetime(YEARS.start, 1, 1)), to_seconds(datetime(YEARS.stop, 1, 1)))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from edge.records import Stamp, TimeSource
-from edge.times import HOUR_S, to_seconds
+from edge.util.times import HOUR_S, to_seconds
 
 YEARS = range(1826, 2100)  # from the first photograph
 

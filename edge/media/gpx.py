@@ -10,9 +10,9 @@ from lxml import etree
 from numpy.typing import NDArray
 
 from edge.errors import UnreadableError
-from edge.geography import valid_position
 from edge.media.dates import as_instant, parse_stamp
 from edge.records import Position
+from edge.util.geography import valid_position
 
 MAX_GPX_BYTES = 200_000_000
 # A photo this close in time to a point is placed; so is one in a longer pause over which the logger hardly moved.

@@ -11,7 +11,7 @@ the sidecar said when they last read it. `edgetag:Later` names the paths that we
 """
 
 from edge.media.xmp import Properties
-from edge.text import tag_key
+from edge.util.text import tag_key
 
 ROOT = "edgetag"
 EVENTS = "Events"

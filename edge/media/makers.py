@@ -5,7 +5,7 @@ import struct
 
 from edge.media.dates import parse_stamp
 from edge.records import Stamp
-from edge.times import HOUR_S
+from edge.util.times import HOUR_S
 
 _RECONYX_HYPERFIRE = 0xF101
 _FLIR_SEGMENT = re.compile(rb"\xff\xe1(..)FLIR\x00\x01..", re.DOTALL)

@@ -14,7 +14,7 @@ from edge.errors import CutOffError, UnreadableError
 from edge.media import jpeg, progressive, raw
 from edge.media.budget import Method, run_within_budget
 from edge.media.contents import Contents, part_of, stream_of
-from edge.media.eighth import BLOCK_PX, decode_eighth
+from edge.media.dc_decoder import BLOCK_PX, decode_eighth
 from edge.media.formats import Format
 from edge.media.shrinking import THUMBNAIL_LONG_SIDE_PX as THUMBNAIL_LONG_SIDE_PX
 from edge.media.shrinking import Size, held_bytes, shrink, shrink_limit, shrinking_bytes

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from edge.errors import CutOffError, UnreadableError
 from edge.media import baseline, jpeg
 from edge.media.contents import Contents
-from edge.media.eighth import BLOCK_PX
+from edge.media.dc_decoder import BLOCK_PX
 from edge.records import Pixels
 
 _RESTART = re.compile(rb"\xff+[\xd0-\xd7]")

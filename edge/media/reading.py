@@ -27,7 +27,7 @@ from edge.media.stills import Still, decode_still, open_still
 from edge.media.video import Video
 from edge.media.xmp import parse_xmp, properties_of
 from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource
-from edge.text import clean_text, tag_key
+from edge.util.text import clean_text, tag_key
 
 # Raise this when the same file would now give other facts; the next scan then reads every file's metadata again.
 READER_VERSION = 1
@@ -239,3 +239,7 @@ def _raw_picture(data: FileBytes, embedded: Embedded, orientation: int) -> _Pict
             decode = partial(decode_still, page, orientation)
             return _Picture(image_hash, max(size, page.size, key=max), orientation, decode)
     return _Picture(image_hash, size, orientation, None)
+
+
+def signature_of(file: PhotoFile) -> str:
+    return f"{READER_VERSION} {file.signature}"

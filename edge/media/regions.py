@@ -13,7 +13,7 @@ from lxml import etree
 from edge.media import xmp
 from edge.media.xmp import Element, append, detach, qualified
 from edge.records import Box, Region
-from edge.text import clean_text
+from edge.util.text import clean_text
 
 REGIONS = "mwg-rs:Regions"
 # A digest of each region that we wrote, and its box. One that is now lacking was deleted or renamed by a person.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from edge.errors import UnreadableError
 from edge.media.dates import YEARS
-from edge.text import tag_key
-from edge.wording import joined
+from edge.util.text import tag_key
+from edge.util.wording import joined
 
 MAX_SHEET_BYTES = 100_000_000
 _SEPARATORS = ",;\t|"

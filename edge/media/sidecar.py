@@ -30,7 +30,7 @@ from edge.media.keywords import (
 )
 from edge.media.regions import REGIONS, WRITTEN_FACES, Faces
 from edge.media.xmp import Element, append, detach, qualified
-from edge.text import clean_text, tag_key
+from edge.util.text import clean_text, tag_key
 
 MAX_SIDECAR_BYTES = 20_000_000
 LISTS = (FLAT, *HIERARCHIES)

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.errors import CutOffError, UnreadableError
-from edge.geography import valid_position
 from edge.media.budget import fits, reserved
 from edge.media.claims import Claims
 from edge.media.codings import coding_of
 from edge.media.dates import parse_stamp
 from edge.records import Pixels
-from edge.times import DAY_S
+from edge.util.geography import valid_position
+from edge.util.times import DAY_S
 
 MAX_FRAME_PIXELS = 8192 * 4608
 _PADDING_PX = 128

@@ -1,1 +1,1 @@
-"""Who is in a face: galleries, personal engines and their fusion, on arrays and records."""
+"""Finding faces, naming them, sharing what is known of them, and forgetting a person."""

@@ -1,6 +1,5 @@
 """A member's personal engine, and the JSON in which it is shared: numbers and names, never a picture or code."""
 
-import hashlib
 from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -12,15 +11,9 @@ from edge.people.extractors import Extractor, fit_extractor
 from edge.people.fusion import Jury
 from edge.people.gallery import MAX_TEMPLATES, Floats, Gallery, templates_of, unit
 from edge.people.social import Circle, circle_of, weights_for
-from edge.text import clean_text, tag_key
 
 MAX_SHARED_PEOPLE = 300
 MAX_TEMPLATE_BYTES = 80_000  # with the axes and the names, an engine then fits in one message
-
-
-def key_of_name(name: str) -> str:
-    """Stands for a name wherever the name itself must not outlive `people forget`."""
-    return hashlib.sha256(tag_key(clean_text(name)).encode()).hexdigest()[:16]
 
 
 def key_of_person(person: str) -> str:

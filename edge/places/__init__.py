@@ -1,1 +1,1 @@
-"""Time zones and towns from a position, offline."""
+"""Where a photo was taken: towns, venues, people's own places and GPX tracks."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from edge.places.towns import TOWN
-from edge.storage import run_builder
+from edge.util.storage import run_builder
 
 
 def _compact(entry: dict[str, Any]) -> Any:

@@ -11,9 +11,9 @@ import osmium
 from numpy.typing import NDArray
 
 from edge.errors import UnreadableError
-from edge.geography import METRES_PER_DEGREE
 from edge.records import Venue
-from edge.text import clean_text
+from edge.util.geography import METRES_PER_DEGREE
+from edge.util.text import clean_text
 
 MAX_NAME_CHARS = 100
 MAX_EDGES = 250

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.records import Position
-from edge.storage import build_once
+from edge.util.storage import build_once
 
 TOWN = np.dtype([("lat", "<f4"), ("lon", "<f4"), ("population", "<u4"), ("region", "<u4"), ("name", "S48")])
 INDEX_FILE = "towns-1.npy"

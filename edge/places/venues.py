@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.geography import METRES_PER_DEGREE, distance_km
 from edge.records import HOME, NamedPlace, Position, Venue
-from edge.text import tag_key
+from edge.util.geography import METRES_PER_DEGREE, distance_km
+from edge.util.text import tag_key
 
 REACH_M = 100
 HALF_NEARNESS_M = 25  # about a phone's error among buildings

@@ -1,1 +1,1 @@
-"""Finding photos: by words, by likeness, and as copies of each other. On arrays and records."""
+"""Finding photos by words, by similarity, and as duplicates of each other."""

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import UsageError
-from edge.text import tag_key
-from edge.times import DAY_S
+from edge.util.text import tag_key
+from edge.util.times import DAY_S
 
 Ints = NDArray[np.int64]
 Scores = NDArray[np.float32]  # by photo key; 0 is no match

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
-from edge.catalog import log
+from edge.catalog import change_log
+from edge.catalog.change_log import Direction, Entry
 from edge.catalog.database import Database
-from edge.catalog.log import Direction, Entry
 from edge.errors import RejectedError
 from edge.sync import wire
 from edge.sync.payloads import Record, checked_record
@@ -49,14 +49,14 @@ class Channel:
         self._backlog, self._count_at, self._save_at = 0, 0.0, 0.0
 
     def has_unsent(self) -> bool:
-        return bool(log.entries(self._db, self._replica.direction, self.sent, 1))
+        return bool(change_log.entries(self._db, self._replica.direction, self.sent, 1))
 
     def backlog(self) -> int:
         """What has not been sent yet, to within a second."""
         if not self.has_unsent():
             return 0
         if time.monotonic() >= self._count_at:
-            self._backlog = log.count_after(self._db, self._replica.direction, self.sent)
+            self._backlog = change_log.count_after(self._db, self._replica.direction, self.sent)
             self._count_at = time.monotonic() + _COUNT_EVERY_S
         return max(self._backlog, 1)
 
@@ -75,7 +75,7 @@ class Channel:
         records: list[bytes] = []
         room, whole = _ROOM_BYTES, set[str]()
         for _ in range(wire.MAX_RECORDS // _PAGE_ENTRIES):
-            page = log.entries(self._db, self._replica.direction, self.sent, _PAGE_ENTRIES)
+            page = change_log.entries(self._db, self._replica.direction, self.sent, _PAGE_ENTRIES)
             for entry in page:
                 # A sight's record says all that its photo's would.
                 record = None if entry.kind == "photo" and entry.key in whole else self._replica.record_for(entry)
@@ -102,7 +102,7 @@ class Channel:
         if not self.in_flight or time.monotonic() >= self._save_at:
             self._save_at = time.monotonic() + _SAVE_EVERY_S
             with self._db.writing():
-                log.update_peer(self._db, self._replica.peer, acknowledged=through, synced_s=time.time())
+                change_log.update_peer(self._db, self._replica.peer, acknowledged=through, synced_s=time.time())
 
     def hear_batch(self, batch: Message) -> bytes:
         """Returns the acknowledgement. It must not be sent before any enclosing transaction has committed."""
@@ -119,7 +119,9 @@ class Channel:
                 self._replica.finish_batch()
                 peer = self._replica.peer
                 progress = {"received": batch["through"], "backlog": batch["backlog"], "synced_s": time.time()}
-                log.update_peer(self._db, peer, **progress, rejected=log.peer(self._db, peer).rejected + len(reasons))
+                change_log.update_peer(
+                    self._db, peer, **progress, rejected=change_log.peer(self._db, peer).rejected + len(reasons)
+                )
             self.received = batch["through"]
         for reason in reasons[:MAX_REASONS]:
             self._on_problem(f"rejected a record: {reason}")

@@ -6,24 +6,24 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from edge.capture.clock import DeviceClock
-from edge.catalog import log
+from edge.catalog import change_log
+from edge.catalog.change_log import HUB
 from edge.catalog.database import Database
-from edge.catalog.log import HUB
+from edge.clocks import timing
+from edge.clocks.system_clock import DeviceClock
+from edge.clocks.zones import Zones
+from edge.derivation import Recogniser
 from edge.errors import EdgetagError, LinkError, RefusedError
-from edge.pipeline import timing
-from edge.pipeline.recognition import Recogniser
-from edge.places.zones import Zones
 from edge.records import OnProgress
 from edge.settings import MEMBERSHIP_FILE, Settings
-from edge.storage import sole_use
 from edge.sync.channel import OutOfStepError
 from edge.sync.device_replica import DeviceReplica
 from edge.sync.household import PAIR_AGAIN
-from edge.sync.link import PasswordError
 from edge.sync.membership import Membership, machine_id
 from edge.sync.secret_file import SecretFile
 from edge.sync.session import POLL_S, News, Session, SilenceError
+from edge.sync.transport import PasswordError
+from edge.util.storage import sole_use
 
 # How long an acknowledgement may take. It doubles after each miss, so that a very slow link still gets through.
 PATIENCE_S = (30, 60, 120, 240)
@@ -64,7 +64,7 @@ class Syncer:
         db.open_for_writing()
         timing.learn_boot_start(db, self._clock, Zones(self._settings))
         self._recogniser.refresh()
-        self._report = SyncReport(log.count_after(db, "up", log.peer(db, HUB).acknowledged))
+        self._report = SyncReport(change_log.count_after(db, "up", change_log.peer(db, HUB).acknowledged))
         goal, self._on_progress = db.last_change(), on_progress
         self._progress_at, self._reached = time.monotonic(), (0, 0)
         while True:
@@ -84,9 +84,9 @@ class Syncer:
                 time.sleep(min(self._rest_s(), 1))
 
     def _another_has_reached(self, goal: int, wait_s: float) -> bool:
-        before = log.peer(self._db, HUB).acknowledged
+        before = change_log.peer(self._db, HUB).acknowledged
         time.sleep(POLL_S)
-        reached = log.peer(self._db, HUB).acknowledged
+        reached = change_log.peer(self._db, HUB).acknowledged
         if reached != before:
             self._progress_at = time.monotonic()
         if reached < goal and time.monotonic() - self._progress_at >= wait_s:

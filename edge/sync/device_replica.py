@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 
-from edge.capture.clock import DeviceClock
-from edge.catalog import edits, holdings, learned, observations, queries, removals, stand_ins
+from edge import library
+from edge.catalog import edits, learned, observations, tombstones
+from edge.catalog.change_log import HUB, Direction, Entry
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName
-from edge.catalog.log import HUB, Direction, Entry
+from edge.clocks import timing
+from edge.clocks.system_clock import DeviceClock
+from edge.clocks.zones import Zones
+from edge.derivation import Recogniser
 from edge.errors import RejectedError
-from edge.pipeline import editing, timing
-from edge.pipeline.recognition import Recogniser
-from edge.places.zones import Zones
+from edge.events import stand_ins
+from edge.ingest import photo_records, removal
 from edge.sync import payloads
 from edge.sync.knowledge import checked_knowledge
 from edge.sync.payloads import Record
@@ -50,10 +53,10 @@ class DeviceReplica:
             )
         key = observations.key_of(db, entry.key)
         if entry.kind == "event":
-            return payloads.event_record(entry.key, next(iter(queries.event_outlines(db, [key] if key else [])), None))
+            return payloads.event_record(entry.key, next(iter(library.event_outlines(db, [key] if key else [])), None))
         if key is None:
-            return {"kind": "removal", "id": entry.key, "by_hub": removals.is_removed(db, entry.key)}
-        holding = holdings.read(db, key, with_pixels=entry.kind == "sight")
+            return {"kind": "removal", "id": entry.key, "by_hub": tombstones.is_removed(db, entry.key)}
+        holding = photo_records.read(db, key, with_pixels=entry.kind == "sight")
         age_s = timing.age_s(db, key, self._clock, self._zones)
         return payloads.photo_record(holding, age_s) if holding.files else None
 
@@ -91,10 +94,10 @@ class DeviceReplica:
         db = self._db
         while self._cameras:
             timing.retime_camera(db, self._cameras.pop(), self._zones)
-        ids, self._removed = [name for name in self._removed if not removals.is_removed(db, name)], []
+        ids, self._removed = [name for name in self._removed if not tombstones.is_removed(db, name)], []
         if keys := {key for name in ids if (key := observations.key_of(db, name))}:
             self._recogniser.refresh()  # so that their events' edits find an heir
-            editing.remove_photos(db, list(keys))
+            removal.remove_photos(db, list(keys))
             self._on_change(len(keys))
         for name in ids:
-            removals.note_removed(db, name)
+            tombstones.note_removed(db, name)

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import RefusedError, UsageError
-from edge.people.engines import key_of_name
 from edge.settings import HOUSEHOLD_FILE, HUB_FOLDER
-from edge.storage import make_private
 from edge.sync.codes import SECRET_BYTES, Code
 from edge.sync.secret_file import SecretFile
 from edge.sync.wire import LOGIN_PATTERN
-from edge.text import clean_text, tag_key
+from edge.util.storage import make_private
+from edge.util.text import clean_text, key_of_name, tag_key
 
 CODE_LIFE_S = 15 * 60
 MAX_NAME_CHARS = 64

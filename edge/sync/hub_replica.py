@@ -3,15 +3,19 @@
 import hmac
 from collections.abc import Callable
 
-from edge.catalog import edits, holdings, learned, observations, removals, stand_ins
+from edge.catalog import edits, learned, observations, tombstones
+from edge.catalog.change_log import Direction, Entry
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName, StoredEdit
 from edge.catalog.learned import FACE_ENGINE
-from edge.catalog.log import Direction, Entry
+from edge.clocks import timing
+from edge.clocks.zones import Zones
+from edge.derivation import Recogniser
 from edge.errors import RejectedError
-from edge.pipeline import adoption, place_sharing, sharing, timing
-from edge.pipeline.recognition import Recogniser
-from edge.places.zones import Zones
+from edge.events import stand_ins
+from edge.ingest import photo_records, synced_photos
+from edge.people import sharing as face_sharing
+from edge.places import sharing as place_sharing
 from edge.records import NOT_ON_PHOTOS, Edit, Position
 from edge.sync import payloads
 from edge.sync.payloads import Record
@@ -47,7 +51,7 @@ class HubReplica:
 
     def _own_id(self, photo_id: str) -> str | None:
         """What the device calls this photo, if it has it."""
-        return holdings.id_on_device(self._db, self.peer, photo_id)
+        return photo_records.id_on_device(self._db, self.peer, photo_id)
 
     def record_for(self, entry: Entry) -> Record | None:
         if entry.kind == "removal":
@@ -56,7 +60,9 @@ class HubReplica:
         if entry.kind == "learned":
             is_engine = entry.key.startswith(FACE_ENGINE)
             content = (
-                sharing.engine_for(self._db, entry.key, self.peer) if is_engine else learned.get(self._db, entry.key)
+                face_sharing.engine_for(self._db, entry.key, self.peer)
+                if is_engine
+                else learned.get(self._db, entry.key)
             )
             return {"kind": "learned", "name": entry.key, "content": content}
         stored = edits.get(self._db, EditName.from_log_key(entry.key))
@@ -80,7 +86,7 @@ class HubReplica:
     def apply(self, record: Record) -> None:
         if record["kind"] == "photo":
             holding = payloads.holding_from(record)
-            is_new = adoption.adopt(self._db, self.peer, holding, self._zones)
+            is_new = synced_photos.adopt(self._db, self.peer, holding, self._zones)
             self._positions += [holding.position] if holding.position else []
             if is_new and record["age_s"] is not None:
                 self._on_arrival(record["id"], record["age_s"])
@@ -89,7 +95,7 @@ class HubReplica:
         elif record["kind"] == "removal":
             self._apply_removal(record["id"], record["by_hub"])
         elif record["kind"] == "return":
-            removals.drop(self._db, record["id"], self.peer)
+            tombstones.drop(self._db, record["id"], self.peer)
         elif record["title"] and record["end"]:
             self.latest_event = max((record["end"], record["title"]), self.latest_event, key=lambda event: event[0])
 
@@ -97,8 +103,8 @@ class HubReplica:
         db = self._db
         key = observations.key_of(db, photo_id) if self._own_id(photo_id) else None
         self._leaving += [key] if key else []
-        if by_hub and not removals.is_removed(db, photo_id, self.peer):
-            removals.add(db, photo_id, self.peer)
+        if by_hub and not tombstones.is_removed(db, photo_id, self.peer):
+            tombstones.add(db, photo_id, self.peer)
 
     def _apply_edit(self, offered: StoredEdit) -> None:
         db, known = self._db, edits.get(self._db, offered.name)
@@ -117,7 +123,7 @@ class HubReplica:
         # What this hub once sent is taken back whoever it is about: that is how a restored hub catches up.
         is_sealed = hmac.compare_digest(offered.seal or "", self._seal(offered))
         if not (is_its_own or is_sealed):
-            if offered.seal or any(removals.is_removed(db, name, self.peer) for name in _anchors(edit)):
+            if offered.seal or any(tombstones.is_removed(db, name, self.peer) for name in _anchors(edit)):
                 return  # no fault of the device's: an earlier hub sent it, or its photo has just been removed
             raise RejectedError(f"a `{edit.kind}` edit to photos that are not this device's")
         if offered.name.counter > edits.last_counter(db) + MAX_COUNTER_LEAP:
@@ -126,7 +132,7 @@ class HubReplica:
         edits.put(db, known._replace(undone=True) if known else offered._replace(sender=sender, seal=None))
         self._cameras.update([edit.anchor] if edit.kind == "clock" else ())
         if edit.kind == "faces":
-            sharing.offer_again(db)
+            face_sharing.offer_again(db)
 
     def finish_batch(self) -> None:
         while self._cameras:
@@ -136,7 +142,7 @@ class HubReplica:
         leaving, self._leaving = self._leaving, []
         if leaving:
             self._recogniser.refresh()  # so that their events' edits find an heir
-            adoption.release(self._db, self.peer, leaving, self._zones)
+            synced_photos.release(self._db, self.peer, leaving, self._zones)
 
 
 def _anchors(edit: Edit) -> list[str]:

@@ -6,18 +6,18 @@ from typing import Any
 
 from edge.catalog.learned import EVENT_CLASSIFIER, FACE_ENGINE, LESSON, TAUGHT_TAG, TOPICS, TRACING
 from edge.errors import RejectedError
-from edge.events.classifiers import BAGGED, CRF, MAX_GROUPS, METHODS
-from edge.events.crf import MAX_STATE_WEIGHTS
-from edge.events.scenes import LESSON_PHOTOS, MAX_LESSON_CONCEPTS
+from edge.events.labels.classifiers import BAGGED, CRF, MAX_GROUPS, METHODS
+from edge.events.labels.crf import MAX_STATE_WEIGHTS
+from edge.events.labels.features import LESSON_PHOTOS, MAX_LESSON_CONCEPTS
 from edge.people.engines import MAX_SHARED_PEOPLE, MAX_TEMPLATE_BYTES, from_data
 from edge.people.extractors import MAX_AXES
-from edge.personal import topics, trust
-from edge.personal.teaching import MAX_LIFTS
-from edge.pipeline.editing import MAX_TAG_CHARS
-from edge.pipeline.tutoring import MAX_EMBEDDING_VALUES
 from edge.records import VENUE_CATEGORIES
 from edge.sync.payloads import person_id
 from edge.sync.shapes import Shape, fields, list_of, mapping, number, one_of, optional, row, text, whole
+from edge.tags import topics, trust
+from edge.tags.custom import MAX_EMBEDDING_VALUES
+from edge.tags.few_shot import MAX_LIFTS
+from edge.util.text import MAX_TAG_CHARS
 
 _MAX_LABELS = 1000
 _label = text(MAX_TAG_CHARS)

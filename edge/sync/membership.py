@@ -10,12 +10,12 @@ from pathlib import Path
 
 from edge.errors import LinkError, RefusedError, RejectedError, UsageError
 from edge.settings import MEMBERSHIP_FILE, Settings
-from edge.storage import make_private
 from edge.sync import wire
 from edge.sync.codes import Code
 from edge.sync.household import Household
-from edge.sync.link import ANSWER_S, Address, Connection, PasswordError
 from edge.sync.secret_file import SecretFile
+from edge.sync.transport import ANSWER_S, Address, Connection, PasswordError
+from edge.util.storage import make_private
 
 
 @dataclass(frozen=True)

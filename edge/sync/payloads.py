@@ -7,16 +7,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
+from edge.catalog.change_log import Direction
 from edge.catalog.edits import EditName, StoredEdit
-from edge.catalog.faces import Filed
-from edge.catalog.holdings import HeldFile, Holding
-from edge.catalog.log import Direction
-from edge.catalog.queries import Outline
+from edge.clocks.edits import MAX_CLOCK_OFFSET
 from edge.errors import RejectedError
-from edge.geography import valid_position
+from edge.ingest.photo_records import HeldFile, Holding
+from edge.library import Outline
 from edge.people.extractors import KINDS
-from edge.pipeline.editing import MAX_CLOCK_OFFSET, MAX_TAG_CHARS, MAX_TITLE_CHARS
-from edge.pipeline.placing import MAX_RADIUS_M, MIN_RADIUS_M
+from edge.people.store import Filed
+from edge.places.edits import MAX_RADIUS_M, MIN_RADIUS_M
 from edge.records import (
     MAX_EXPOSURE_VALUE,
     MAX_FACES,
@@ -42,8 +41,9 @@ from edge.records import (
 from edge.sync import shapes
 from edge.sync.shapes import Shape, fields, flag, list_of, matching, number, one_of, optional, row, text, whole
 from edge.sync.wire import MAX_MESSAGE_BYTES, count
-from edge.text import clean_text, tag_key
-from edge.times import DAY_S, to_seconds
+from edge.util.geography import valid_position
+from edge.util.text import MAX_TAG_CHARS, MAX_TITLE_CHARS, clean_text, tag_key
+from edge.util.times import DAY_S, to_seconds
 
 Record = dict[str, Any]
 

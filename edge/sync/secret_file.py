@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import EdgetagError
-from edge.storage import locked, os_errors_as_storage_errors, replace_file
+from edge.util.storage import locked, os_errors_as_storage_errors, replace_file
 
 FORMAT = 1
 

@@ -5,14 +5,15 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from edge.catalog import face_edits, learned, log
+from edge.catalog import change_log, learned
+from edge.catalog.change_log import HUB
 from edge.catalog.database import Database
-from edge.catalog.log import HUB
 from edge.errors import LinkError, RefusedError, RejectedError
+from edge.people import edits as face_edits
 from edge.sync import wire
 from edge.sync.channel import Channel, OutOfStepError, Replica
-from edge.sync.link import Connection
 from edge.sync.membership import Membership
+from edge.sync.transport import Connection
 from edge.sync.wire import Message
 
 POLL_S = 0.1
@@ -63,7 +64,7 @@ class Session:
         self._send(wire.encode(kind, session=self._id, **content))
 
     def greet(self, machine: str) -> None:
-        hub = log.peer(self._db, HUB)
+        hub = change_log.peer(self._db, HUB)
         place = {"acknowledged": hub.acknowledged, "hub_epoch": hub.epoch or None, "received": hub.received}
         self._say("hello", token=self._member.token, machine=machine, epoch=self._db.meta("epoch"), **place)
         self._waiting_since = time.monotonic()
@@ -130,7 +131,7 @@ class Session:
     def _begin(self, welcome: Message) -> None:
         place = {"epoch": welcome["epoch"], "acknowledged": welcome["up_from"], "received": welcome["down_from"]}
         with self._db.writing():
-            log.update_peer(self._db, HUB, **place, synced_s=time.time())
+            change_log.update_peer(self._db, HUB, **place, synced_s=time.time())
             face_edits.set_own_member(self._db, welcome["member"])
             if not welcome["down_from"]:
                 learned.drop_the_hubs(self._db)  # a restored hub would never take back what it no longer knows
@@ -143,5 +144,5 @@ class Session:
             lambda text: self._tell(News(problem=text)),
         )
         self._waiting_since = None
-        to_send = log.count_after(self._db, "up", welcome["up_from"])
+        to_send = change_log.count_after(self._db, "up", welcome["up_from"])
         self._tell(News(is_in_step=not to_send, to_send=to_send, notice=welcome["notice"]))

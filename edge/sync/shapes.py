@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from edge.errors import RejectedError
-from edge.text import clean_text
+from edge.util.text import clean_text
 
 # Returns the value to use, or raises `ValueError` with what was wanted.
 Shape = Callable[[Any], Any]

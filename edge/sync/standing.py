@@ -4,9 +4,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.catalog import log
+from edge.catalog import change_log
+from edge.catalog.change_log import HUB
 from edge.catalog.database import Database
-from edge.catalog.log import HUB
 from edge.settings import MEMBERSHIP_FILE
 from edge.sync.household import STRANGERS, Household, device_id
 
@@ -25,11 +25,13 @@ def peer_statuses(home: Path) -> list[PeerStatus]:
     household, found = Household(home), []
     with closing(Database(home, create=False)) as db:
         if (home / MEMBERSHIP_FILE).exists():
-            hub = log.peer(db, HUB)
-            found.append(PeerStatus(HUB, hub.synced_s, log.count_after(db, "up", hub.acknowledged), hub.rejected))
+            hub = change_log.peer(db, HUB)
+            found.append(
+                PeerStatus(HUB, hub.synced_s, change_log.count_after(db, "up", hub.acknowledged), hub.rejected)
+            )
         for login, name in sorted(household.names().items()):
-            peer = log.peer(db, device_id(login))
+            peer = change_log.peer(db, device_id(login))
             found.append(PeerStatus(name, peer.synced_s, peer.backlog, peer.rejected, household.has_clone(login)))
-        if rejected := log.peer(db, STRANGERS).rejected:
+        if rejected := change_log.peer(db, STRANGERS).rejected:
             found.append(PeerStatus(STRANGERS, None, 0, rejected))
     return found

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from edge.catalog.log import Direction
+from edge.catalog.change_log import Direction
 from edge.errors import RejectedError
 from edge.sync.shapes import Shape, anything, checked, fields, flag, list_of, matching, optional, text, whole
 

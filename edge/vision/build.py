@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from edge.settings import DEFAULT_MODEL
-from edge.storage import run_builder
+from edge.util.storage import run_builder
 from edge.vision.download import download
 from edge.vision.graph import quantize_rows
 from edge.vision.manifest import SHIPPED, read_manifest, sha256_of

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.errors import EdgetagError, UsageError
 from edge.settings import DEFAULT_MODEL, RUNTIMES
-from edge.storage import build_once, locked, staged
+from edge.util.storage import build_once, locked, staged
 from edge.vision.manifest import MANIFEST, SHIPPED, Manifest, read_manifest, sha256_of
 
 SUFFIX_OF_RUNTIME = {"litert": ".tflite", "onnx": ".onnx"}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edge.errors import EdgetagError
 from edge.records import Concept, Embedding
-from edge.text import clean_text, tag_key
+from edge.util.text import clean_text, tag_key
 from edge.vision.manifest import SHIPPED
 from edge.vision.packs import LABELS, Pack
 from edge.vision.vocabulary import VOCABULARY, words

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.errors import EdgetagError
-from edge.vision.network import Network
+from edge.vision.encoder import Network
 from edge.vision.packs import Pack
 from edge.vision.tagger import Tagger, vector_of
 

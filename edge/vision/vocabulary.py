@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 
-from edge.text import tag_key
+from edge.util.text import tag_key
 from edge.vision.manifest import SHIPPED
 
 VOCABULARY = SHIPPED / "vocabulary.toml"

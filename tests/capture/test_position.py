@@ -10,8 +10,8 @@ from functools import reduce
 import pytest
 
 from edge import Settings
-from edge.capture.clock import DeviceClock
 from edge.capture.position import Locator
+from edge.clocks.system_clock import DeviceClock
 from tests.live import StillLife, Watch
 from tests.support import program
 from tools.rig import until

@@ -8,8 +8,8 @@ from datetime import datetime
 import pytest
 
 from edge import EdgetagError
-from edge.pipeline.truth import _label_in, from_sheet
-from edge.times import to_seconds
+from edge.training.truth import _label_in, from_sheet
+from edge.util.times import to_seconds
 from tests.support import CAT, COFFEE, MONACO, enter, observation, write_photo
 
 TIMES = [datetime(2024, 3, 2, 9, 5), datetime(2024, 3, 17, 13, 15)]

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from edge.hub import announcer, discovery
-from edge.sync.link import Address, Connection
+from edge.hub import discovery, home_assistant
+from edge.sync.transport import Address, Connection
 from tests.support import MONACO, enter, observation
 from tools.rig import HUB_USER, HubProcess, until
 
@@ -78,7 +78,7 @@ def test_only_a_photo_taken_just_now_fires_and_it_gives_nothing_away(new_home, m
         garden.sync()
         enter(home.hub, taken_ago("on the hub", 0, "fox", "cat"))
         until(lambda: ha.json(discovery.TAGS)[-1]["state"] == "cat, fox")
-        monkeypatch.setattr(announcer, "QUIET_S", 0)
+        monkeypatch.setattr(home_assistant, "QUIET_S", 0)
         until(lambda: ha.json(discovery.CURRENT)[-1] == {"state": "idle"})
         fired = [(each["event_type"], each["new_tags"]) for each in ha.json(discovery.EVENTS)]
         assert fired == [("new", ["fox"]), ("update", ["cat"]), ("end", [])]

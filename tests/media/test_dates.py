@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.media.dates import parse_stamp, stamp_from_name
-from edge.times import from_seconds
+from edge.util.times import from_seconds
 
 
 def shown(stamp):

@@ -16,10 +16,10 @@ from edge.media.codings import av1_frame_pixels, coding_of
 from edge.media.contents import FileBytes
 from edge.media.identity import hash_jpeg
 from edge.media.reading import open_photo
+from edge.people.detection import FaceFinder
+from edge.people.face_packs import install_face_pack
 from edge.records import PhotoFile
-from edge.times import from_seconds
-from edge.vision.face_packs import install_face_pack
-from edge.vision.faces import FaceFinder
+from edge.util.times import from_seconds
 from tests.media.test_reading import read
 from tests.support import unavailable
 from tools.measure.large_files import (

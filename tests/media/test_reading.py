@@ -13,7 +13,7 @@ from edge.errors import UnreadableError
 from edge.media import embedded_pillow, reading
 from edge.media.reading import open_photo
 from edge.records import PhotoFile
-from edge.times import from_seconds
+from edge.util.times import from_seconds
 from tests.media.raw_files import write_dng
 from tests.support import CAT, COFFEE, picture, write_photo
 from tools.measure.formats import disagreements

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import tzfpy
 
+from edge.clocks.zone_map import zone_map
+from edge.clocks.zones import Zones, settle_time
 from edge.places.towns import Towns
-from edge.places.zone_map import zone_map
-from edge.places.zones import Zones, settle_time
 from edge.records import Position, Stamp
 from edge.settings import Settings, default_models
-from edge.times import from_seconds, to_seconds
+from edge.util.times import from_seconds, to_seconds
 from tests.support import MONACO, OSAKA, PARIS
 
 NOON = to_seconds(datetime(2025, 6, 14, 12))

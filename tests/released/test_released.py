@@ -15,11 +15,11 @@ import pytest
 
 from edge import Engine, Settings
 from edge.errors import UsageError
-from edge.pipeline.reviewing import Question
 from edge.sync import wire
 from edge.sync.codes import Code
-from edge.sync.link import Address, Connection
 from edge.sync.membership import Membership
+from edge.sync.transport import Address, Connection
+from edge.training.review import Question
 from tests.household import Device
 from tests.support import exiftool
 from tools.rig import HUB_USER, until

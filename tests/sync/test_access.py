@@ -14,14 +14,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge import Settings
-from edge.catalog import holdings, observations
+from edge.catalog import observations
 from edge.errors import LinkError, RefusedError, UsageError
+from edge.ingest import photo_records
 from edge.sync import household, payloads, wire
 from edge.sync.codes import Code
 from edge.sync.device import Syncer
-from edge.sync.link import Address, Connection
 from edge.sync.membership import Membership, join
 from edge.sync.standing import peer_statuses
+from edge.sync.transport import Address, Connection
 from tests.household import Home
 from tests.support import MONACO, enter, observation
 from tools.rig import free_port, until
@@ -30,7 +31,7 @@ NOON = "2025-06-14 12:00"
 
 
 def record_of(device, photo):
-    holding = holdings.read(device._db, observations.key_of(device._db, photo), with_pixels=True)
+    holding = photo_records.read(device._db, observations.key_of(device._db, photo), with_pixels=True)
     return json.loads(wire.to_json(payloads.photo_record(holding, None)))
 
 

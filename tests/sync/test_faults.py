@@ -4,11 +4,11 @@ from contextlib import closing
 import pytest
 
 from edge.errors import LinkError
-from edge.storage import sole_use
 from edge.sync import channel, wire
 from edge.sync.device import LOCK_FILE, Syncer
-from edge.sync.link import Connection
 from edge.sync.session import Session
+from edge.sync.transport import Connection
+from edge.util.storage import sole_use
 from tests.support import enter, observation, unavailable
 from tools.measure import sync_faults
 from tools.rig import find_mosquitto

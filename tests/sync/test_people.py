@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from edge.catalog import queries
+from edge import library
 from edge.hub import discovery
 from edge.records import FaceModel
 from tests.people_support import MODEL, files_holding, people_in, switch_on, vector_of, with_faces
@@ -145,7 +145,7 @@ def test_vectors_of_the_wrong_size_are_rejected(own_home, pair):
 
 def test_home_assistant_is_told_no_name_even_with_names_allowed(pair):
     a = pair[0]
-    [outline] = queries.event_outlines(a._db, None)
+    [outline] = library.event_outlines(a._db, None)
     shown = discovery.public_event(outline, next(a.photos()), a.settings.overridden(ha_names=True))
     assert NAME in outline.event.title and shown["title"] and NAME not in repr(shown)
 

@@ -10,12 +10,12 @@ from functools import partial
 import pytest
 
 from edge import Engine, Settings
-from edge.catalog import timeline
+from edge.events import timeline
 from edge.sync.membership import join
 from tests.household import Home
 from tests.media.raw_files import write_dng
-from tests.pipeline.test_recognition import FOOD, household
 from tests.support import MONACO, enter, grouping, observation, write_photo
+from tests.test_derivation import FOOD, household
 from tools.sample_day import xmp_packet
 
 DAY = "2025-06-14"

@@ -15,7 +15,7 @@ import numpy as np
 
 from edge.media import _dc
 from edge.media.baseline import read_baseline
-from edge.media.eighth import block_levels
+from edge.media.dc_decoder import block_levels
 from tools.fuzz.jpegs import mutated, valid
 from tools.measure.decoder import luma_error
 

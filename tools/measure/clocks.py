@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from edge import Engine
-from edge.catalog import clocks, timeline
-from edge.events.offsets import Shots, shift_by_pauses, shift_by_scenes
-from edge.times import DAY_S, HOUR_S
+from edge.catalog import observations
+from edge.clocks import store as clock_store
+from edge.clocks.offsets import Shots, shift_by_pauses, shift_by_scenes
+from edge.util.times import DAY_S, HOUR_S
 from tools.datasets import parser_with_data
 
 
@@ -25,11 +26,11 @@ def main() -> None:
         print("Suggested for all albums and tracks:", *engine.suggest_clock_offsets(tracks))
         track, days = engine._track(tracks), defaultdict(list)
         assert track
-        for photo in clocks.timed_photos(engine._db):
+        for photo in clock_store.timed_photos(engine._db):
             days[photo.moment // DAY_S].append(photo)
         by_scenes, false_alarms, tracked = Counter[str](), [], []
         for photos in days.values():
-            stored = timeline.vectors_of(engine._db, [photo.key for photo in photos])
+            stored = observations.vectors_of(engine._db, [photo.key for photo in photos])
             vectors = np.array([np.frombuffer(vector or b"", np.int8) for vector in stored], float)
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
             times = np.array([photo.moment for photo in photos], float)

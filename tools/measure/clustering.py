@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score
 
-from edge.events.clusterers import METHODS, Clusterer, Streaming, clusterer_named
+from edge.events.clustering.methods import METHODS, Clusterer, Streaming, clusterer_named
+from edge.events.clustering.stream import Points
+from edge.events.clustering.timelapse import crosses_a_turn
 from edge.events.scoring import score_clusters
-from edge.events.stream import Points
-from edge.events.timelapse import crosses_a_turn
-from edge.times import DAY_S, to_seconds
+from edge.util.times import DAY_S, to_seconds
 from tools.datasets import parser_with_data, rows_of
 from tools.measure.rules_of_thumb import CUTS, Cuts
 

@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 from edge import Engine
-from edge.events.labels import MEAL
-from edge.pipeline.reviewing import Question
+from edge.events.labels.built_in import MEAL
+from edge.training.review import Question
 from tools.datasets import is_test_photo, parser_with_data, rows_of
 from tools.event_looks import classes_of_photos, compose
 from tools.sample_day import exif_for

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.media.baseline import read_baseline
-from edge.media.eighth import block_levels, decode_eighth
+from edge.media.dc_decoder import block_levels, decode_eighth
 from edge.media.pixels import decode_jpeg
 from edge.records import Pixels
 from edge.settings import DEFAULT_MODEL, default_models
-from edge.vision.network import Network
+from edge.vision.encoder import Network
 from edge.vision.packs import find_pack
 from edge.vision.tagger import vector_of
 from tools.datasets import parser_with_data

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from edge import Engine
-from edge.catalog import faces, sightings
+from edge.people import matches as face_matches
+from edge.people import store as face_store
 from edge.people.gallery import unit
 from edge.people.grouping import NEW, grouped
 from tools.datasets import face_models, parser_with_data, rows_of
@@ -39,8 +40,8 @@ def naming(engine: Engine, folder: Path) -> None:
     identity_of = {engine.photo(folder / row["file"]).id: row["identity"] for row in rows}
     engine.people.groups()
     groups = [
-        [identity_of[engine.people._id_of(face)] for face in faces.in_group(engine._db, group) if not face.number]
-        for group, _ in faces.largest_groups(engine._db, 0, -1)
+        [identity_of[engine.people._id_of(face)] for face in face_store.in_group(engine._db, group) if not face.number]
+        for group, _ in face_store.largest_groups(engine._db, 0, -1)
     ]
     largest = [max(group.count(identity) for group in groups) for identity in files_of]
     mixed = sum(len(set(group)) > 1 for group in groups)
@@ -49,7 +50,7 @@ def naming(engine: Engine, folder: Path) -> None:
         named = {identity: random.choice(files, NAMED_PHOTOS, replace=False) for identity, files in files_of.items()}
         for identity, files in named.items():
             engine.people.name(identity, *(folder / file for file in files))
-        seen = sightings.of_photos(engine._db, key_of.values())
+        seen = face_matches.of_photos(engine._db, key_of.values())
         for row in (row for row in rows if row["file"] not in named.get(row["identity"], ())):
             name = next((each.name for each in seen[key_of[row["file"]]] if each.number == 0), None)
             found = {"right": name == row["identity"], "wrong": name not in (None, row["identity"])}
@@ -67,7 +68,7 @@ def cost(data: Path, scratch: Path) -> None:
         on.people.enable(*face_models(data))
         for name in ("formats/fullsize", "albums/park-walk"):
             on.scan(data / name)
-            paths = [photo.path for photo in on.photos() if not faces.of_photos(on._db, [on._photo(photo.id)])]
+            paths = [photo.path for photo in on.photos() if not face_store.of_photos(on._db, [on._photo(photo.id)])]
             rounds = []
             for _ in range(1 + ROUNDS):
                 for engine in (off, on):

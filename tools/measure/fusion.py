@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import f1_score
 
+from edge.people.detection import FaceFinder
 from edge.people.engines import Known, PersonalEngine, build_engine, from_data, jury_of, to_data
 from edge.people.extractors import KINDS
+from edge.people.face_packs import install_face_pack
 from edge.people.fusion import RULES, Jury
 from edge.people.gallery import Floats, Gallery, unpacked
 from edge.people.social import weights_for
-from edge.vision.face_packs import install_face_pack
-from edge.vision.faces import FaceFinder
 from tools.datasets import face_models, parser_with_data, pixels_of, rows_of
 
 DRAWS = 10

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from edge import Engine
-from edge.catalog.venues import read_copy
-from edge.events.bayes import NaiveBayes
-from edge.events.labels import MEAL, MEAL_HOURS, span_of
-from edge.events.scenes import NO_LABEL, Concepts, Example, Scene, lesson_of, verdict_of
+from edge.events.labels.bayes import NaiveBayes
+from edge.events.labels.built_in import MEAL, MEAL_HOURS, span_of
+from edge.events.labels.features import NO_LABEL, Concepts, Example, Scene, lesson_of, verdict_of
 from edge.events.scoring import cross_validate, score_labels
+from edge.places.venue_index import read_copy
 from edge.places.venues import surroundings_of
-from edge.text import tag_key
+from edge.util.text import tag_key
 from tools.datasets import is_test_photo, parser_with_data, pixels_of
 from tools.event_looks import CLASSES, classes_of_photos, compose
 from tools.measure.venues import photos_at

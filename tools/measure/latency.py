@@ -12,10 +12,10 @@ from datetime import datetime
 from pathlib import Path
 
 from edge import Engine
-from edge.pipeline.intake import take_in
-from edge.pipeline.observer import Observation
+from edge.ingest.analysis import Observation
+from edge.ingest.importer import take_in
 from edge.records import PhotoFile, Position, Stamp
-from edge.times import HOUR_S, from_seconds, to_seconds
+from edge.util.times import HOUR_S, from_seconds, to_seconds
 from tools.datasets import parser_with_data
 from tools.measure.memory import peak_megabytes
 from tools.measure.speed import seconds_of

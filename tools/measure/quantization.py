@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.settings import DEFAULT_MODEL, RUNTIMES, default_models
 from edge.vision.build import build_pack, download_weights
-from edge.vision.network import Network
+from edge.vision.encoder import Network
 from edge.vision.packs import Pack, find_pack, read_pack
 from edge.vision.tagger import ImageNetClassifier, vector_of
 from tools.datasets import parser_with_data, pixels_of, rows_of

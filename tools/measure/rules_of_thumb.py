@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.events.stream import Points
-from edge.events.timelapse import crosses_a_turn
-from edge.geography import distance_km
-from edge.times import HOUR_S
+from edge.events.clustering.stream import Points
+from edge.events.clustering.timelapse import crosses_a_turn
+from edge.util.geography import distance_km
+from edge.util.times import HOUR_S
 
 Cuts = NDArray[np.bool_]
 

@@ -12,14 +12,14 @@ import numpy as np
 from PIL import Image
 
 from edge import Engine
+from edge.events.exclusions import PAPERWORK_TAGS
+from edge.ingest.analysis import Observation
+from edge.ingest.importer import take_in
 from edge.media.formats import is_photo
-from edge.pipeline import duplicates
-from edge.pipeline.intake import take_in
-from edge.pipeline.observer import Observation
-from edge.pipeline.paperwork import PAPERWORK_TAGS
 from edge.records import Embedding, PhotoFile, Position, Stamp
-from edge.search.likeness import SHORT_LIST, fused
-from edge.times import HOUR_S
+from edge.search import duplicates
+from edge.search.similarity import SHORT_LIST, fused
+from edge.util.times import HOUR_S
 from tools.datasets import is_test_photo, parser_with_data
 from tools.measure.latency import START_S
 from tools.measure.memory import peak_megabytes

@@ -20,12 +20,12 @@ import httpx
 
 from edge import Engine, Settings
 from edge.catalog.database import Database
-from edge.pipeline.intake import take_in
-from edge.pipeline.observer import Observation, Observer
-from edge.places.zones import Zones
+from edge.clocks.zones import Zones
+from edge.ingest.analysis import Observation, Observer
+from edge.ingest.importer import take_in
 from edge.records import PhotoFile
 from edge.sync.device import Syncer
-from edge.times import DAY_S
+from edge.util.times import DAY_S
 from tools.browser import chromium
 from tools.datasets import parser_with_data
 from tools.rig import HUB_USER, HubProcess, Mosquitto, edgetag

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from edge import Engine
-from edge.personal.sampler import Corpus, Priors, sample
-from edge.personal.topics import HABIT_SHARE, Tagged, Topics, fit_topics
-from edge.pipeline.suggesting import words_of
+from edge.tags.sampler import Corpus, Priors, sample
+from edge.tags.suggestions import words_of
+from edge.tags.topics import HABIT_SHARE, Tagged, Topics, fit_topics
 from tools.datasets import is_test_photo, parser_with_data, pixels_of, rows_of
 
 Split = tuple[list[Tagged], list[Tagged]]

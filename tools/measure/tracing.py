@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.bagging import Bagged, Grouping, find_centres
-from edge.personal.tracing import Floats, Run, Runs, expectations, fit_parameters, own_parameters
+from edge.tags.tracing import Floats, Run, Runs, expectations, fit_parameters, own_parameters
+from edge.util.bagging import Bagged, Grouping, find_centres
 from tools.datasets import parser_with_data, rows_of
 
 Student = list[tuple[int, bool]]  # skill and answer, in order

@@ -8,10 +8,10 @@ from pathlib import Path
 from sklearn.metrics import adjusted_rand_score
 
 from edge import Engine
-from edge.pipeline.intake import take_in
-from edge.pipeline.observer import Observation
+from edge.ingest.analysis import Observation
+from edge.ingest.importer import take_in
 from edge.records import Facts, PhotoFile, Position, Stamp
-from edge.times import to_seconds
+from edge.util.times import to_seconds
 from tools.datasets import parser_with_data, rows_of
 
 

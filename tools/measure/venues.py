@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from edge import Engine
-from edge.catalog.venues import read_copy
-from edge.geography import METRES_PER_DEGREE
+from edge.places.venue_index import read_copy
 from edge.places.venues import clear_site, surroundings_of
 from edge.records import Position, Venue
+from edge.util.geography import METRES_PER_DEGREE
 from tools.datasets import parser_with_data
 
 GPS_ERROR_M = 12  # on each axis, and the same for a whole event

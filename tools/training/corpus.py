@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from edge.records import Pixels
 from edge.settings import DEFAULT_MODEL, default_models
-from edge.vision.network import Network
+from edge.vision.encoder import Network
 from edge.vision.packs import find_pack
 from edge.vision.tagger import Floats, vector_of
 from edge.vision.vocabulary import find_word

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from edge.events.bayes import MODEL_FILE, SHARPNESS
-from edge.events.labels import OTHER
+from edge.events.labels.bayes import MODEL_FILE, SHARPNESS
+from edge.events.labels.built_in import OTHER
 from edge.settings import DEFAULT_MODEL, default_models
 from edge.vision.packs import find_pack
 from edge.vision.tagger import Tagger, softmax

@@ -10,10 +10,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from edge.events.clusterers import Clusterer, Streaming
-from edge.events.offline import Agglomerative, Louvain
-from edge.events.stream import RULES
-from edge.times import HOUR_S
+from edge.events.clustering.methods import Clusterer, Streaming
+from edge.events.clustering.offline import Agglomerative, Louvain
+from edge.events.clustering.stream import RULES
+from edge.util.times import HOUR_S
 from tools.datasets import parser_with_data
 from tools.measure.clustering import in_years, labelled_streams, score
 

@@ -13,9 +13,9 @@ from edge.engine import Engine
 from edge.hub.web import views
 from edge.hub.web.site import site_of
 from edge.hub.web.wording import suggestion_key
-from edge.pipeline.reviewing import Outcome, Question
 from edge.records import Event
-from edge.text import tag_key
+from edge.training.review import Outcome, Question
+from edge.util.text import tag_key
 
 ID_PATTERN = "[0-9a-f]{32}"
 

@@ -10,7 +10,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from edge.errors import EdgetagError, UsageError
-from edge.hub.web import actions, people_views, search_views, views
+from edge.hub.web import actions, people, search, views
 from edge.hub.web.guard import Guard
 from edge.hub.web.site import FOLDER, Site, site_of
 from edge.records import PERSON_PATTERN
@@ -45,11 +45,11 @@ def build_app(site: Site) -> Starlette:
         Route("/photos/{id:id}", views.photo_page),
         Route("/photos/{id:id}/thumbnail", views.thumbnail),
         Route("/photos/{id:id}/original", views.original),
-        Route("/photos/{id:id}/faces/{number:int}", people_views.portrait),
+        Route("/photos/{id:id}/faces/{number:int}", people.portrait),
         Route("/photos/{id:id}/{action}", actions.edit, methods=["POST"]),
-        Route("/people", people_views.people_page),
+        Route("/people", people.people_page),
         Route("/people/forget", actions.forget, methods=["POST"]),
-        Route("/people/{person:person}", people_views.person_page),
+        Route("/people/{person:person}", people.person_page),
         Route("/people/{person:person}/{action}", actions.edit, methods=["POST"]),
         Route("/people/{action}", actions.edit, methods=["POST"]),
         Route("/devices", views.devices_page),
@@ -58,8 +58,8 @@ def build_app(site: Site) -> Starlette:
         Route("/clocks/{action}", actions.edit, methods=["POST"]),
         Route("/review", views.review_page),
         Route("/review/{action}", actions.edit, methods=["POST"]),
-        Route("/search", search_views.search_page),
-        Route("/duplicates", search_views.duplicates_page),
+        Route("/search", search.search_page),
+        Route("/duplicates", search.duplicates_page),
         Route("/live", views.live),
         Route("/login", views.login),
         Route("/logout", actions.log_out, methods=["POST"]),

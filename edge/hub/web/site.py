@@ -16,12 +16,12 @@ from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.engine import Engine
 from edge.hub.addresses import host_names
-from edge.hub.announcer import Announcer
+from edge.hub.home_assistant import Announcer
 from edge.hub.web import wording
 from edge.hub.web.logins import Logins
 from edge.settings import Settings
-from edge.sync.courier import Courier
 from edge.sync.household import Household
+from edge.sync.server import Courier
 
 FOLDER = Path(__file__).parent
 

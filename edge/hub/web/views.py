@@ -12,19 +12,22 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response, StreamingResponse
 
-from edge.catalog import log, observations, pages, queries, timeline
+from edge import library, lookup
+from edge.catalog import change_log, observations
 from edge.catalog.database import Database
+from edge.events import timeline
+from edge.events.labels.learning import reasons_for
+from edge.hub.web import store as page_store
 from edge.hub.web.logins import LOGIN_LIFE_S
-from edge.hub.web.people_views import faces_in
+from edge.hub.web.people import faces_in
 from edge.hub.web.site import page_number, photo_key, site_of
+from edge.lookup import still_holds
 from edge.media.formats import SNIFF_BYTES, sniff
-from edge.pipeline.duplicates import stacks
-from edge.pipeline.learning import reasons_for
-from edge.pipeline.originals import still_holds
-from edge.pipeline.reviewing import Question, next_labels, questions
-from edge.pipeline.suggesting import suggest
 from edge.records import Photo
+from edge.search.duplicates import stacks
 from edge.sync.household import STRANGERS, device_id
+from edge.tags.suggestions import suggest
+from edge.training.review import Question, next_labels, questions
 
 EVENTS_A_PAGE = 30
 PHOTOS_A_PAGE = 120
@@ -44,7 +47,7 @@ def event_key(db: Database, request: Request) -> int:
 
 
 def _grid(db: Database, keys: list[int], total: int, number: int) -> dict[str, Any]:
-    return {"photos": list(queries.photos(db, keys)), "number": number, "has_more": number * PHOTOS_A_PAGE < total}
+    return {"photos": list(library.photos(db, keys)), "number": number, "has_more": number * PHOTOS_A_PAGE < total}
 
 
 def timeline_page(request: Request) -> Response:
@@ -54,10 +57,10 @@ def timeline_page(request: Request) -> Response:
     )
     before = (int(found[1]), int(found[2] or 0)) if found else None
     with site.reading() as db:
-        places = pages.events_before(db, before, EVENTS_A_PAGE + 1)
-        outlines = {outline.key: outline for outline in queries.event_outlines(db, [key for _, key in places])}
-        trips = {trip.id: trip for trip in queries.trips(db, [each.event.trip or "" for each in outlines.values()])}
-        years, undated = pages.years(db), pages.undated_count(db)
+        places = page_store.events_before(db, before, EVENTS_A_PAGE + 1)
+        outlines = {outline.key: outline for outline in library.event_outlines(db, [key for _, key in places])}
+        trips = {trip.id: trip for trip in library.trips(db, [each.event.trip or "" for each in outlines.values()])}
+        years, undated = page_store.years(db), page_store.undated_count(db)
     older = "{}.{}".format(*places[EVENTS_A_PAGE - 1]) if len(places) > EVENTS_A_PAGE else None
     cards = [outlines[key] for _, key in places[:EVENTS_A_PAGE]]
     runs = [(trips.get(trip or ""), list(run)) for trip, run in groupby(cards, key=lambda card: card.event.trip)]
@@ -67,8 +70,8 @@ def timeline_page(request: Request) -> Response:
 def undated_page(request: Request) -> Response:
     site, number = site_of(request), page_number(request)
     with site.reading() as db:
-        keys = pages.undated(db, (number - 1) * PHOTOS_A_PAGE, PHOTOS_A_PAGE)
-        grid = _grid(db, keys, pages.undated_count(db), number)
+        keys = page_store.undated(db, (number - 1) * PHOTOS_A_PAGE, PHOTOS_A_PAGE)
+        grid = _grid(db, keys, page_store.undated_count(db), number)
     return site.page(request, "undated.html", **grid)
 
 
@@ -76,10 +79,10 @@ def event_page(request: Request) -> Response:
     site, number = site_of(request), page_number(request)
     with site.reading() as db:
         key = event_key(db, request)
-        [outline] = queries.event_outlines(db, [key])
-        keys = queries.member_keys(db, key)[(number - 1) * PHOTOS_A_PAGE : number * PHOTOS_A_PAGE]
-        earlier, later = (queries.event_outlines(db, side) for side in pages.events_around(db, key, NEIGHBOURS))
-        content: dict[str, Any] = {"reasons": reasons_for(db, key), "devices": pages.devices_at(db, key)}
+        [outline] = library.event_outlines(db, [key])
+        keys = timeline.member_keys(db, key)[(number - 1) * PHOTOS_A_PAGE : number * PHOTOS_A_PAGE]
+        earlier, later = (library.event_outlines(db, side) for side in page_store.events_around(db, key, NEIGHBOURS))
+        content: dict[str, Any] = {"reasons": reasons_for(db, key), "devices": page_store.devices_at(db, key)}
         bursts = [] if "all" in request.query_params else stacks(db, keys)
         behind = {key for burst in bursts for key in burst[1:]}
         content |= _grid(db, [key for key in keys if key not in behind], outline.photo_count, number)
@@ -103,9 +106,9 @@ def photo_page(request: Request) -> Response:
     site = site_of(request)
     with site.reading() as db:
         key = photo_key(db, request)
-        photo, event = next(queries.photos(db, [key])), timeline.event_of(db, key)
-        [whole] = queries.events(db, [event]) if event else [None]
-        devices, faces = pages.devices_with(db, key), faces_in(db, key)
+        photo, event = next(library.photos(db, [key])), timeline.event_of(db, key)
+        [whole] = library.events(db, [event]) if event else [None]
+        devices, faces = page_store.devices_with(db, key), faces_in(db, key)
         suggestions, has_original = suggest(db, key, None, SUGGESTIONS), _original(db, photo) is not None
     ids = (None, *(whole.photos if whole else [photo.id]), None)
     at = ids.index(photo.id)
@@ -126,7 +129,7 @@ def thumbnail(request: Request) -> Response:
 
 def original(request: Request) -> Response:
     with site_of(request).reading() as db:
-        response = _original(db, next(queries.photos(db, [photo_key(db, request)])))
+        response = _original(db, next(library.photos(db, [photo_key(db, request)])))
     if response:
         return response
     raise HTTPException(404, "The original is not on the hub.")
@@ -137,10 +140,10 @@ def devices_page(request: Request, link: str | None = None) -> Response:
     with site.reading() as db:
         for login, name in sorted(site.household.names().items()):
             visitor = site.courier.visitors.get(login)
-            device: dict[str, Any] = {"name": name, "peer": log.peer(db, device_id(login)), "visitor": visitor}
+            device: dict[str, Any] = {"name": name, "peer": change_log.peer(db, device_id(login)), "visitor": visitor}
             device |= {"joined": site.household.has_joined(login), "has_clone": site.household.has_clone(login)}
             devices.append(device)
-        strangers = log.peer(db, STRANGERS).rejected
+        strangers = change_log.peer(db, STRANGERS).rejected
     troubles = {"Sync": site.courier.trouble, "Home Assistant": site.announcer and site.announcer.trouble}
     return site.page(request, "devices.html", devices=devices, strangers=strangers, troubles=troubles, link=link)
 
@@ -158,7 +161,7 @@ def review_page(request: Request) -> Response:
             question = next(iter(questions(db, skipped + 1)[skipped:]), None)
         about = None
         if question and question.kind == "label":
-            about = queries.event_outlines(db, [queries.find_event(db, question.photo)])[0].event
+            about = library.event_outlines(db, [lookup.find_event(db, question.photo)])[0].event
     return site.page(request, "review.html", question=question, offered=offered, event=about, skipped=skipped)
 
 

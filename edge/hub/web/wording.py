@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import fields
 from datetime import date
 
-from edge.pipeline.clock_advice import Suggestion
-from edge.pipeline.effects import SideEffects
+from edge.clocks.suggestions import Suggestion
 from edge.records import Event
-from edge.times import DAY_S, HOUR_S
-from edge.wording import counted, joined
+from edge.training.side_effects import SideEffects
+from edge.util.times import DAY_S, HOUR_S
+from edge.util.wording import counted, joined
 
 _VENUES = {
     "food": "places to eat",

@@ -1,0 +1,154 @@
+"""Taking photos and saving them, on a thread of its own, so that a slow model never costs a shot."""
+
+import itertools
+import queue
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.capture.cameras import Camera, VideoEndedError
+from edge.capture.position import Locator
+from edge.capture.triggers import ChangeDetector
+from edge.clocks.system_clock import DeviceClock
+from edge.clocks.zones import Zones, local_stamp
+from edge.errors import CameraError
+from edge.media.stamping import stamp_jpeg
+from edge.records import Boot, Notice, Pixels
+from edge.settings import Settings
+from edge.util.storage import replace_file
+from edge.util.times import from_seconds, offset_text
+
+DEFAULT_INTERVAL_S = 60
+CHANGE_COOLDOWN_S = 2
+RECONNECT_S = (1, 2, 5, 10, 30)
+IDLE_STEP_S = 0.1
+# Past this many waiting, a photo is tagged from its file instead, so that memory stays flat.
+MAX_PREVIEWS_WAITING = 8
+DRAFT_NAME = ".capture.tmp"
+
+
+class Shot(NamedTuple):
+    path: Path
+    preview: Pixels | None
+
+
+# The last item is the error that ended the thread, or `None`.
+Outbox = queue.SimpleQueue[Shot | Notice | Exception | None]
+
+
+def free_bytes(folder: Path) -> int:
+    return shutil.disk_usage(folder).free
+
+
+class Recorder(threading.Thread):
+    def __init__(
+        self,
+        connect: Callable[[], Camera],
+        name: str,
+        settings: Settings,
+        clock: DeviceClock,
+        locator: Locator,
+        shutter: threading.Event,
+        outbox: Outbox,
+    ) -> None:
+        super().__init__(name=name, daemon=True)
+        self._connect, self._settings, self._clock, self._locator = connect, settings, clock, locator
+        self._shutter, self._outbox = shutter, outbox
+        self.stopping = threading.Event()
+        self.alive_at = time.monotonic()
+        self._has_worked = False
+        self._trouble: str | None = None
+        unset = 0 if settings.on_change else DEFAULT_INTERVAL_S
+        self._interval_s = unset if settings.interval_s is None else settings.interval_s
+        self._due = 0.0 if self._interval_s else float("inf")
+
+    def run(self) -> None:
+        try:
+            self._keep_connected()
+        except VideoEndedError:
+            self._outbox.put(None)
+        except Exception as error:  # raised again by the thread that reads the outbox
+            self._outbox.put(error)
+        else:
+            self._outbox.put(None)
+
+    def _keep_connected(self) -> None:
+        failures = 0
+        while not self.stopping.is_set():
+            try:
+                with closing(self._connect()) as camera:
+                    with camera.frame():
+                        self._outbox.put(Notice(f"{self.name} is {'back' if failures else 'connected'}"))
+                    self._has_worked, failures = True, 0
+                    self._shoot(camera)
+            except CameraError as error:
+                # One that never worked is most likely a mistake, which the person should hear of at once.
+                if not self._has_worked:
+                    raise CameraError(f"camera {self.name}: {error}") from None
+                if not failures:
+                    self._outbox.put(Notice(f"camera {self.name}: {error}; trying again until it is back"))
+                self.alive_at = time.monotonic()
+                self.stopping.wait(RECONNECT_S[min(failures, len(RECONNECT_S) - 1)])
+                failures += 1
+
+    def _shoot(self, camera: Camera) -> None:
+        detector = ChangeDetector(self._settings.region) if self._settings.on_change else None
+        next_look, calm_from = (0.0 if detector else float("inf")), 0.0
+        while not self.stopping.is_set():
+            now = self.alive_at = time.monotonic()
+            asked = self._shutter.is_set() or now >= self._due
+            if not asked and now < next_look:
+                camera.idle(min(IDLE_STEP_S, self._due - now, next_look - now))
+                continue
+            with camera.frame() as frame:
+                moment = self._clock.read()
+                if detector:
+                    next_look = now + camera.look_s
+                    asked |= detector.sees_change(frame.preview) and now >= calm_from
+                if not asked:
+                    continue
+                self._shutter.clear()
+                jpeg = frame.jpeg()
+            if now >= self._due:
+                # On the beat, unless it has fallen a whole one behind.
+                self._due = (
+                    self._due + self._interval_s if now - self._due < self._interval_s else now + self._interval_s
+                )
+            calm_from = now + CHANGE_COOLDOWN_S
+            self._keep(jpeg, frame.preview, *moment)
+
+    def _keep(self, jpeg: bytes, preview: Pixels, utc_s: float, boot: Boot) -> None:
+        folder, trouble = self._settings.captures_folder, None
+        try:
+            if free_bytes(folder) - len(jpeg) < self._settings.min_free_mb * 1_000_000:
+                trouble = f"under {self._settings.min_free_mb} MB is free in {folder}"
+            else:
+                path = self._save(jpeg, utc_s, boot)
+                self._outbox.put(Shot(path, preview if self._outbox.qsize() < MAX_PREVIEWS_WAITING else None))
+        except OSError as error:
+            trouble = f"{folder} cannot be written: {error.strerror}"
+        if trouble != self._trouble:
+            advice = " Make room." if self._settings.keep_mb else " Make room, or set `keep_mb`."
+            self._outbox.put(Notice(f"Capture has stopped: {trouble}.{advice}" if trouble else "Capture has resumed."))
+            self._trouble = trouble
+
+    def _save(self, jpeg: bytes, utc_s: float, boot: Boot) -> Path:
+        position = self._locator.position()
+        stamp = local_stamp("capture", utc_s, position, Zones(self._settings))
+        taken = from_seconds(stamp.seconds)
+        offset = offset_text(stamp.offset_s) if boot.trusted and stamp.offset_s is not None else None
+        folder = self._settings.captures_folder / f"{taken:%Y-%m-%d}"
+        folder.mkdir(exist_ok=True)
+        # A clock that starts from the same time at every boot gives the same names again.
+        stem = f"{taken:%Y%m%d_%H%M%S}{int(utc_s % 1 * 1000):03}"
+        names = (folder / f"{stem}{f'-{number}' if number else ''}.jpg" for number in itertools.count())
+        path = next(name for name in names if not name.exists())
+        stamped = stamp_jpeg(jpeg, path, taken, offset, self.name, boot, position, position and self._locator.source)
+        # A folder elsewhere may be meant for other users too, and its own permissions decide that.
+        mode = 0o600 if folder.is_relative_to(self._settings.home.resolve()) else 0o666
+        replace_file(path, stamped, draft=folder.parent / DRAFT_NAME, mode=mode)
+        return path

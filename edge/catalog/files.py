@@ -1,0 +1,322 @@
+"""The files that hold each photo, the keywords in them, and the files that could not be read."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
+from edge.records import Facts, PhotoFile, Position, Problem, Stamp
+from edge.util.storage import is_unchanged
+from edge.util.text import tag_key
+
+_PAGE = 1000
+_COPY_COLUMNS = "photo, image_hash, stamp, lat, lon, deleted_tags, sidecar_counter, turn"
+_ONE = "device = ? AND path = ? AND photo = ?"
+# Those that retention may delete: not one that a person has changed, tagged or named a face in.
+_CAPTURES = (
+    "copies CROSS JOIN photos ON photos.key = photo"
+    " WHERE copies.device = ?1 AND path > ?2 AND path < ?3 AND NOT missing AND NOT spared"
+    " AND time_source = 'capture' AND photo NOT IN"
+    " (SELECT ids.photo FROM edits CROSS JOIN ids ON ids.id = anchor WHERE kind IN ('tag_add', 'face') AND NOT undone)"
+)
+_PIXEL_RAW_MARK = re.compile(r"\.raw-\d\d\..*")  # PXL_1.RAW-01.COVER.jpg goes with PXL_1.RAW-02.ORIGINAL.dng
+
+
+class Copy(NamedTuple):
+    photo: int
+    image_hash: bytes
+    stamp: str
+    position: Position | None
+    deleted_tags: Sequence[str] = ()
+    sidecar_counter: int | None = None
+    turn: int | None = None
+
+    def states(self, stamp: Stamp) -> bool:
+        return self.stamp == stamp_text(stamp)
+
+    def stated(self) -> Stamp:
+        parts: list[Any] = self.stamp.split()
+        return Stamp(parts[0], int(parts[2]), parts[1], None if parts[3] == "None" else int(parts[3]))
+
+
+class Present(NamedTuple):
+    photo: int
+    path: Path
+    volume: int | None
+
+
+class Capture(NamedTuple):
+    photo: int
+    path: Path
+    size: int
+
+
+def stamp_text(stamp: Stamp) -> str:
+    return f"{stamp.source} {stamp.kind} {stamp.seconds} {stamp.offset_s}"
+
+
+def _one(db: Database, photo: int, path: Path) -> tuple[str, bytes, int]:
+    """The parameters of `_ONE`."""
+    return db.device, os.fsencode(path), photo
+
+
+def _pair_name(path: Path) -> bytes:
+    return os.fsencode(_PIXEL_RAW_MARK.sub("", path.stem.casefold()))
+
+
+def file_signature(stored: str) -> str:
+    """A stored signature without its first word, which is the version of the code that read the file."""
+    return stored.partition(" ")[2]
+
+
+def is_current(db: Database, file: PhotoFile, signature: str, model: str, face_model: str | None) -> bool:
+    return bool(
+        db.rows(
+            "SELECT 1 FROM copies JOIN photos ON photos.key = photo"
+            " WHERE copies.device = ? AND path = ? AND signature = ? AND +volume = ? AND NOT missing AND model = ?"
+            " AND (?6 IS NULL OR face_model = ?6)",
+            *(db.device, os.fsencode(file.path), signature, file.volume, model, face_model),
+        )
+    )
+
+
+def signature_at(db: Database, photo: int, path: Path) -> str | None:
+    signature: str | None = db.value(
+        f"SELECT signature FROM copies WHERE {_ONE} AND NOT missing", *_one(db, photo, path)
+    )
+    return signature
+
+
+def count_at(db: Database, path: Path) -> int:
+    """How many photos have their file at this path: more than one only if several volumes take turns there."""
+    select = "SELECT count(*) FROM copies WHERE device = ? AND path = ? AND NOT missing"
+    return int(db.value(select, db.device, os.fsencode(path)))
+
+
+def holds(db: Database, path: Path) -> bool:
+    return count_at(db, path) > 0
+
+
+def _copy(row: Row) -> Copy:
+    photo, image_hash, stamp, lat, lon, deleted, counter, turn = row
+    return Copy(
+        photo, image_hash, stamp, None if lat is None else Position(lat, lon), json.loads(deleted), counter, turn
+    )
+
+
+def copy_at(db: Database, path: Path, volume: int | None = None) -> Copy | None:
+    """The photo that this path holds, or last held.
+
+    Cards that take turns in one reader have a photo each there. Then it is that of `volume`, or the file's that is in.
+    """
+    rows = db.rows(
+        f"SELECT signature, {_COPY_COLUMNS} FROM copies WHERE device = ? AND path = ?"
+        " ORDER BY volume IS NOT ?, missing, key DESC",
+        *(db.device, os.fsencode(path), volume),
+    )
+    if len(rows) > 1 and volume is None:
+        rows = [row for row in rows if is_unchanged(path, file_signature(row[0]))] or rows
+    return _copy(rows[0][1:]) if rows else None
+
+
+def present_copies(db: Database, photo: int) -> list[Copy]:
+    """On any device."""
+    return [*map(_copy, db.rows(f"SELECT {_COPY_COLUMNS} FROM copies WHERE photo = ? AND NOT missing", photo))]
+
+
+def has_lost_copy_stating(db: Database, photo: int, stamp: Stamp) -> bool:
+    return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND missing AND stamp = ?", photo, stamp_text(stamp)))
+
+
+def only_one_with_picture(db: Database, image_hash: bytes) -> Copy | None:
+    """A copy of this device's that has this picture data, unless two photos share it, as black frames do."""
+    select = f"SELECT {_COPY_COLUMNS} FROM copies WHERE image_hash = ? AND volume IS NOT NULL"
+    copy = next(map(_copy, db.rows(f"{select} ORDER BY key DESC LIMIT 1", image_hash)), None)
+    return copy if copy and not db.rows(f"{select} AND photo != ? LIMIT 1", image_hash, copy.photo) else None
+
+
+def turns_of(db: Database, photo: int) -> dict[Path, int | None]:
+    """The orientation that each file of it states, but for a RAW file or a clip that goes with a still."""
+    rows = db.rows(
+        "SELECT path, turn FROM copies WHERE photo = ?1 AND +device = ?2 AND NOT missing"
+        " AND is_companion = (SELECT min(is_companion) FROM copies WHERE photo = ?1)",
+        *(photo, db.device),
+    )
+    return {to_path(path): turn for path, turn in rows}
+
+
+def namesakes(db: Database, path: Path, *, companion: bool) -> list[tuple[int, Path]]:
+    rows = db.rows(
+        "SELECT photo, path FROM copies WHERE pair_name = ? AND is_companion = ? AND +device = ? ORDER BY path",
+        *(_pair_name(path), companion, db.device),
+    )
+    return [(photo, to_path(stored)) for photo, stored in rows]
+
+
+def has_developed_copy(db: Database, photo: int) -> bool:
+    return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_companion", photo))
+
+
+def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: Facts) -> int:
+    """Returns the copy's key."""
+    path = os.fsencode(file.path)
+    replaced = "device = ? AND path = ? AND +volume IS ? AND NOT missing"
+    db.run(f"UPDATE copies SET missing = 1 WHERE {replaced}", db.device, path, file.volume)
+    columns = (
+        "volume, signature, missing, is_companion, pair_name, image_hash, stamp, lat, lon, deleted_tags, size, turn"
+    )
+    copy = db.value(
+        f"INSERT INTO copies (photo, device, path, {columns}) VALUES ({', '.join('?' * 15)})"
+        " ON CONFLICT (device, path, photo)"
+        f" DO UPDATE SET ({columns}) = ({', '.join(f'excluded.{name}' for name in columns.split(', '))}) RETURNING key",
+        *(photo, db.device, path, file.volume, signature, False, facts.is_companion, _pair_name(file.path)),
+        *(facts.image_hash, stamp_text(facts.stamp), *(facts.position or (None, None))),
+        *(listed(facts.deleted_tags), file.size, facts.turn),
+    )
+    keywords = {tag_key(name): name for name in facts.keywords}
+    dropped = set(db.column("SELECT tag FROM keywords WHERE copy = ?", copy)) - keywords.keys()
+    # A keyword is dropped only by a file that was read whole. It then goes from the places that file has left, too.
+    if dropped and not facts.problems:
+        db.run(
+            f"DELETE FROM keywords WHERE tag IN {LIST}"
+            " AND copy IN (SELECT key FROM copies WHERE photo = ? AND (missing OR key = ?))",
+            *(listed(dropped), photo, copy),
+        )
+    db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, *keyword) for keyword in keywords.items()])
+    return int(copy)
+
+
+def _present(row: Row) -> Present:
+    photo, path, volume = row
+    return Present(photo, to_path(path), volume)
+
+
+def present_of(db: Database, photo: int) -> list[Present]:
+    select = "SELECT photo, path, volume FROM copies WHERE photo = ? AND +device = ? AND NOT missing"
+    return [*map(_present, db.rows(select, photo, db.device))]
+
+
+def present_elsewhere(db: Database, root: Path) -> list[Present]:
+    """The files outside `root` of the photos that have one in it."""
+    inside = "({0}.path = ?2 OR {0}.path > ?3 AND {0}.path < ?4)"
+    rows = db.rows(
+        "SELECT DISTINCT other.photo, other.path, other.volume FROM copies own CROSS JOIN copies other USING (photo)"
+        f" WHERE own.device = ?1 AND own.path >= ?2 AND own.path < ?4 AND {inside.format('own')} AND NOT own.missing"
+        f" AND +other.device = ?1 AND NOT {inside.format('other')} AND NOT other.missing",
+        *(db.device, *path_range(root)),
+    )
+    return [*map(_present, rows)]
+
+
+def present_under(db: Database, root: Path, *, sidecar_due: bool = False) -> Iterator[Present]:
+    """Read a page at a time, so the caller may write between them."""
+    exact, after, end = path_range(root)
+    due = " AND sidecar_due" if sidecar_due else ""
+    source = "copies INDEXED BY copies_with_sidecar_due" if sidecar_due else "copies"
+    select = f"SELECT photo, path, volume FROM {source} WHERE device = ?{due} AND NOT missing AND"
+    page = db.rows(f"{select} path = ?", db.device, exact)
+    while True:
+        yield from map(_present, page)
+        page = db.rows(f"{select} path > ? AND path < ? ORDER BY path LIMIT {_PAGE}", db.device, after, end)
+        if not page:
+            return
+        after = page[-1][1]
+
+
+def mark_sidecars_due(db: Database, photos: Iterable[int]) -> None:
+    db.run(
+        f"UPDATE copies SET sidecar_due = 1 WHERE photo IN {LIST} AND NOT sidecar_due AND +device = ?",
+        listed(photos),
+        db.device,
+    )
+
+
+def is_sidecar_incomplete(db: Database, path: Path) -> bool:
+    """Whether its sidecar was made by a release that carried over less of the photo's own metadata."""
+    select = "SELECT 1 FROM copies WHERE device = ? AND path = ? AND sidecar_due = 2"
+    return bool(db.rows(select, db.device, os.fsencode(path)))
+
+
+def note_sidecar_written(db: Database, photo: int, path: Path, signature: str) -> None:
+    db.run(
+        "UPDATE copies SET sidecar_due = 0, deleted_tags = '[]', signature = ?,"
+        " sidecar_counter = (SELECT coalesce(max(counter), 0) FROM edits)"
+        f" WHERE {_ONE} AND NOT missing",
+        *(signature, *_one(db, photo, path)),
+    )
+
+
+def marked_fixed_under(db: Database, root: Path) -> list[tuple[int, Path]]:
+    """The files here of fixed cameras' photos, missing ones too. Our own captures are left out."""
+    rows = db.rows(
+        "SELECT photo, path FROM copies JOIN photos ON photos.key = photo WHERE copies.device = ?"
+        " AND (path = ? OR path > ? AND path < ?) AND photos.fixed AND time_source != 'capture'",
+        *(db.device, *path_range(root)),
+    )
+    return [(photo, to_path(path)) for photo, path in rows]
+
+
+def paths_of(db: Database, photos: Iterable[int]) -> list[tuple[int, Path]]:
+    rows = db.rows(f"SELECT photo, path FROM copies WHERE photo IN {LIST}", listed(photos))
+    return [(photo, to_path(path)) for photo, path in rows]
+
+
+def mark_unread(db: Database, path: Path) -> None:
+    """Have the next scan read the file again."""
+    unread = "'unread' || substr(signature, instr(signature, ' '))"
+    db.run(f"UPDATE copies SET signature = {unread} WHERE device = ? AND path = ?", db.device, os.fsencode(path))
+
+
+def _taken_before(utc_s: float | None) -> str:
+    return "" if utc_s is None else f"AND clock = 'set' AND wall_s - offset_s < {utc_s:f}"
+
+
+def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None) -> list[Capture]:
+    """The oldest of our own captures, in the order in which they were made, whatever the clock said."""
+    select = f"SELECT photo, path, size FROM {_CAPTURES} {_taken_before(before_utc_s)} ORDER BY photo LIMIT ?4"
+    rows = db.rows(select, db.device, *path_range(root)[1:], limit)
+    return [Capture(photo, to_path(path), size) for photo, path, size in rows]
+
+
+def captured_bytes(db: Database, root: Path, before_utc_s: float | None = None) -> int:
+    select = f"SELECT total(size) FROM {_CAPTURES} {_taken_before(before_utc_s)}"
+    return int(db.value(select, db.device, *path_range(root)[1:]))
+
+
+def spare(db: Database, path: Path) -> None:
+    db.run("UPDATE copies SET spared = 1 WHERE device = ? AND path = ?", db.device, os.fsencode(path))
+
+
+def mark_missing(db: Database, photo: int, path: Path) -> bool:
+    """Whether that was the photo's last file."""
+    db.run(f"UPDATE copies SET missing = 1 WHERE {_ONE}", *_one(db, photo, path))
+    return not db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT missing", photo)
+
+
+def set_failures(db: Database, file: Path, problems: Iterable[Problem]) -> None:
+    name = os.fsencode(file)
+    rows = {(os.fsencode(problem.path), problem.cause) for problem in problems}
+    if rows != set(db.rows("SELECT path, cause FROM failures WHERE file = ?", name)):
+        db.run("DELETE FROM failures WHERE file = ?", name)
+        db.run_many("INSERT INTO failures VALUES (?, ?, ?)", [(name, *row) for row in rows])
+
+
+def drop_failures(db: Database, cause_start: str) -> None:
+    db.run("DELETE FROM failures WHERE substr(cause, 1, length(?1)) = ?1", cause_start)
+
+
+def failed_files(db: Database, root: Path) -> list[Path]:
+    files = db.column("SELECT DISTINCT file FROM failures WHERE file = ? OR file > ? AND file < ?", *path_range(root))
+    return [to_path(file) for file in files]
+
+
+def failures(db: Database) -> list[Problem]:
+    rows = db.rows("SELECT DISTINCT path, cause FROM failures ORDER BY path")
+    return [Problem(to_path(path), cause) for path, cause in rows]
+
+
+def image_hashes(db: Database, key: int) -> set[bytes]:
+    return set(db.column("SELECT image_hash FROM copies WHERE photo = ?", key))

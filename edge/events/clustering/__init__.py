@@ -1,0 +1,1 @@
+"""Grouping photos into clusters by time and position."""

@@ -1,0 +1,141 @@
+"""Keeping the clusters current, by redoing only the neighbourhood of each photo that changed."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from edge.catalog import observations
+from edge.catalog.database import Database
+from edge.clocks.local_time import FIXED_STREAM, SHARED_STREAM, ZONE_REACH_S, shared_offsets, stream_of
+from edge.events import timeline
+from edge.events.clustering.methods import Clusterer
+from edge.events.clustering.stream import RULES, Points
+from edge.events.clustering.timelapse import REACH_FRAMES, crosses_a_turn, is_steady, scene_changes
+from edge.events.timeline import Pending, Place, Point
+from edge.util.times import HOUR_S
+
+# A photo affects the decisions of this many photos on each side.
+_INFLUENCE = RULES.window + 2
+_SCENE_BATCH_FRAMES = 200
+
+
+def _spans(times: Iterable[int], max_gap_s: int) -> list[list[int]]:
+    spans: list[list[int]] = []
+    for time in sorted(times):
+        if spans and time - spans[-1][1] <= max_gap_s:
+            spans[-1][1] = time
+        else:
+            spans.append([time, time])
+    return spans
+
+
+def _stretches(db: Database, stream: str, moments: list[int]) -> list[list[int]]:
+    """Changes with few photos between them share their neighbours, and are handled in one run of the clusterer."""
+    stretches: list[list[int]] = []
+    for first, last in _spans(moments, HOUR_S):
+        if stretches and timeline.count_between(db, stream, stretches[-1][1], first, 2 * _INFLUENCE) < 2 * _INFLUENCE:
+            stretches[-1][1] = last
+        else:
+            stretches.append([first, last])
+    return stretches
+
+
+def recluster(db: Database, pending: list[Pending], clusterer: Clusterer) -> set[int]:
+    """Returns the photos whose events must be worked out again."""
+    touched: set[int] = set()
+    disturbed: list[Place] = []
+    for photo in pending:
+        stream = stream_of(photo.clock, photo.device, photo.camera, photo.fixed, photo.boot)
+        if stream is not None:
+            place = Place(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
+            disturbed += filter(None, (timeline.place_of(db, photo.key), place))
+            timeline.set_place(db, photo.key, place)
+            touched.add(photo.key)
+    for first, last in _spans((place.utc_s for place in disturbed if place.utc_s is not None), 4 * ZONE_REACH_S):
+        for key, before, after in _align_zones(db, first - ZONE_REACH_S, last + ZONE_REACH_S):
+            timeline.set_place(db, key, after)
+            disturbed += [before, after]
+            touched.add(key)
+    moments: dict[str, list[int]] = defaultdict(list)
+    for place in disturbed:
+        moments[place.stream].append(place.moment)
+    for stream, times in moments.items():
+        stretches = _stretches(db, stream, times)
+        for first, last in stretches:
+            _mark_scenes(db, stream, first, last)
+        for first, last in stretches:
+            changed = _recluster_stretch(db, stream, first, last, clusterer)
+            timeline.set_clusters(db, changed)
+            touched.update(changed)
+    return touched
+
+
+def _align_zones(db: Database, first_utc_s: int, last_utc_s: int) -> list[tuple[int, Place, Place]]:
+    rows = timeline.zoned_between(db, first_utc_s - ZONE_REACH_S, last_utc_s + ZONE_REACH_S)
+    _, _, utc, offset, located, assumed = np.array(rows, np.int64).reshape(-1, 6).T
+    moments = utc + shared_offsets(utc, offset, located == 1, assumed == 1)
+    return [
+        (row.key, Place(SHARED_STREAM, row.moment, row.utc_s), Place(SHARED_STREAM, moment, row.utc_s))
+        for row, moment in zip(rows, moments.tolist(), strict=True)
+        if moment != row.moment and first_utc_s <= row.utc_s <= last_utc_s
+    ]
+
+
+def _mark_scenes(db: Database, stream: str, first: int, last: int) -> None:
+    """Only a timelapse is cut by what it shows: a person's photos of one outing are all different."""
+    before, within, after = timeline.points_around(db, stream, first, last, 2 * REACH_FRAMES)
+    rows = before + within + after
+    timelapse = is_steady(np.array([row.moment for row in rows], np.float64)) | stream.startswith(FIXED_STREAM)
+    stop = min(len(rows), len(before) + len(within) + REACH_FRAMES)
+    for start in range(max(0, len(before) - REACH_FRAMES), stop, _SCENE_BATCH_FRAMES):
+        batch = range(start, min(start + _SCENE_BATCH_FRAMES, stop))
+        around = slice(max(0, start - REACH_FRAMES), batch.stop + REACH_FRAMES)
+        changes = np.zeros(len(rows), bool)
+        if timelapse[batch].any():
+            vectors = observations.vectors_of(db, [row.key for row in rows[around]])
+            blank = bytes(max(len(vector or b" ") for vector in vectors))
+            frames = np.frombuffer(b"".join(vector or blank for vector in vectors), np.int8).reshape(-1, len(blank))
+            changes[around] = scene_changes(frames) & timelapse[around]
+        for at in batch:
+            if changes[at] != rows[at].new_scene:
+                timeline.set_new_scene(db, rows[at].key, bool(changes[at]))
+
+
+def as_points(rows: list[Point]) -> Points:
+    moment, utc, lat, lon = np.array([row[1:5] for row in rows], np.float64).reshape(-1, 4).T.copy()
+    cameras = np.array([zlib.crc32(row.camera.encode()) & 255 for row in rows], np.uint8)
+    return Points(moment, utc, lat, lon, cameras, np.array([row[-4:] for row in rows], np.float64).reshape(-1, 4))
+
+
+def _recluster_stretch(db: Database, stream: str, first: int, last: int, clusterer: Clusterer) -> dict[int, int]:
+    """Widen the stretch until a break that the change cannot have moved bounds it on each side."""
+    reach = 4 * _INFLUENCE
+    while True:
+        before, within, after = timeline.points_around(db, stream, first, last, reach)
+        rows = before + within + after
+        points = as_points(rows)
+        forced = crosses_a_turn(points.moment, fixed=stream.startswith(FIXED_STREAM))
+        labels, breaks = clusterer.cluster(points, forced | np.array([row.new_scene for row in rows], bool))
+        # Near the edge of what was loaded the window is incomplete, and a break there may not be real.
+        real = np.flatnonzero(breaks).tolist()
+        starts = [0] if len(before) < reach else []
+        starts += [at for at in real if _INFLUENCE <= at <= len(before) - _INFLUENCE]
+        stops = [at for at in real if len(rows) - len(after) + _INFLUENCE <= at <= len(rows) - _INFLUENCE]
+        stops += [len(rows)] if len(after) < reach else []
+        if starts and stops:
+            clusters = ((rows[at], rows[labels[at]].key) for at in range(starts[-1], stops[0]))
+            return {row.key: opener for row, opener in clusters if row.cluster != opener}
+        reach *= 4
+
+
+def neighbours(db: Database, photos: Iterable[int]) -> set[int]:
+    """The photos whose clusters may change when these are deleted."""
+    places = [place for photo in photos if (place := timeline.place_of(db, photo))]
+    keys: set[int] = set()
+    for stream, moment in {(place.stream, place.moment) for place in places}:
+        keys.update(point.key for part in timeline.points_around(db, stream, moment, moment, 1) for point in part)
+    for first, last in _spans((place.utc_s for place in places if place.utc_s is not None), 2 * ZONE_REACH_S):
+        keys.update(row.key for row in timeline.zoned_between(db, first - ZONE_REACH_S, last + ZONE_REACH_S))
+    return keys

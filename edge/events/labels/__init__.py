@@ -1,0 +1,1 @@
+"""Choosing an event's label, and learning from the labels that people give."""

@@ -1,0 +1,89 @@
+"""What a classifier is shown of an event, what it is taught, and what it answers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from edge.events.labels.built_in import OTHER
+from edge.records import MIN_LABEL_CONFIDENCE
+from edge.util.wording import counted, joined
+
+Concepts = Mapping[str, float]
+
+MAX_SCENE_PHOTOS = 32
+MIN_RUNNER_UP_CHANCE = 0.1  # below it, the best of the rest is no more than the least unlikely
+# An event of a hundred photos teaches no more than one of five.
+LESSON_PHOTOS = 5
+MAX_LESSON_CONCEPTS = 60
+MIN_LABELS, MIN_EVENTS_A_LABEL = 2, 3  # to cross-validate on
+NO_LABEL = "none"
+
+
+class Scene(NamedTuple):
+    photos: Sequence[Concepts]  # in order of time
+    hour: float | None = None  # local, at the middle of the event; `None` if the clock cannot be trusted
+    venues: Mapping[str, float] = {}  # how near each category is, from 0 to 1
+
+
+class Lesson(NamedTuple):
+    """An event that a person has labelled, summed up."""
+
+    label: str | None
+    concepts: Concepts
+    photos: int
+    hour: float | None
+    venues: Mapping[str, float]
+
+    @property
+    def scene(self) -> Scene:
+        return Scene([{name: total / self.photos for name, total in self.concepts.items()}], self.hour, self.venues)
+
+
+class Example(NamedTuple):
+    name: str  # of the edit that labelled it
+    label: str | None
+    scene: Scene
+
+
+class Verdict(NamedTuple):
+    label: str | None
+    confidence: float | None
+
+
+class Classifier(Protocol):
+    def probabilities(self, scene: Scene) -> dict[str, float]:
+        """By label, `OTHER` included. Empty if it knows nothing that the photos show."""
+
+
+def lesson_of(label: str | None, scene: Scene) -> Lesson:
+    totals: dict[str, float] = defaultdict(float)
+    photos = min(len(scene.photos), LESSON_PHOTOS)
+    for name, score in (item for photo in scene.photos for item in photo.items()):
+        totals[name] += score * photos / len(scene.photos)
+    strongest = sorted(totals, key=lambda name: (-round(totals[name], 2), name))[:MAX_LESSON_CONCEPTS]
+    return Lesson(label, {name: round(totals[name], 2) for name in strongest}, photos, scene.hour, scene.venues)
+
+
+def verdict_of(classifier: Classifier, scene: Scene, denied: Collection[str] = ()) -> Verdict:
+    """The likeliest label, if it is likely enough. The others share the chances of those that a person has denied."""
+    chances = {label: chance for label, chance in classifier.probabilities(scene).items() if label not in denied}
+    label, confidence = max(chances.items(), key=lambda pair: pair[1], default=(OTHER, 0))
+    if denied and confidence >= MIN_RUNNER_UP_CHANCE:
+        confidence /= sum(chances.values())
+    if label == OTHER or confidence < MIN_LABEL_CONFIDENCE:
+        return Verdict(None, None)
+    return Verdict(label, min(round(confidence, 2), 0.99))
+
+
+def true_label(example: Example) -> str:
+    return NO_LABEL if example.label in (None, OTHER) else str(example.label)
+
+
+def what_is_lacking(examples: Sequence[Example]) -> str | None:
+    """Why these are too few to cross-validate, if they are."""
+    counts = Counter(map(true_label, examples)).most_common()
+    leading = [count for _, count in counts[:MIN_LABELS]] + [0] * MIN_LABELS
+    needed = sum(max(0, MIN_EVENTS_A_LABEL - count) for count in leading[:MIN_LABELS])
+    had = joined([f"{count} of {label}" for label, count in counts[:5]]) or "none"
+    rule = f"at least {MIN_LABELS} labels with {MIN_EVENTS_A_LABEL} events each are needed"
+    return f"{rule}, and there are {had}: label {counted(needed, 'more event')}" if needed else None

@@ -1,0 +1,118 @@
+"""Learning event labels from people's corrections: at once by naive Bayes, and on request by the best of several."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from edge.catalog import edits, files, learned
+from edge.catalog.database import Database
+from edge.catalog.edits import EditName
+from edge.catalog.learned import EVENT_CLASSIFIER, LESSON
+from edge.errors import EdgetagError
+from edge.events import store as event_store
+from edge.events import timeline
+from edge.events.labels.bayes import NaiveBayes
+from edge.events.labels.built_in import LABELS, OTHER, PERIODS, span_of
+from edge.events.labels.classifiers import NAIVE_BAYES, Fitted, classifier_from, fit
+from edge.events.labels.features import Classifier, Example, Lesson, Scene, lesson_of, verdict_of, what_is_lacking
+from edge.events.naming import Setting, naming_of
+from edge.util.extras import need
+
+if TYPE_CHECKING:
+    from edge.events.scoring import LabelScore
+
+_NEAR = 0.3
+
+
+class Reasons(NamedTuple):
+    probabilities: dict[str, float]  # by label, likeliest first
+    clues: list[tuple[str, int]]  # what speaks most for the likeliest, and in how many photos it is clear
+    photos: int
+    period: str | None
+    near: list[str]  # categories of venue
+    lessons: int  # events that people gave the likeliest label
+
+
+def lessons_in(db: Database) -> dict[str, Lesson]:
+    """Of an edit that is here too, this catalog knows better than the hub did: it may have been taken back since."""
+    hubs = learned.starting_with(db, LESSON, from_hub=True)
+    hubs = {name: lesson for name, lesson in hubs.items() if not edits.get(db, EditName.from_log_key(name))}
+    return {name: Lesson(**lesson) for name, lesson in (hubs | learned.starting_with(db, LESSON)).items()}
+
+
+def own_labels(db: Database) -> list[str]:
+    return sorted({each.label for each in lessons_in(db).values() if each.label and each.label not in (*LABELS, OTHER)})
+
+
+def _fitted(db: Database) -> Fitted | None:
+    return learned.get(db, EVENT_CLASSIFIER) or learned.get(db, EVENT_CLASSIFIER, from_hub=True) or None
+
+
+def method_in_use(db: Database) -> str:
+    return str((_fitted(db) or {}).get("method", NAIVE_BAYES))
+
+
+@lru_cache(maxsize=2)
+def _classifier(db: Database, version: str | None) -> Classifier:
+    return classifier_from(_fitted(db), lessons_in(db))
+
+
+def classifier_of(db: Database) -> Classifier:
+    return _classifier(db, learned.version(db))
+
+
+def _examples(db: Database) -> list[Example]:
+    return [Example(each.lesson or "", each.label, Scene(*each.scene)) for each in event_store.labelled_by_people(db)]
+
+
+def take_lessons(db: Database) -> None:
+    now = {name: lesson_of(label, scene)._asdict() for name, label, scene in _examples(db)}
+    before = learned.starting_with(db, LESSON)
+    for name in sorted(now.keys() | before.keys()):
+        if now.get(name) != before.get(name):
+            learned.put(db, LESSON + name, now.get(name))
+
+
+def relabel(db: Database) -> None:
+    classifier = classifier_of(db)
+    for event in event_store.labelled_by_the_model(db):
+        label, confidence = verdict_of(classifier, Scene(*event.scene), event.denied)
+        if confidence != event.confidence:
+            event_store.set_confidence(db, event.key, confidence)
+        if label != event.label:
+            event_store.set_label(db, event.key, label, *naming_of(label, Setting(*event.setting)))
+            files.mark_sidecars_due(db, timeline.member_keys(db, event.key))
+
+
+def choose_classifier(db: Database) -> "tuple[list[LabelScore], Fitted | None, str | None]":
+    """The scores and the best, fitted; or else why none could be tried."""
+    examples = _examples(db)
+    if lacking := what_is_lacking(examples):
+        return [], None, f"too few labelled events: {lacking}. Each correction counts already"
+    try:
+        need("comparing event classifiers", "sklearn", "pycrfsuite")
+    except EdgetagError as error:
+        return [], None, str(error)
+    from edge.events.scoring import cross_validate
+
+    scores = cross_validate(examples)
+    return scores, fit(max(scores[1:], key=lambda score: score.f1).classifier, examples), None
+
+
+def reasons_for(db: Database, event: int) -> Reasons:
+    """An event that a person has labelled is judged without its own lesson, which would only repeat them."""
+    stored = event_store.one(db, event)
+    scene, lessons = Scene(*stored.scene), [each for name, each in lessons_in(db).items() if name != stored.lesson]
+    bayes = NaiveBayes(lessons)
+    chances = (bayes if stored.lesson else classifier_of(db)).probabilities(scene)
+    labels = [*LABELS, *own_labels(db)]
+    labels = [label for label in labels if stored.lesson or label not in stored.denied] or labels
+    ranked = {label: chances.get(label, 0) for label in sorted(labels, key=lambda label: -chances.get(label, 0))}
+    likeliest = next(iter(ranked))
+    return Reasons(
+        ranked,
+        bayes.clues(scene.photos, likeliest),
+        len(scene.photos),
+        None if scene.hour is None else span_of(scene.hour, PERIODS),
+        [category for category, nearness in scene.venues.items() if nearness >= _NEAR],
+        sum(each.label == likeliest for each in lessons),
+    )

@@ -1,0 +1,29 @@
+"""An event's title and venue, which both follow from its label."""
+
+from typing import NamedTuple
+
+from edge.events.labels.built_in import VENUE_ODDS, look_of
+from edge.events.titles import title_of
+from edge.places.venues import Site, clear_site
+from edge.records import Clock
+
+FITTING_ODDS = 2  # a label is only ever "at" a category of venue that makes it this much likelier
+_DESTINATIONS = ("historic", "arts", "outdoors")  # worth naming whatever was done there
+
+
+class Setting(NamedTuple):
+    start_s: int
+    end_s: int
+    clock: Clock
+    town: str | None
+    inside: bool
+    sites: list[Site]
+    title: str | None = None  # a person's
+
+
+def naming_of(label: str | None, setting: Setting) -> tuple[str, str | None]:
+    sites, odds = [Site(*site) for site in setting.sites], VENUE_ODDS.get(look_of(label), {})
+    site = clear_site(sites, [category for category, factor in odds.items() if factor >= FITTING_ODDS])
+    site = site or clear_site(sites, _DESTINATIONS, only_inside=True)
+    venue = site and site.name
+    return setting.title or title_of(label, *setting[:5], venue), venue

@@ -1,0 +1,158 @@
+"""Storing the derived events, with what their labels and trips are worked out from."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from edge.catalog.database import LIST, Database, listed
+from edge.records import Event, Member
+from edge.util.times import to_seconds
+
+_PAGE = 500
+
+
+class Grounds(NamedTuple):
+    """Kept as JSON beside an event, so that a correction can relabel every event without reading their photos."""
+
+    scene: Sequence[Any]
+    setting: Sequence[Any]  # what its title is made from
+    renamed: bool
+    lesson: str | None  # the edit that gave its label
+    waypoint: Sequence[Any] | None
+    denied: Sequence[str]  # the labels that people have said it is not
+
+
+class Labelled(NamedTuple):
+    key: int
+    label: str | None
+    confidence: float | None
+    scene: list[Any]
+    setting: list[Any]
+    lesson: str | None
+    denied: list[str]
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else json.dumps(value, separators=(",", ":"))
+
+
+def _next_revision(db: Database) -> int:
+    revision = int(db.meta("revision") or 0) + 1
+    db.set_meta("revision", str(revision))
+    return revision
+
+
+def replace(db: Database, events: list[tuple[Event, Grounds, list[Member]]]) -> set[int]:
+    """These take the place of the events that their members were in. Returns the photos whose title has changed."""
+    old = listed({member.event for _, _, members in events for member in members if member.event})
+    for event_id in db.column(f"SELECT id FROM photos WHERE key IN {LIST}", old):
+        db.log_change("event", event_id)
+    had_lessons = db.rows(f"SELECT 1 FROM events WHERE key IN {LIST} AND +lesson IS NOT NULL", old)
+    deleted = db.rows(
+        f"DELETE FROM events WHERE key IN {LIST} RETURNING key, title, start_s, waypoint, trip, trip_title", old
+    )
+    titles, retitled = {row[0]: row[1] for row in deleted}, set[int]()
+    trips = {(key, start_s, waypoint): trip for key, _, start_s, waypoint, *trip in deleted}
+    spots = [(members[0].key, to_seconds(event.start), _text(grounds.waypoint)) for event, grounds, members in events]
+    if trips.keys() != set(spots):
+        db.mark_due("trips")
+    if had_lessons or any(grounds.lesson for _, grounds, _ in events):
+        db.mark_due("lessons")
+    for (event, grounds, members), spot in zip(events, spots, strict=True):
+        key, start_s, waypoint = spot
+        db.run(
+            f"REPLACE INTO events VALUES ({', '.join('?' * 21)})",
+            *(key, event.label, event.confidence, event.label_source, event.title, start_s, to_seconds(event.end)),
+            *(event.place, event.venue, event.lat, event.lon, _text(event.tags), _text(event.covers), len(members)),
+            *(_next_revision(db), grounds.lesson, waypoint, *trips.get(spot, (None, None)), grounds.renamed),
+            _text(grounds.denied),
+        )
+        db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(grounds.scene), _text(grounds.setting))
+        db.log_change("event", event.id)
+        moved = [(key, member.key) for member in members if member.event != key]
+        db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)
+        retitled.update(member.key for member in members if titles.get(member.event) != event.title)
+    return retitled
+
+
+def withdraw(db: Database, photos: Collection[int]) -> None:
+    """Takes them off the timeline, with the events that they begin."""
+    for event_id in db.column(f"SELECT id FROM events JOIN photos USING (key) WHERE key IN {LIST}", listed(photos)):
+        db.log_change("event", event_id)
+    db.run(f"DELETE FROM events WHERE key IN {LIST}", listed(photos))
+    db.run(f"DELETE FROM timeline WHERE photo IN {LIST}", listed(photos))
+    _next_revision(db)
+    db.mark_due("lessons")
+    db.mark_due("trips")
+
+
+def _labelled(db: Database, condition: str, *parameters: int) -> list[Labelled]:
+    select = (
+        "SELECT key, label, confidence, scene, setting, lesson, denied FROM events CROSS JOIN scenes ON event = key"
+    )
+    rows = db.rows(f"{select} WHERE {condition}", *parameters)
+    return [
+        Labelled(key, label, sure, json.loads(scene), json.loads(setting), lesson, json.loads(denied))
+        for key, label, sure, scene, setting, lesson, denied in rows
+    ]
+
+
+def one(db: Database, key: int) -> Labelled:
+    return _labelled(db, "key = ?", key)[0]
+
+
+def labelled_by_people(db: Database) -> list[Labelled]:
+    return _labelled(db, "lesson IS NOT NULL ORDER BY lesson")
+
+
+def labelled_by_the_model(db: Database) -> Iterator[Labelled]:
+    after = 0
+    while page := _labelled(db, f"key > ? AND +lesson IS NULL ORDER BY key LIMIT {_PAGE}", after):
+        yield from page
+        after = page[-1].key
+
+
+def set_confidence(db: Database, key: int, confidence: float | None) -> None:
+    db.run("UPDATE events SET confidence = ? WHERE key = ?", confidence, key)
+
+
+def set_label(db: Database, key: int, label: str | None, title: str, venue: str | None) -> None:
+    db.run(
+        "UPDATE events SET label = ?, label_source = ?, title = ?, venue = ?, revision = ? WHERE key = ?",
+        *(label, label and "model", title, venue, _next_revision(db), key),
+    )
+    db.log_change("event", db.value("SELECT id FROM photos WHERE key = ?", key))
+
+
+def waypoints(db: Database) -> list[tuple[int, str]]:
+    """Each event's key, and its waypoint as JSON; earliest first."""
+    # Only ties look up their id, since each costs a page of the photos' table.
+    ties = "SELECT start_s FROM events GROUP BY start_s HAVING count(*) > 1"
+    tie_break = f"CASE WHEN start_s IN ({ties}) THEN (SELECT id FROM photos WHERE key = events.key) END"
+    return db.rows(f"SELECT key, waypoint FROM events WHERE waypoint NOT NULL ORDER BY start_s, {tie_break}")
+
+
+def set_trips(db: Database, trips: list[tuple[list[int], str]]) -> None:
+    """Each is its events, earliest first, and its title."""
+    now = {key: (keys[0], title) for keys, title in trips for key in keys}
+    before = {
+        key: (trip, title)
+        for key, trip, title in db.rows("SELECT key, trip, trip_title FROM events WHERE trip NOT NULL")
+    }
+    changed = [
+        (*now.get(key, (None, None)), key) for key in now.keys() | before.keys() if now.get(key) != before.get(key)
+    ]
+    db.run_many("UPDATE events SET trip = ?, trip_title = ? WHERE key = ?", changed)
+
+
+def revised_since(db: Database, revision: int) -> list[tuple[int, int, str]]:
+    """(revision, key, stream) of each event written since."""
+    return db.rows(
+        "SELECT revision, key, stream FROM events CROSS JOIN timeline ON photo = key WHERE revision > ?"
+        " ORDER BY +start_s",
+        revision,
+    )
+
+
+def ids(db: Database) -> list[str]:
+    return db.column("SELECT id FROM events JOIN photos USING (key)")

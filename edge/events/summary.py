@@ -1,0 +1,47 @@
+"""What an event is mostly of: its typical tags, and the photos that show them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from edge.records import Tag
+from edge.util.text import tag_key
+
+MAX_EVENT_TAGS = 5
+MIN_TAG_SHARE = 0.1
+COVERS = 3
+_TYPICAL_WEIGHT = 0.04
+_TRUE_OF_MOST_EVENTS = {"outdoors", "indoors", "plant", "sky", "furniture"}
+
+
+def typical_tags(photos: Iterable[Mapping[str, Tag]], parents: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    """The commonest tags, leaving out a parent where a more exact word says the same."""
+    votes: Counter[str] = Counter()
+    spelling: dict[str, str] = {}
+    count = 0
+    for photo in photos:
+        count += 1
+        implied = {parent for key in photo for parent in parents.get(key, ())}
+        for key, tag in photo.items():
+            if tag.source != "model" or not (key in implied or key in _TRUE_OF_MOST_EVENTS):
+                votes[key] += round(100 * tag.score)
+                spelling.setdefault(key, tag.name)
+    ranked = sorted(votes, key=lambda key: (-votes[key], key))[:MAX_EVENT_TAGS]
+    return tuple(spelling[key] for key in ranked if votes[key] >= 100 * MIN_TAG_SHARE * count)
+
+
+def covers_of(
+    photos: Mapping[str, Mapping[str, Tag]], typical: Sequence[str], quality: Mapping[str, float]
+) -> tuple[str, ...]:
+    """`photos` is by id, in order of time. The best shot of each third, so that a burst gives only one.
+
+    Showing what the event is mostly of counts for a little as well.
+    """
+    wanted = [tag_key(name) for name in typical]
+    merit = {
+        name: quality[name] + _TYPICAL_WEIGHT * sum(tags[key].score for key in wanted if key in tags)
+        for name, tags in photos.items()
+    }
+    ids = list(photos)
+    thirds = (ids[len(ids) * third // COVERS : len(ids) * (third + 1) // COVERS] for third in range(COVERS))
+    best = [max(third, key=merit.__getitem__) for third in thirds if third]
+    return tuple(sorted(best, key=lambda name: -merit[name]))

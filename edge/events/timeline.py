@@ -1,0 +1,162 @@
+"""Each photo's place in its stream, its cluster, and its event."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from edge.catalog.database import LIST, Database, listed
+from edge.records import Clock, Member
+
+_JOINED = "timeline CROSS JOIN photos ON key = photo"
+_MEMBERS = (
+    "SELECT key, id, moment, cluster, event, clock, offset_source IS 'assumed', lat, lon, coalesce(camera, device),"
+    f" lender FROM {_JOINED}"
+)
+
+
+class Place(NamedTuple):
+    stream: str
+    moment: int
+    utc_s: int | None
+
+
+class Pending(NamedTuple):
+    key: int
+    clock: Clock
+    device: str
+    camera: str | None
+    fixed: bool
+    boot: str | None
+    local_s: int
+    utc_s: int | None
+
+
+class Point(NamedTuple):
+    key: int
+    moment: int
+    utc_s: int | None
+    lat: float | None
+    lon: float | None
+    new_scene: int
+    camera: str
+    cluster: int | None
+    iso: float | None = None
+    flash: float | None = None
+    focal: float | None = None
+    shutter: float | None = None
+
+
+class Zoned(NamedTuple):
+    key: int
+    moment: int
+    utc_s: int
+    offset_s: int
+    located: bool
+    assumed: bool
+
+
+def has_pending(db: Database) -> bool:
+    return bool(db.rows("SELECT 1 FROM pending LIMIT 1"))
+
+
+def mark_all_pending(db: Database) -> None:
+    db.run("INSERT OR IGNORE INTO pending SELECT key FROM photos")
+
+
+def take_pending(db: Database, limit: int) -> list[Pending]:
+    """Neighbours in time come together, so that an event is seldom worked out twice."""
+    rows = db.rows(
+        "SELECT key, clock, device, camera, fixed, boot, local_s, wall_s - offset_s"
+        " FROM pending CROSS JOIN photos ON key = photo ORDER BY +wall_s LIMIT ?",
+        limit,
+    )
+    db.run_many("DELETE FROM pending WHERE photo = ?", [row[:1] for row in rows])
+    return [Pending(*row) for row in rows]
+
+
+def place_of(db: Database, photo: int) -> Place | None:
+    rows = db.rows("SELECT stream, moment, utc_s FROM timeline WHERE photo = ?", photo)
+    return Place(*rows[0]) if rows else None
+
+
+def event_of(db: Database, photo: int) -> int | None:
+    """`None` also for the moment between its first photo's removal and the next derivation."""
+    event: int | None = db.value("SELECT key FROM timeline JOIN events ON key = event WHERE photo = ?", photo)
+    return event
+
+
+def set_place(db: Database, photo: int, place: Place) -> None:
+    db.run(
+        "INSERT INTO timeline (photo, stream, moment, utc_s) VALUES (?, ?, ?, ?) ON CONFLICT (photo)"
+        " DO UPDATE SET stream = excluded.stream, moment = excluded.moment, utc_s = excluded.utc_s",
+        *(photo, *place),
+    )
+
+
+def zoned_between(db: Database, first_utc_s: int, last_utc_s: int) -> list[Zoned]:
+    rows = db.rows(
+        f"SELECT key, moment, utc_s, local_s - utc_s, lat IS NOT NULL, offset_source = 'assumed' FROM {_JOINED}"
+        " WHERE utc_s BETWEEN ? AND ? ORDER BY utc_s, id",
+        *(first_utc_s, last_utc_s),
+    )
+    return [Zoned(*row) for row in rows]
+
+
+def points_around(db: Database, stream: str, first: int, last: int, reach: int) -> list[list[Point]]:
+    """Up to `reach` photos before `first`, those from `first` to `last`, and up to `reach` after."""
+    columns = "key, moment, utc_s, lat, lon, new_scene, coalesce(camera, ''), cluster, iso, flash, focal_mm, shutter_s"
+    select = f"SELECT {columns} FROM {_JOINED} WHERE stream = ?"
+    parts = [
+        db.rows(f"{select} AND moment < ? ORDER BY moment DESC, id DESC LIMIT ?", stream, first, reach)[::-1],
+        db.rows(f"{select} AND moment BETWEEN ? AND ? ORDER BY moment, id", stream, first, last),
+        db.rows(f"{select} AND moment > ? ORDER BY moment, id LIMIT ?", stream, last, reach),
+    ]
+    return [[Point(*row) for row in rows] for rows in parts]
+
+
+def point_of(db: Database, photo: int) -> Point | None:
+    """As it would be alone in the timeline. `None` without a time of day."""
+    rows = db.rows(
+        "SELECT key, local_s, wall_s - offset_s, lat, lon, 0, coalesce(camera, ''), NULL, iso, flash, focal_mm,"
+        " shutter_s FROM photos WHERE key = ? AND clock IN ('set', 'reset')",
+        photo,
+    )
+    return Point(*rows[0]) if rows else None
+
+
+def count_between(db: Database, stream: str, after: int, before: int, limit: int) -> int:
+    inside = "SELECT 1 FROM timeline WHERE stream = ? AND moment > ? AND moment < ? LIMIT ?"
+    return int(db.value(f"SELECT count(*) FROM ({inside})", stream, after, before, limit))
+
+
+def set_new_scene(db: Database, photo: int, is_new: bool) -> None:
+    db.run("UPDATE timeline SET new_scene = ? WHERE photo = ?", is_new, photo)
+
+
+def set_clusters(db: Database, cluster_of: dict[int, int]) -> None:
+    db.run_many("UPDATE timeline SET cluster = ? WHERE photo = ?", [pair[::-1] for pair in cluster_of.items()])
+
+
+def companions(db: Database, photos: Iterable[int]) -> list[Member]:
+    """These photos, and all that share a cluster or an event with one of them, earliest first."""
+    keys = listed(photos)
+    rows = db.rows(
+        f"{_MEMBERS} WHERE cluster IN (SELECT cluster FROM timeline WHERE photo IN {LIST})"
+        f" OR event IN (SELECT event FROM timeline WHERE photo IN {LIST}) ORDER BY moment, id",
+        *(keys, keys),
+    )
+    return [Member(*row) for row in rows]
+
+
+def carried_cameras(db: Database, photos: list[int]) -> list[str]:
+    """Those that took these photos and are not fixed, each with its device."""
+    select = "SELECT DISTINCT device || ' ' || coalesce(camera, '') FROM photos"
+    return sorted(db.column(f"{select} WHERE key IN {LIST} AND NOT fixed", listed(photos)))
+
+
+def set_lenders(db: Database, members: list[Member], lender_of: dict[int, int]) -> None:
+    changed = [(lender_of.get(each.key), each.key) for each in members if each.lender != lender_of.get(each.key)]
+    db.run_many("UPDATE timeline SET lender = ? WHERE photo = ?", changed)
+
+
+def member_keys(db: Database, event: int) -> list[int]:
+    return db.column("SELECT key FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id", event)

@@ -1,0 +1,138 @@
+"""Telling Home Assistant what is happening now. A photo that was not taken just now changes nothing there."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from edge import library
+from edge.catalog import observations
+from edge.catalog.database import Database
+from edge.clocks.system_clock import DeviceClock
+from edge.clocks.timing import age_s
+from edge.clocks.zones import Zones
+from edge.errors import EdgetagError
+from edge.events import timeline
+from edge.hub import discovery
+from edge.hub.web import store as page_store
+from edge.records import Photo
+from edge.settings import Settings
+from edge.sync.transport import Address, Connection, Delivery
+from edge.sync.wire import to_json
+
+LIVE_S = 120
+QUIET_S = 30 * 60  # without a live photo, after which an event is over
+POLL_S = 0.1
+RECONNECT_S = 2
+MAX_WAITING = 1000
+
+
+@dataclass
+class _Open:
+    latest: Photo
+    shown: dict[str, Any]
+    tags: set[str] = field(default_factory=set)
+    heard_at: float = 0
+
+
+class Announcer:
+    def __init__(self, settings: Settings, url: str, on_notice: Callable[[str], None]) -> None:
+        self._settings, self._address, self._on_notice = settings, Address.parse(url), on_notice
+        self._db, self._clock = Database(settings.home), DeviceClock(settings.trust_clock)
+        self._last_key = page_store.last_photo_key(self._db)
+        self._waiting: deque[tuple[str, float]] = deque(maxlen=MAX_WAITING)  # an id, and until when it is live
+        self._open: list[_Open] = []
+        self._tags: list[str] = []
+        self._retained: dict[str, bytes] = {}
+        self._revision: str | None = None
+        self.trouble: str | None = None
+
+    def hear(self, photo_id: str, age_s: float | None) -> None:
+        """From any thread."""
+        if age_s is not None and abs(age_s) < LIVE_S:
+            self._waiting.append((photo_id, time.monotonic() + LIVE_S - max(age_s, 0)))
+
+    def run(self, stop: threading.Event) -> None:
+        will = Delivery(discovery.AVAILABLE, b"offline")
+        with closing(self._db):
+            while not stop.is_set():
+                try:
+                    with closing(Connection(self._address, [discovery.STATUS_TOPIC], will)) as link:
+                        self._serve(link, stop)
+                        link.publish(will.topic, will.payload, retain=True)  # a clean goodbye sends no will
+                except EdgetagError as error:
+                    if self.trouble is None:
+                        self._on_notice(f"Home Assistant hears nothing for now: {error}")
+                    self.trouble = str(error)
+                    stop.wait(RECONNECT_S)
+
+    def _serve(self, link: Connection, stop: threading.Event) -> None:
+        self._retained = {}
+        while not stop.is_set():
+            with self._db.reading():
+                self._look(link)
+            if any(delivery.payload == b"online" for delivery in link.receive(POLL_S, 100)):
+                self._retained = {}  # Home Assistant has restarted
+            self.trouble = None
+
+    def _look(self, link: Connection) -> None:
+        db, is_stale = self._db, not self._retained
+        if is_stale:
+            self._retain(link, discovery.CONFIG_TOPIC, to_json(discovery.configuration()))
+            self._retain(link, discovery.AVAILABLE, b"online")
+        for key, photo_id in page_store.own_photos_after(db, self._last_key):
+            self.hear(photo_id, age_s(db, key, self._clock, Zones(self._settings)))
+        self._last_key = page_store.last_photo_key(db)
+        for photo_id, live_until in [self._waiting.popleft() for _ in range(len(self._waiting))]:
+            if time.monotonic() < live_until and not self._announce(link, photo_id):
+                self._waiting.append((photo_id, live_until))
+        for ended in [each for each in self._open if time.monotonic() - each.heard_at > QUIET_S]:
+            self._open.remove(ended)
+            self._fire(link, "end", ended.shown, [])
+            is_stale = True
+        if is_stale or db.meta("revision") != self._revision:
+            self._revision = db.meta("revision")
+            self._show_state(link)
+
+    def _outline(self, photo_id: str) -> library.Outline | None:
+        key = observations.key_of(self._db, photo_id)
+        event = timeline.event_of(self._db, key) if key else None
+        return next(iter(library.event_outlines(self._db, [event] if event else [])), None)
+
+    def _announce(self, link: Connection, photo_id: str) -> bool:
+        """`False` while its event has not been worked out."""
+        key, outline = observations.key_of(self._db, photo_id), self._outline(photo_id)
+        if not key or not outline:
+            return False
+        photo = next(library.photos(self._db, [key]))
+        shown = discovery.public_event(outline, photo, self._settings)
+        same = [each for each in self._open if self._outline(each.latest.id) == outline]
+        seen = set[str]().union(*(each.tags for each in same))
+        new_tags = [tag for tag in shown["tags"] if tag not in seen]
+        if not same or new_tags or shown["label"] != same[-1].shown["label"]:
+            self._fire(link, "update" if same else "new", shown, new_tags)
+        self._open = [each for each in self._open if each not in same]
+        self._open.append(_Open(photo, shown, seen | set(new_tags), time.monotonic()))
+        self._tags, self._revision = shown["tags"], None
+        return True
+
+    def _fire(self, link: Connection, event_type: str, shown: dict[str, Any], new_tags: list[str]) -> None:
+        # At QoS 0, which no broker keeps for a Home Assistant that is away.
+        link.publish(discovery.EVENTS, to_json({"event_type": event_type, "new_tags": new_tags} | shown), qos=0)
+
+    def _show_state(self, link: Connection) -> None:
+        outline = self._outline(self._open[-1].latest.id) if self._open else None
+        shown = discovery.public_event(outline, self._open[-1].latest, self._settings) if outline else None
+        self._retain(link, discovery.CURRENT, to_json(discovery.current_state(shown)))
+        self._retain(link, discovery.TAGS, to_json(discovery.tags_state(self._tags)))
+        # An empty payload clears what the broker kept, from a time when pictures were allowed or the photo was there.
+        key = observations.key_of(self._db, outline.event.covers[0]) if outline and self._settings.ha_pictures else None
+        self._retain(link, discovery.COVER, (key and observations.thumbnail(self._db, key)) or b"")
+
+    def _retain(self, link: Connection, topic: str, payload: bytes) -> None:
+        if self._retained.get(topic) != payload:
+            self._retained[topic] = payload
+            link.publish(topic, payload, retain=True)

@@ -1,0 +1,60 @@
+"""What the hub's page asks for. Each query stays within an index, whatever the size of the catalog."""
+
+from datetime import datetime
+
+from edge.catalog.database import Database
+from edge.util.times import from_seconds, to_seconds
+
+Spot = tuple[int, int]  # an event's start and key: its place in the timeline
+
+_NEVER = (2**62, 0)
+_UNDATED = "photos WHERE time_source = 'mtime'"
+
+
+def events_before(db: Database, before: Spot | None, limit: int) -> list[Spot]:
+    """Latest first."""
+    select = "SELECT start_s, key FROM events WHERE (start_s, key) < (?, ?) ORDER BY start_s DESC, key DESC LIMIT ?"
+    return db.rows(select, *(before or _NEVER), limit)
+
+
+def events_around(db: Database, event: int, reach: int) -> tuple[list[int], list[int]]:
+    spot = db.value("SELECT start_s FROM events WHERE key = ?", event), event
+    later = "SELECT key FROM events WHERE (start_s, key) > (?, ?) ORDER BY start_s, key LIMIT ?"
+    return [key for _, key in events_before(db, spot, reach)], db.column(later, *spot, reach)
+
+
+def years(db: Database) -> list[tuple[int, int]]:
+    """Each year that has an event, latest first, with the moment at which it ends."""
+    found, before = [], None
+    while latest := events_before(db, before, 1):
+        year = from_seconds(latest[0][0]).year
+        found.append((year, to_seconds(datetime(year + 1, 1, 1))))
+        before = to_seconds(datetime(year, 1, 1)), 0
+    return found
+
+
+def undated_count(db: Database) -> int:
+    return int(db.value(f"SELECT count(*) FROM {_UNDATED}"))
+
+
+def undated(db: Database, skip: int, limit: int) -> list[int]:
+    return db.column(f"SELECT key FROM {_UNDATED} ORDER BY stated_s, key LIMIT ? OFFSET ?", limit, skip)
+
+
+def devices_at(db: Database, event: int) -> list[str]:
+    present = "SELECT device FROM timeline CROSS JOIN copies USING (photo) WHERE event = ?"
+    return db.column(f"SELECT name FROM devices WHERE id IN ({present}) ORDER BY name", event)
+
+
+def devices_with(db: Database, photo: int) -> list[str]:
+    """Those that have its file or, if none does, those that had it."""
+    rows = db.rows("SELECT name, missing FROM copies JOIN devices ON id = device WHERE photo = ?", photo)
+    return sorted({name for name, missing in rows if not missing} or {name for name, _ in rows})
+
+
+def last_photo_key(db: Database) -> int:
+    return int(db.value("SELECT max(key) FROM photos") or 0)
+
+
+def own_photos_after(db: Database, key: int) -> list[tuple[int, str]]:
+    return db.rows("SELECT key, id FROM photos WHERE key > ? AND device = ?", key, db.device)

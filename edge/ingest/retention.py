@@ -1,0 +1,74 @@
+"""Deleting the oldest of our own captures, under a limit that the user set. No other original is ever deleted."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from edge.capture.recorder import free_bytes
+from edge.catalog import files, observations
+from edge.catalog.database import Database
+from edge.errors import UnreadableError
+from edge.ingest.importer import Entered
+from edge.media.sidecar import Sidecar, read_sidecar
+from edge.media.stamping import is_as_saved
+from edge.settings import Settings
+from edge.sidecars.writer import take_out_of
+from edge.util.times import DAY_S
+
+MAX_AT_ONCE = 100
+# Room is made before the recorder would stop for lack of it.
+HEADROOM = 1.25
+
+
+def _has_their_sidecar(capture: Path) -> bool:
+    """Whether a person has put anything, such as a rating or a keyword, in a sidecar of it."""
+    try:
+        sidecars = (capture.with_name(f"{capture.name}.xmp"), capture.with_suffix(".xmp"))
+        return any(path.exists() and Sidecar(read_sidecar(path)).take_out() != b"" for path in sidecars)
+    except (OSError, UnreadableError):
+        return True
+
+
+def _is_ours(path: Path, folder: Path) -> bool:
+    return not path.exists() or (path.parent.parent == folder and is_as_saved(path) and not _has_their_sidecar(path))
+
+
+def _bytes_to_make_room(db: Database, settings: Settings, true_utc_s: float | None) -> float:
+    """How much to delete so that capture can go on, where `keep_mb` is more than the disk has room for."""
+    folder, floor = settings.captures_folder, settings.min_free_mb * 1_000_000
+    free = free_bytes(folder)
+    if free >= floor:
+        return floor * HEADROOM - free
+    # Capture never goes below the floor, so something else has filled the disk. The last day's photos don't pay for it.
+    older = files.captured_bytes(db, folder, true_utc_s - DAY_S) if true_utc_s else 0
+    return min(older, floor * HEADROOM - free) if older > floor - free else 0
+
+
+def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None) -> list[Entered]:
+    """Delete captures past `keep_mb` or `keep_days`. Age counts only if a photo's time and the present are trusted."""
+    folder, excess = settings.captures_folder, 0.0
+    if settings.keep_mb:
+        over_limit = files.captured_bytes(db, folder) - settings.keep_mb * 1_000_000
+        excess = max(over_limit, _bytes_to_make_room(db, settings, true_utc_s))
+    expiry_s = true_utc_s - settings.keep_days * DAY_S if settings.keep_days and true_utc_s else None
+    doomed = files.captures_under(db, folder, MAX_AT_ONCE, None) if excess > 0 else []
+    doomed = [capture for capture in doomed if (excess := excess - capture.size) + capture.size > 0]
+    if expiry_s:
+        doomed += files.captures_under(db, folder, MAX_AT_ONCE, expiry_s)
+    theirs = {capture for capture in doomed if not _is_ours(capture.path, folder)}
+    doomed = [capture for capture in dict.fromkeys(doomed) if capture not in theirs]
+    # Files first: a full card has no room for a commit, and the next start notices any file that went unrecorded.
+    for capture in doomed:
+        capture.path.unlink(missing_ok=True)
+        with suppress(OSError, UnreadableError):
+            take_out_of(capture.path.with_name(f"{capture.path.name}.xmp"))
+    for day in {capture.path.parent for capture in doomed} - {folder}:
+        with suppress(OSError):
+            day.rmdir()
+    gone = []
+    with db.writing():
+        for capture in theirs:
+            files.spare(db, capture.path)
+        for capture in doomed:
+            gone += [Entered(capture.photo, "missing")] * files.mark_missing(db, capture.photo, capture.path)
+            observations.note_change(db, capture.photo)
+    return gone

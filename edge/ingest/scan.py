@@ -1,0 +1,77 @@
+"""One whole scan, from the files to their sidecars, and its report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge.catalog.database import Database
+from edge.ingest.analysis import Observer
+from edge.ingest.annotation import Annotator, photos_under
+from edge.ingest.scanner import Committed, Progress, Scanner, core_count
+from edge.records import OnProgress, Problem
+from edge.settings import Settings
+from edge.sidecars.writer import SidecarWriter
+
+OnProblem = Callable[[Problem], None]
+
+
+@dataclass
+class ScanReport:
+    new: int = 0  # photos
+    undated: int = 0  # new photos that join no event, since only their file's date is known
+    updated: int = 0  # files that changed, moved, or are another copy of a known photo
+    unchanged: int = 0  # files
+    missing: int = 0  # photos that have just lost their last file
+    deleted_tags: int = 0  # ours, found deleted in sidecars and now removed here too
+    recovered: int = 0  # typed tags and titles that only sidecars knew
+    marked_fixed: int = 0  # photos that `fixed` has just made a fixed camera's
+    placed: int = 0  # photos given a position from a track
+    sidecars: list[Path] = field(default_factory=list)  # written or, in a dry run, not
+    problems: list[Problem] = field(default_factory=list)
+
+    def count(self, committed: Committed) -> None:
+        changes = [photo.change for photo in committed.photos]
+        self.new += changes.count("new")
+        self.updated += changes.count("update")
+        self.missing += changes.count("missing")
+        self.deleted_tags += sum(photo.deleted_tags for photo in committed.photos)
+        self.recovered += sum(photo.recovered for photo in committed.photos)
+        self.undated += sum(photo.change == "new" and photo.undated for photo in committed.photos)
+
+
+def scan(
+    db: Database,
+    observer: Observer,
+    settings: Settings,
+    refresh: Callable[[], None],
+    roots: Sequence[Path],
+    *,
+    gpx: Sequence[Path],
+    dry_run: bool,
+    on_progress: OnProgress,
+    on_problem: OnProblem,
+) -> ScanReport:
+    report, annotator = ScanReport(), Annotator(db, settings, gpx)
+
+    def note(problems: list[Problem]) -> None:
+        report.problems += problems
+        for problem in problems:
+            on_problem(problem)
+
+    note(annotator.problems)
+    for step in Scanner(db, observer, settings, named=set(roots)).run(roots, settings.jobs or core_count()):
+        if isinstance(step, Progress):
+            report.unchanged = step.unchanged
+            on_progress(step.done, step.total)
+        else:
+            report.count(step)
+            note(step.problems)
+    report.placed = annotator.annotate(photos_under(db, roots))
+    report.marked_fixed = annotator.marked_fixed
+    refresh()
+    if settings.xmp:
+        reported = {problem.path for problem in report.problems}
+        for written in SidecarWriter(db, settings, dry_run=dry_run).write(roots):
+            report.sidecars += written.changed
+            note([problem for problem in written.problems if problem.path not in reported])
+    return report

@@ -1,0 +1,263 @@
+"""Bringing the catalog up to date with files and folders."""
+
+import os
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import replace
+from enum import IntEnum, auto
+from functools import cache, partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.catalog import files as file_store
+from edge.catalog import observations, tombstones
+from edge.catalog.database import Database
+from edge.clocks.zones import Zones
+from edge.errors import EdgetagError, unexpected
+from edge.ingest.analysis import AbandonedError, Observation, Observer
+from edge.ingest.importer import Entered, note_lost_copy, take_in
+from edge.ingest.volumes import deleted_among, is_gone, volume_at
+from edge.media.folders import Finder
+from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo
+from edge.media.reading import signature_of
+from edge.people import edits as face_edits
+from edge.records import Facts, PhotoFile, Problem
+from edge.settings import Settings
+from edge.tags.custom import tag_photos
+
+# Each commit waits for the disk, so photos are committed in batches. A kill costs at most one batch of work.
+BATCH_PHOTOS = 64
+BATCH_S = 1.0
+RETAG_BATCH_PHOTOS = 500
+
+Result = Observation | Problem
+Observed = tuple[PhotoFile, Result]
+
+
+class _Kind(IntEnum):
+    """In the order in which they are read: a pair gets its still's id, and no photo waits behind a clip."""
+
+    STILL = auto()
+    RAW = auto()
+    CLIP = auto()
+
+
+def _kind_of(file: PhotoFile) -> _Kind:
+    suffix = file.path.suffix.lower()
+    return _Kind.CLIP if suffix in VIDEO_SUFFIXES else _Kind.RAW if suffix in RAW_SUFFIXES else _Kind.STILL
+
+
+class Progress(NamedTuple):
+    """Counts of files."""
+
+    done: int
+    total: int
+    unchanged: int
+
+
+class Committed(NamedTuple):
+    photos: list[Entered]
+    problems: list[Problem]
+
+
+class Gate:
+    """Lets every file through. A watcher's gate holds back those that are still being written."""
+
+    def admits(self, file: PhotoFile) -> bool:
+        return True
+
+    def review(self, file: PhotoFile, result: Result) -> Result | None:
+        return result
+
+    def pulse(self) -> None:
+        """Called all through a long video."""
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Scanner:
+    def __init__(
+        self,
+        db: Database,
+        observer: Observer,
+        settings: Settings,
+        gate: Gate | None = None,
+        named: Collection[Path] = (),
+    ) -> None:
+        """A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub."""
+        self._named = named
+        self._db, self._observer, self._settings, self._gate = db, observer, settings, gate or Gate()
+        observer.look_for_faces(face_edits.switches(db).pack)
+
+    def run(self, roots: Sequence[Path], jobs: int) -> Iterator[Progress | Committed]:
+        self._observer.look_for_faces(face_edits.switches(self._db).pack)
+        self._retag()
+        # The folders are walked again rather than remembered, so that memory does not grow with the archive.
+        to_do, unchanged, unlisted = self._survey(roots)
+        yield self.commit(unlisted)
+        files = (file for kind in sorted(to_do) for file in self._changed_files(roots, kind))
+        yield from self._read(files, Progress(0, to_do.total(), unchanged), jobs)
+        missing, turned = self._note_vanished(roots, {problem.path for problem in unlisted})
+        yield Committed(missing, [])
+        files = (found for found in self._find(turned) if isinstance(found, PhotoFile))
+        yield from (step for step in self._read(files, Progress(0, len(turned), 0), 1) if isinstance(step, Committed))
+
+    def _read(self, files: Iterable[PhotoFile], progress: Progress, jobs: int) -> Iterator[Progress | Committed]:
+        yield progress
+        batch: list[Result] = []
+        due = time.monotonic() + BATCH_S
+        with closing(self._observe(files, min(jobs, progress.total))) as results, suppress(AbandonedError):
+            for observed in results:
+                if observed:
+                    batch += filter(None, [self._gate.review(*observed)])
+                    progress = progress._replace(done=progress.done + 1, total=max(progress.done + 1, progress.total))
+                if batch and (not observed or len(batch) >= BATCH_PHOTOS or time.monotonic() >= due):
+                    yield self.commit(batch)
+                    batch, due = [], time.monotonic() + BATCH_S
+                yield progress
+        yield self.commit(batch)
+
+    def _find(self, roots: Sequence[Path]) -> Iterator[PhotoFile | Problem]:
+        finder, volume_of = Finder(is_photo), cache(partial(volume_at, self._db))
+        for found in (found for root in roots for found in finder.find(root)):
+            yield replace(found, volume=volume_of(found.mount)) if isinstance(found, PhotoFile) else found
+
+    def is_current(self, file: PhotoFile) -> bool:
+        db, signature = self._db, signature_of(file)
+        return file_store.is_current(db, file, signature, self._observer.model, self._observer.face_model) or (
+            file.path not in self._named and tombstones.is_passed_over(db, file.path, signature)
+        )
+
+    def _stays_removed(self, found: Observation) -> bool:
+        if not tombstones.is_removed(self._db, found.facts.id):
+            return False
+        if found.file.path in self._named:
+            tombstones.note_returned(self._db, found.facts.id)
+            return False
+        tombstones.pass_over(self._db, found.file.path, signature_of(found.file))
+        return True
+
+    def _enter(self, found: Observation) -> Entered | Problem:
+        try:
+            with self._db.savepoint():
+                return take_in(self._db, found, Zones(self._settings))
+        except EdgetagError:
+            raise  # about the catalog, not about this file
+        except Exception as error:
+            return Problem(found.file.path, unexpected(error))
+
+    def commit(self, batch: Sequence[Result]) -> Committed:
+        committed = Committed([], [])
+        if batch:
+            with self._db.writing():
+                for result in batch:
+                    if isinstance(result, Observation) and self._stays_removed(result):
+                        continue
+                    outcome = self._enter(result) if isinstance(result, Observation) else result
+                    if isinstance(outcome, Problem):
+                        file_store.set_failures(self._db, outcome.path, [outcome])
+                        committed.problems.append(outcome)
+                    elif isinstance(result, Observation):
+                        committed.photos.append(outcome)
+                        committed.problems.extend(result.facts.problems)
+                tag_photos(self._db, [photo.key for photo in committed.photos])  # so that a watch reports them at once
+        return committed
+
+    def _retag(self) -> None:
+        """Apply a new head or new thresholds to the stored embeddings."""
+        db, observer, after = self._db, self._observer, 0
+        version = observer.tagger_version
+        if db.meta("tagger") == version:
+            return
+        while batch := observations.tagged_otherwise(db, observer.model, version, after, RETAG_BATCH_PHOTOS):
+            with db.writing():
+                for key, embedding in batch:
+                    observations.set_concepts(db, key, version, observer.tagger.concepts(embedding))
+                    observations.note_change(db, key)
+            after = batch[-1][0]
+        with db.writing():
+            db.set_meta("tagger", version)
+
+    def _survey(self, roots: Sequence[Path]) -> tuple[Counter[_Kind], int, list[Problem]]:
+        """How many files of each kind need reading, how many files do not, and what could not be listed."""
+        to_do, unchanged, problems = Counter[_Kind](), 0, []
+        for found in self._find(roots):
+            if isinstance(found, Problem):
+                problems.append(found)
+            elif self.is_current(found):
+                unchanged += 1
+            elif self._gate.admits(found):
+                to_do[_kind_of(found)] += 1
+        return to_do, unchanged, problems
+
+    def _changed_files(self, roots: Sequence[Path], kind: _Kind) -> Iterator[PhotoFile]:
+        files = (found for found in self._find(roots) if isinstance(found, PhotoFile) and _kind_of(found) == kind)
+        return (file for file in files if not self.is_current(file) and self._gate.admits(file))
+
+    def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[Observed | None, None, None]:
+        """In the order of `files`, whatever the number of threads. `None` says that the next one may take long."""
+        lock, is_over = threading.Lock(), threading.Event()
+
+        def pulse() -> None:
+            self._gate.pulse()
+            if is_over.is_set():
+                raise AbandonedError
+
+        def observe(file: PhotoFile, db: Database) -> Observed:
+            def is_seen(facts: Facts) -> bool:
+                with lock:
+                    return observations.is_seen(db, facts, self._observer.model, self._observer.face_model)
+
+            return file, self._observer.observe(file, is_seen, pulse=pulse)
+
+        def in_turn(file: PhotoFile, outcome: Callable[[], Observed]) -> Iterator[Observed | None]:
+            if _kind_of(file) == _Kind.CLIP:
+                yield None
+            yield outcome()
+
+        if jobs <= 1:
+            for file in files:
+                yield from in_turn(file, partial(observe, file, self._db))
+            return
+        running: deque[tuple[PhotoFile, Callable[[], Observed]]] = deque()
+        with closing(Database(self._settings.home)) as reader, ThreadPoolExecutor(jobs) as pool:
+            try:
+                for file in files:
+                    running.append((file, pool.submit(observe, file, reader).result))
+                    if len(running) > 4 * jobs:
+                        yield from in_turn(*running.popleft())
+                while running:
+                    yield from in_turn(*running.popleft())
+            finally:
+                is_over.set()
+                pool.shutdown(cancel_futures=True)
+
+    def _note_vanished(self, roots: Sequence[Path], unlisted: set[Path]) -> tuple[list[Entered], list[Path]]:
+        """Mark deleted files as missing. Returns the photos that have no file left, and files to be read again."""
+        db = self._db
+        # A photo's other files are looked at too, since these folders may be where they have been moved to.
+        present = (
+            copy
+            for root in roots
+            for copy in chain(file_store.present_under(db, root), file_store.present_elsewhere(db, root))
+        )
+        vanished = list(dict.fromkeys(deleted_among(db, present)))
+        failed = (path for root in roots for path in file_store.failed_files(db, root))
+        mended = [path for path in failed if is_gone(path) or (path not in unlisted and not path.is_file())]
+        missing, turned = [], []
+        with db.writing():
+            for copy in vanished:
+                if file_store.mark_missing(db, copy.photo, copy.path):
+                    missing.append(Entered(copy.photo, "missing"))
+            for photo in dict.fromkeys(copy.photo for copy in vanished):
+                turned += note_lost_copy(db, photo, Zones(self._settings))
+            for path in mended:
+                file_store.set_failures(db, path, [])
+        return missing, turned

@@ -1,0 +1,110 @@
+"""What a watcher has to tell: each photo as it lands, and each event as it opens, grows and ends."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from edge import library
+from edge.catalog.database import Database
+from edge.clocks.local_time import FIXED_STREAM
+from edge.events import store as event_store
+from edge.events import timeline
+from edge.events.clustering.stream import RULES
+from edge.ingest.annotation import Annotator
+from edge.ingest.importer import Entered
+from edge.ingest.scanner import Committed
+from edge.records import Event, EventUpdate, PhotoUpdate, Update
+from edge.sidecars.writer import SidecarWriter
+from edge.util.times import to_seconds
+
+# Deriving an event takes longer as it grows, so it may take only this share of the time.
+MAX_REFRESH_SHARE = 0.1
+ALWAYS_AFFORDABLE_S = 0.02
+# An event from the past ends once its photos have stopped arriving for this long.
+SETTLE_S = 10
+SIDECAR_RETRY_S = 600
+
+
+class _Open(NamedTuple):
+    event: Event
+    stream: str
+    ends_at: float  # on the monotonic clock
+
+
+class Feed:
+    def __init__(
+        self,
+        db: Database,
+        root: Path,
+        refresh: Callable[[], None],
+        annotator: Annotator,
+        writer: SidecarWriter | None,
+        local_now: Callable[[], int],
+    ) -> None:
+        self._db, self._root, self._refresh, self._annotator = db, root, refresh, annotator
+        self._writer, self._local_now = writer, local_now
+        self._revision = int(db.meta("revision") or 0)
+        self._known = set(event_store.ids(db))
+        self._open: dict[str, _Open] = {}
+        self._refresh_at = self._sidecars_at = 0.0
+        self._changes_seen = -1
+        self._untold: list[Entered] = []  # committed, but a full disk has kept them from being told
+
+    def committed(self, batch: Committed) -> Iterator[Update]:
+        yield from batch.problems
+        self._untold += batch.photos
+        if self._untold:
+            change_of = {photo.key: photo.change for photo in reversed(self._untold)}
+            self._annotator.annotate(change_of)
+            self._refresh_if_affordable()
+            self._untold = []
+            for key in reversed(change_of):
+                yield from (PhotoUpdate(change_of[key], photo) for photo in library.photos(self._db, [key]))
+            yield from self.tick()
+
+    def tick(self, *, last: bool = False) -> Iterator[Update]:
+        """Also picks up what other processes have changed, such as an edit."""
+        self._refresh_if_affordable(regardless=last)
+        yield from self._revised_events()
+        now = time.monotonic()
+        for event_id in [event_id for event_id, each in self._open.items() if each.ends_at <= now]:
+            yield EventUpdate("end", self._open.pop(event_id).event)
+        changes = self._db.last_change() + self._revision
+        stale = changes != self._changes_seen or now >= self._sidecars_at
+        if self._writer and stale and not timeline.has_pending(self._db):
+            self._changes_seen, self._sidecars_at = changes, now + SIDECAR_RETRY_S
+            for report in self._writer.write([self._root]):
+                yield from report.problems
+
+    def _refresh_if_affordable(self, *, regardless: bool = False) -> None:
+        if regardless or time.monotonic() >= self._refresh_at:
+            started = time.thread_time()
+            self._refresh()
+            spent_s = time.thread_time() - started
+            self._refresh_at = time.monotonic() + (spent_s / MAX_REFRESH_SHARE if spent_s > ALWAYS_AFFORDABLE_S else 0)
+
+    def _revised_events(self) -> Iterator[EventUpdate]:
+        for revision, key, stream in event_store.revised_since(self._db, self._revision):
+            self._revision = max(self._revision, revision)
+            for event in library.events(self._db, [key]):
+                was_open = self._open.get(event.id)
+                if was_open and was_open.event == event:
+                    continue
+                replaces = tuple(photo for photo in event.photos[1:] if photo in self._known)
+                for old in replaces:
+                    self._known.remove(old)
+                    self._open.pop(old, None)
+                yield from self._ended_by(event, stream)
+                yield EventUpdate("update" if event.id in self._known else "new", event, replaces)
+                self._known.add(event.id)
+                age_s = max(0, self._local_now() - to_seconds(event.end))
+                self._open[event.id] = _Open(event, stream, time.monotonic() + max(SETTLE_S, RULES.max_pause_s - age_s))
+
+    def _ended_by(self, later: Event, stream: str) -> Iterator[EventUpdate]:
+        # A fixed camera sees one thing at a time. Elsewhere a shorter gap may be a second person in another place.
+        min_gap_s = 0 if stream.startswith(FIXED_STREAM) else RULES.min_pause_s
+        for earlier in [each.event for each in self._open.values() if each.stream == stream]:
+            if earlier.id != later.id and (later.start - earlier.end).total_seconds() >= min_gap_s:
+                del self._open[earlier.id]
+                yield EventUpdate("end", earlier)

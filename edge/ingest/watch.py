@@ -1,0 +1,262 @@
+"""Tagging live, from a folder or from a camera."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from edge.capture.cameras import Camera, is_camera, name_of, open_camera
+from edge.capture.position import Locator
+from edge.capture.recorder import Outbox, Recorder, Shot, free_bytes
+from edge.catalog import files
+from edge.catalog.database import Database
+from edge.clocks.system_clock import DeviceClock
+from edge.clocks.zones import Zones, local_stamp
+from edge.errors import DiskFullError, EdgetagError, shown_source
+from edge.ingest.analysis import AbandonedError, Observation, Observer
+from edge.ingest.annotation import Annotator, photos_under
+from edge.ingest.debouncer import SettlingGate
+from edge.ingest.folder_changes import TICK_S, changes_under
+from edge.ingest.importer import Entered
+from edge.ingest.retention import enforce_retention
+from edge.ingest.scanner import BATCH_PHOTOS, Committed, Result, Scanner
+from edge.ingest.updates import Feed
+from edge.ingest.volumes import volume_at
+from edge.media.folders import new_file, photos_beside
+from edge.records import Boot, Notice, PhotoFile, PhotoUpdate, Problem, Update
+from edge.settings import Settings
+from edge.sidecars.writer import SidecarWriter
+from edge.util.storage import expanded
+
+# The whole folder is looked over now and then, for what raises no event: a file rewritten in place on a network drive.
+MIN_SWEEP_S = 30
+MAX_SWEEP_CPU_SHARE = 0.003
+RETENTION_S = 5
+MAX_RETENTION_CPU_SHARE = 0.003
+# A file whose own time is this close to the present was taken here and now.
+FRESH_S = 120
+STUCK_CAMERA_S = 90
+FULL_DISK_RETRY_S = 30
+
+
+@dataclass(frozen=True)
+class Controls:
+    stop: threading.Event
+    shutter: threading.Event
+    on_alive: Callable[[], None]
+
+
+class _FreshFileGate(SettlingGate):
+    """A camera program on this device (rpicam-still, gphoto2) writes no position, and trusts any clock."""
+
+    def __init__(self, settings: Settings, clock: DeviceClock, locator: Locator, controls: Controls) -> None:
+        super().__init__()
+        self._settings, self._clock, self._locator, self._controls = settings, clock, locator, controls
+
+    def pulse(self) -> None:
+        self._controls.on_alive()
+        if self._controls.stop.is_set():
+            raise AbandonedError
+
+    def review(self, file: PhotoFile, result: Result) -> Result | None:
+        passed = super().review(file, result)
+        if not isinstance(passed, Observation) or passed.facts.stamp.kind != "wall":
+            return passed
+        facts, now_s = passed.facts, self._clock.system_s()
+        offset_s = local_stamp("capture", now_s, None, Zones(self._settings)).offset_s
+        age_s = (
+            now_s - facts.stamp.seconds + (facts.stamp.offset_s if facts.stamp.offset_s is not None else offset_s or 0)
+        )
+        if abs(age_s) > FRESH_S:
+            return passed
+        if not facts.position and (position := self._locator.position()) and self._locator.source:
+            facts = replace(facts, position=position, position_source=self._locator.source)
+        if not facts.boot and (facts.fixed or self._settings.fixed):
+            boot = Boot(self._clock.boot_id, self._clock.uptime_s() - age_s, self._clock.system_is_right())
+            facts = replace(facts, boot=boot)
+        return passed._replace(facts=facts)
+
+
+class Watcher:
+    def __init__(
+        self,
+        db: Database,
+        settings: Settings,
+        observer: Callable[[], Observer],
+        refresh: Callable[[], None],
+        clock: DeviceClock,
+        controls: Controls,
+    ) -> None:
+        self._db, self._settings, self._observer, self._refresh = db, settings, observer, refresh
+        self._clock, self._controls = clock, controls
+        self._outbox: Outbox = queue.SimpleQueue()
+        self._has_started = False
+
+    def run(self, source: str | Callable[[], Camera], gpx: Sequence[Path]) -> Iterator[Update]:
+        yield from self._with_patience(self._open_catalog)
+        if self._controls.stop.is_set() and not self._db.is_stored:
+            return
+        self._annotator = Annotator(self._db, self._settings, gpx)
+        yield from self._annotator.problems
+        with closing(Locator(self._settings, self._clock, self._outbox.put)) as locator:
+            if callable(source):
+                yield from self._watch_camera(source, "camera", locator)
+            elif is_camera(source):
+                yield from self._watch_camera(partial(open_camera, source), name_of(source), locator)
+            elif (root := Path(os.path.realpath(expanded(source)))).is_dir():
+                yield from self._watch_folder(root, locator)
+            else:
+                raise EdgetagError(
+                    f"{shown_source(source)} is no folder, video file, /dev/videoN, URL, `picamera` or `termux`"
+                )
+
+    def _open_catalog(self) -> Iterator[Update]:
+        self._db.open_for_writing()
+        yield from ()
+
+    def _with_patience(
+        self, work: Callable[[], Iterator[Update]], make_room: Callable[[], object] = lambda: None
+    ) -> Iterator[Update]:
+        """Run `work`, and whenever the catalog's disk is full, wait for room and run it again."""
+        is_waiting = False
+        while True:
+            try:
+                for update in work():
+                    if is_waiting and isinstance(update, PhotoUpdate):
+                        is_waiting = False
+                        yield Notice("Tagging has resumed.")
+                    yield update
+                return
+            except DiskFullError:
+                if not is_waiting:
+                    is_waiting = True
+                    yield Notice(f"Tagging has stopped: the disk of {self._settings.home} is full. Waiting for room.")
+            self._wait_for_room(make_room)
+            if self._controls.stop.is_set():
+                return
+
+    def _wait_for_room(self, make_room: Callable[[], object]) -> None:
+        """Until more is free, or for a while: a quota does not show in the free space."""
+        folder = next(place for place in (self._settings.home, *self._settings.home.parents) if place.exists())
+        free, until = free_bytes(folder), time.monotonic() + FULL_DISK_RETRY_S
+        with suppress(DiskFullError):
+            make_room()
+        while not self._controls.stop.wait(TICK_S) and free_bytes(folder) <= free and time.monotonic() < until:
+            self._controls.on_alive()
+
+    def _start_feed(self, root: Path) -> Feed:
+        def local_now() -> int:
+            return local_stamp("capture", self._clock.read()[0], None, Zones(self._settings)).seconds
+
+        writer = SidecarWriter(self._db, self._settings) if self._settings.xmp else None
+        return Feed(self._db, root, self._refresh, self._annotator, writer, local_now)
+
+    def _scan(self, scanner: Scanner, feed: Feed, roots: Sequence[Path]) -> Iterator[Update]:
+        for step in scanner.run(roots, self._settings.jobs or 1):
+            self._controls.on_alive()
+            if isinstance(step, Committed):
+                yield from feed.committed(step)
+            elif self._controls.stop.is_set():
+                return
+
+    def _waiting(self, wait_s: float) -> list[Shot | Notice | Exception | None]:
+        items = []
+        with suppress(queue.Empty):
+            items.append(self._outbox.get(timeout=wait_s))
+            while len(items) < BATCH_PHOTOS:
+                items.append(self._outbox.get_nowait())
+        return items
+
+    def _watch_folder(self, root: Path, locator: Locator) -> Iterator[Update]:
+        gate, feed = _FreshFileGate(self._settings, self._clock, locator, self._controls), self._start_feed(root)
+        self._observer().warm_up()
+        yield from self._with_patience(partial(self._follow_folder, root, gate, feed))
+
+    def _follow_folder(self, root: Path, gate: SettlingGate, feed: Feed) -> Iterator[Update]:
+        scanner = Scanner(self._db, self._observer(), self._settings, gate)
+        self._annotator.annotate(photos_under(self._db, [root]))
+        sweep_at, unlisted = float("inf"), set[Problem]()
+        with closing(changes_under(root, poll=self._settings.poll)) as changes:
+            for change in changes:
+                yield from (item for item in (change, *self._waiting(0)) if isinstance(item, Notice))
+                if not self._has_started:
+                    self._has_started = True
+                    yield Notice(f"Watching {root}")
+                paths = gate.ripe() | (photos_beside(change) if isinstance(change, set) else set())
+                sweeping = root in paths or time.monotonic() >= sweep_at or sweep_at == float("inf")
+                started, quiet = time.thread_time(), True
+                for update in (
+                    self._scan(scanner, feed, [root] if sweeping else sorted(paths)) if paths or sweeping else ()
+                ):
+                    if not isinstance(update, Problem):
+                        quiet = False
+                    elif update in unlisted or not (update.path == root or os.path.lexists(update.path)):
+                        continue  # told already, or a file that simply went away
+                    elif not update.path.is_file():
+                        unlisted.add(update)
+                    yield update
+                if sweeping:
+                    rest_s = (time.thread_time() - started) / MAX_SWEEP_CPU_SHARE if quiet else 0
+                    sweep_at = time.monotonic() + max(MIN_SWEEP_S, rest_s)
+                self._controls.on_alive()
+                yield from feed.tick(last=self._controls.stop.is_set())
+                if self._controls.stop.is_set():
+                    return
+
+    def _watch_camera(self, connect: Callable[[], Camera], name: str, locator: Locator) -> Iterator[Update]:
+        settings, root = self._settings, self._settings.captures_folder
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        name = settings.camera_name or name
+        recorder = Recorder(connect, name, settings, self._clock, locator, self._controls.shutter, self._outbox)
+        recorder.start()  # before the model loads, and before any backlog
+        try:
+            feed, scanner = self._start_feed(root), Scanner(self._db, self._observer(), settings)
+            yield from self._with_patience(partial(self._tag_shots, recorder, scanner, feed), self._enforce_retention)
+        finally:
+            recorder.stopping.set()
+            recorder.join(STUCK_CAMERA_S)
+
+    def _tag_shots(self, recorder: Recorder, scanner: Scanner, feed: Feed) -> Iterator[Update]:
+        # What was saved but not tagged when the power went, or the disk was full.
+        yield from self._scan(scanner, feed, [self._settings.captures_folder])
+        retention_at = 0.0
+        while True:
+            if self._controls.stop.is_set():
+                recorder.stopping.set()  # it answers with `None`, after the last of its shots
+            if time.monotonic() - recorder.alive_at > STUCK_CAMERA_S:
+                raise EdgetagError(f"camera {recorder.name}: its driver has not answered for {STUCK_CAMERA_S} s")
+            self._controls.on_alive()
+            items = self._waiting(TICK_S) or ([] if recorder.is_alive() or not self._outbox.empty() else [None])
+            yield from (item for item in items if isinstance(item, Notice))
+            results = (self._see(item) for item in items if isinstance(item, Shot))
+            yield from feed.committed(scanner.commit([result for result in results if result]))
+            if self._settings.has_retention and time.monotonic() >= retention_at:
+                started = time.thread_time()
+                gone = self._enforce_retention()
+                rest_s = 0 if gone else (time.thread_time() - started) / MAX_RETENTION_CPU_SHARE
+                retention_at = time.monotonic() + max(RETENTION_S, rest_s)
+                yield from feed.committed(Committed(gone, []))
+            endings = [item for item in items if item is None or isinstance(item, Exception)]
+            yield from feed.tick(last=bool(endings))
+            for ending in endings:
+                if ending:
+                    raise ending
+                return
+
+    def _enforce_retention(self) -> list[Entered]:
+        utc_s, boot = self._clock.read()
+        return enforce_retention(self._db, self._settings, utc_s if boot.trusted else None)
+
+    def _see(self, shot: Shot) -> Result | None:
+        with suppress(FileNotFoundError):
+            # The look for a backlog may have found it first.
+            if not files.holds(self._db, shot.path):
+                file = new_file(shot.path)
+                file = replace(file, volume=volume_at(self._db, file.mount))
+                return self._observer().observe(file, lambda _: False, shot.preview)
+        return None

@@ -1,0 +1,1 @@
+"""Looking after a home folder: `backup`, `restore` and `doctor`."""

@@ -1,0 +1,242 @@
+"""`engine.people`: turning faces on, naming them, and forgetting a person."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from os import PathLike, fspath
+from typing import NamedTuple
+
+import numpy as np
+
+from edge import lookup
+from edge.catalog import edits, learned, observations
+from edge.catalog.database import Database
+from edge.catalog.learned import FACE_ENGINE
+from edge.errors import UsageError
+from edge.people import edits as face_edits
+from edge.people import forgetting
+from edge.people import matches as face_matches
+from edge.people import store as face_store
+from edge.people.edits import Said, Switches
+from edge.people.extractors import KINDS
+from edge.people.gallery import unpacked
+from edge.people.grouping import NEW, grouped
+from edge.people.matches import Sighting
+from edge.people.store import Seen
+from edge.records import Edit, EditKind, FaceModel
+from edge.settings import Settings
+from edge.util.storage import expanded
+from edge.util.text import MAX_TAG_CHARS, checked_text, key_of_name
+from edge.util.wording import joined
+
+# A photo, for its most prominent face; or its id, a colon and a face's number.
+FaceName = str | PathLike[str]
+
+MAX_EXAMPLES_A_GROUP = 40
+_EXAMPLE_MARGIN = 0.1  # above the threshold, since a gallery keeps only means of the examples
+SHOWN_FACES = 8
+
+
+class Person(NamedTuple):
+    id: str
+    name: str
+    photos: int
+
+
+class Group(NamedTuple):
+    """Of unnamed faces."""
+
+    size: int
+    faces: tuple[str, ...]  # a few of them
+
+
+class People:
+    def __init__(
+        self,
+        db: Database,
+        settings: Settings,
+        editing: Callable[[], AbstractContextManager[None]],
+        refresh: Callable[[], None],
+    ) -> None:
+        self._db, self._settings, self._editing, self._refresh = db, settings, editing, refresh
+
+    @property
+    def switches(self) -> Switches:
+        return face_edits.switches(self._db)
+
+    def _switch(self, switches: Switches) -> None:
+        with self._editing():
+            if switches != self.switches:
+                edits.record(self._db, [face_edits.switches_edit(switches)])
+
+    def enable(self, detector: FaceName | None = None, embedder: FaceName | None = None) -> None:
+        """From now on a scan finds faces, also in photos that it has seen before. A model not given is downloaded."""
+        from edge.people.face_packs import get_face_pack
+
+        pack = get_face_pack(
+            self._settings.models, expanded(detector) if detector else None, expanded(embedder) if embedder else None
+        )
+        with self._db.writing():
+            face_store.set_model(self._db, pack.model)
+        self._switch(self.switches._replace(pack=pack.folder.name, model=pack.model.id))
+
+    def disable(self) -> None:
+        """No more faces are looked for, and nothing is shared. Those already found stay."""
+        self._switch(Switches(engine=self.switches.engine))
+
+    def share(self, on: bool = True) -> None:
+        if on and not self.switches.model:
+            raise UsageError("faces are off; run `edgetag people enable` first")
+        self._switch(self.switches._replace(shares=on))
+
+    def use_engine(self, kind: str) -> None:
+        if kind not in KINDS:
+            raise UsageError(f"there is no engine {kind!r}; the kinds are {joined(KINDS)}")
+        self._switch(self.switches._replace(engine=kind))
+
+    def known(self) -> list[Person]:
+        """The commonest first, and then those whom only another member's engine knows."""
+        self._refresh()
+        found = {person: Person(person, name, count) for person, name, count in face_matches.counts(self._db)}
+        for engine in learned.starting_with(self._db, FACE_ENGINE, from_hub=True).values():
+            found |= {
+                person: Person(person, name, 0) for person, (name, _) in engine["people"].items() if person not in found
+            }
+        return list(found.values())
+
+    def groups(self, skip: int = 0, limit: int = 50) -> list[Group]:
+        """The largest first."""
+        self._db.derive(self._group)
+        return [
+            Group(
+                size,
+                tuple(
+                    f"{self._id_of(face)}:{face.number}" for face in face_store.in_group(self._db, group, SHOWN_FACES)
+                ),
+            )
+            for group, size in face_store.largest_groups(self._db, skip, limit)
+        ]
+
+    def name(self, name: str, *named: FaceName) -> Person:
+        """A face's whole group gets the name with it."""
+        name = checked_text(name, "name", MAX_TAG_CHARS)
+        self._group()
+        with self._editing():
+            person = forgetting.person_called(self._db, name)
+            name = next((each.name for each in self.known() if each.id == person), name)
+            chosen = list(dict.fromkeys(map(self._face, named)))
+            edits.record(self._db, self._edits("face", person, name, [*chosen, *self._examples(person, chosen)]))
+        return self._person(name)
+
+    def rename(self, name: str, new_name: str) -> Person:
+        """To the name of someone else who is known, this makes the two one."""
+        new_name = checked_text(new_name, "name", MAX_TAG_CHARS)
+        with self._editing():
+            old, new = self._person(name), forgetting.person_called(self._db, new_name)
+            new_name = next((each.name for each in self.known() if each.id == new != old.id), new_name)
+            stated = [each for each in face_matches.of_person(self._db, old.id) if each.source != "model"]
+            if not stated:
+                raise UsageError(f"{old.name} was named on another device; rename them there, or on the hub")
+            # A face that is not the one may well be the other, with whom they are now merged.
+            theirs = {(each.photo, each.number) for each in face_matches.of_person(self._db, new)}
+            denied = [
+                each for each in face_matches.denials_of(self._db, old.id) if (each.photo, each.number) not in theirs
+            ]
+            names, denials = self._edits("face", new, new_name, stated), self._edits("face_not", new, new_name, denied)
+            edits.record(self._db, names + denials)
+        return self._person(new_name)
+
+    def deny(self, name: str, *named: FaceName) -> None:
+        """These faces are not that person, and nor are any that look more like them than like the person."""
+        with self._editing():
+            person, erring = self._person(name), []
+            for each in named:
+                key, number = self._photo_and_number(each)
+                theirs = [
+                    one
+                    for one in face_matches.of_photos(self._db, [key])[key]
+                    if one.person == person.id and one.source != "not"
+                ]
+                if not (found := [one for one in theirs if number in (None, one.number)]):
+                    raise UsageError(f"{person.name} is not in {fspath(each)}")
+                erring += found
+            edits.record(self._db, self._edits("face_not", person.id, person.name, erring))
+
+    def forget(self, name: str) -> Person:
+        """Erase their name and their faces here and, at the next sync, everywhere. This cannot be undone."""
+        with self._editing():
+            person = self._person(name)
+            edits.record(self._db, [Edit("forget", person.id)])
+        self._refresh()
+        return person
+
+    def _person(self, name: str) -> Person:
+        key = key_of_name(name)
+        if found := next((each for each in self.known() if each.id.startswith(key)), None):
+            return found
+        person = forgetting.person_called(self._db, name)
+        if face_edits.mentions(self._db, [person]):  # only in edits that were taken back, or overruled
+            return Person(person, name, 0)
+        raise UsageError(f"nobody here is called {name!r}; `edgetag people list` shows who is")
+
+    def _id_of(self, face: Seen | Sighting) -> str:
+        return observations.stored(self._db, face.photo).id
+
+    def _edits(self, kind: EditKind, person: str, name: str, about: Sequence[Seen | Sighting]) -> list[Edit]:
+        return [face_edits.edit_for(self._id_of(face), Said(kind, face.box, person, name)) for face in about]
+
+    def _photo_and_number(self, name: FaceName) -> tuple[int, int | None]:
+        photo, colon, number = fspath(name).rpartition(":")
+        if colon and number.isascii() and number.isdigit() and len(number) < 4 and not expanded(name).exists():
+            return lookup.find_photo(self._db, photo), int(number)
+        return lookup.find_photo(self._db, name), None
+
+    def _face(self, name: FaceName) -> Seen:
+        key, number = self._photo_and_number(name)
+        if not face_store.model_of(self._db, key):
+            first = "scan it again" if self.switches.model else "run `edgetag people enable`, and scan it again"
+            raise UsageError(f"{fspath(name)} has not been searched for faces; {first}")
+        for face in face_store.of_photos(self._db, [key]):
+            if number in (None, face.number):
+                return face
+        if any(each.kind == "face_erase" for each in face_edits.about(self._db, [key])[key]):
+            raise UsageError(f"{fspath(name)} has no such face; a forgotten person's was erased from it for good")
+        raise UsageError(f"{fspath(name)} has no {'such face' if number else 'face that is large and sharp enough'}")
+
+    def _examples(self, person: str, chosen: Sequence[Seen]) -> Iterator[Seen]:
+        """Those faces of their groups that the chosen ones would not be enough to recognise."""
+        db, threshold = self._db, {model.id: model.match for model in face_store.models(self._db)}
+        photos = {face.photo for face in chosen}
+        for group, first in {face_store.group_of(db, face): face for face in chosen}.items():
+            others = [face for face in face_store.in_group(db, group) if face.photo not in photos] if group else []
+            said = face_matches.of_photos(db, {face.photo for face in others})
+            others = [face for face in others if all(each.person != person for each in said[face.photo])]
+            vectors = unpacked([face.vector for face in (first, *others)])
+            likeness = vectors[1:] @ vectors[0]
+            for _ in range(MAX_EXAMPLES_A_GROUP):
+                needed = np.array([threshold[face.model] + _EXAMPLE_MARGIN for face in others])
+                if not (likeness < needed).any():
+                    break
+                at = int(np.where(likeness < needed, likeness, -2).argmax())
+                likeness = np.maximum(likeness, vectors[1:] @ vectors[1 + at])
+                if others[at].photo not in photos:
+                    photos.add(others[at].photo)
+                    yield others[at]
+
+    def _group(self) -> None:
+        self._refresh()
+        if face_store.has_ungrouped(self._db):
+            with self._db.writing():
+                for model in face_store.models(self._db):
+                    _group_unnamed(self._db, model)
+
+
+def _group_unnamed(db: Database, model: FaceModel) -> None:
+    if unnamed := face_store.unnamed(db, model.id):
+        rows, groups, vectors = zip(*unnamed, strict=True)
+        member_of = {group: at for at, group in enumerate(groups) if group}
+        founders = grouped(unpacked(vectors), np.array([member_of.get(group, NEW) for group in groups]), model.group)
+        unused = face_store.new_group_numbers(db)
+        now = [groups[founder] or unused + founder for founder in founders.tolist()]
+        face_store.set_groups(
+            db, [(row, group) for row, was, group in zip(rows, groups, now, strict=True) if group != was]
+        )

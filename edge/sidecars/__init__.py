@@ -1,0 +1,1 @@
+"""Writing XMP sidecars, and exporting photos with theirs."""

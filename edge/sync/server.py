@@ -1,0 +1,250 @@
+"""The hub's end: it takes in the devices' batches, acknowledges each after its commit, and sends edits back."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+
+from edge.catalog import change_log
+from edge.catalog.database import Database
+from edge.clocks.zones import Zones
+from edge.derivation import Recogniser
+from edge.errors import DamagedError, DiskFullError, EdgetagError, RefusedError, RejectedError, StorageError
+from edge.ingest import photo_records
+from edge.people import edits as face_edits
+from edge.settings import Settings
+from edge.sync import wire
+from edge.sync.channel import Channel, OutOfStepError
+from edge.sync.household import STRANGERS, Household, device_id
+from edge.sync.hub_replica import HubReplica
+from edge.sync.session import PING_S
+from edge.sync.transport import Delivery, Link
+from edge.sync.wire import Message
+from edge.util.storage import os_errors_as_storage_errors
+
+POLL_S = 0.1
+MESSAGES_A_COMMIT = 32
+RECONNECT_S = 1
+SILENT_S = 2.5 * PING_S
+# While a backlog streams in, events are derived in larger steps, and may take only this share of the time.
+BACKLOG_REFRESH_S = 1
+BACKLOG_REFRESH_SHARE = 0.3
+# A flood of bad messages is counted in full, but neither wears the card nor fills the log.
+REJECTIONS_SAVED_S = 1
+COMPLAINT_S = 10
+
+
+@dataclass
+class Visitor:
+    """A device that has a session."""
+
+    channel: Channel
+    replica: HubReplica
+    token: str = field(repr=False)
+    heard_at: float = field(default_factory=time.monotonic)
+    backlog: int = 0
+
+
+class Courier:
+    """`run` is for one thread. Others may read `visitors`."""
+
+    def __init__(
+        self, settings: Settings, on_notice: Callable[[str], None], on_arrival: Callable[[str, float], None]
+    ) -> None:
+        self._settings, self._on_notice, self._on_arrival = settings, on_notice, on_arrival
+        self._db, self._household = Database(settings.home, settings.device), Household(settings.home)
+        self._db.expect_bulk_writes()
+        self._recogniser = Recogniser(self._db, settings)
+        self.visitors: dict[str, Visitor] = {}
+        self.trouble: str | None = None
+        self._is_short_of_room = False
+        self._replies: list[tuple[str, bytes]] = []
+        self._pings: dict[str, Message] = {}
+        self._rejected: Counter[str] = Counter()
+        self._complained_at: dict[str, float] = {}
+        self._refresh_at = self._rejections_at = 0.0
+
+    def run(self, connect: Callable[[], Link], stop: threading.Event) -> None:
+        with closing(self._db):
+            while not stop.is_set():
+                try:
+                    with closing(connect()) as link:
+                        self._serve(link, stop)
+                except (EdgetagError, OSError) as error:
+                    self._note_trouble(error)
+                    stop.wait(RECONNECT_S)
+
+    def _note_trouble(self, error: Exception) -> None:
+        if self.trouble is None:
+            self._on_notice(f"Not syncing: {error}. Devices keep their photos, and send them later.")
+        self.trouble = str(error)
+
+    def _serve(self, link: Link, stop: threading.Event) -> None:
+        self.visitors, self._pings = {}, {}
+        self._replies = [(login, wire.encode("reset")) for login in self._household.names()]
+        while not stop.is_set():
+            self._send(link)
+            deliveries = link.receive(POLL_S, MESSAGES_A_COMMIT)
+            try:
+                with os_errors_as_storage_errors(self._settings.home):
+                    self._take_all(link, deliveries)
+            except (StorageError, DamagedError) as error:
+                self._note_trouble(error)
+                self._turn_away(deliveries, error)
+                self._send(link)
+                stop.wait(RECONNECT_S)
+
+    def _take_all(self, link: Link, deliveries: list[Delivery]) -> None:
+        self._see_off()
+        changes = self._db.last_change()
+        if deliveries:
+            with self._db.writing():
+                for delivery in deliveries:
+                    self._take(delivery)
+            self._send(link)  # only now that it is on the disk
+        self._follow_up()
+        # A nearly full disk still has room for a hello.
+        is_working = self._db.last_change() != changes if self._is_short_of_room else bool(deliveries)
+        if self.trouble and (is_working or not self._household.names()):
+            self.trouble, self._is_short_of_room = None, False
+            self._on_notice("Syncing again.")
+
+    def _turn_away(self, deliveries: list[Delivery], error: EdgetagError) -> None:
+        """End every session, and tell its device why. No acknowledgement that was waiting for the commit is sent."""
+        sessions = {login: visitor.channel.session for login, visitor in self.visitors.items()}
+        for delivery in deliveries:
+            with suppress(RejectedError):
+                sessions[wire.login_in(delivery.topic)] = wire.decode(delivery.payload, "up")["session"]
+        self._is_short_of_room = isinstance(error, DiskFullError)
+        reason = "its disk is full" if self._is_short_of_room else "it cannot write its catalog; its log says why"
+        self.visitors, self._pings, self._replies = {}, {}, []
+        for login in sessions.keys() & self._household.names().keys():
+            self._reply(login, "refused", session=sessions[login], reason=reason, temporary=True)
+
+    def _send(self, link: Link) -> None:
+        replies, self._replies = self._replies, []
+        for login, payload in replies:
+            link.publish(wire.topic(login, "down"), payload)
+
+    def _reply(self, login: str, kind: str, **content: object) -> None:
+        self._replies.append((login, wire.encode(kind, **content)))
+
+    def _see_off(self) -> None:
+        for login, visitor in list(self.visitors.items()):
+            if not self._household.is_member(login, visitor.token) or time.monotonic() - visitor.heard_at > SILENT_S:
+                del self.visitors[login]
+                self._reply(login, "reset", session=visitor.channel.session)
+
+    def _note_members(self) -> None:
+        paired = {device_id(login): member for login, member in self._household.members().items()}
+        known = {peer: paired[peer] for peer in photo_records.devices(self._db) if peer in paired}
+        if known != face_edits.members(self._db):
+            with self._db.writing():
+                face_edits.set_members(self._db, known)
+
+    def _follow_up(self) -> None:
+        now, pings, self._pings = time.monotonic(), self._pings, {}
+        self._note_members()
+        is_awaited = any(not ping["backlog"] for ping in pings.values())
+        if is_awaited or now >= self._refresh_at or not any(visitor.backlog for visitor in self.visitors.values()):
+            self._recogniser.refresh()
+            rest_s = (time.monotonic() - now) * (1 / BACKLOG_REFRESH_SHARE - 1)
+            self._refresh_at = time.monotonic() + max(BACKLOG_REFRESH_S, rest_s)
+        for login, visitor in self.visitors.items():
+            channel = visitor.channel
+            self._replies += [(login, batch) for batch in channel.batches()]
+            if ping := pings.get(login):
+                state = {"number": ping["number"], "sent": channel.sent, "backlog": channel.backlog()}
+                self._reply(login, "pong", session=ping["session"], **state)
+        if self._rejected and now >= self._rejections_at:
+            self._rejections_at = now + REJECTIONS_SAVED_S
+            with self._db.writing():
+                for peer, count in self._rejected.items():
+                    change_log.update_peer(self._db, peer, rejected=change_log.peer(self._db, peer).rejected + count)
+            self._rejected.clear()
+
+    def _complain(self, login: str, text: str) -> None:
+        name = self._household.names().get(login, "an unpaired device")
+        if time.monotonic() >= self._complained_at.get(name, 0):
+            self._complained_at[name] = time.monotonic() + COMPLAINT_S
+            self._on_notice(f"{name}: {text}")
+
+    def _reject(self, login: str, reason: str) -> None:
+        is_known = login in self._household.names()
+        self._rejected[device_id(login) if is_known else STRANGERS] += 1
+        self._complain(login, f"rejected {reason}")
+        if is_known:
+            self._reply(login, "rejected", reason=reason[:300])
+
+    def _take(self, delivery: Delivery) -> None:
+        login = wire.login_in(delivery.topic)
+        if delivery.denied:
+            return self._reject(login, "a write to a topic that is not this device's own")
+        try:
+            message = wire.decode(delivery.payload, "up")
+        except RejectedError as error:
+            return self._reject(login, str(error))
+        session = message["session"]
+        try:
+            if message["type"] == "join":
+                name = self._household.join(login, message["secret"], message["token"])
+                self._reply(login, "joined", session=session, name=name)
+                self._on_notice(f"{name} has joined.")
+            elif message["type"] == "hello":
+                self._welcome(login, message)
+            else:
+                self._go_on(login, message)
+        except RefusedError as error:
+            self._complain(login, f"refused: {str(error).partition(';')[0]}")
+            self._reply(login, "refused", session=session, reason=str(error))
+        except OutOfStepError:
+            self._reply(login, "reset", session=session)
+
+    def _welcome(self, login: str, hello: Message) -> None:
+        db, device, earlier = self._db, device_id(login), self.visitors.get(login)
+        notice = self._household.admit(login, hello["token"], hello["machine"], is_here_already=bool(earlier))
+        if notice:
+            self._complain(login, notice.partition(". ")[0])
+        # Each stream starts from the lower of the two ends' marks, so either end may have gone back in time.
+        known, epoch = change_log.peer(db, device), db.meta("epoch")
+        up_from = min(known.received, hello["acknowledged"]) if hello["epoch"] == known.epoch else 0
+        down_from = min(known.acknowledged, hello["received"]) if hello["hub_epoch"] == epoch else 0
+        if hello["epoch"] != known.epoch:
+            face_edits.drop_switches(db, device)
+        photo_records.name_device(db, device, self._household.names().get(login, login))
+        change_log.update_peer(
+            db, device, epoch=hello["epoch"], received=up_from, acknowledged=down_from, synced_s=time.time()
+        )
+        replica = HubReplica(
+            db, self._recogniser, device, self._household.secret, Zones(self._settings), self._on_arrival
+        )
+        channel = Channel(db, replica, hello["session"], down_from, up_from, lambda text: self._complain(login, text))
+        self.visitors[login] = Visitor(channel, replica, hello["token"])
+        place = {"epoch": epoch, "up_from": up_from, "down_from": down_from}
+        self._reply(
+            login,
+            "welcome",
+            session=hello["session"],
+            **place,
+            notice=notice,
+            member=self._household.members().get(login),
+        )
+
+    def _go_on(self, login: str, message: Message) -> None:
+        visitor, kind = self.visitors.get(login), message["type"]
+        if not visitor or visitor.channel.session != message["session"]:
+            if kind != "bye":
+                raise OutOfStepError
+            return
+        visitor.heard_at, visitor.backlog = time.monotonic(), message.get("backlog", visitor.backlog)
+        if kind == "batch":
+            self._replies.append((login, visitor.channel.hear_batch(message)))
+        elif kind == "ack":
+            visitor.channel.hear_ack(message["through"])
+        elif kind == "ping":
+            visitor.channel.hear_ack(message["received"])
+            self._pings[login] = message
+        else:
+            del self.visitors[login]

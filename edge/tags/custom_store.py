@@ -1,0 +1,190 @@
+"""The examples of each tag, the scores that taught tags give photos, and people's answers about them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from edge.catalog.database import LIST, Database, listed
+from edge.records import TAG_SKILL, Edit
+from edge.tags.store import APPLIED
+
+# SQL for whether an event's label is only a suggestion. A title that a person has typed is never put in doubt.
+IS_SUGGESTED = (
+    "coalesce(label_source = 'model' AND NOT renamed"
+    " AND confidence < (SELECT bar FROM trust WHERE skill = 'label ' || label), 0)"
+)
+_PAGE = 4000
+
+
+class Examples(NamedTuple):
+    name: str
+    given: set[int]  # by a person, here
+    filed: set[int]  # as a keyword in a file
+    denied: set[int]
+    edited_at: dict[int, int]  # the counter of each given or denied photo's edit
+
+
+class Score(NamedTuple):
+    photo: int
+    tag: str
+    name: str
+    score: float
+    chance: float
+    standing: str  # 'sure', 'likely' or 'possible'
+
+    def is_applied(self, bars: Mapping[str, float]) -> bool:
+        return self.standing == "sure" and self.score >= bars.get(TAG_SKILL + self.tag, 0)
+
+
+class ModelLabel(NamedTuple):
+    """Of an event that nobody has labelled."""
+
+    label: str | None
+    confidence: float | None
+    photos: int
+    is_suggested: bool
+    denied: str  # JSON: the labels that people have said it is not
+
+
+def examples(db: Database) -> dict[str, Examples]:
+    """By folded tag."""
+    found: dict[str, Examples] = {}
+    for photo, tag, name in db.rows("SELECT photo, tag, name FROM keywords JOIN copies ON key = copy ORDER BY name"):
+        found.setdefault(tag, Examples(name, set(), set(), set(), {})).filed.add(photo)
+    for photo, tag, name, kind, counter in db.rows(
+        "SELECT photo, tag, value, kind, counter FROM edits JOIN ids ON id = anchor"
+        " WHERE kind IN ('tag_add', 'tag_remove') AND NOT undone ORDER BY counter, author"
+    ):
+        each = found.setdefault(tag, Examples(name, set(), set(), set(), {}))
+        each.edited_at[photo] = counter
+        for photos in (each.given, each.filed, each.denied):
+            photos.discard(photo)
+        (each.given if kind == "tag_add" else each.denied).add(photo)
+    return found
+
+
+def embedded_photos(db: Database, model: str) -> list[int]:
+    """In an order that is the same in every catalog, and has nothing to do with their content."""
+    return db.column(
+        "SELECT key FROM photos WHERE model = ? AND key IN (SELECT photo FROM embeddings) ORDER BY id", model
+    )
+
+
+def vectors(
+    db: Database, model: str, size: int | None, photos: Collection[int] | None
+) -> Iterator[tuple[list[int], bytes]]:
+    """Pages of keys, with their vectors end to end. Without `size`, the first one's counts."""
+    wanted = "AND ?4 IS NULL" if photos is None else "AND photo IN (SELECT value FROM json_each(?4))"
+    size = size or db.value("SELECT length(vector) FROM embeddings WHERE model = ? LIMIT 1", model)
+    select = f"SELECT photo, vector FROM embeddings WHERE photo > ? AND model = ? AND length(vector) = ? {wanted}"
+    after, keys = 0, None if photos is None else listed(photos)
+    while rows := db.rows(f"{select} ORDER BY photo LIMIT {_PAGE}", after, model, size, keys):
+        yield [photo for photo, _ in rows], b"".join(vector for _, vector in rows)
+        after = rows[-1][0]
+
+
+def photos_showing(db: Database, tag: str, among: Collection[int]) -> set[int]:
+    """By the model's word."""
+    return set(
+        db.column(f"SELECT photo FROM concepts WHERE photo IN {LIST} AND +tag = ? AND +shown", listed(among), tag)
+    )
+
+
+def _scores(db: Database, condition: str, *parameters: object) -> list[Score]:
+    return [
+        Score(*row)
+        for row in db.rows(
+            f"SELECT photo, tag, name, score, chance, standing FROM personal WHERE {condition}", *parameters
+        )
+    ]
+
+
+def scores_of(db: Database, photos: Collection[int] | None) -> list[Score]:
+    return _scores(db, "1") if photos is None else _scores(db, f"photo IN {LIST}", listed(photos))
+
+
+def replace_scores(db: Database, photos: Collection[int] | None, scores: Collection[Score]) -> set[int]:
+    """Returns the photos that have gained or lost a tag by that."""
+    before, after, bar_of = set(scores_of(db, photos)), set(scores), bars(db)
+    db.run_many("DELETE FROM personal WHERE photo = ? AND tag = ?", [each[:2] for each in before - after])
+    db.run_many("INSERT INTO personal VALUES (?, ?, ?, ?, ?, ?)", after - before)
+    was, now = ({each[:3] for each in found if each.is_applied(bar_of)} for found in (before, after))
+    return {photo for photo, _, _ in was ^ now}
+
+
+def unanswered(db: Database) -> list[tuple[Score, int | None]]:
+    """Each with its photo's event."""
+    rows = db.rows(
+        "SELECT p.photo, tag, name, score, chance, standing, event FROM personal p LEFT JOIN timeline USING (photo)"
+        " WHERE NOT EXISTS (SELECT 1 FROM ids CROSS JOIN edits e ON anchor = id WHERE ids.photo = p.photo"
+        " AND +e.tag = p.tag AND NOT undone) AND NOT EXISTS (SELECT 1 FROM copies c CROSS JOIN keywords k ON copy = key"
+        " WHERE c.photo = p.photo AND k.tag = p.tag)"
+    )
+    return [(Score(*row[:6]), row[6]) for row in rows]
+
+
+def applied_tags(db: Database) -> set[tuple[int, str]]:
+    """Each photo with a taught tag that the engine gives it, before edits."""
+    return set(db.rows(f"SELECT photo, tag FROM personal WHERE {APPLIED}"))
+
+
+def edited_tags(db: Database) -> set[tuple[int, str]]:
+    """Each photo with a tag that a person has added or removed."""
+    select = "SELECT photo, tag FROM edits JOIN ids ON id = anchor WHERE kind IN ('tag_add', 'tag_remove')"
+    return set(db.rows(f"{select} AND NOT undone"))
+
+
+def answer_edit(photo_id: str, skill: str, was_right: bool) -> Edit:
+    return Edit("answer", photo_id, value=json.dumps([skill, was_right], ensure_ascii=False))
+
+
+def answers(db: Database) -> list[tuple[str, str, bool]]:
+    """The device whose photo it was about, the skill, and whether the engine was right; oldest first."""
+    rows = db.rows(
+        "SELECT device, value FROM edits CROSS JOIN ids ON ids.id = anchor CROSS JOIN photos ON key = photo"
+        " WHERE kind = 'answer' AND NOT undone ORDER BY counter, author, part"
+    )
+    return [(device, *json.loads(value)) for device, value in rows]
+
+
+def records(db: Database, *, by_device: bool) -> list[dict[str, list[bool]]]:
+    found: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for device, skill, was_right in answers(db):
+        found[device if by_device else ""][skill].append(was_right)
+    return [found[device] for device in sorted(found)]
+
+
+def trust(db: Database) -> dict[str, tuple[float, bool]]:
+    """By skill: its mastery, and whether it has all its trust."""
+    return {skill: (mastery, bar is None) for skill, mastery, bar in db.rows("SELECT skill, mastery, bar FROM trust")}
+
+
+def bars(db: Database) -> dict[str, float]:
+    """The score or confidence that each tag or label needs while it lacks trust."""
+    return dict(db.rows("SELECT skill, bar FROM trust WHERE bar IS NOT NULL"))
+
+
+def set_trust(db: Database, levels: Iterable[tuple[str, float, float | None]]) -> None:
+    """Each is a skill, its mastery and its bar."""
+    db.run("DELETE FROM trust")
+    db.run_many("INSERT INTO trust VALUES (?, ?, ?)", levels)
+
+
+def model_labels(db: Database) -> dict[int, ModelLabel]:
+    rows = db.rows(
+        f"SELECT key, label, confidence, photo_count, {IS_SUGGESTED}, denied FROM events WHERE lesson IS NULL"
+    )
+    return {key: ModelLabel(*rest) for key, *rest in rows}
+
+
+def owners(db: Database, photos: Collection[int]) -> dict[int, tuple[str | None, str]]:
+    """The member whose device took each, if the hub has said; and that device's name."""
+    rows = db.rows(
+        f"SELECT key, member, name FROM photos JOIN devices ON devices.id = device WHERE key IN {LIST}", listed(photos)
+    )
+    return {key: (member, name) for key, member, name in rows}
+
+
+def device_names(db: Database) -> list[tuple[str | None, str]]:
+    return db.rows("SELECT member, name FROM devices ORDER BY name")

@@ -1,0 +1,55 @@
+"""Adding tags to photos and removing them, as edits."""
+
+from collections.abc import Sequence
+
+from edge.catalog import edits
+from edge.catalog.database import Database
+from edge.catalog.observations import id_of
+from edge.errors import UsageError
+from edge.records import TAG_SKILL, Edit
+from edge.tags import custom_store
+from edge.tags import store as tag_store
+from edge.util.text import MAX_TAG_CHARS, checked_text, clean_text, tag_key
+from edge.vision.vocabulary import find_word
+
+
+def _answers(db: Database, tag: str, photos: Sequence[int], *, was_right: bool) -> list[Edit]:
+    """One for each photo that the engine was sure of. A suggestion counts only if it was right: it claimed little."""
+    standing, answered = tag_store.tags_of(db, photos), tag_store.edited(db, photos)
+    counting = ("sure", "likely") if was_right else ("sure",)
+    claimed = [
+        each.photo for each in custom_store.scores_of(db, photos) if each.tag == tag and each.standing in counting
+    ]
+    open_ones = [
+        key
+        for key in claimed
+        if tag not in answered[key] and (tag not in standing[key] or standing[key][tag].source != "file")
+    ]
+    return [custom_store.answer_edit(id_of(db, key), TAG_SKILL + tag, was_right) for key in open_ones]
+
+
+def add_tag(db: Database, name: str, photos: Sequence[int]) -> None:
+    name = checked_text(name, "tag", MAX_TAG_CHARS)
+    added = [Edit("tag_add", id_of(db, photo), value=name) for photo in dict.fromkeys(photos)]
+    edits.record(db, added + _answers(db, tag_key(name), photos, was_right=True))
+
+
+def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
+    """A synonym will do, unless the photo has a tag that is spelled just so."""
+    key = tag_key(clean_text(name))
+    word = find_word(key)
+    removals, scored = [], {each.photo: each.name for each in custom_store.scores_of(db, photos) if each.tag == key}
+    for photo, standing in tag_store.tags_of(db, photos).items():
+        if tag := standing.get(key) or (word and standing.get(word.name)):
+            removals.append(Edit("tag_remove", id_of(db, photo), value=tag.name))
+        elif photo in scored:
+            removals.append(Edit("tag_remove", id_of(db, photo), value=scored[photo]))
+    if not removals:
+        raise UsageError(f"{'none of these photos has' if len(photos) > 1 else 'that photo lacks'} the tag {name!r}")
+    edits.record(db, removals + _answers(db, key, photos, was_right=False))
+
+
+def deny_tag(db: Database, name: str, photo: int) -> None:
+    """Keep a tag off a photo, whether or not it has the tag now."""
+    removal = Edit("tag_remove", id_of(db, photo), value=checked_text(name, "tag", MAX_TAG_CHARS))
+    edits.record(db, [removal, *_answers(db, tag_key(name), [photo], was_right=False)])

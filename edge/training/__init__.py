@@ -1,0 +1,1 @@
+"""The commands that learn from people or ask them: `train`, `review` and `evaluate`."""

@@ -1,0 +1,141 @@
+"""Scoring the clusterers and the classifiers on a person's own albums. The catalog is left as it was."""
+
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.catalog import files
+from edge.catalog.database import Database
+from edge.errors import EdgetagError, UnreadableError
+from edge.events import scoring, timeline
+from edge.events.clustering.methods import METHODS, clusterer_named
+from edge.events.clustering.reclustering import as_points
+from edge.events.clustering.timelapse import crosses_a_turn
+from edge.events.describing import MAX_SPOTS, concepts_for_labels
+from edge.events.labels.features import MAX_SCENE_PHOTOS, NO_LABEL, Concepts, Example, Scene, what_is_lacking
+from edge.events.labels.learning import own_labels
+from edge.events.scoring import ClusterScore, LabelScore
+from edge.events.timeline import Point
+from edge.events.titles import hour_of
+from edge.ingest.analysis import Observer
+from edge.ingest.scanner import Committed, Scanner, core_count
+from edge.places import store as place_store
+from edge.places.venue_index import VenueIndex
+from edge.places.venues import surroundings_of
+from edge.records import OnProgress, Position, Problem
+from edge.settings import Settings
+from edge.tags import store as tag_store
+from edge.training.truth import Stated, Truth, from_folders, from_sheet
+from edge.util.sampling import evenly
+from edge.util.text import tag_key
+
+
+class Evaluation(NamedTuple):
+    photos: int
+    events: int
+    undated: int  # photos left out of the clusterers' scores
+    repeated: int
+    labelled: int  # events
+    clusterers: list[ClusterScore]
+    classifiers: list[LabelScore]
+    lacking: str | None  # why only the shipped classifier was scored, or none
+    problems: list[Problem]
+
+
+class _Sample(NamedTuple):
+    truth: Truth
+    point: Point | None  # `None` without a time of day
+    concepts: Concepts | None
+
+
+def _truths(db: Database, sources: Sequence[Path]) -> Iterator[Truth | Problem]:
+    for source in sources:
+        try:
+            yield from (
+                from_folders(source, own_labels(db)) if source.is_dir() else from_sheet(db, source, own_labels(db))
+            )
+        except UnreadableError as error:
+            raise EdgetagError(f"{source}: {error}") from None
+
+
+def _samples(catalogs: Sequence[Database], truths: Sequence[Truth]) -> tuple[list[_Sample], int]:
+    """And how many were repeats: a photo with two files, such as a RAW and its JPEG, counts once."""
+    samples, seen = [], Counter[tuple[Database, int]]()
+    for truth in truths:
+        if isinstance(photo := truth.photo, Stated):
+            lat, lon = photo.position or (None, None)
+            samples.append(_Sample(truth, Point(0, photo.moment, None, lat, lon, 0, photo.camera, None), None))
+            continue
+        for db in catalogs:
+            if key := photo if isinstance(photo, int) else copy.photo if (copy := files.copy_at(db, photo)) else None:
+                seen[db, key] += 1
+                if seen[db, key] == 1:
+                    concepts = concepts_for_labels(db, tag_store.tags_of(db, [key]))[0]
+                    samples.append(_Sample(truth, timeline.point_of(db, key), concepts))
+                break
+    return samples, seen.total() - len(seen)
+
+
+def _score_clusterers(samples: list[_Sample]) -> list[ClusterScore]:
+    dated = sorted(((each.point, each.truth.event) for each in samples if each.point), key=lambda pair: pair[0].moment)
+    if not dated:
+        return []
+    points, truth = as_points([point for point, _ in dated]), [event for _, event in dated]
+    turns = crosses_a_turn(points.moment, fixed=False)
+    return [
+        scoring.score_clusters(method, truth, clusterer_named(method).cluster(points, turns).labels.tolist())
+        for method in METHODS
+    ]
+
+
+def _examples(db: Database, venues: VenueIndex, samples: list[_Sample]) -> list[Example]:
+    albums: dict[str, list[_Sample]] = defaultdict(list)
+    for sample in sorted(samples, key=lambda sample: sample.point.moment if sample.point else 0):
+        if sample.truth.label and sample.concepts is not None:
+            albums[sample.truth.event].append(sample)
+    examples, places = [], place_store.standing(db)
+    for name, album in sorted(albums.items()):
+        points = [sample.point for sample in album if sample.point]
+        spots = [Position(each.lat, each.lon) for each in points if each.lat is not None and each.lon is not None]
+        scene = Scene(
+            [sample.concepts or {} for sample in evenly(album, MAX_SCENE_PHOTOS)],
+            hour_of(points[len(points) // 2].moment) if points else None,
+            surroundings_of(evenly(spots, MAX_SPOTS), venues.near, places).categories,
+        )
+        label = album[0].truth.label
+        examples.append(Example(name, None if tag_key(label or "") == NO_LABEL else label, scene))
+    return examples
+
+
+def evaluate(
+    db: Database,
+    observer: Callable[[], Observer],
+    settings: Settings,
+    venues: VenueIndex,
+    sources: Sequence[Path],
+    on_progress: OnProgress,
+) -> Evaluation:
+    found = list(_truths(db, sources))
+    truths = [each for each in found if isinstance(each, Truth)]
+    problems = [each for each in found if isinstance(each, Problem)]
+    unseen = [each.photo for each in truths if isinstance(each.photo, Path) and not files.holds(db, each.photo)]
+    with tempfile.TemporaryDirectory() as scratch, closing(Database(Path(scratch))) as aside:
+        scanner = Scanner(aside, observer(), settings.overridden(home=Path(scratch))) if unseen else None
+        for step in scanner.run(unseen, settings.jobs or core_count()) if scanner else ():
+            if isinstance(step, Committed):
+                problems += step.problems
+            else:
+                on_progress(step.done, step.total)
+        samples, repeated = _samples([db, aside], truths)
+    if not samples:
+        raise EdgetagError("there are no photos to evaluate" + (f": {problems[0].cause}" if problems else ""))
+    examples = _examples(db, venues, samples)
+    lacking = what_is_lacking(examples)
+    classifiers = (
+        [] if not examples else [scoring.score_untaught(examples)] if lacking else scoring.cross_validate(examples)
+    )
+    counts = len(samples), len({each.truth.event for each in samples}), sum(not each.point for each in samples)
+    return Evaluation(*counts, repeated, len(examples), _score_clusterers(samples), classifiers, lacking, problems)

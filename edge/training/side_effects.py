@@ -1,0 +1,61 @@
+"""Counting what a correction changes besides the photo or the event that it is about."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from edge.catalog.database import Database
+from edge.people import matches as face_matches
+from edge.tags import custom_store
+from edge.tags.custom_store import ModelLabel
+from edge.util.wording import counted, joined
+
+
+class Snapshot(NamedTuple):
+    """What the engine has decided by itself."""
+
+    labels: dict[int, ModelLabel]  # by event
+    applied: set[tuple[int, str]]  # each photo with a taught tag of its own
+    edited: set[tuple[int, str]]  # each photo with a tag that a person has added or removed
+    faces: dict[tuple[int, int], str]  # what has named each face
+
+
+def snapshot(db: Database) -> Snapshot:
+    with db.reading():
+        return Snapshot(
+            custom_store.model_labels(db),
+            custom_store.applied_tags(db),
+            custom_store.edited_tags(db),
+            face_matches.sources(db),
+        )
+
+
+@dataclass
+class SideEffects:
+    relabelled: int = 0  # events
+    doubted: int = 0  # events whose label has become a suggestion
+    tagged: int = 0  # photos that have gained a taught tag
+    untagged: int = 0  # photos that have lost one
+    unnamed: int = 0  # recognised faces that have lost their name
+
+    def count(self, before: Snapshot, after: Snapshot) -> None:
+        for event in before.labels.keys() & after.labels.keys():
+            old, new = before.labels[event], after.labels[event]
+            if old.denied == new.denied:
+                self.relabelled += old.label != new.label
+                self.doubted += old.label == new.label and new.is_suggested and not old.is_suggested
+        edited = before.edited | after.edited
+        self.tagged += len({photo for photo, _ in after.applied - before.applied - edited})
+        self.untagged += len({photo for photo, _ in before.applied - after.applied - edited})
+        self.unnamed += sum(source == "model" and face not in after.faces for face, source in before.faces.items())
+
+    def __str__(self) -> str:
+        """A sentence, or nothing if nothing else changed."""
+        parts = {
+            f"relabelled {counted(self.relabelled, 'other event')}": self.relabelled,
+            f"made the label of {counted(self.doubted, 'other event')} a suggestion": self.doubted,
+            f"gave a taught tag to {counted(self.tagged, 'other photo')}": self.tagged,
+            f"took a taught tag off {counted(self.untagged, 'other photo')}": self.untagged,
+            f"took the name off {counted(self.unnamed, 'other face')}": self.unnamed,
+        }
+        happened = [text for text, count in parts.items() if count]
+        return f"That {joined(happened)}." if happened else ""
