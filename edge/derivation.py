@@ -15,10 +15,10 @@ from edge.events.clustering.reclustering import recluster
 from edge.events.clustering.regroup import apply_edits
 from edge.events.clustering.stream import RULES
 from edge.events.describing import Describer
-from edge.events.exclusions import without_paperwork
+from edge.events.exclusions import without_excluded
 from edge.events.labels import learning
 from edge.events.labels.bayes import MODEL_FILE
-from edge.events.neighbours import lenders, stand_in
+from edge.events.neighbours import gps_sources, stand_in
 from edge.events.trips import Waypoint, find_trips, trip_title
 from edge.people import forgetting
 from edge.people import sharing as face_sharing
@@ -43,7 +43,7 @@ def _waypoint_of(text: str) -> Waypoint:
     return Waypoint(first, last, spot and Position(*spot), *rest)
 
 
-class Recogniser:
+class Derivation:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self.towns, self.venues = db, Towns(settings.models), VenueIndex(settings.home)
         self._identifier = Identifier(db, settings.fusion)
@@ -116,7 +116,7 @@ class Recogniser:
             self._identifier.update([photo.key for photo in pending])
             custom_tags.tag_photos(db, [photo.key for photo in pending])
             files.mark_sidecars_due(db, (photo.key for photo in pending))
-            touched = recluster(db, without_paperwork(db, pending), self._clusterer())
+            touched = recluster(db, without_excluded(db, pending), self._clusterer())
             while touched:
                 touched -= self._regroup(touched.pop(), describer)
 
@@ -152,7 +152,7 @@ class Recogniser:
         files.mark_sidecars_due(self._db, event_store.replace(self._db, described))
         anchors = set[int]().union(*(anchors for _, anchors in standing))
         for group in groups:
-            timeline.set_lenders(self._db, group, lenders(group))
+            timeline.set_gps_sources(self._db, group, gps_sources(group))
             self._name_stand_ins(group, anchors)
         return keys
 

@@ -1,4 +1,4 @@
-"""The way through: files are read and seen, entered in the catalog, grouped into events, and labelled."""
+"""The public Python API: one method for each thing that a person can ask for."""
 
 import os
 import threading
@@ -21,7 +21,7 @@ from edge.clocks import store as clock_store
 from edge.clocks import timing
 from edge.clocks.system_clock import DeviceClock
 from edge.clocks.zones import Zones
-from edge.derivation import Recogniser
+from edge.derivation import Derivation
 from edge.errors import UnreadableError, UsageError
 from edge.events import edits as event_edits
 from edge.events import timeline
@@ -34,6 +34,7 @@ from edge.places import edits as place_edits
 from edge.places import store as place_store
 from edge.records import (
     TAG_SKILL,
+    Analysis,
     CameraClock,
     Edit,
     Event,
@@ -43,7 +44,6 @@ from edge.records import (
     PhotoFile,
     Pixels,
     Problem,
-    Sight,
     Status,
     Tag,
     Trip,
@@ -73,7 +73,7 @@ from edge.vision.vocabulary import find_word, spellings_under
 if TYPE_CHECKING:
     from edge.capture.cameras import Camera
     from edge.clocks.suggestions import Suggestion
-    from edge.ingest.analysis import Observer
+    from edge.ingest.analysis import PhotoAnalyzer
     from edge.ingest.scan import OnProblem, ScanReport
     from edge.media.gpx import Track
     from edge.sidecars.writer import SidecarReport
@@ -93,7 +93,7 @@ class Engine:
         self._db = Database(self.settings.home, self.settings.device, create=create)
         self._clock = DeviceClock(self.settings.trust_clock)
         self._zones = Zones(self.settings)
-        self._recogniser = Recogniser(self._db, self.settings)
+        self._derivation = Derivation(self._db, self.settings)
         self._searcher = Searcher(self._db)
         self.people = People(self._db, self.settings, self._editing, self._refresh)
 
@@ -104,19 +104,19 @@ class Engine:
         self.close()
 
     def close(self) -> None:
-        self._recogniser.venues.close()
+        self._derivation.venues.close()
         self._db.close()
 
     @cached_property
-    def _observer(self) -> "Observer":
-        from edge.ingest.analysis import Observer
+    def _analyzer(self) -> "PhotoAnalyzer":
+        from edge.ingest.analysis import PhotoAnalyzer
 
-        observer = Observer(self.settings)
-        self._recogniser.towns.prepare()  # the model itself is not loaded until its first photo
+        analyzer = PhotoAnalyzer(self.settings)
+        self._derivation.towns.prepare()  # the model itself is not loaded until its first photo
         self._zones.prepare()
-        return observer
+        return analyzer
 
-    # Seeing
+    # Tagging
 
     def tag(self, picture: PathLike | Pixels, *, bgr: bool = False) -> list[Tag]:
         """The model's tags for a file or a frame, likeliest first. Nothing is stored.
@@ -124,9 +124,9 @@ class Engine:
         A frame is uint8, grey or RGB; pass `bgr=True` for one from OpenCV.
         """
         if isinstance(picture, np.ndarray):
-            concepts = tuple(self._observer.concepts(_as_bgr(picture, bgr)))
+            concepts = tuple(self._analyzer.concepts(_as_bgr(picture, bgr)))
         else:
-            concepts = self._sight(picture).concepts
+            concepts = self._analysis(picture).concepts
         return [Tag(concept.name, concept.score, "model") for concept in concepts if concept.shown]
 
     def scan(
@@ -150,7 +150,7 @@ class Engine:
         self._db.open_for_writing()
         return scan(
             self._db,
-            self._observer,
+            self._analyzer,
             self.settings.overridden(jobs=jobs, fixed=fixed, xmp=xmp),
             self._store_derived,
             _roots(paths),
@@ -179,7 +179,7 @@ class Engine:
         if not source:
             raise UsageError("name a folder or a camera to watch, or set `source` in config.toml")
         controls = Controls(stop or threading.Event(), shutter or threading.Event(), on_alive)
-        watcher = Watcher(self._db, self.settings, lambda: self._observer, self._store_derived, self._clock, controls)
+        watcher = Watcher(self._db, self.settings, lambda: self._analyzer, self._store_derived, self._clock, controls)
         return watcher.run(source if callable(source) else os.fspath(source), _roots(gpx))
 
     # Looking
@@ -238,10 +238,10 @@ class Engine:
     ) -> Found:
         """`filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture."""
         self._refresh()
-        example: int | Sight | None = None
+        example: int | Analysis | None = None
         if like is not None:
             is_foreign = expanded(like).is_file() and not file_store.holds(self._db, expanded(like).resolve())
-            example = self._sight(like) if is_foreign else self._photo(like)
+            example = self._analysis(like) if is_foreign else self._photo(like)
         return self._searcher.search(Query(text, filters or {}, first, last, example), skip, limit, as_events=events)
 
     def duplicates(
@@ -269,7 +269,7 @@ class Engine:
 
     def places(self) -> tuple[list[NamedPlace], dict[str, int]]:
         """A household's own, and how many venues each imported extract has."""
-        return place_store.standing(self._db), self._recogniser.venues.extracts()
+        return place_store.standing(self._db), self._derivation.venues.extracts()
 
     def cameras(self) -> list[CameraClock]:
         return clock_store.cameras(self._db)
@@ -277,7 +277,7 @@ class Engine:
     def status(self) -> Status:
         self._refresh()
         return library.status(
-            self._db, self.settings.model, self._recogniser.clustering, learning.method_in_use(self._db)
+            self._db, self.settings.model, self._derivation.clustering, learning.method_in_use(self._db)
         )
 
     # Editing
@@ -371,7 +371,7 @@ class Engine:
 
     def remove_place(self, name: str) -> None:
         """One of a household's own, or an imported extract."""
-        place_edits.remove_place(self._db, self._recogniser.venues, name)
+        place_edits.remove_place(self._db, self._derivation.venues, name)
         self._refresh()
 
     def remove_photos(self, *photos: Name, missing: bool = False) -> int:
@@ -393,13 +393,13 @@ class Engine:
     def import_places(self, *files: PathLike) -> dict[str, int]:
         """From OpenStreetMap extracts or an exported index. Returns how many venues each extract has."""
         self._db.open_for_writing()
-        counts = place_edits.import_venues(self._recogniser.venues, [expanded(file) for file in files])
+        counts = place_edits.import_venues(self._derivation.venues, [expanded(file) for file in files])
         self._refresh()
         return counts
 
     def recluster(self, method: str, exif: Sequence[str] = ()) -> None:
         """Group all photos by "streaming", "agglomerative" or "louvain" clustering from now on. Edits stay."""
-        self._recogniser.choose_clustering(method, exif)
+        self._derivation.choose_clustering(method, exif)
         self._refresh()
 
     def train(self, *, only_tags: bool = False) -> "Training":
@@ -451,13 +451,13 @@ class Engine:
         from edge.training.evaluation import evaluate
 
         self._refresh()
-        venues = self._recogniser.venues
-        return evaluate(self._db, lambda: self._observer, self.settings, venues, _roots(truth), on_progress)
+        venues = self._derivation.venues
+        return evaluate(self._db, lambda: self._analyzer, self.settings, venues, _roots(truth), on_progress)
 
     # Taking out
 
     def export_places(self, file: PathLike) -> None:
-        self._recogniser.venues.copy_to(expanded(file))
+        self._derivation.venues.copy_to(expanded(file))
 
     def export(self, event: Name, folder: PathLike) -> ExportReport:
         return export_photos(self._db, self.photos(event=event), expanded(folder))
@@ -487,7 +487,7 @@ class Engine:
         # A tag that a person deleted in a sidecar must be noted before the evidence goes.
         known = [copy.path for root in roots for copy in file_store.present_under(self._db, root) if copy.path.exists()]
         if known and not dry_run:
-            for _ in Scanner(self._db, self._observer, self.settings).run(known, core_count()):
+            for _ in Scanner(self._db, self._analyzer, self.settings).run(known, core_count()):
                 pass
         return take_out(roots, dry_run=dry_run)
 
@@ -497,7 +497,7 @@ class Engine:
 
     def _store_derived(self) -> None:
         timing.learn_boot_start(self._db, self._clock, self._zones)
-        self._recogniser.refresh()
+        self._derivation.refresh()
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
@@ -523,12 +523,12 @@ class Engine:
         located = self.event(name) if means_event and photo.event else photo
         return located.lat, located.lon
 
-    def _sight(self, path: PathLike) -> Sight:
-        result = self._observer.observe(PhotoFile(expanded(path), ""), lambda _: False)
+    def _analysis(self, path: PathLike) -> Analysis:
+        result = self._analyzer.observe(PhotoFile(expanded(path), ""), lambda _: False)
         if isinstance(result, Problem):
             raise UnreadableError(f"{result.path}: {result.cause}")
-        assert result.sight
-        return result.sight
+        assert result.analysis
+        return result.analysis
 
     def _photo(self, name: Name) -> int:
         return lookup.find_photo(self._db, name)

@@ -1,4 +1,4 @@
-"""Reading photos and events back out, and finding them by the names that people type."""
+"""Building the public `Photo`, `Event`, `Trip` and `Status` records from the catalog's rows."""
 
 import json
 from collections import defaultdict

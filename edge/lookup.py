@@ -56,7 +56,7 @@ def _has_picture(db: Database, path: Path, key: int) -> bool:
     from edge.media.reading import open_photo
 
     with open_photo(PhotoFile(path, "")) as opened:
-        return opened.facts.image_hash in files.image_hashes(db, key)
+        return opened.metadata.image_hash in files.image_hashes(db, key)
 
 
 def find_event(db: Database, name: str | os.PathLike[str]) -> int:

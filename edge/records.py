@@ -202,7 +202,7 @@ class PhotoFile:
 
 
 @dataclass(frozen=True)
-class Facts:
+class Metadata:
     """What one file and its sidecars say about a photo."""
 
     id: str
@@ -232,7 +232,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Sight:
+class Analysis:
     """What a model made of a photo's pixels. A RAW file without a preview has none to show."""
 
     model: str
@@ -292,7 +292,7 @@ class Member(NamedTuple):
     lat: float | None
     lon: float | None
     camera: str  # or its device, for want of one
-    lender: int | None
+    gps_source: int | None
 
 
 @dataclass(frozen=True)

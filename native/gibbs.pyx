@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""One sweep of the sampler in edge.tags.sampler, which explains the model. tests/tags has its plain twin."""
+"""One sweep of the sampler in edge.tags.sampler, which explains the model. tests/tags has the same in plain Python."""
 
 from libc.math cimport pow
 from libc.stdint cimport int32_t, uint64_t

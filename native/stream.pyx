@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""The inner loop of edge.events.clustering.stream, which explains the method. tests/events/clustering/reference.py is its plain twin."""
+"""The inner loop of edge.events.clustering.stream, which explains the method. tests/events/clustering/reference.py has the same in plain Python."""
 
 from libc.math cimport M_PI, cos, exp, fabs, fmax, fmin, isnan, log, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint64_t

@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""The forward-backward pass of edge.tags.tracing. tests/tags has its plain twin."""
+"""The forward-backward pass of edge.tags.tracing. tests/tags has the same in plain Python."""
 
 from libc.stdint cimport int64_t, uint8_t
 

@@ -48,7 +48,7 @@ def with_faces(shot, *people, model=MODEL, quality=1, noise=0.6):
         Face(box, quality, vector_of(each, shot, noise), b"\xff\xd8\xff")
         for box, each in zip(boxes, people, strict=True)
     )
-    return seen._replace(sight=replace(seen.sight, face_model=model, faces=tuple(found)))
+    return seen._replace(analysis=replace(seen.analysis, face_model=model, faces=tuple(found)))
 
 
 def switch_on(*engines, model=MODEL):

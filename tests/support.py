@@ -14,8 +14,8 @@ import pytest
 
 from edge.clocks.zones import Zones
 from edge.ingest.analysis import Observation
-from edge.ingest.importer import take_in
-from edge.records import Concept, Embedding, Facts, PhotoFile, Position, Sight, Stamp
+from edge.ingest.importer import import_photo
+from edge.records import Analysis, Concept, Embedding, Metadata, PhotoFile, Position, Stamp
 from edge.util.times import to_seconds
 from tools.sample_day import exif_for, sample_picture
 
@@ -57,19 +57,19 @@ def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), k
     seconds = to_seconds(datetime.fromisoformat(wall)) if isinstance(wall, str) else wall
     digest = hashlib.sha256(str(name).encode())
     stamp = Stamp("exif", seconds, kind, offset_s)
-    facts = Facts(
+    metadata = Metadata(
         digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, keywords, **more
     )
     shown = tuple(Concept(concept, 0.9, True) for concept in concepts)
-    sight = Sight("mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"\xff\xd8\xff", shown)
-    return Observation(PhotoFile(Path(f"/made-up/{name}.jpg"), ""), facts, sight)
+    analysis = Analysis("mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"\xff\xd8\xff", shown)
+    return Observation(PhotoFile(Path(f"/made-up/{name}.jpg"), ""), metadata, analysis)
 
 
 def enter(engine, *observations):
     with engine._db.writing():
         for each in observations:
-            take_in(engine._db, each, Zones(engine.settings.overridden(timezone="UTC")))
-    return [each.facts.id for each in observations]
+            import_photo(engine._db, each, Zones(engine.settings.overridden(timezone="UTC")))
+    return [each.metadata.id for each in observations]
 
 
 def exiftool(*arguments):

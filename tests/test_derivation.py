@@ -41,9 +41,9 @@ def test_arrival_order_and_removals_do_not_matter(seed):
             enter(b, photo)
             b.status()
         for photo in removed:
-            b.remove_photos(photo.facts.id)
+            b.remove_photos(photo.metadata.id)
         assert b.events() == a.events()
-        assert sorted(photo for event in a.events() for photo in event.photos) == sorted(p.facts.id for p in photos)
+        assert sorted(photo for event in a.events() for photo in event.photos) == sorted(p.metadata.id for p in photos)
 
 
 def test_a_late_photo_reclusters_only_its_neighbourhood(engine, monkeypatch):

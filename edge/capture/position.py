@@ -85,7 +85,7 @@ class Locator:
     def _hear(self, report: dict[str, Any]) -> None:
         if report.get("class") == "TPV" and report.get("mode") in (2, 3):
             with suppress(ValueError):
-                self._clock.hear_gps(datetime.fromisoformat(str(report.get("time"))).timestamp())
+                self._clock.on_gps_time(datetime.fromisoformat(str(report.get("time"))).timestamp())
             self._note(valid_position(report.get("lat"), report.get("lon")))
 
     def _ask_termux(self) -> str | None:

@@ -179,13 +179,13 @@ def log_again(db: Database, photo: int) -> None:
         db.log_change("edit", name.log_key)
 
 
-def release(db: Database, photo: int, heir: str | None) -> None:
-    """Before a photo is deleted: its tag and face edits go, and edits to its event pass to `heir`, if there is one."""
+def release(db: Database, photo: int, new_anchor: str | None) -> None:
+    """Before a photo is deleted: its tag and face edits go, and edits to its event pass to `new_anchor`, if any."""
     for name in _names_on(db, photo):
         _note_change(db, name)
-    db.run(f"DELETE FROM edits WHERE {_ON_PHOTO} AND (+tag IS NOT NULL OR ?2 IS NULL)", photo, heir)
+    db.run(f"DELETE FROM edits WHERE {_ON_PHOTO} AND (+tag IS NOT NULL OR ?2 IS NULL)", photo, new_anchor)
     for column in ("anchor", "other"):
-        db.run(f"UPDATE edits SET {column} = ?2 WHERE {column} IN {_IDS_OF_PHOTO}", photo, heir)
+        db.run(f"UPDATE edits SET {column} = ?2 WHERE {column} IN {_IDS_OF_PHOTO}", photo, new_anchor)
 
 
 def tags_ever_edited(db: Database, photo: int) -> set[str]:

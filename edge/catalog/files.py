@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
-from edge.records import Facts, PhotoFile, Position, Problem, Stamp
+from edge.records import Metadata, PhotoFile, Position, Problem, Stamp
 from edge.util.storage import is_unchanged
 from edge.util.text import tag_key
 
@@ -160,7 +160,7 @@ def has_developed_copy(db: Database, photo: int) -> bool:
     return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_companion", photo))
 
 
-def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: Facts) -> int:
+def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, metadata: Metadata) -> int:
     """Returns the copy's key."""
     path = os.fsencode(file.path)
     replaced = "device = ? AND path = ? AND +volume IS ? AND NOT missing"
@@ -172,14 +172,14 @@ def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, facts: F
         f"INSERT INTO copies (photo, device, path, {columns}) VALUES ({', '.join('?' * 15)})"
         " ON CONFLICT (device, path, photo)"
         f" DO UPDATE SET ({columns}) = ({', '.join(f'excluded.{name}' for name in columns.split(', '))}) RETURNING key",
-        *(photo, db.device, path, file.volume, signature, False, facts.is_companion, _pair_name(file.path)),
-        *(facts.image_hash, stamp_text(facts.stamp), *(facts.position or (None, None))),
-        *(listed(facts.deleted_tags), file.size, facts.turn),
+        *(photo, db.device, path, file.volume, signature, False, metadata.is_companion, _pair_name(file.path)),
+        *(metadata.image_hash, stamp_text(metadata.stamp), *(metadata.position or (None, None))),
+        *(listed(metadata.deleted_tags), file.size, metadata.turn),
     )
-    keywords = {tag_key(name): name for name in facts.keywords}
+    keywords = {tag_key(name): name for name in metadata.keywords}
     dropped = set(db.column("SELECT tag FROM keywords WHERE copy = ?", copy)) - keywords.keys()
     # A keyword is dropped only by a file that was read whole. It then goes from the places that file has left, too.
-    if dropped and not facts.problems:
+    if dropped and not metadata.problems:
         db.run(
             f"DELETE FROM keywords WHERE tag IN {LIST}"
             " AND copy IN (SELECT key FROM copies WHERE photo = ? AND (missing OR key = ?))",

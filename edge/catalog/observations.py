@@ -1,4 +1,4 @@
-"""Storing what a device saw: a photo's facts, its embedding, thumbnail and concepts."""
+"""Storing a photo's metadata and its analysis: embedding, thumbnail and concepts."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -9,16 +9,16 @@ from edge.catalog.database import LIST, Database, LogKind, listed
 from edge.records import (
     COLOUR_VALUES,
     UNKNOWN_EXPOSURE,
+    Analysis,
     Boot,
     CaptureTime,
     Clock,
     Concept,
     Embedding,
     Exposure,
-    Facts,
+    Metadata,
     Position,
     PositionSource,
-    Sight,
     Stamp,
 )
 from edge.util.text import tag_key
@@ -48,14 +48,14 @@ def _log(db: Database, kind: LogKind, key: int) -> None:
     db.run("REPLACE INTO changes (kind, key) SELECT ?, id FROM photos WHERE key = ?", kind, key)
 
 
-def is_seen(db: Database, facts: Facts, model: str, face_model: str | None) -> bool:
+def is_seen(db: Database, metadata: Metadata, model: str, face_model: str | None) -> bool:
     """Whether these models have seen the photo, and the same way up. A pair goes by its still."""
     goes_by_another = "?5 AND EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT is_companion)"
     return bool(
         db.value(
             f"SELECT model = ?1 AND (?2 IS NULL OR face_model = ?2) AND (turn IS ?4 OR {goes_by_another})"
             " FROM ids JOIN photos ON key = photo WHERE ids.id = ?3",
-            *(model, face_model, facts.id, facts.turn, facts.is_companion),
+            *(model, face_model, metadata.id, metadata.turn, metadata.is_companion),
         )
     )
 
@@ -140,15 +140,15 @@ def add_id(db: Database, key: int, photo_id: str) -> None:
     db.run("INSERT OR IGNORE INTO ids VALUES (?, ?)", photo_id, key)
 
 
-def set_sight(db: Database, key: int, sight: Sight) -> None:
-    db.run("UPDATE photos SET model = ? WHERE key = ?", sight.model, key)
-    if sight.embedding and sight.thumbnail:
-        vector = sight.embedding
-        if thumbnail(db, key) not in (None, sight.thumbnail):
+def set_analysis(db: Database, key: int, analysis: Analysis) -> None:
+    db.run("UPDATE photos SET model = ? WHERE key = ?", analysis.model, key)
+    if analysis.embedding and analysis.thumbnail:
+        vector = analysis.embedding
+        if thumbnail(db, key) not in (None, analysis.thumbnail):
             db.set_meta("replaced_thumbnails", str(replaced_thumbnails(db) + 1))
         db.run("REPLACE INTO embeddings VALUES (?, ?, ?, ?)", key, vector.model, vector.scale, vector.values)
-        db.run("REPLACE INTO thumbnails VALUES (?, ?)", key, sight.thumbnail)
-        colours, quality = sight.appearance or (bytes(COLOUR_VALUES), 0)
+        db.run("REPLACE INTO thumbnails VALUES (?, ?)", key, analysis.thumbnail)
+        colours, quality = analysis.appearance or (bytes(COLOUR_VALUES), 0)
         db.run(
             "REPLACE INTO appearances VALUES (NULL, ?, ?, ?, ?, ?)",
             key,
@@ -158,11 +158,13 @@ def set_sight(db: Database, key: int, sight: Sight) -> None:
             quality,
         )
         db.run(
-            "UPDATE photos SET clip = ?1 WHERE key = ?2 AND clip IS NOT ?1", sight.clip and json.dumps(sight.clip), key
+            "UPDATE photos SET clip = ?1 WHERE key = ?2 AND clip IS NOT ?1",
+            analysis.clip and json.dumps(analysis.clip),
+            key,
         )
         _log(db, "sight", key)
-    if sight.thumbnail or sight.concepts:
-        set_concepts(db, key, sight.tagger, sight.concepts)
+    if analysis.thumbnail or analysis.concepts:
+        set_concepts(db, key, analysis.tagger, analysis.concepts)
 
 
 def set_concepts(db: Database, key: int, tagger: str, concepts: Iterable[Concept]) -> None:

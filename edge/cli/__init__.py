@@ -1,1 +1,1 @@
-"""The `edgetag` command: a thin skin on the library. Each command imports only what it uses."""
+"""The `edgetag` command: it parses arguments, calls the engine and prints. Each command imports only what it uses."""

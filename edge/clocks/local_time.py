@@ -46,8 +46,8 @@ def shared_offsets(
     position is placed in the zone of the nearest located photo or, failing that, in the easternmost zone stated nearby.
     """
 
-    def nearest(lenders: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        index = np.flatnonzero(lenders)
+    def nearest(gps_sources: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        index = np.flatnonzero(gps_sources)
         after = np.searchsorted(utc[index], utc)
         left, right = index[np.maximum(after - 1, 0)], index[np.minimum(after, len(index) - 1)]
         chosen = np.where(np.abs(utc - utc[left]) < np.abs(utc[right] - utc), left, right)
@@ -57,6 +57,6 @@ def shared_offsets(
     for stated in sorted(set(offset[~assumed].tolist())):
         shared[nearest(~assumed & (offset == stated))[1]] = stated
     if located.any():
-        lender, in_reach = nearest(located)
-        shared[in_reach] = offset[lender[in_reach]]
+        gps_source, in_reach = nearest(located)
+        shared[in_reach] = offset[gps_source[in_reach]]
     return np.where(located, offset, shared)

@@ -60,7 +60,7 @@ class DeviceClock:
             self._trust = sys.platform != "linux" or _has_battery_clock() or _is_synchronised() or None
         return bool(self._trust)
 
-    def hear_gps(self, utc_s: float) -> None:
+    def on_gps_time(self, utc_s: float) -> None:
         if utc_s >= EARLIEST_TRUE_TIME_S:  # an old receiver's week counter wraps, and puts it 19 years back
             self._gps_start_s = utc_s - self.uptime_s()
 

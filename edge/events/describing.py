@@ -9,9 +9,9 @@ from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.catalog.edits import StoredEdit
 from edge.events import timeline
-from edge.events.labels.features import MAX_SCENE_PHOTOS, Classifier, Scene, Verdict, verdict_of
+from edge.events.labels.features import MAX_SCENE_PHOTOS, Classifier, LabelPrediction, Scene, predict_label
 from edge.events.naming import Setting, naming_of
-from edge.events.store import Grounds
+from edge.events.store import EventInputs
 from edge.events.summary import covers_of, typical_tags
 from edge.events.titles import hour_of
 from edge.events.trips import Waypoint
@@ -67,7 +67,7 @@ class Describer:
     ) -> None:
         self._db, self._towns, self._venues, self._places, self._classifier = db, towns, venues, places, classifier
 
-    def describe(self, group: list[Member], decisions: list[StoredEdit]) -> tuple[Event, Grounds]:
+    def describe(self, group: list[Member], decisions: list[StoredEdit]) -> tuple[Event, EventInputs]:
         ids, start, end = tuple(member.id for member in group), group[0].moment, group[-1].moment
         anchors, judged = set(ids), evenly(group, MAX_PHOTOS_JUDGED)
         standing = tag_store.tags_of(self._db, [member.key for member in judged])
@@ -82,24 +82,24 @@ class Describer:
         chosen = {each.edit.kind: each for each in decisions if each.edit.anchor in anchors}
         given, named = chosen.get("label"), chosen.get("title")
         denied = _denied_labels(each.edit for each in decisions if each.edit.anchor in anchors)
-        verdict = (
-            Verdict(given.edit.value, 1.0 if given.edit.value else None)
+        prediction = (
+            LabelPrediction(given.edit.value, 1.0 if given.edit.value else None)
             if given
-            else verdict_of(self._classifier, scene, denied)
+            else predict_label(self._classifier, scene, denied)
         )
         clocks = {member.clock for member in group}
         clock: Clock = "reset" if "reset" in clocks else "date" if "date" in clocks else "set"
         setting = Setting(
             start, end, clock, town and town.name, bool(town and town.inside), sites, named and named.edit.value
         )
-        title, venue = naming_of(verdict.label, setting)
+        title, venue = naming_of(prediction.label, setting)
         quality = observations.qualities(self._db, standing)
-        gist = typical_tags(standing.values(), _parents())
+        main_tags = typical_tags(standing.values(), _parents())
         event = Event(
             id=ids[0],
-            label=verdict.label,
-            confidence=verdict.confidence,
-            label_source="user" if given else "model" if verdict.label else None,
+            label=prediction.label,
+            confidence=prediction.confidence,
+            label_source="user" if given else "model" if prediction.label else None,
             title=title,
             start=from_seconds(start),
             end=from_seconds(end),
@@ -107,15 +107,15 @@ class Describer:
             venue=venue,
             lat=middle.lat if middle else None,
             lon=middle.lon if middle else None,
-            tags=gist,
+            tags=main_tags,
             photos=ids,
             covers=covers_of(
                 {member.id: standing[member.key] for member in judged},
-                gist,
+                main_tags,
                 {member.id: quality[member.key] for member in judged},
             ),
         )
-        return event, Grounds(
+        return event, EventInputs(
             scene, setting, bool(named), given and given.name.log_key, self._waypoint(judged, setting, middle), denied
         )
 

@@ -60,7 +60,7 @@ def merge(db: Database, keys: Sequence[int]) -> None:
     edits.record(db, [Edit("merge", id_of(db, first), id_of(db, other)) for other in others])
 
 
-def disturb_around(db: Database, doomed: set[int]) -> None:
+def mark_neighbours_pending(db: Database, doomed: set[int]) -> None:
     """Before photos leave the timeline: has all that they had a part in worked out again."""
     # Events are redone as a whole, so one look at each is enough.
     affected: set[int] = set()

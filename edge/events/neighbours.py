@@ -11,7 +11,7 @@ MAX_LENDING_GAP_S = HOUR_S
 ONE_PLACE_DEGREES = 0.01
 
 
-def lenders(event: Sequence[Member]) -> dict[int, int]:
+def gps_sources(event: Sequence[Member]) -> dict[int, int]:
     """For photos without a position, the nearest in time that has one and is from another camera.
 
     A camera's own missed fix stays unknown.
@@ -28,9 +28,9 @@ def lenders(event: Sequence[Member]) -> dict[int, int]:
         moments = [member.moment for member in others]
         for photo in (member for member in borrowers if others and member.camera == camera):
             after = bisect(moments, photo.moment)
-            lender = min(others[max(0, after - 1) : after + 1], key=lambda near: abs(near.moment - photo.moment))
-            if stayed or abs(lender.moment - photo.moment) <= MAX_LENDING_GAP_S:
-                found[photo.key] = lender.key
+            gps_source = min(others[max(0, after - 1) : after + 1], key=lambda near: abs(near.moment - photo.moment))
+            if stayed or abs(gps_source.moment - photo.moment) <= MAX_LENDING_GAP_S:
+                found[photo.key] = gps_source.key
     return found
 
 

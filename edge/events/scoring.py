@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.classifiers import METHODS, classifier_from, fit, lessons_of
-from edge.events.labels.features import MIN_EVENTS_A_LABEL, NO_LABEL, Classifier, Example, true_label, verdict_of
+from edge.events.labels.features import MIN_EVENTS_A_LABEL, NO_LABEL, Classifier, Example, predict_label, true_label
 
 FOLDS = 5
 UNTAUGHT = "as shipped"
@@ -54,7 +54,7 @@ def score_labels(name: str, truth: Sequence[str], given: Sequence[str]) -> Label
 
 
 def _answer(classifier: Classifier, example: Example) -> str:
-    return verdict_of(classifier, example.scene).label or NO_LABEL
+    return predict_label(classifier, example.scene).label or NO_LABEL
 
 
 def score_untaught(examples: Sequence[Example]) -> LabelScore:

@@ -11,7 +11,7 @@ from edge.util.times import to_seconds
 _PAGE = 500
 
 
-class Grounds(NamedTuple):
+class EventInputs(NamedTuple):
     """Kept as JSON beside an event, so that a correction can relabel every event without reading their photos."""
 
     scene: Sequence[Any]
@@ -42,7 +42,7 @@ def _next_revision(db: Database) -> int:
     return revision
 
 
-def replace(db: Database, events: list[tuple[Event, Grounds, list[Member]]]) -> set[int]:
+def replace(db: Database, events: list[tuple[Event, EventInputs, list[Member]]]) -> set[int]:
     """These take the place of the events that their members were in. Returns the photos whose title has changed."""
     old = listed({member.event for _, _, members in events for member in members if member.event})
     for event_id in db.column(f"SELECT id FROM photos WHERE key IN {LIST}", old):
@@ -53,21 +53,21 @@ def replace(db: Database, events: list[tuple[Event, Grounds, list[Member]]]) -> 
     )
     titles, retitled = {row[0]: row[1] for row in deleted}, set[int]()
     trips = {(key, start_s, waypoint): trip for key, _, start_s, waypoint, *trip in deleted}
-    spots = [(members[0].key, to_seconds(event.start), _text(grounds.waypoint)) for event, grounds, members in events]
+    spots = [(members[0].key, to_seconds(event.start), _text(inputs.waypoint)) for event, inputs, members in events]
     if trips.keys() != set(spots):
         db.mark_due("trips")
-    if had_lessons or any(grounds.lesson for _, grounds, _ in events):
+    if had_lessons or any(inputs.lesson for _, inputs, _ in events):
         db.mark_due("lessons")
-    for (event, grounds, members), spot in zip(events, spots, strict=True):
+    for (event, inputs, members), spot in zip(events, spots, strict=True):
         key, start_s, waypoint = spot
         db.run(
             f"REPLACE INTO events VALUES ({', '.join('?' * 21)})",
             *(key, event.label, event.confidence, event.label_source, event.title, start_s, to_seconds(event.end)),
             *(event.place, event.venue, event.lat, event.lon, _text(event.tags), _text(event.covers), len(members)),
-            *(_next_revision(db), grounds.lesson, waypoint, *trips.get(spot, (None, None)), grounds.renamed),
-            _text(grounds.denied),
+            *(_next_revision(db), inputs.lesson, waypoint, *trips.get(spot, (None, None)), inputs.renamed),
+            _text(inputs.denied),
         )
-        db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(grounds.scene), _text(grounds.setting))
+        db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(inputs.scene), _text(inputs.setting))
         db.log_change("event", event.id)
         moved = [(key, member.key) for member in members if member.event != key]
         db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)

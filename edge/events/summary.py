@@ -37,11 +37,11 @@ def covers_of(
     Showing what the event is mostly of counts for a little as well.
     """
     wanted = [tag_key(name) for name in typical]
-    merit = {
+    quality = {
         name: quality[name] + _TYPICAL_WEIGHT * sum(tags[key].score for key in wanted if key in tags)
         for name, tags in photos.items()
     }
     ids = list(photos)
     thirds = (ids[len(ids) * third // COVERS : len(ids) * (third + 1) // COVERS] for third in range(COVERS))
-    best = [max(third, key=merit.__getitem__) for third in thirds if third]
-    return tuple(sorted(best, key=lambda name: -merit[name]))
+    best = [max(third, key=quality.__getitem__) for third in thirds if third]
+    return tuple(sorted(best, key=lambda name: -quality[name]))

@@ -153,8 +153,10 @@ def carried_cameras(db: Database, photos: list[int]) -> list[str]:
     return sorted(db.column(f"{select} WHERE key IN {LIST} AND NOT fixed", listed(photos)))
 
 
-def set_lenders(db: Database, members: list[Member], lender_of: dict[int, int]) -> None:
-    changed = [(lender_of.get(each.key), each.key) for each in members if each.lender != lender_of.get(each.key)]
+def set_gps_sources(db: Database, members: list[Member], gps_source_of: dict[int, int]) -> None:
+    changed = [
+        (gps_source_of.get(each.key), each.key) for each in members if each.gps_source != gps_source_of.get(each.key)
+    ]
     db.run_many("UPDATE timeline SET lender = ? WHERE photo = ?", changed)
 
 

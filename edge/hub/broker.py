@@ -26,7 +26,7 @@ _NOT_AUTHORIZED = 5
 
 class LetIn(BaseAuthPlugin):  # type: ignore[misc]
     async def authenticate(self, *, session: Any) -> bool:
-        return True  # the doorway has checked the password, and amqtt has no listener of its own
+        return True  # `mqtt_auth` has checked the password, and amqtt has no listener of its own
 
 
 def _report_failed_task(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

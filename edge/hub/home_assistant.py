@@ -38,7 +38,7 @@ class _Open:
     heard_at: float = 0
 
 
-class Announcer:
+class HomeAssistantPublisher:
     def __init__(self, settings: Settings, url: str, on_notice: Callable[[str], None]) -> None:
         self._settings, self._address, self._on_notice = settings, Address.parse(url), on_notice
         self._db, self._clock = Database(settings.home), DeviceClock(settings.trust_clock)
@@ -50,7 +50,7 @@ class Announcer:
         self._revision: str | None = None
         self.trouble: str | None = None
 
-    def hear(self, photo_id: str, age_s: float | None) -> None:
+    def on_message(self, photo_id: str, age_s: float | None) -> None:
         """From any thread."""
         if age_s is not None and abs(age_s) < LIVE_S:
             self._waiting.append((photo_id, time.monotonic() + LIVE_S - max(age_s, 0)))
@@ -84,7 +84,7 @@ class Announcer:
             self._retain(link, discovery.CONFIG_TOPIC, to_json(discovery.configuration()))
             self._retain(link, discovery.AVAILABLE, b"online")
         for key, photo_id in page_store.own_photos_after(db, self._last_key):
-            self.hear(photo_id, age_s(db, key, self._clock, Zones(self._settings)))
+            self.on_message(photo_id, age_s(db, key, self._clock, Zones(self._settings)))
         self._last_key = page_store.last_photo_key(db)
         for photo_id, live_until in [self._waiting.popleft() for _ in range(len(self._waiting))]:
             if time.monotonic() < live_until and not self._announce(link, photo_id):

@@ -1,4 +1,4 @@
-"""Running the hub: the broker, the courier, the announcer and the web page, until one fails or it is told to stop."""
+"""Running the hub: the broker, sync, Home Assistant's topics and the page, until one fails or it is told to stop."""
 
 import asyncio
 import socket
@@ -15,14 +15,14 @@ from edge.errors import EdgetagError
 from edge.hub import addresses
 from edge.hub.broker import EmbeddedBroker
 from edge.hub.certificate import Identity, identity_in
-from edge.hub.home_assistant import Announcer
+from edge.hub.home_assistant import HomeAssistantPublisher
 from edge.hub.web.app import build_app
 from edge.hub.web.logins import Logins
 from edge.hub.web.site import Site
 from edge.settings import Settings
 from edge.sync import wire
 from edge.sync.household import Household
-from edge.sync.server import Courier
+from edge.sync.server import SyncServer
 from edge.sync.transport import Address, Connection
 from edge.util.storage import sole_use
 
@@ -91,20 +91,22 @@ class Hub:
     ) -> None:
         settings = self._settings
         ha_url = settings.ha_broker or settings.broker
-        announcer = Announcer(settings, ha_url, self._on_notice) if ha_url else None
-        courier = Courier(settings, self._on_notice, announcer.hear if announcer else lambda photo, age_s: None)
-        with Site(settings, self._household, courier, announcer, stop) as site:
+        home_assistant = HomeAssistantPublisher(settings, ha_url, self._on_notice) if ha_url else None
+        sync_server = SyncServer(
+            settings, self._on_notice, home_assistant.on_message if home_assistant else lambda photo, age_s: None
+        )
+        with Site(settings, self._household, sync_server, home_assistant, stop) as site:
             server = _web_server(build_app(site), identity if settings.lan else None)
             jobs: list[Coroutine[Any, Any, None]] = [server.serve([web])]
-            jobs += [asyncio.to_thread(announcer.run, stop)] if announcer else []
+            jobs += [asyncio.to_thread(home_assistant.run, stop)] if home_assistant else []
             listening = []
             if mqtt:
                 broker = EmbeddedBroker(self._household)
                 listening = [asyncio.create_task(broker.serve(mqtt, identity.server_context()))]
-                jobs += [asyncio.to_thread(courier.run, lambda: broker, stop)]
+                jobs += [asyncio.to_thread(sync_server.run, lambda: broker, stop)]
             else:
                 address, topics = Address.parse(settings.broker or ""), [wire.topic("+", "up")]
-                jobs += [asyncio.to_thread(courier.run, lambda: Connection(address, topics), stop)]
+                jobs += [asyncio.to_thread(sync_server.run, lambda: Connection(address, topics), stop)]
             tasks = [asyncio.create_task(job) for job in jobs]
             try:
                 on_started()

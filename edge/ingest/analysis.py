@@ -14,31 +14,31 @@ from edge.media.reading import OpenPhoto, open_photo
 from edge.media.video import Video
 from edge.people.detection import FaceFinder
 from edge.people.face_packs import FacePack, find_face_pack
-from edge.records import Clip, Concept, Embedding, Facts, PhotoFile, Pixels, Problem, Sight
+from edge.records import Analysis, Clip, Concept, Embedding, Metadata, PhotoFile, Pixels, Problem
 from edge.settings import Settings
 from edge.util.text import tag_key
 from edge.vision.appearance import appearance_of
-from edge.vision.encoder import Network
+from edge.vision.encoder import ImageEncoder
 from edge.vision.keyframes import FRAME_SIZE, study
 from edge.vision.packs import find_pack
 from edge.vision.tagger import Tagger, tagger_version
 
 
 class AbandonedError(Exception):
-    """Raised by a `pulse`, to leave a long video for another time."""
+    """Raised by a `heartbeat`, to leave a long video for another time."""
 
 
 class Observation(NamedTuple):
     file: PhotoFile
-    facts: Facts
-    sight: Sight | None  # `None` when the catalog has seen these pixels already
+    metadata: Metadata
+    analysis: Analysis | None  # `None` when the catalog has seen these pixels already
 
 
-class Observer:
+class PhotoAnalyzer:
     def __init__(self, settings: Settings) -> None:
         self._pack = find_pack(settings.models, settings.model)
         self._models, self._runtime = settings.models, settings.runtime
-        self._idle_networks: list[Network] = []
+        self._idle_encoders: list[ImageEncoder] = []
         self._face_pack: FacePack | None = None
         self._finder: FaceFinder | None = None
         self.model = self._pack.model_id
@@ -58,25 +58,25 @@ class Observer:
         return self._face_pack.model.id if self._face_pack else None
 
     @contextmanager
-    def _network(self) -> Iterator[Network]:
+    def _encoder(self) -> Iterator[ImageEncoder]:
         # A network serves one thread at a time, and there are only as many as have been needed at once.
         try:
-            network = self._idle_networks.pop()
+            encoder = self._idle_encoders.pop()
         except IndexError:
-            network = Network(self._pack, self._runtime)
+            encoder = ImageEncoder(self._pack, self._runtime)
         try:
-            yield network
+            yield encoder
         finally:
-            self._idle_networks.append(network)
+            self._idle_encoders.append(encoder)
 
     @cached_property
     def _short_side_px(self) -> int:
-        with self._network() as network:
-            return max(MIN_SHORT_SIDE_PX, min(network.size))
+        with self._encoder() as encoder:
+            return max(MIN_SHORT_SIDE_PX, min(encoder.size))
 
     def _embed(self, pixels: Pixels) -> Embedding:
-        with self._network() as network:
-            return network.embed(pixels)
+        with self._encoder() as encoder:
+            return encoder.embed(pixels)
 
     def concepts(self, pixels: Pixels) -> list[Concept]:
         return self.tagger.concepts(self._embed(pixels))
@@ -84,46 +84,51 @@ class Observer:
     def warm_up(self) -> None:
         self.concepts(np.zeros((8, 8, 3), np.uint8))
 
-    def see(self, pixels: Pixels) -> Sight:
+    def analyze(self, pixels: Pixels) -> Analysis:
         embedding = self._embed(pixels)
         concepts = tuple(self.tagger.concepts(embedding))
         small = thumbnail_of(pixels)
-        return Sight(
+        return Analysis(
             self.model, self.tagger_version, embedding, encoded(small), concepts, appearance=appearance_of(small)
         )
 
-    def _see_video(self, video: Video, photo: OpenPhoto, pulse: Callable[[], None]) -> Sight:
+    def _analyze_video(self, video: Video, photo: OpenPhoto, heartbeat: Callable[[], None]) -> Analysis:
         """It looks like its main key frame, and has the tags of them all."""
-        shots, steadiness, (main_s, *others_s) = study(video.frames(*FRAME_SIZE), pulse)
+        shots, steadiness, (main_s, *others_s) = study(video.frames(*FRAME_SIZE), heartbeat)
 
         def frame(seconds: float, short_side_px: int) -> Pixels:
             return upright(video.frame_at(seconds, short_side_px), video.orientation)
 
         side_px = max(self._short_side_px, THUMBNAIL_LONG_SIDE_PX)
-        sight = self.see(pixels := frame(main_s, side_px))
-        concepts = [*sight.concepts, *(each for seconds in others_s for each in self.concepts(frame(seconds, side_px)))]
+        analysis = self.analyze(pixels := frame(main_s, side_px))
+        concepts = [
+            *analysis.concepts,
+            *(each for seconds in others_s for each in self.concepts(frame(seconds, side_px))),
+        ]
         best = {tag_key(each.name): each for each in sorted(concepts, key=lambda each: (each.shown, each.score))}
-        sight = replace(sight, concepts=tuple(best.values())[::-1], clip=Clip(video.duration_s, steadiness, shots))
-        return self._with_faces(sight, replace(photo, decode=partial(frame, main_s)), pixels)
+        analysis = replace(
+            analysis, concepts=tuple(best.values())[::-1], clip=Clip(video.duration_s, steadiness, shots)
+        )
+        return self._with_faces(analysis, replace(photo, decode=partial(frame, main_s)), pixels)
 
     def observe(
         self,
         file: PhotoFile,
-        is_seen: Callable[[Facts], bool],
+        is_seen: Callable[[Metadata], bool],
         pixels: Pixels | None = None,
-        pulse: Callable[[], None] = lambda: None,
+        heartbeat: Callable[[], None] = lambda: None,
     ) -> Observation | Problem:
-        """With `pixels`, from the camera that took it, the file is not decoded. A video's frames call `pulse`."""
+        """With `pixels`, from the camera that took it, the file is not decoded. A video's frames call `heartbeat`."""
         try:
             with open_photo(file) as photo:
-                if is_seen(photo.facts):
-                    return Observation(file, photo.facts, None)
+                if is_seen(photo.metadata):
+                    return Observation(file, photo.metadata, None)
                 if photo.video:
-                    return Observation(file, photo.facts, self._see_video(photo.video, photo, pulse))
+                    return Observation(file, photo.metadata, self._analyze_video(photo.video, photo, heartbeat))
                 if pixels is None and photo.decode:
                     pixels = photo.decode(self._short_side_px)
-                sight = Sight(self.model, self.tagger_version) if pixels is None else self.see(pixels)
-                return Observation(file, photo.facts, self._with_faces(sight, photo, pixels))
+                analysis = Analysis(self.model, self.tagger_version) if pixels is None else self.analyze(pixels)
+                return Observation(file, photo.metadata, self._with_faces(analysis, photo, pixels))
         except UnreadableError as error:
             return Problem(file.path, str(error))
         except (EdgetagError, AbandonedError):
@@ -131,11 +136,11 @@ class Observer:
         except Exception as error:
             return Problem(file.path, unexpected(error))
 
-    def _with_faces(self, sight: Sight, photo: OpenPhoto, pixels: Pixels | None) -> Sight:
+    def _with_faces(self, analysis: Analysis, photo: OpenPhoto, pixels: Pixels | None) -> Analysis:
         if not self._face_pack or not self._finder:
-            return sight
-        sight = replace(sight, face_model=self._face_pack.model)
+            return analysis
+        analysis = replace(analysis, face_model=self._face_pack.model)
         if pixels is None or not photo.decode:
-            return sight
-        full_size = photo.facts.width or 0, photo.facts.height or 0
-        return replace(sight, faces=self._finder.find(pixels, full_size, photo.decode))
+            return analysis
+        full_size = photo.metadata.width or 0, photo.metadata.height or 0
+        return replace(analysis, faces=self._finder.find(pixels, full_size, photo.decode))

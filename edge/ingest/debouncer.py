@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.ingest.analysis import Observation
-from edge.ingest.scanner import Gate, Result
+from edge.ingest.scanner import Debouncer, Result
 from edge.records import PhotoFile, Problem
 from edge.util.storage import is_unchanged
 
@@ -24,24 +24,24 @@ class _Waiting(NamedTuple):
     until: float
 
 
-class SettlingGate(Gate):
+class WriteDebouncer(Debouncer):
     def __init__(self) -> None:
         self._waiting: dict[Path, _Waiting] = {}
         self._reported: dict[Path, str] = {}
         self._started_s = time.time()
 
-    def ripe(self) -> set[Path]:
+    def ready(self) -> set[Path]:
         """The files that have waited long enough, or have changed. Polling would not notice them grow."""
         now = time.monotonic()
-        ripe = {
+        ready = {
             path
             for path, waiting in self._waiting.items()
             if waiting.until <= now or not is_unchanged(path, waiting.signature)
         }
         # One that stays overdue has gone, or another process has catalogued it.
-        for path in [path for path in ripe if self._waiting[path].until < now - GIVE_UP_S]:
+        for path in [path for path in ready if self._waiting[path].until < now - GIVE_UP_S]:
             del self._waiting[path]
-        return ripe
+        return ready
 
     def _still_for_s(self, file: PhotoFile) -> float:
         waiting = self._waiting.get(file.path)
@@ -69,8 +69,8 @@ class SettlingGate(Gate):
         if not is_unchanged(file.path, file.signature):
             self._hold(file, 0)
             return None
-        doubtful = isinstance(result, Problem) or bool(result.facts.problems)
-        sealed = isinstance(result, Observation) and result.facts.is_sealed
+        doubtful = isinstance(result, Problem) or bool(result.metadata.problems)
+        sealed = isinstance(result, Observation) and result.metadata.is_sealed
         needed_s = GIVE_UP_S if doubtful else 0 if sealed else STILL_S
         if self._still_for_s(file) < needed_s:
             self._hold(file, needed_s)

@@ -106,9 +106,9 @@ def _polled(root: Path) -> Changes:
                 times.pop(str(folder), None)
                 times = _folder_times(folder) | times  # a subfolder keeps its old time until it is looked at itself
             again |= dict.fromkeys(changed, now + _COARSE_MTIME_S)
-        ripe = {folder for folder, at in again.items() if at <= now}
+        ready = {folder for folder, at in again.items() if at <= now}
         again = {folder: at for folder, at in again.items() if at > now}
-        yield changed | ripe
+        yield changed | ready
 
 
 def changes_under(root: Path, *, poll: bool) -> Changes:

@@ -18,10 +18,10 @@ from edge.media.regions import stored_box, upright_box
 from edge.people import edits as face_edits
 from edge.people import matches as face_matches
 from edge.people import store as face_store
-from edge.people.edits import Said, is_erased
+from edge.people.edits import FaceEdit, is_erased
 from edge.people.forgetting import person_in_files
-from edge.people.store import Filed
-from edge.records import Box, Edit, Facts, PhotoFile, Sight, Stamp
+from edge.people.store import XmpRegion
+from edge.records import Analysis, Box, Edit, Metadata, PhotoFile, Stamp
 from edge.sidecars.forgetting import erase_beside
 from edge.sidecars.recovering import recover_typed
 from edge.tags import store as tag_store
@@ -51,11 +51,11 @@ def _is_same_moment(one: Stamp, other: Stamp, *, is_live: bool) -> bool:
     return apart_s <= (MAX_LIVE_PHOTO_S if is_live else PAIR_TOLERANCE_S)
 
 
-def _partner(db: Database, file: PhotoFile, facts: Facts) -> int | None:
+def _partner(db: Database, file: PhotoFile, metadata: Metadata) -> int | None:
     """The other half of a RAW+JPEG pair or a Live Photo: the same name, and the same time or, without one, folder."""
-    for key, path in files.namesakes(db, file.path, companion=not facts.is_companion):
+    for key, path in files.namesakes(db, file.path, companion=not metadata.is_companion):
         clips = sum(each.suffix.lower() in VIDEO_SUFFIXES for each in (path, file.path))
-        stamps = observations.stored(db, key).stamp, facts.stamp
+        stamps = observations.stored(db, key).stamp, metadata.stamp
         timed = sum(each.source in EMBEDDED for each in stamps)
         if timed == 2:
             is_pair = _is_same_moment(*stamps, is_live=bool(clips))
@@ -66,22 +66,24 @@ def _partner(db: Database, file: PhotoFile, facts: Facts) -> int | None:
     return None
 
 
-def _renamed_copy(db: Database, facts: Facts) -> Copy | None:
+def _renamed_copy(db: Database, metadata: Metadata) -> Copy | None:
     """The copy that this file was before it was re-dated and renamed: it had the same picture, and is gone."""
-    copy = None if facts.boot else files.only_one_with_picture(db, facts.image_hash)
+    copy = None if metadata.boot else files.only_one_with_picture(db, metadata.image_hash)
     present = files.present_of(db, copy.photo) if copy else []
     return copy if not present or deleted_among(db, present) else None
 
 
-def _known_photo(db: Database, file: PhotoFile, facts: Facts, earlier: Copy | None) -> tuple[int | None, Copy | None]:
+def _known_photo(
+    db: Database, file: PhotoFile, metadata: Metadata, earlier: Copy | None
+) -> tuple[int | None, Copy | None]:
     """The photo that this file holds, if it is known, and what the same file said the last time."""
-    if key := observations.key_of(db, facts.id):
+    if key := observations.key_of(db, metadata.id):
         return key, earlier if earlier and earlier.photo == key else None
-    if earlier and earlier.image_hash == facts.image_hash:
+    if earlier and earlier.image_hash == metadata.image_hash:
         return earlier.photo, earlier
-    if renamed := _renamed_copy(db, facts):
+    if renamed := _renamed_copy(db, metadata):
         return renamed.photo, renamed
-    key = _partner(db, file, facts)
+    key = _partner(db, file, metadata)
     return key, earlier if earlier and earlier.photo == key else None
 
 
@@ -98,28 +100,30 @@ def note_lost_copy(db: Database, key: int, zones: Zones) -> list[Path]:
     return stale
 
 
-def _decides_the_picture(db: Database, key: int, facts: Facts, sight: Sight | None, earlier: Copy | None) -> bool:
+def _decides_the_picture(
+    db: Database, key: int, metadata: Metadata, analysis: Analysis | None, earlier: Copy | None
+) -> bool:
     """Whether this file gives the photo its thumbnail, tags and shape."""
-    if facts.is_companion and files.has_developed_copy(db, key):
+    if metadata.is_companion and files.has_developed_copy(db, key):
         return False  # of a pair, the JPEG or HEIC is the picture that its owner knows
     known = observations.stored(db, key)
-    was_turned = bool(earlier and earlier.turn != facts.turn)
-    if known.turn == facts.turn or was_turned or (sight and sight.model != known.model):
+    was_turned = bool(earlier and earlier.turn != metadata.turn)
+    if known.turn == metadata.turn or was_turned or (analysis and analysis.model != known.model):
         return True
     # Unless it is a backup from before the photo was turned.
-    is_first_still = not facts.is_companion and not files.has_developed_copy(db, key)
+    is_first_still = not metadata.is_companion and not files.has_developed_copy(db, key)
     return is_first_still or known.turn not in files.turns_of(db, key).values()
 
 
-def _is_redated_copy_back(db: Database, key: int, facts: Facts) -> bool:
+def _is_redated_copy_back(db: Database, key: int, metadata: Metadata) -> bool:
     """Whether this is a re-dated file that was missed for a while, during which the photo went by an older copy."""
-    is_alias = facts.id != observations.stored(db, key).id and not facts.is_companion
-    return is_alias and files.has_lost_copy_stating(db, key, facts.stamp)
+    is_alias = metadata.id != observations.stored(db, key).id and not metadata.is_companion
+    return is_alias and files.has_lost_copy_stating(db, key, metadata.stamp)
 
 
-def _honour_deletions(db: Database, key: int, facts: Facts, earlier: Copy | None) -> int:
+def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: Copy | None) -> int:
     """Only those new since the last reading, and of no tag added here since the last writing."""
-    deleted = {tag_key(name) for name in facts.deleted_tags if not earlier or name not in earlier.deleted_tags}
+    deleted = {tag_key(name) for name in metadata.deleted_tags if not earlier or name not in earlier.deleted_tags}
     if not deleted:
         return 0
     added = tag_store.added_after(db, key, earlier.sidecar_counter) if earlier else set()
@@ -139,75 +143,75 @@ def _turn_face_edits(db: Database, key: int, old_turn: int, new_turn: int) -> No
 
     erased = [each for each in face_edits.about(db, [key])[key] if each.kind == "face_erase"]
     stated = [each for each in face_matches.of_photos(db, [key])[key] if each.source in ("user", "not")]
-    said = [Said("face_not", each.box, each.person, each.name) for each in stated if each.source == "user"]
+    said = [FaceEdit("face_not", each.box, each.person, each.name) for each in stated if each.source == "user"]
     for each in stated:
-        said.append(Said("face" if each.source == "user" else "face_not", turned(each.box), each.person, each.name))
+        said.append(FaceEdit("face" if each.source == "user" else "face_not", turned(each.box), each.person, each.name))
     said += [each._replace(box=turned(each.box)) for each in erased]
     edits.record(db, [face_edits.edit_for(observations.stored(db, key).id, each) for each in said])
 
 
-def _take_faces(db: Database, key: int, copy: int, facts: Facts, sight: Sight | None) -> None:
-    if sight and sight.face_model:
-        face_store.set_faces(db, key, sight.face_model, sight.faces)
-    if not facts.problems:
-        said = face_edits.about(db, [key])[key] if facts.regions else []
-        regions = [each for each in facts.regions if not is_erased(each.box, said)]
-        filed = [Filed(person, each) for each in regions if (person := person_in_files(db, each.name))]
+def _take_faces(db: Database, key: int, copy: int, metadata: Metadata, analysis: Analysis | None) -> None:
+    if analysis and analysis.face_model:
+        face_store.set_faces(db, key, analysis.face_model, analysis.faces)
+    if not metadata.problems:
+        said = face_edits.about(db, [key])[key] if metadata.regions else []
+        regions = [each for each in metadata.regions if not is_erased(each.box, said)]
+        filed = [XmpRegion(person, each) for each in regions if (person := person_in_files(db, each.name))]
         face_store.set_regions(db, key, copy, filed)
 
 
-def _honour_deleted_faces(db: Database, key: int, facts: Facts) -> None:
-    if not facts.deleted_faces:
+def _honour_deleted_faces(db: Database, key: int, metadata: Metadata) -> None:
+    if not metadata.deleted_faces:
         return
     ours = [each for each in face_matches.of_photos(db, [key])[key] if each.source in ("user", "model")]
-    struck = [each for each in ours if any(map(each.box.is_same_face, facts.deleted_faces))]
-    denials = (Said("face_not", each.box, each.person, each.name) for each in struck)
+    struck = [each for each in ours if any(map(each.box.is_same_face, metadata.deleted_faces))]
+    denials = (FaceEdit("face_not", each.box, each.person, each.name) for each in struck)
     edits.record(db, [face_edits.edit_for(observations.stored(db, key).id, said) for said in denials])
 
 
-def _take_picture(db: Database, key: int, facts: Facts, sight: Sight) -> None:
-    observations.set_sight(db, key, sight)
+def _take_picture(db: Database, key: int, metadata: Metadata, analysis: Analysis) -> None:
+    observations.set_analysis(db, key, analysis)
     old_turn = observations.stored(db, key).turn
-    observations.set_turn(db, key, facts.turn)
-    if old_turn not in (None, facts.turn):
-        _turn_face_edits(db, key, old_turn or 1, facts.turn)
+    observations.set_turn(db, key, metadata.turn)
+    if old_turn not in (None, metadata.turn):
+        _turn_face_edits(db, key, old_turn or 1, metadata.turn)
 
 
-def take_in(db: Database, observation: Observation, zones: Zones) -> Entered:
-    file, facts, sight = observation
+def import_photo(db: Database, observation: Observation, zones: Zones) -> Entered:
+    file, metadata, analysis = observation
     replaced = files.copy_at(db, file.path, file.volume)
-    known_key, earlier = _known_photo(db, file, facts, replaced)
-    key = known_key or observations.add_photo(db, facts.id, db.device, facts.stamp, facts.boot)
-    observations.add_id(db, key, facts.id)
+    known_key, earlier = _known_photo(db, file, metadata, replaced)
+    key = known_key or observations.add_photo(db, metadata.id, db.device, metadata.stamp, metadata.boot)
+    observations.add_id(db, key, metadata.id)
 
-    leads = not known_key or _decides_the_picture(db, key, facts, sight, earlier)
-    if leads and observations.is_clip(db, key) and sight and not sight.clip and facts.stamp.source != "mtime":
-        observations.set_stamp(db, key, facts.stamp)  # a Live Photo whose clip came first
-    if known_key and not earlier and _is_redated_copy_back(db, key, facts):
-        observations.set_stamp(db, key, facts.stamp)
-    merge_time_and_place(db, key, facts.stamp, facts.position, facts.position_source, earlier)
+    leads = not known_key or _decides_the_picture(db, key, metadata, analysis, earlier)
+    if leads and observations.is_clip(db, key) and analysis and not analysis.clip and metadata.stamp.source != "mtime":
+        observations.set_stamp(db, key, metadata.stamp)  # a Live Photo whose clip came first
+    if known_key and not earlier and _is_redated_copy_back(db, key, metadata):
+        observations.set_stamp(db, key, metadata.stamp)
+    merge_time_and_place(db, key, metadata.stamp, metadata.position, metadata.position_source, earlier)
     if leads:
-        observations.set_shape(db, key, facts.width, facts.height, facts.camera)
-        observations.set_exposure(db, key, facts.exposure)
-    if sight and leads:
-        _take_picture(db, key, facts, sight)
-    elif sight and observations.stored(db, key).model != sight.model:
-        observations.set_sight(db, key, sight)
+        observations.set_shape(db, key, metadata.width, metadata.height, metadata.camera)
+        observations.set_exposure(db, key, metadata.exposure)
+    if analysis and leads:
+        _take_picture(db, key, metadata, analysis)
+    elif analysis and observations.stored(db, key).model != analysis.model:
+        observations.set_analysis(db, key, analysis)
     settle(db, key, zones)
-    copy = files.set_copy(db, key, file, signature_of(file), facts)
+    copy = files.set_copy(db, key, file, signature_of(file), metadata)
     if replaced and replaced.photo != key:
         note_lost_copy(db, replaced.photo, zones)
-    if facts.fixed:
+    if metadata.fixed:
         observations.set_fixed(db, key, db.device, True)
     if face_edits.switches(db).model:
-        _take_faces(db, key, copy, facts, sight if leads or not face_store.model_of(db, key) else None)
+        _take_faces(db, key, copy, metadata, analysis if leads or not face_store.model_of(db, key) else None)
     observations.settle_device(db, key)
-    _honour_deleted_faces(db, key, facts)
-    if facts.has_our_sidecar:
+    _honour_deleted_faces(db, key, metadata)
+    if metadata.has_our_sidecar:
         sidecar_sites.add(db, file.path)
     unerased = erase_beside(db, file.path, file.xmp) if file.xmp and face_edits.forgotten(db) else []
-    files.set_failures(db, file.path, [*facts.problems, *unerased])
-    deleted_tags = _honour_deletions(db, key, facts, earlier)
-    recovered = recover_typed(db, key, facts, is_new_photo=not known_key)
+    files.set_failures(db, file.path, [*metadata.problems, *unerased])
+    deleted_tags = _honour_deletions(db, key, metadata, earlier)
+    recovered = recover_typed(db, key, metadata, is_new_photo=not known_key)
     observations.note_change(db, key)
-    return Entered(key, "update" if known_key else "new", facts.stamp.source == "mtime", deleted_tags, recovered)
+    return Entered(key, "update" if known_key else "new", metadata.stamp.source == "mtime", deleted_tags, recovered)

@@ -9,8 +9,8 @@ from edge.catalog import observations
 from edge.catalog.database import Database, to_path
 from edge.catalog.files import Copy, stamp_text
 from edge.people import store as face_store
-from edge.people.store import Filed
-from edge.records import Appearance, Boot, Clip, Concept, Embedding, Exposure, Position, PositionSource, Sight, Stamp
+from edge.people.store import XmpRegion
+from edge.records import Analysis, Appearance, Boot, Clip, Concept, Embedding, Exposure, Position, PositionSource, Stamp
 from edge.util.text import tag_key
 
 
@@ -20,10 +20,10 @@ class HeldFile(NamedTuple):
     is_companion: bool
     missing: bool
     keywords: tuple[str, ...]
-    regions: tuple[Filed, ...]
+    regions: tuple[XmpRegion, ...]
 
 
-class Holding(NamedTuple):
+class PhotoRecord(NamedTuple):
     ids: tuple[str, ...]  # its own first
     stamp: Stamp
     boot: Boot | None
@@ -35,7 +35,7 @@ class Holding(NamedTuple):
     height: int | None
     camera: str | None
     exposure: Exposure
-    sight: Sight  # without the embedding and the thumbnail, unless they are news
+    analysis: Analysis  # without the embedding and the thumbnail, unless they are news
     files: tuple[HeldFile, ...]
 
 
@@ -43,7 +43,7 @@ def ids_of(db: Database, key: int) -> list[str]:
     return db.column("SELECT id FROM ids WHERE photo = ?", key)
 
 
-def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
+def read(db: Database, key: int, *, with_pixels: bool) -> PhotoRecord:
     known = observations.stored(db, key)
     [(fixed, width, height, tagger, clip, start_s, *exposure)] = db.rows(
         "SELECT fixed, width, height, tagger, clip, (SELECT start_utc_s FROM boots WHERE boots.id = boot),"
@@ -52,7 +52,7 @@ def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
     )
     concepts = db.rows("SELECT name, score, shown FROM concepts WHERE photo = ?", key)
     vectors = db.rows("SELECT model, scale, vector FROM embeddings WHERE photo = ?", key) if with_pixels else []
-    sight = Sight(
+    analysis = Analysis(
         known.model or "",
         tagger or "",
         Embedding(*vectors[0]) if vectors else None,
@@ -81,7 +81,7 @@ def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
         )
     )
     ids = tuple(dict.fromkeys([known.id, *ids_of(db, key)]))
-    return Holding(
+    return PhotoRecord(
         ids=ids,
         stamp=known.stamp,
         boot=known.boot,
@@ -93,7 +93,7 @@ def read(db: Database, key: int, *, with_pixels: bool) -> Holding:
         height=height,
         camera=known.camera,
         exposure=Exposure(*exposure),
-        sight=sight,
+        analysis=analysis,
         files=files,
     )
 
@@ -124,14 +124,14 @@ def drop_files(db: Database, key: int, device: str) -> None:
     db.run("DELETE FROM copies WHERE photo = ? AND +device = ?", key, device)
 
 
-def add_files(db: Database, key: int, device: str, holding: Holding) -> None:
-    for file in holding.files:
+def add_files(db: Database, key: int, device: str, photo_record: PhotoRecord) -> None:
+    for file in photo_record.files:
         copy = db.value(
             "REPLACE INTO copies (photo, device, path, missing, is_companion, image_hash, stamp, lat, lon,"
             " signature, pair_name, deleted_tags, size, sidecar_due, known_as)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', '[]', 0, 0, ?) RETURNING key",
             *(key, device, os.fsencode(file.path), file.missing, file.is_companion, file.image_hash),
-            *(stamp_text(holding.stamp), *(holding.position or (None, None)), holding.ids[0]),
+            *(stamp_text(photo_record.stamp), *(photo_record.position or (None, None)), photo_record.ids[0]),
         )
         db.run_many("REPLACE INTO keywords VALUES (?, ?, ?)", [(copy, tag_key(name), name) for name in file.keywords])
         if file.regions:

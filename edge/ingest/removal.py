@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from edge.catalog import edits, observations
 from edge.catalog.database import Database
 from edge.events import timeline
-from edge.events.edits import disturb_around
+from edge.events.edits import mark_neighbours_pending
 from edge.events.neighbours import stand_in
 from edge.records import Member
 
 
 def remove_photos(db: Database, photos: Sequence[int]) -> None:
     doomed = set(photos)
-    heirs = _heirs(db, {photo for photo in doomed if edits.anchors_an_event(db, photo)}, doomed)
+    new_anchors = _new_anchors(db, {photo for photo in doomed if edits.anchors_an_event(db, photo)}, doomed)
     for photo in doomed:
-        edits.release(db, photo, heirs.get(photo))
-    disturb_around(db, doomed)
+        edits.release(db, photo, new_anchors.get(photo))
+    mark_neighbours_pending(db, doomed)
     for photo in doomed:
         observations.delete_photo(db, photo)
 
 
-def _heirs(db: Database, anchors: set[int], doomed: set[int]) -> dict[int, str]:
+def _new_anchors(db: Database, anchors: set[int], doomed: set[int]) -> dict[int, str]:
     """For each anchor, the nearest photo of its event that stays, so that the event keeps its edits."""
     members, staying = timeline.companions(db, anchors), defaultdict[int | None, list[Member]](list)
     for member in members:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge.catalog.database import Database
-from edge.ingest.analysis import Observer
+from edge.ingest.analysis import PhotoAnalyzer
 from edge.ingest.annotation import Annotator, photos_under
 from edge.ingest.scanner import Committed, Progress, Scanner, core_count
 from edge.records import OnProgress, Problem
@@ -41,7 +41,7 @@ class ScanReport:
 
 def scan(
     db: Database,
-    observer: Observer,
+    analyzer: PhotoAnalyzer,
     settings: Settings,
     refresh: Callable[[], None],
     roots: Sequence[Path],
@@ -59,7 +59,7 @@ def scan(
             on_problem(problem)
 
     note(annotator.problems)
-    for step in Scanner(db, observer, settings, named=set(roots)).run(roots, settings.jobs or core_count()):
+    for step in Scanner(db, analyzer, settings, named=set(roots)).run(roots, settings.jobs or core_count()):
         if isinstance(step, Progress):
             report.unchanged = step.unchanged
             on_progress(step.done, step.total)

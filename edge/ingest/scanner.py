@@ -19,14 +19,14 @@ from edge.catalog import observations, tombstones
 from edge.catalog.database import Database
 from edge.clocks.zones import Zones
 from edge.errors import EdgetagError, unexpected
-from edge.ingest.analysis import AbandonedError, Observation, Observer
-from edge.ingest.importer import Entered, note_lost_copy, take_in
+from edge.ingest.analysis import AbandonedError, Observation, PhotoAnalyzer
+from edge.ingest.importer import Entered, import_photo, note_lost_copy
 from edge.ingest.volumes import deleted_among, is_gone, volume_at
 from edge.media.folders import Finder
 from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo
 from edge.media.reading import signature_of
 from edge.people import edits as face_edits
-from edge.records import Facts, PhotoFile, Problem
+from edge.records import Metadata, PhotoFile, Problem
 from edge.settings import Settings
 from edge.tags.custom import tag_photos
 
@@ -65,8 +65,8 @@ class Committed(NamedTuple):
     problems: list[Problem]
 
 
-class Gate:
-    """Lets every file through. A watcher's gate holds back those that are still being written."""
+class Debouncer:
+    """Lets every file through. A watcher's debouncer holds back those that are still being written."""
 
     def admits(self, file: PhotoFile) -> bool:
         return True
@@ -74,7 +74,7 @@ class Gate:
     def review(self, file: PhotoFile, result: Result) -> Result | None:
         return result
 
-    def pulse(self) -> None:
+    def heartbeat(self) -> None:
         """Called all through a long video."""
 
 
@@ -86,18 +86,18 @@ class Scanner:
     def __init__(
         self,
         db: Database,
-        observer: Observer,
+        analyzer: PhotoAnalyzer,
         settings: Settings,
-        gate: Gate | None = None,
+        debouncer: Debouncer | None = None,
         named: Collection[Path] = (),
     ) -> None:
         """A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub."""
         self._named = named
-        self._db, self._observer, self._settings, self._gate = db, observer, settings, gate or Gate()
-        observer.look_for_faces(face_edits.switches(db).pack)
+        self._db, self._analyzer, self._settings, self._debouncer = db, analyzer, settings, debouncer or Debouncer()
+        analyzer.look_for_faces(face_edits.switches(db).pack)
 
     def run(self, roots: Sequence[Path], jobs: int) -> Iterator[Progress | Committed]:
-        self._observer.look_for_faces(face_edits.switches(self._db).pack)
+        self._analyzer.look_for_faces(face_edits.switches(self._db).pack)
         self._retag()
         # The folders are walked again rather than remembered, so that memory does not grow with the archive.
         to_do, unchanged, unlisted = self._survey(roots)
@@ -116,7 +116,7 @@ class Scanner:
         with closing(self._observe(files, min(jobs, progress.total))) as results, suppress(AbandonedError):
             for observed in results:
                 if observed:
-                    batch += filter(None, [self._gate.review(*observed)])
+                    batch += filter(None, [self._debouncer.review(*observed)])
                     progress = progress._replace(done=progress.done + 1, total=max(progress.done + 1, progress.total))
                 if batch and (not observed or len(batch) >= BATCH_PHOTOS or time.monotonic() >= due):
                     yield self.commit(batch)
@@ -131,15 +131,15 @@ class Scanner:
 
     def is_current(self, file: PhotoFile) -> bool:
         db, signature = self._db, signature_of(file)
-        return file_store.is_current(db, file, signature, self._observer.model, self._observer.face_model) or (
+        return file_store.is_current(db, file, signature, self._analyzer.model, self._analyzer.face_model) or (
             file.path not in self._named and tombstones.is_passed_over(db, file.path, signature)
         )
 
     def _stays_removed(self, found: Observation) -> bool:
-        if not tombstones.is_removed(self._db, found.facts.id):
+        if not tombstones.is_removed(self._db, found.metadata.id):
             return False
         if found.file.path in self._named:
-            tombstones.note_returned(self._db, found.facts.id)
+            tombstones.note_returned(self._db, found.metadata.id)
             return False
         tombstones.pass_over(self._db, found.file.path, signature_of(found.file))
         return True
@@ -147,7 +147,7 @@ class Scanner:
     def _enter(self, found: Observation) -> Entered | Problem:
         try:
             with self._db.savepoint():
-                return take_in(self._db, found, Zones(self._settings))
+                return import_photo(self._db, found, Zones(self._settings))
         except EdgetagError:
             raise  # about the catalog, not about this file
         except Exception as error:
@@ -166,20 +166,20 @@ class Scanner:
                         committed.problems.append(outcome)
                     elif isinstance(result, Observation):
                         committed.photos.append(outcome)
-                        committed.problems.extend(result.facts.problems)
+                        committed.problems.extend(result.metadata.problems)
                 tag_photos(self._db, [photo.key for photo in committed.photos])  # so that a watch reports them at once
         return committed
 
     def _retag(self) -> None:
         """Apply a new head or new thresholds to the stored embeddings."""
-        db, observer, after = self._db, self._observer, 0
-        version = observer.tagger_version
+        db, analyzer, after = self._db, self._analyzer, 0
+        version = analyzer.tagger_version
         if db.meta("tagger") == version:
             return
-        while batch := observations.tagged_otherwise(db, observer.model, version, after, RETAG_BATCH_PHOTOS):
+        while batch := observations.tagged_otherwise(db, analyzer.model, version, after, RETAG_BATCH_PHOTOS):
             with db.writing():
                 for key, embedding in batch:
-                    observations.set_concepts(db, key, version, observer.tagger.concepts(embedding))
+                    observations.set_concepts(db, key, version, analyzer.tagger.concepts(embedding))
                     observations.note_change(db, key)
             after = batch[-1][0]
         with db.writing():
@@ -193,29 +193,29 @@ class Scanner:
                 problems.append(found)
             elif self.is_current(found):
                 unchanged += 1
-            elif self._gate.admits(found):
+            elif self._debouncer.admits(found):
                 to_do[_kind_of(found)] += 1
         return to_do, unchanged, problems
 
     def _changed_files(self, roots: Sequence[Path], kind: _Kind) -> Iterator[PhotoFile]:
         files = (found for found in self._find(roots) if isinstance(found, PhotoFile) and _kind_of(found) == kind)
-        return (file for file in files if not self.is_current(file) and self._gate.admits(file))
+        return (file for file in files if not self.is_current(file) and self._debouncer.admits(file))
 
     def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[Observed | None, None, None]:
         """In the order of `files`, whatever the number of threads. `None` says that the next one may take long."""
         lock, is_over = threading.Lock(), threading.Event()
 
-        def pulse() -> None:
-            self._gate.pulse()
+        def heartbeat() -> None:
+            self._debouncer.heartbeat()
             if is_over.is_set():
                 raise AbandonedError
 
         def observe(file: PhotoFile, db: Database) -> Observed:
-            def is_seen(facts: Facts) -> bool:
+            def is_seen(metadata: Metadata) -> bool:
                 with lock:
-                    return observations.is_seen(db, facts, self._observer.model, self._observer.face_model)
+                    return observations.is_seen(db, metadata, self._analyzer.model, self._analyzer.face_model)
 
-            return file, self._observer.observe(file, is_seen, pulse=pulse)
+            return file, self._analyzer.observe(file, is_seen, heartbeat=heartbeat)
 
         def in_turn(file: PhotoFile, outcome: Callable[[], Observed]) -> Iterator[Observed | None]:
             if _kind_of(file) == _Kind.CLIP:

@@ -32,7 +32,7 @@ class _Open(NamedTuple):
     ends_at: float  # on the monotonic clock
 
 
-class Feed:
+class UpdateStream:
     def __init__(
         self,
         db: Database,

@@ -18,14 +18,14 @@ from edge.catalog.database import Database
 from edge.clocks.system_clock import DeviceClock
 from edge.clocks.zones import Zones, local_stamp
 from edge.errors import DiskFullError, EdgetagError, shown_source
-from edge.ingest.analysis import AbandonedError, Observation, Observer
+from edge.ingest.analysis import AbandonedError, Observation, PhotoAnalyzer
 from edge.ingest.annotation import Annotator, photos_under
-from edge.ingest.debouncer import SettlingGate
+from edge.ingest.debouncer import WriteDebouncer
 from edge.ingest.folder_changes import TICK_S, changes_under
 from edge.ingest.importer import Entered
 from edge.ingest.retention import enforce_retention
 from edge.ingest.scanner import BATCH_PHOTOS, Committed, Result, Scanner
-from edge.ingest.updates import Feed
+from edge.ingest.updates import UpdateStream
 from edge.ingest.volumes import volume_at
 from edge.media.folders import new_file, photos_beside
 from edge.records import Boot, Notice, PhotoFile, PhotoUpdate, Problem, Update
@@ -51,35 +51,37 @@ class Controls:
     on_alive: Callable[[], None]
 
 
-class _FreshFileGate(SettlingGate):
+class _FreshFileDebouncer(WriteDebouncer):
     """A camera program on this device (rpicam-still, gphoto2) writes no position, and trusts any clock."""
 
     def __init__(self, settings: Settings, clock: DeviceClock, locator: Locator, controls: Controls) -> None:
         super().__init__()
         self._settings, self._clock, self._locator, self._controls = settings, clock, locator, controls
 
-    def pulse(self) -> None:
+    def heartbeat(self) -> None:
         self._controls.on_alive()
         if self._controls.stop.is_set():
             raise AbandonedError
 
     def review(self, file: PhotoFile, result: Result) -> Result | None:
         passed = super().review(file, result)
-        if not isinstance(passed, Observation) or passed.facts.stamp.kind != "wall":
+        if not isinstance(passed, Observation) or passed.metadata.stamp.kind != "wall":
             return passed
-        facts, now_s = passed.facts, self._clock.system_s()
+        metadata, now_s = passed.metadata, self._clock.system_s()
         offset_s = local_stamp("capture", now_s, None, Zones(self._settings)).offset_s
         age_s = (
-            now_s - facts.stamp.seconds + (facts.stamp.offset_s if facts.stamp.offset_s is not None else offset_s or 0)
+            now_s
+            - metadata.stamp.seconds
+            + (metadata.stamp.offset_s if metadata.stamp.offset_s is not None else offset_s or 0)
         )
         if abs(age_s) > FRESH_S:
             return passed
-        if not facts.position and (position := self._locator.position()) and self._locator.source:
-            facts = replace(facts, position=position, position_source=self._locator.source)
-        if not facts.boot and (facts.fixed or self._settings.fixed):
+        if not metadata.position and (position := self._locator.position()) and self._locator.source:
+            metadata = replace(metadata, position=position, position_source=self._locator.source)
+        if not metadata.boot and (metadata.fixed or self._settings.fixed):
             boot = Boot(self._clock.boot_id, self._clock.uptime_s() - age_s, self._clock.system_is_right())
-            facts = replace(facts, boot=boot)
-        return passed._replace(facts=facts)
+            metadata = replace(metadata, boot=boot)
+        return passed._replace(metadata=metadata)
 
 
 class Watcher:
@@ -87,12 +89,12 @@ class Watcher:
         self,
         db: Database,
         settings: Settings,
-        observer: Callable[[], Observer],
+        analyzer: Callable[[], PhotoAnalyzer],
         refresh: Callable[[], None],
         clock: DeviceClock,
         controls: Controls,
     ) -> None:
-        self._db, self._settings, self._observer, self._refresh = db, settings, observer, refresh
+        self._db, self._settings, self._analyzer, self._refresh = db, settings, analyzer, refresh
         self._clock, self._controls = clock, controls
         self._outbox: Outbox = queue.SimpleQueue()
         self._has_started = False
@@ -149,18 +151,18 @@ class Watcher:
         while not self._controls.stop.wait(TICK_S) and free_bytes(folder) <= free and time.monotonic() < until:
             self._controls.on_alive()
 
-    def _start_feed(self, root: Path) -> Feed:
+    def _start_stream(self, root: Path) -> UpdateStream:
         def local_now() -> int:
             return local_stamp("capture", self._clock.read()[0], None, Zones(self._settings)).seconds
 
         writer = SidecarWriter(self._db, self._settings) if self._settings.xmp else None
-        return Feed(self._db, root, self._refresh, self._annotator, writer, local_now)
+        return UpdateStream(self._db, root, self._refresh, self._annotator, writer, local_now)
 
-    def _scan(self, scanner: Scanner, feed: Feed, roots: Sequence[Path]) -> Iterator[Update]:
+    def _scan(self, scanner: Scanner, stream: UpdateStream, roots: Sequence[Path]) -> Iterator[Update]:
         for step in scanner.run(roots, self._settings.jobs or 1):
             self._controls.on_alive()
             if isinstance(step, Committed):
-                yield from feed.committed(step)
+                yield from stream.committed(step)
             elif self._controls.stop.is_set():
                 return
 
@@ -173,12 +175,15 @@ class Watcher:
         return items
 
     def _watch_folder(self, root: Path, locator: Locator) -> Iterator[Update]:
-        gate, feed = _FreshFileGate(self._settings, self._clock, locator, self._controls), self._start_feed(root)
-        self._observer().warm_up()
-        yield from self._with_patience(partial(self._follow_folder, root, gate, feed))
+        debouncer, stream = (
+            _FreshFileDebouncer(self._settings, self._clock, locator, self._controls),
+            self._start_stream(root),
+        )
+        self._analyzer().warm_up()
+        yield from self._with_patience(partial(self._follow_folder, root, debouncer, stream))
 
-    def _follow_folder(self, root: Path, gate: SettlingGate, feed: Feed) -> Iterator[Update]:
-        scanner = Scanner(self._db, self._observer(), self._settings, gate)
+    def _follow_folder(self, root: Path, debouncer: WriteDebouncer, stream: UpdateStream) -> Iterator[Update]:
+        scanner = Scanner(self._db, self._analyzer(), self._settings, debouncer)
         self._annotator.annotate(photos_under(self._db, [root]))
         sweep_at, unlisted = float("inf"), set[Problem]()
         with closing(changes_under(root, poll=self._settings.poll)) as changes:
@@ -187,11 +192,11 @@ class Watcher:
                 if not self._has_started:
                     self._has_started = True
                     yield Notice(f"Watching {root}")
-                paths = gate.ripe() | (photos_beside(change) if isinstance(change, set) else set())
+                paths = debouncer.ready() | (photos_beside(change) if isinstance(change, set) else set())
                 sweeping = root in paths or time.monotonic() >= sweep_at or sweep_at == float("inf")
                 started, quiet = time.thread_time(), True
                 for update in (
-                    self._scan(scanner, feed, [root] if sweeping else sorted(paths)) if paths or sweeping else ()
+                    self._scan(scanner, stream, [root] if sweeping else sorted(paths)) if paths or sweeping else ()
                 ):
                     if not isinstance(update, Problem):
                         quiet = False
@@ -204,7 +209,7 @@ class Watcher:
                     rest_s = (time.thread_time() - started) / MAX_SWEEP_CPU_SHARE if quiet else 0
                     sweep_at = time.monotonic() + max(MIN_SWEEP_S, rest_s)
                 self._controls.on_alive()
-                yield from feed.tick(last=self._controls.stop.is_set())
+                yield from stream.tick(last=self._controls.stop.is_set())
                 if self._controls.stop.is_set():
                     return
 
@@ -215,15 +220,15 @@ class Watcher:
         recorder = Recorder(connect, name, settings, self._clock, locator, self._controls.shutter, self._outbox)
         recorder.start()  # before the model loads, and before any backlog
         try:
-            feed, scanner = self._start_feed(root), Scanner(self._db, self._observer(), settings)
-            yield from self._with_patience(partial(self._tag_shots, recorder, scanner, feed), self._enforce_retention)
+            stream, scanner = self._start_stream(root), Scanner(self._db, self._analyzer(), settings)
+            yield from self._with_patience(partial(self._tag_shots, recorder, scanner, stream), self._enforce_retention)
         finally:
             recorder.stopping.set()
             recorder.join(STUCK_CAMERA_S)
 
-    def _tag_shots(self, recorder: Recorder, scanner: Scanner, feed: Feed) -> Iterator[Update]:
+    def _tag_shots(self, recorder: Recorder, scanner: Scanner, stream: UpdateStream) -> Iterator[Update]:
         # What was saved but not tagged when the power went, or the disk was full.
-        yield from self._scan(scanner, feed, [self._settings.captures_folder])
+        yield from self._scan(scanner, stream, [self._settings.captures_folder])
         retention_at = 0.0
         while True:
             if self._controls.stop.is_set():
@@ -233,16 +238,16 @@ class Watcher:
             self._controls.on_alive()
             items = self._waiting(TICK_S) or ([] if recorder.is_alive() or not self._outbox.empty() else [None])
             yield from (item for item in items if isinstance(item, Notice))
-            results = (self._see(item) for item in items if isinstance(item, Shot))
-            yield from feed.committed(scanner.commit([result for result in results if result]))
+            results = (self._analyze(item) for item in items if isinstance(item, Shot))
+            yield from stream.committed(scanner.commit([result for result in results if result]))
             if self._settings.has_retention and time.monotonic() >= retention_at:
                 started = time.thread_time()
                 gone = self._enforce_retention()
                 rest_s = 0 if gone else (time.thread_time() - started) / MAX_RETENTION_CPU_SHARE
                 retention_at = time.monotonic() + max(RETENTION_S, rest_s)
-                yield from feed.committed(Committed(gone, []))
+                yield from stream.committed(Committed(gone, []))
             endings = [item for item in items if item is None or isinstance(item, Exception)]
-            yield from feed.tick(last=bool(endings))
+            yield from stream.tick(last=bool(endings))
             for ending in endings:
                 if ending:
                     raise ending
@@ -252,11 +257,11 @@ class Watcher:
         utc_s, boot = self._clock.read()
         return enforce_retention(self._db, self._settings, utc_s if boot.trusted else None)
 
-    def _see(self, shot: Shot) -> Result | None:
+    def _analyze(self, shot: Shot) -> Result | None:
         with suppress(FileNotFoundError):
             # The look for a backlog may have found it first.
             if not files.holds(self._db, shot.path):
                 file = new_file(shot.path)
                 file = replace(file, volume=volume_at(self._db, file.mount))
-                return self._observer().observe(file, lambda _: False, shot.preview)
+                return self._analyzer().observe(file, lambda _: False, shot.preview)
         return None

@@ -23,12 +23,12 @@ from edge.catalog.connection import CATALOG_FILE
 from edge.catalog.integrity import verify
 from edge.clocks.system_clock import DeviceClock
 from edge.errors import EdgetagError, shown_source
-from edge.ingest.analysis import Observer
+from edge.ingest.analysis import PhotoAnalyzer
 from edge.ingest.folder_changes import must_poll
 from edge.records import Notice, PhotoFile
 from edge.settings import Settings
 from edge.util.storage import expanded
-from edge.vision.encoder import Network
+from edge.vision.encoder import ImageEncoder
 from edge.vision.manifest import MANIFEST
 from edge.vision.packs import Pack, read_pack
 from edge.vision.trial import try_pack
@@ -84,20 +84,20 @@ def _model(settings: Settings) -> Finding:
 def _runtime(pack: Pack, runtime: str, settings: Settings) -> Finding:
     if runtime not in pack.runnable:
         return "fail" if runtime == settings.runtime or not pack.runnable else "warn", "not installed"
-    network, frame = Network(pack, runtime), np.zeros((240, 320, 3), np.uint8)
+    encoder, frame = ImageEncoder(pack, runtime), np.zeros((240, 320, 3), np.uint8)
     in_use = " (in use)" if runtime == (settings.runtime or pack.runnable[0]) else ""
-    return "ok", f"{_median_ms(lambda: network.embed(frame)):.1f} ms a frame{in_use}"
+    return "ok", f"{_median_ms(lambda: encoder.embed(frame)):.1f} ms a frame{in_use}"
 
 
 def _speed(settings: Settings) -> Finding:
     # Smooth noise that compresses to about the size of a phone's photo.
     noise = np.random.default_rng(0).integers(64, 192, (375, 500, 3), np.uint8)
     jpeg = cv2.imencode(".jpg", cv2.resize(noise, (4000, 3000)), [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
-    observer = Observer(settings)
+    analyzer = PhotoAnalyzer(settings)
     with tempfile.TemporaryDirectory() as scratch:
         file = PhotoFile(Path(scratch, "timing.jpg"), "")
         file.path.write_bytes(jpeg)
-        milliseconds = _median_ms(lambda: observer.observe(file, lambda _: False))
+        milliseconds = _median_ms(lambda: analyzer.observe(file, lambda _: False))
     return "ok", f"{milliseconds:.0f} ms on one core for a generated 12 MP JPEG of {len(jpeg) / 1e6:.1f} MB"
 
 

@@ -1,4 +1,4 @@
-"""One photo file, opened: its facts at once, and its pixels on request."""
+"""Opening a photo file: its metadata is read at once, and its pixels on request."""
 
 import os
 import re
@@ -26,10 +26,10 @@ from edge.media.sidecar import Sidecar, read_sidecar
 from edge.media.stills import Still, decode_still, open_still
 from edge.media.video import Video
 from edge.media.xmp import parse_xmp, properties_of
-from edge.records import Facts, PhotoFile, Pixels, Problem, Stamp, TimeSource
+from edge.records import Metadata, PhotoFile, Pixels, Problem, Stamp, TimeSource
 from edge.util.text import clean_text, tag_key
 
-# Raise this when the same file would now give other facts; the next scan then reads every file's metadata again.
+# Raise this when the same file would now give other metadata; the next scan then reads every file's metadata again.
 READER_VERSION = 1
 
 MAX_FILE_BYTES = 500_000_000
@@ -42,7 +42,7 @@ _FIXED_MAKERS = re.compile(r"raspberry ?pi|reconyx|bushnell|browning|brinno", re
 
 @dataclass(frozen=True)
 class OpenPhoto:
-    facts: Facts
+    metadata: Metadata
     embedded: Embedded
     decode: Callable[[int], Pixels] | None  # given the shorter side needed. `None` for a RAW file without a preview
     video: Video | None
@@ -154,7 +154,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
     frame, sidecars = Frame(width, height, orientation), [each.tree for each in beside if each.tree is not None]
     # A sidecar's regions take the place of the photo's own.
     named = [tree for tree in (*sidecars, xmp.tree) if tree is not None and regions.has_regions(tree)]
-    facts = Facts(
+    metadata = Metadata(
         id=identity.photo_id(picture.image_hash, inside.seconds if inside else None),
         image_hash=picture.image_hash,
         stamp=stamp or Stamp("mtime", min(max(int(status.st_mtime), 0), 2**32), "utc"),
@@ -179,7 +179,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         deleted_faces=tuple(box for tree in sidecars for box in regions.deleted_boxes(tree, frame)),
         problems=tuple(problems),
     )
-    return OpenPhoto(facts, embedded, picture.decode, video)
+    return OpenPhoto(metadata, embedded, picture.decode, video)
 
 
 @contextmanager

@@ -16,12 +16,12 @@ from edge.people import edits as face_edits
 from edge.people import forgetting
 from edge.people import matches as face_matches
 from edge.people import store as face_store
-from edge.people.edits import Said, Switches
+from edge.people.edits import FaceEdit, Switches
 from edge.people.extractors import KINDS
 from edge.people.gallery import unpacked
 from edge.people.grouping import NEW, grouped
-from edge.people.matches import Sighting
-from edge.people.store import Seen
+from edge.people.matches import FaceMatch
+from edge.people.store import DetectedFace
 from edge.records import Edit, EditKind, FaceModel
 from edge.settings import Settings
 from edge.util.storage import expanded
@@ -178,11 +178,11 @@ class People:
             return Person(person, name, 0)
         raise UsageError(f"nobody here is called {name!r}; `edgetag people list` shows who is")
 
-    def _id_of(self, face: Seen | Sighting) -> str:
+    def _id_of(self, face: DetectedFace | FaceMatch) -> str:
         return observations.stored(self._db, face.photo).id
 
-    def _edits(self, kind: EditKind, person: str, name: str, about: Sequence[Seen | Sighting]) -> list[Edit]:
-        return [face_edits.edit_for(self._id_of(face), Said(kind, face.box, person, name)) for face in about]
+    def _edits(self, kind: EditKind, person: str, name: str, about: Sequence[DetectedFace | FaceMatch]) -> list[Edit]:
+        return [face_edits.edit_for(self._id_of(face), FaceEdit(kind, face.box, person, name)) for face in about]
 
     def _photo_and_number(self, name: FaceName) -> tuple[int, int | None]:
         photo, colon, number = fspath(name).rpartition(":")
@@ -190,7 +190,7 @@ class People:
             return lookup.find_photo(self._db, photo), int(number)
         return lookup.find_photo(self._db, name), None
 
-    def _face(self, name: FaceName) -> Seen:
+    def _face(self, name: FaceName) -> DetectedFace:
         key, number = self._photo_and_number(name)
         if not face_store.model_of(self._db, key):
             first = "scan it again" if self.switches.model else "run `edgetag people enable`, and scan it again"
@@ -202,7 +202,7 @@ class People:
             raise UsageError(f"{fspath(name)} has no such face; a forgotten person's was erased from it for good")
         raise UsageError(f"{fspath(name)} has no {'such face' if number else 'face that is large and sharp enough'}")
 
-    def _examples(self, person: str, chosen: Sequence[Seen]) -> Iterator[Seen]:
+    def _examples(self, person: str, chosen: Sequence[DetectedFace]) -> Iterator[DetectedFace]:
         """Those faces of their groups that the chosen ones would not be enough to recognise."""
         db, threshold = self._db, {model.id: model.match for model in face_store.models(self._db)}
         photos = {face.photo for face in chosen}

@@ -11,7 +11,7 @@ from edge.records import FACE_KINDS, Box, Edit, EditKind
 _ERASURES = "tag = char(9) AND kind = 'face_erase'"  # the first part has an index
 
 
-class Said(NamedTuple):
+class FaceEdit(NamedTuple):
     kind: EditKind
     box: Box
     person: str | None  # `None` in an erasure
@@ -25,11 +25,11 @@ class Switches(NamedTuple):
     shares: bool = False
 
 
-def edit_for(photo_id: str, said: Said) -> Edit:
+def edit_for(photo_id: str, said: FaceEdit) -> Edit:
     return Edit(said.kind, photo_id, value=json.dumps([said.person, said.name, *said.box], ensure_ascii=False))
 
 
-def about(db: Database, photos: Iterable[int]) -> dict[int, list[Said]]:
+def about(db: Database, photos: Iterable[int]) -> dict[int, list[FaceEdit]]:
     """By photo, oldest first. An erasure cannot be taken back."""
     found = defaultdict(list)
     for photo, kind, value in db.rows(
@@ -38,7 +38,7 @@ def about(db: Database, photos: Iterable[int]) -> dict[int, list[Said]]:
         *(listed(photos), listed(FACE_KINDS)),
     ):
         person, name, *box = json.loads(value)
-        found[photo].append(Said(kind, Box(*box), person, name))
+        found[photo].append(FaceEdit(kind, Box(*box), person, name))
     return found
 
 
@@ -70,7 +70,7 @@ def delete_mentions(db: Database, people: Collection[str]) -> None:
     db.run(f"DELETE FROM edits WHERE tag IN {LIST}", listed(f"\t{each}" for each in people))
 
 
-def is_erased(box: Box, said: Iterable[Said]) -> bool:
+def is_erased(box: Box, said: Iterable[FaceEdit]) -> bool:
     return any(each.kind == "face_erase" and each.box.is_same_face(box) for each in said)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.people.extractors import Extractor, fit_extractor
-from edge.people.fusion import Jury
+from edge.people.fusion import Ensemble
 from edge.people.gallery import MAX_TEMPLATES, Floats, Gallery, templates_of, unit
 from edge.people.social import Circle, circle_of, weights_for
 
@@ -62,7 +62,9 @@ def build_engine(
     )
 
 
-def jury_of(own: PersonalEngine | None, member: str, shared: Sequence[PersonalEngine], rule: str) -> Jury | None:
+def ensemble_of(
+    own: PersonalEngine | None, member: str, shared: Sequence[PersonalEngine], rule: str
+) -> Ensemble | None:
     """Everyone's known people are in the gallery. The social graph chooses only whose extractors judge."""
     engines = [own, *shared] if own else list(shared)
     if not engines:
@@ -73,7 +75,7 @@ def jury_of(own: PersonalEngine | None, member: str, shared: Sequence[PersonalEn
     gallery = Gallery.of({person: np.concatenate(parts) for person, parts in templates.items()})
     mine = own.extractor if own else fit_extractor("cosine", {}, gallery.templates.shape[1])
     weights = weights_for(own.circle if own else Circle(member, 0, {}), [each.circle for each in shared])
-    return Jury(gallery, [mine, *(each.extractor for each in shared)], weights, rule)
+    return Ensemble(gallery, [mine, *(each.extractor for each in shared)], weights, rule)
 
 
 def _text(rows: Floats) -> str:

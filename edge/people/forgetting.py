@@ -13,7 +13,7 @@ from edge.catalog.learned import FACE_ENGINE
 from edge.people import edits as face_edits
 from edge.people import matches as face_matches
 from edge.people import store as face_store
-from edge.people.edits import Said
+from edge.people.edits import FaceEdit
 from edge.people.engines import key_of_person
 from edge.records import PERSON_PATTERN, Box, Edit
 from edge.util.storage import replace_file
@@ -51,7 +51,7 @@ def is_list_outdated(db: Database) -> bool:
 
 
 def _erasure(photo_id: str, box: Box) -> Edit:
-    return face_edits.edit_for(photo_id, Said("face_erase", box, None, None))
+    return face_edits.edit_for(photo_id, FaceEdit("face_erase", box, None, None))
 
 
 def write_list(db: Database) -> None:

@@ -38,7 +38,7 @@ class Match(NamedTuple):
     cosine: float
 
 
-class Jury:
+class Ensemble:
     def __init__(self, gallery: Gallery, extractors: Sequence[Extractor], weights: Sequence[float], rule: str) -> None:
         self.gallery, self._rule = gallery, RULES[rule]
         asked = [each for each, weight in zip(extractors, weights, strict=True) if weight]

@@ -13,12 +13,12 @@ from edge.catalog.learned import FACE_ENGINE
 from edge.people import edits as face_edits
 from edge.people import matches as face_matches
 from edge.people import store as face_store
-from edge.people.edits import Said, is_erased
-from edge.people.engines import Known, build_engine, from_data, jury_of
-from edge.people.fusion import Jury, Match
+from edge.people.edits import FaceEdit, is_erased
+from edge.people.engines import Known, build_engine, ensemble_of, from_data
+from edge.people.fusion import Ensemble, Match
 from edge.people.gallery import Floats, unpacked
-from edge.people.matches import Sighting, Source
-from edge.people.store import Filed, Seen
+from edge.people.matches import FaceMatch, Source
+from edge.people.store import DetectedFace, XmpRegion
 from edge.records import Box, FaceModel
 from edge.util.text import key_of_name
 
@@ -26,11 +26,11 @@ PAGE_PHOTOS = 500
 _SOURCES: dict[str, Source] = {"face": "user", "face_not": "not"}
 
 
-class _Court(NamedTuple):
+class _Matcher(NamedTuple):
     """All that is needed to name one model's faces."""
 
     model: FaceModel
-    jury: Jury
+    ensemble: Ensemble
     denied: dict[str, Floats]  # by person: faces that are not theirs
 
 
@@ -49,26 +49,28 @@ def known_faces(
     ]
 
 
-def _number_at(box: Box, seen: Sequence[Seen]) -> int | None:
+def _number_at(box: Box, seen: Sequence[DetectedFace]) -> int | None:
     return next((face.number for face in seen if face.box.is_same_face(box)), None)
 
 
-def _stated(photo: int, seen: Sequence[Seen], filed: Sequence[Filed], said: Sequence[Said]) -> list[Sighting]:
+def _stated(
+    photo: int, seen: Sequence[DetectedFace], filed: Sequence[XmpRegion], said: Sequence[FaceEdit]
+) -> list[FaceMatch]:
     """The latest word on a face counts. A file's does where no person's is against it."""
-    found: list[Sighting] = []
+    found: list[FaceMatch] = []
 
-    def at(box: Box, number: int | None) -> list[Sighting]:
+    def at(box: Box, number: int | None) -> list[FaceMatch]:
         return [each for each in found if each.box.is_same_face(box) or (number is not None and each.number == number)]
 
     for kind, box, person, name in (each for each in said if not is_erased(each.box, said)):
         number, source = _number_at(box, seen), _SOURCES[kind]
         outdated = [each for each in at(box, number) if each.person == person or "not" not in (source, each.source)]
         found = [each for each in found if each not in outdated]
-        found += [Sighting(photo, number, person, name, source, box)] if person and name else []
+        found += [FaceMatch(photo, number, person, name, source, box)] if person and name else []
     for person, (name, box) in (each for each in filed if not is_erased(each.region.box, said)):
         number = _number_at(box, seen)
         if all(each.source == "not" and each.person != person for each in at(box, number)):
-            found.append(Sighting(photo, number, person, name, "file", box))
+            found.append(FaceMatch(photo, number, person, name, "file", box))
     return found
 
 
@@ -76,14 +78,14 @@ class Identifier:
     def __init__(self, db: Database, fusion: str) -> None:
         self._db, self._fusion = db, fusion
         self._version: str | None = None
-        self._courts: list[_Court] = []
+        self._matchers: list[_Matcher] = []
         self._names: dict[str, str] = {}
 
     def _convene(self) -> None:
         db = self._db
         if self._version == db.meta("gallery"):
             return
-        self._version, self._courts, self._names = db.meta("gallery"), [], {}
+        self._version, self._matchers, self._names = db.meta("gallery"), [], {}
         member, documents = member_of(db), learned.starting_with(db, FACE_ENGINE, from_hub=True)
         for model in face_store.models(db):
             size = face_store.vector_size(db, model.id)
@@ -98,29 +100,29 @@ class Identifier:
             denied = defaultdict[str, list[Floats]](list)
             for each in known_faces(db, model.id, denied=True):
                 denied[each.person] += [] if each.vector is None else [each.vector]
-            if jury := jury_of(own, member, shared, self._fusion):
-                self._courts.append(
-                    _Court(model, jury, {person: np.array(rows) for person, rows in denied.items() if rows})
+            if ensemble := ensemble_of(own, member, shared, self._fusion):
+                self._matchers.append(
+                    _Matcher(model, ensemble, {person: np.array(rows) for person, rows in denied.items() if rows})
                 )
 
-    def _matches(self, unnamed: Sequence[Seen]) -> list[tuple[Seen, Match]]:
+    def _matches(self, unnamed: Sequence[DetectedFace]) -> list[tuple[DetectedFace, Match]]:
         """The surest first."""
         found = []
-        for model, jury, denied in self._courts:
+        for model, ensemble, denied in self._matchers:
             if seen := [face for face in unnamed if face.model == model.id]:
                 vectors = unpacked([face.vector for face in seen])
-                barred = np.full((len(seen), len(jury.gallery.people)), -1, np.float32)
-                for at, person in enumerate(jury.gallery.people):
+                barred = np.full((len(seen), len(ensemble.gallery.people)), -1, np.float32)
+                for at, person in enumerate(ensemble.gallery.people):
                     if person in denied:
                         barred[:, at] = (vectors @ denied[person].T).max(axis=1) + 1e-4
-                matches = jury.identify(
+                matches = ensemble.identify(
                     vectors, np.array([face.quality for face in seen], np.float32), model.match, barred
                 )
                 found += [(face, match) for face, match in zip(seen, matches, strict=True) if match]
         return sorted(found, key=lambda pair: -pair[1].cosine)
 
     def _update_page(self, photos: list[int]) -> None:
-        db, seen, filed = self._db, defaultdict[int, list[Seen]](list), defaultdict[int, list[Filed]](list)
+        db, seen, filed = self._db, defaultdict[int, list[DetectedFace]](list), defaultdict[int, list[XmpRegion]](list)
         said, before = face_edits.about(db, photos), face_matches.of_photos(db, photos)
         for face in face_store.of_photos(db, photos):
             if is_erased(face.box, said[face.photo]):
@@ -143,7 +145,7 @@ class Identifier:
                 for each in now[face.photo]
             ):
                 now[face.photo].append(
-                    Sighting(face.photo, face.number, person, self._names[person], "model", face.box)
+                    FaceMatch(face.photo, face.number, person, self._names[person], "model", face.box)
                 )
         changed = [photo for photo in photos if set(now[photo]) != set(before[photo])]
         for photo in changed:

@@ -10,7 +10,7 @@ from edge.records import Box
 Source = Literal["user", "file", "model", "not"]  # the last says who a face is not
 
 
-class Sighting(NamedTuple):
+class FaceMatch(NamedTuple):
     photo: int
     number: int | None  # of the face; `None` for a region in which none was found
     person: str
@@ -19,32 +19,32 @@ class Sighting(NamedTuple):
     box: Box
 
 
-def _sightings(db: Database, condition: str, *parameters: object) -> list[Sighting]:
+def _matches(db: Database, condition: str, *parameters: object) -> list[FaceMatch]:
     rows = db.rows(
         f"SELECT photo, number, person, name, source, x, y, width, height FROM sightings {condition}", *parameters
     )
     return [
-        Sighting(photo, number, person, name, source, Box(*box)) for photo, number, person, name, source, *box in rows
+        FaceMatch(photo, number, person, name, source, Box(*box)) for photo, number, person, name, source, *box in rows
     ]
 
 
-def of_photos(db: Database, photos: Iterable[int]) -> dict[int, list[Sighting]]:
+def of_photos(db: Database, photos: Iterable[int]) -> dict[int, list[FaceMatch]]:
     """From left to right."""
     found = defaultdict(list)
-    for each in _sightings(db, f"WHERE photo IN {LIST} ORDER BY photo, x, person", listed(photos)):
+    for each in _matches(db, f"WHERE photo IN {LIST} ORDER BY photo, x, person", listed(photos)):
         found[each.photo].append(each)
     return found
 
 
-def of_person(db: Database, person: str, skip: int = 0, limit: int = -1) -> list[Sighting]:
+def of_person(db: Database, person: str, skip: int = 0, limit: int = -1) -> list[FaceMatch]:
     """Those that people named first, then the latest."""
     order = "ORDER BY source = 'model', number IS NULL, photo DESC LIMIT ? OFFSET ?"
-    return _sightings(db, f"WHERE person = ? AND source != 'not' {order}", person, limit, skip)
+    return _matches(db, f"WHERE person = ? AND source != 'not' {order}", person, limit, skip)
 
 
-def denials_of(db: Database, person: str) -> list[Sighting]:
+def denials_of(db: Database, person: str) -> list[FaceMatch]:
     """The faces that someone has said are not this person."""
-    return _sightings(db, "WHERE person = ? AND source = 'not'", person)
+    return _matches(db, "WHERE person = ? AND source = 'not'", person)
 
 
 def is_stated(db: Database, person: str) -> bool:
@@ -52,10 +52,10 @@ def is_stated(db: Database, person: str) -> bool:
     return bool(db.rows("SELECT 1 FROM sightings WHERE person = ? AND source IN ('user', 'file') LIMIT 1", person))
 
 
-def replace(db: Database, photo: int, sightings: Sequence[Sighting]) -> None:
+def replace(db: Database, photo: int, matches: Sequence[FaceMatch]) -> None:
     db.run("DELETE FROM sightings WHERE photo = ?", photo)
     db.run_many(
-        "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*each[:5], *each.box) for each in sightings]
+        "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*each[:5], *each.box) for each in matches]
     )
     # A face whose name has changed must find its group again.
     db.run("UPDATE faces SET cluster = NULL WHERE photo = ? AND cluster NOT NULL", photo)

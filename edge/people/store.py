@@ -9,7 +9,7 @@ from edge.records import Box, Face, FaceModel, Region
 _BOX = "x, y, width, height"
 
 
-class Seen(NamedTuple):
+class DetectedFace(NamedTuple):
     photo: int
     number: int
     box: Box
@@ -18,17 +18,17 @@ class Seen(NamedTuple):
     vector: bytes
 
 
-class Filed(NamedTuple):
+class XmpRegion(NamedTuple):
     person: str
     region: Region
 
 
-def _seen(db: Database, condition: str, *parameters: object) -> list[Seen]:
+def _seen(db: Database, condition: str, *parameters: object) -> list[DetectedFace]:
     rows = db.rows(f"SELECT photo, number, {_BOX}, quality, model, vector FROM faces WHERE {condition}", *parameters)
-    return [Seen(row[0], row[1], Box(*row[2:6]), *row[6:]) for row in rows]
+    return [DetectedFace(row[0], row[1], Box(*row[2:6]), *row[6:]) for row in rows]
 
 
-def of_photos(db: Database, photos: Iterable[int]) -> list[Seen]:
+def of_photos(db: Database, photos: Iterable[int]) -> list[DetectedFace]:
     return _seen(db, f"photo IN {LIST} ORDER BY photo, number", listed(photos))
 
 
@@ -86,7 +86,7 @@ def whole(db: Database, photo: int) -> tuple[Face, ...]:
     )
 
 
-def delete(db: Database, face: Seen) -> None:
+def delete(db: Database, face: DetectedFace) -> None:
     for table in ("faces", "portraits"):
         db.run(f"DELETE FROM {table} WHERE photo = ? AND number = ?", face.photo, face.number)
 
@@ -99,7 +99,7 @@ def with_faces(db: Database, among: Collection[int] | None, page: int) -> Iterat
     return (keys[start : start + page] for start in range(0, len(keys), page))
 
 
-def set_regions(db: Database, photo: int, copy: int, filed: Iterable[Filed]) -> None:
+def set_regions(db: Database, photo: int, copy: int, filed: Iterable[XmpRegion]) -> None:
     db.run("DELETE FROM regions WHERE copy = ?", copy)
     db.run_many(
         "INSERT INTO regions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -107,17 +107,17 @@ def set_regions(db: Database, photo: int, copy: int, filed: Iterable[Filed]) -> 
     )
 
 
-def regions_of_copy(db: Database, copy: int) -> tuple[Filed, ...]:
+def regions_of_copy(db: Database, copy: int) -> tuple[XmpRegion, ...]:
     rows = db.rows(f"SELECT person, name, {_BOX} FROM regions WHERE copy = ?", copy)
-    return tuple(Filed(person, Region(name, Box(*box))) for person, name, *box in rows)
+    return tuple(XmpRegion(person, Region(name, Box(*box))) for person, name, *box in rows)
 
 
-def regions_of(db: Database, photos: Iterable[int]) -> list[tuple[int, Filed]]:
+def regions_of(db: Database, photos: Iterable[int]) -> list[tuple[int, XmpRegion]]:
     rows = db.rows(
         f"SELECT DISTINCT photo, person, name, {_BOX} FROM regions WHERE photo IN {LIST} ORDER BY 1, 2, 3, 4",
         listed(photos),
     )
-    return [(photo, Filed(person, Region(name, Box(*box)))) for photo, person, name, *box in rows]
+    return [(photo, XmpRegion(person, Region(name, Box(*box)))) for photo, person, name, *box in rows]
 
 
 _UNNAMED = (
@@ -155,11 +155,11 @@ def largest_groups(db: Database, skip: int, limit: int) -> list[tuple[int, int]]
     )
 
 
-def group_of(db: Database, face: Seen) -> int | None:
+def group_of(db: Database, face: DetectedFace) -> int | None:
     group: int | None = db.value(f"SELECT cluster FROM faces WHERE photo = ? AND number = ? AND {_UNNAMED}", *face[:2])
     return group
 
 
-def in_group(db: Database, group: int, limit: int = -1) -> list[Seen]:
+def in_group(db: Database, group: int, limit: int = -1) -> list[DetectedFace]:
     """Those that are the most prominent in their photos first."""
     return _seen(db, f"cluster = ? AND {_UNNAMED} ORDER BY number, quality DESC, photo LIMIT ?", group, limit)

@@ -81,10 +81,10 @@ def surroundings_of(
         for key, site in {(site.name, site.category): site for site in ranked}.items():
             seen[key].append(site)
     sites = []
-    for (name, category), sightings in seen.items():
-        areas = [site.area_m2 for site in sightings if site.area_m2]
+    for (name, category), matches in seen.items():
+        areas = [site.area_m2 for site in matches if site.area_m2]
         area_m2 = round(max(areas)) if len(areas) >= INSIDE_SHARE * len(positions) else None
-        sites.append(Site(name, category, round(sum(site.nearness for site in sightings) / len(positions), 2), area_m2))
+        sites.append(Site(name, category, round(sum(site.nearness for site in matches) / len(positions), 2), area_m2))
     sites.sort(key=lambda site: (site.category not in (HOME, OWN), -site.nearness, site.name, site.category))
     return Surroundings({name: round(categories[name], 2) for name in sorted(categories)}, sites[:MAX_SITES])
 

@@ -42,7 +42,7 @@ def _cause(error: UnreadableError | OSError) -> str:
 
 def _opened(file: PhotoFile) -> OpenPhoto:
     with open_photo(PhotoFile(file.path, "")) as photo:
-        if photo.facts.problems:
+        if photo.metadata.problems:
             raise UnreadableError("the photo's own keywords cannot be read, and a sidecar would hide them")
         return photo
 
@@ -135,7 +135,7 @@ class SidecarWriter:
         outdated = may_lag and sidecar.only_repeats_the_photo()
         photo = _opened(file) if outdated or named or sidecar.needs_embedded() else None
         faces = (
-            Faces(named, Frame(photo.facts.width or 0, photo.facts.height or 0, photo.facts.orientation))
+            Faces(named, Frame(photo.metadata.width or 0, photo.metadata.height or 0, photo.metadata.orientation))
             if photo and named
             else None
         )

@@ -77,7 +77,7 @@ class Channel:
         for _ in range(wire.MAX_RECORDS // _PAGE_ENTRIES):
             page = change_log.entries(self._db, self._replica.direction, self.sent, _PAGE_ENTRIES)
             for entry in page:
-                # A sight's record says all that its photo's would.
+                # An analysis's record says all that its photo's would.
                 record = None if entry.kind == "photo" and entry.key in whole else self._replica.record_for(entry)
                 encoded = wire.to_json(record) if record else b""
                 if len(encoded) >= _ROOM_BYTES:
@@ -93,7 +93,7 @@ class Channel:
                 break
         return records
 
-    def hear_ack(self, through: int) -> None:
+    def on_ack(self, through: int) -> None:
         if not self.acknowledged < through <= self.sent:
             return
         self.acknowledged = through
@@ -104,7 +104,7 @@ class Channel:
             with self._db.writing():
                 change_log.update_peer(self._db, self._replica.peer, acknowledged=through, synced_s=time.time())
 
-    def hear_batch(self, batch: Message) -> bytes:
+    def on_batch(self, batch: Message) -> bytes:
         """Returns the acknowledgement. It must not be sent before any enclosing transaction has committed."""
         reasons: list[str] = []
         if batch["through"] > self.received:

@@ -12,7 +12,7 @@ from edge.catalog.database import Database
 from edge.clocks import timing
 from edge.clocks.system_clock import DeviceClock
 from edge.clocks.zones import Zones
-from edge.derivation import Recogniser
+from edge.derivation import Derivation
 from edge.errors import EdgetagError, LinkError, RefusedError
 from edge.records import OnProgress
 from edge.settings import MEMBERSHIP_FILE, Settings
@@ -48,7 +48,7 @@ class Syncer:
     def __init__(self, settings: Settings, on_notice: Callable[[str], None] = lambda text: None) -> None:
         self._settings, self._on_notice = settings, on_notice
         self._db = Database(settings.home, settings.device, create=False)
-        self._clock, self._recogniser = DeviceClock(settings.trust_clock), Recogniser(self._db, settings)
+        self._clock, self._derivation = DeviceClock(settings.trust_clock), Derivation(self._db, settings)
         self._report = SyncReport()
         self._failures, self._misses, self._trouble = 0, 0, ""
         # Only progress counts: a hub that can store nothing still answers, and starts each session over.
@@ -63,7 +63,7 @@ class Syncer:
         db, member = self._db, Membership.load(self._settings.home)
         db.open_for_writing()
         timing.learn_boot_start(db, self._clock, Zones(self._settings))
-        self._recogniser.refresh()
+        self._derivation.refresh()
         self._report = SyncReport(change_log.count_after(db, "up", change_log.peer(db, HUB).acknowledged))
         goal, self._on_progress = db.last_change(), on_progress
         self._progress_at, self._reached = time.monotonic(), (0, 0)
@@ -128,13 +128,13 @@ class Syncer:
                 "the hub refused this device's password: it has been unpaired, or its name given to another;"
                 f" {PAIR_AGAIN}"
             ) from None
-        replica = DeviceReplica(self._db, self._recogniser, self._clock, Zones(self._settings), self._count)
+        replica = DeviceReplica(self._db, self._derivation, self._clock, Zones(self._settings), self._count)
         with closing(link):
             restarts = 0
             while True:
                 reached = self._reached
                 patience_s = PATIENCE_S[min(self._misses, len(PATIENCE_S) - 1)]
-                session = Session(self._db, replica, link, member, self._hear, patience_s)
+                session = Session(self._db, replica, link, member, self._on_message, patience_s)
                 try:
                     session.greet(machine_id(self._settings.home))
                     return self._run(session, stop)
@@ -155,13 +155,13 @@ class Syncer:
         while not session.is_settled:
             session.step(finishing=True)
             if stop is None:
-                self._recogniser.refresh()
+                self._derivation.refresh()
                 self._on_progress(max(0, self._report.sent - session.backlog), self._report.sent)
 
     def _count(self, changes: int) -> None:
         self._report.received += changes
 
-    def _hear(self, news: News) -> None:
+    def _on_message(self, news: News) -> None:
         if news.reached and any(now > before for now, before in zip(news.reached, self._reached, strict=True)):
             self._reached = max(news.reached[0], self._reached[0]), max(news.reached[1], self._reached[1])
             self._progress_at = time.monotonic()

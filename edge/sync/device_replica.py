@@ -10,7 +10,7 @@ from edge.catalog.edits import EditName
 from edge.clocks import timing
 from edge.clocks.system_clock import DeviceClock
 from edge.clocks.zones import Zones
-from edge.derivation import Recogniser
+from edge.derivation import Derivation
 from edge.errors import RejectedError
 from edge.events import stand_ins
 from edge.ingest import photo_records, removal
@@ -26,13 +26,13 @@ class DeviceReplica:
     def __init__(
         self,
         db: Database,
-        recogniser: Recogniser,
+        derivation: Derivation,
         clock: DeviceClock,
         zones: Zones,
         on_change: Callable[[int], None],
     ) -> None:
         self._on_change = on_change
-        self._db, self._recogniser, self._clock, self._zones = db, recogniser, clock, zones
+        self._db, self._derivation, self._clock, self._zones = db, derivation, clock, zones
         self._removed: list[str] = []
         self._cameras: set[str] = set()
 
@@ -56,9 +56,9 @@ class DeviceReplica:
             return payloads.event_record(entry.key, next(iter(library.event_outlines(db, [key] if key else [])), None))
         if key is None:
             return {"kind": "removal", "id": entry.key, "by_hub": tombstones.is_removed(db, entry.key)}
-        holding = photo_records.read(db, key, with_pixels=entry.kind == "sight")
+        photo_record = photo_records.read(db, key, with_pixels=entry.kind == "sight")
         age_s = timing.age_s(db, key, self._clock, self._zones)
-        return payloads.photo_record(holding, age_s) if holding.files else None
+        return payloads.photo_record(photo_record, age_s) if photo_record.files else None
 
     def apply(self, record: Record) -> None:
         db = self._db
@@ -96,7 +96,7 @@ class DeviceReplica:
             timing.retime_camera(db, self._cameras.pop(), self._zones)
         ids, self._removed = [name for name in self._removed if not tombstones.is_removed(db, name)], []
         if keys := {key for name in ids if (key := observations.key_of(db, name))}:
-            self._recogniser.refresh()  # so that their events' edits find an heir
+            self._derivation.refresh()  # so that their events' edits find a new anchor
             removal.remove_photos(db, list(keys))
             self._on_change(len(keys))
         for name in ids:

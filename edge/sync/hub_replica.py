@@ -10,7 +10,7 @@ from edge.catalog.edits import EditName, StoredEdit
 from edge.catalog.learned import FACE_ENGINE
 from edge.clocks import timing
 from edge.clocks.zones import Zones
-from edge.derivation import Recogniser
+from edge.derivation import Derivation
 from edge.errors import RejectedError
 from edge.events import stand_ins
 from edge.ingest import photo_records, synced_photos
@@ -31,14 +31,14 @@ class HubReplica:
     def __init__(
         self,
         db: Database,
-        recogniser: Recogniser,
+        derivation: Derivation,
         device: str,
         secret: str,
         zones: Zones,
         on_arrival: Callable[[str, float], None],
     ) -> None:
         """`on_arrival` hears each new photo's id and age, before it is committed."""
-        self._db, self._recogniser, self.peer, self._secret, self._zones = db, recogniser, device, secret, zones
+        self._db, self._derivation, self.peer, self._secret, self._zones = db, derivation, device, secret, zones
         self._leaving: list[int] = []
         self._positions: list[Position] = []
         self._cameras: set[str] = set()
@@ -85,9 +85,9 @@ class HubReplica:
 
     def apply(self, record: Record) -> None:
         if record["kind"] == "photo":
-            holding = payloads.holding_from(record)
-            is_new = synced_photos.adopt(self._db, self.peer, holding, self._zones)
-            self._positions += [holding.position] if holding.position else []
+            photo_record = payloads.photo_record_from(record)
+            is_new = synced_photos.import_synced_photo(self._db, self.peer, photo_record, self._zones)
+            self._positions += [photo_record.position] if photo_record.position else []
             if is_new and record["age_s"] is not None:
                 self._on_arrival(record["id"], record["age_s"])
         elif record["kind"] == "edit":
@@ -141,7 +141,7 @@ class HubReplica:
         place_sharing.note_visits(self._db, self.peer, positions)
         leaving, self._leaving = self._leaving, []
         if leaving:
-            self._recogniser.refresh()  # so that their events' edits find an heir
+            self._derivation.refresh()  # so that their events' edits find a new anchor
             synced_photos.release(self._db, self.peer, leaving, self._zones)
 
 

@@ -11,16 +11,17 @@ from edge.catalog.change_log import Direction
 from edge.catalog.edits import EditName, StoredEdit
 from edge.clocks.edits import MAX_CLOCK_OFFSET
 from edge.errors import RejectedError
-from edge.ingest.photo_records import HeldFile, Holding
+from edge.ingest.photo_records import HeldFile, PhotoRecord
 from edge.library import Outline
 from edge.people.extractors import KINDS
-from edge.people.store import Filed
+from edge.people.store import XmpRegion
 from edge.places.edits import MAX_RADIUS_M, MIN_RADIUS_M
 from edge.records import (
     MAX_EXPOSURE_VALUE,
     MAX_FACES,
     MAX_SHOTS,
     PERSON_PATTERN,
+    Analysis,
     Appearance,
     Boot,
     Box,
@@ -34,7 +35,6 @@ from edge.records import (
     FaceModel,
     PositionSource,
     Region,
-    Sight,
     Stamp,
     TimeSource,
 )
@@ -165,24 +165,24 @@ def checked_record(value: object, direction: Direction) -> Record:
     return shapes.checked(value, "kind", _RECORDS[direction], "malformed")
 
 
-def photo_record(holding: Holding, age_s: float | None) -> Record:
-    sight, boot = holding.sight, holding.boot
+def photo_record(photo_record: PhotoRecord, age_s: float | None) -> Record:
+    analysis, boot = photo_record.analysis, photo_record.boot
     record = {
         "kind": "photo",
-        "id": holding.ids[0],
-        "aliases": holding.ids[1:],
-        "time": vars(holding.stamp),
-        "boot": boot and boot._asdict() | {"trusted": bool(boot.trusted), "start_s": holding.boot_start_s},
-        **(holding.position._asdict() if holding.position else {}),
-        "position_source": holding.position_source,
-        "fixed": holding.fixed,
-        "width": holding.width,
-        "height": holding.height,
-        "camera": holding.camera,
-        "exposure": holding.exposure,
-        "model": sight.model,
-        "tagger": sight.tagger,
-        "concepts": sight.concepts,
+        "id": photo_record.ids[0],
+        "aliases": photo_record.ids[1:],
+        "time": vars(photo_record.stamp),
+        "boot": boot and boot._asdict() | {"trusted": bool(boot.trusted), "start_s": photo_record.boot_start_s},
+        **(photo_record.position._asdict() if photo_record.position else {}),
+        "position_source": photo_record.position_source,
+        "fixed": photo_record.fixed,
+        "width": photo_record.width,
+        "height": photo_record.height,
+        "camera": photo_record.camera,
+        "exposure": photo_record.exposure,
+        "model": analysis.model,
+        "tagger": analysis.tagger,
+        "concepts": analysis.concepts,
         "files": [
             {
                 "path": str(file.path),
@@ -192,29 +192,29 @@ def photo_record(holding: Holding, age_s: float | None) -> Record:
                 "keywords": file.keywords,
                 "regions": [(person, name, *box) for person, (name, box) in file.regions],
             }
-            for file in holding.files
+            for file in photo_record.files
         ],
         "age_s": None if age_s is None else round(age_s),
     }
-    if sight.embedding and sight.thumbnail:
-        record["embedding"] = vars(sight.embedding) | {"values": b64encode(sight.embedding.values).decode()}
-        record["thumbnail"] = b64encode(sight.thumbnail).decode()
-        record["appearance"] = sight.appearance and (sight.appearance.colours.hex(), sight.appearance.quality)
-        record["clip"] = sight.clip
-    if sight.face_model:
-        record["face_model"] = sight.face_model
+    if analysis.embedding and analysis.thumbnail:
+        record["embedding"] = vars(analysis.embedding) | {"values": b64encode(analysis.embedding.values).decode()}
+        record["thumbnail"] = b64encode(analysis.thumbnail).decode()
+        record["appearance"] = analysis.appearance and (analysis.appearance.colours.hex(), analysis.appearance.quality)
+        record["clip"] = analysis.clip
+    if analysis.face_model:
+        record["face_model"] = analysis.face_model
         record["faces"] = [
             (*box, quality, b64encode(vector).decode(), b64encode(jpeg).decode())
-            for box, quality, vector, jpeg in sight.faces
+            for box, quality, vector, jpeg in analysis.faces
         ]
     return record
 
 
-def holding_from(record: Record) -> Holding:
+def photo_record_from(record: Record) -> PhotoRecord:
     boot, position = record["boot"], valid_position(record["lat"], record["lon"])
     concepts = {tag_key(concept.name): concept for concept in record["concepts"] or () if concept.name}
     embedding = record["embedding"] and Embedding(**record["embedding"])
-    return Holding(
+    return PhotoRecord(
         ids=tuple(dict.fromkeys([record["id"], *(record["aliases"] or ())])),
         stamp=Stamp(**record["time"]),
         boot=boot and Boot(boot["id"], boot["uptime_s"], boot["trusted"]),
@@ -226,7 +226,7 @@ def holding_from(record: Record) -> Holding:
         height=record["height"],
         camera=record["camera"] or None,
         exposure=Exposure(*record["exposure"] or ()),
-        sight=Sight(
+        analysis=Analysis(
             record["model"] or "",
             record["tagger"] or "",
             embedding,
@@ -244,7 +244,7 @@ def holding_from(record: Record) -> Holding:
                 bool(file["companion"]),
                 bool(file["missing"]),
                 tuple(filter(None, file["keywords"] or ())),
-                tuple(Filed(person, Region(name, Box(*box))) for person, name, *box in file["regions"] or ()),
+                tuple(XmpRegion(person, Region(name, Box(*box))) for person, name, *box in file["regions"] or ()),
             )
             for file in record["files"]
         ),

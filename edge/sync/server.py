@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from edge.catalog import change_log
 from edge.catalog.database import Database
 from edge.clocks.zones import Zones
-from edge.derivation import Recogniser
+from edge.derivation import Derivation
 from edge.errors import DamagedError, DiskFullError, EdgetagError, RefusedError, RejectedError, StorageError
 from edge.ingest import photo_records
 from edge.people import edits as face_edits
@@ -20,7 +20,7 @@ from edge.sync.channel import Channel, OutOfStepError
 from edge.sync.household import STRANGERS, Household, device_id
 from edge.sync.hub_replica import HubReplica
 from edge.sync.session import PING_S
-from edge.sync.transport import Delivery, Link
+from edge.sync.transport import Delivery, Transport
 from edge.sync.wire import Message
 from edge.util.storage import os_errors_as_storage_errors
 
@@ -37,7 +37,7 @@ COMPLAINT_S = 10
 
 
 @dataclass
-class Visitor:
+class ClientSession:
     """A device that has a session."""
 
     channel: Channel
@@ -47,8 +47,8 @@ class Visitor:
     backlog: int = 0
 
 
-class Courier:
-    """`run` is for one thread. Others may read `visitors`."""
+class SyncServer:
+    """`run` is for one thread. Others may read `clients`."""
 
     def __init__(
         self, settings: Settings, on_notice: Callable[[str], None], on_arrival: Callable[[str, float], None]
@@ -56,8 +56,8 @@ class Courier:
         self._settings, self._on_notice, self._on_arrival = settings, on_notice, on_arrival
         self._db, self._household = Database(settings.home, settings.device), Household(settings.home)
         self._db.expect_bulk_writes()
-        self._recogniser = Recogniser(self._db, settings)
-        self.visitors: dict[str, Visitor] = {}
+        self._derivation = Derivation(self._db, settings)
+        self.clients: dict[str, ClientSession] = {}
         self.trouble: str | None = None
         self._is_short_of_room = False
         self._replies: list[tuple[str, bytes]] = []
@@ -66,12 +66,12 @@ class Courier:
         self._complained_at: dict[str, float] = {}
         self._refresh_at = self._rejections_at = 0.0
 
-    def run(self, connect: Callable[[], Link], stop: threading.Event) -> None:
+    def run(self, connect: Callable[[], Transport], stop: threading.Event) -> None:
         with closing(self._db):
             while not stop.is_set():
                 try:
-                    with closing(connect()) as link:
-                        self._serve(link, stop)
+                    with closing(connect()) as transport:
+                        self._serve(transport, stop)
                 except (EdgetagError, OSError) as error:
                     self._note_trouble(error)
                     stop.wait(RECONNECT_S)
@@ -81,29 +81,29 @@ class Courier:
             self._on_notice(f"Not syncing: {error}. Devices keep their photos, and send them later.")
         self.trouble = str(error)
 
-    def _serve(self, link: Link, stop: threading.Event) -> None:
-        self.visitors, self._pings = {}, {}
+    def _serve(self, transport: Transport, stop: threading.Event) -> None:
+        self.clients, self._pings = {}, {}
         self._replies = [(login, wire.encode("reset")) for login in self._household.names()]
         while not stop.is_set():
-            self._send(link)
-            deliveries = link.receive(POLL_S, MESSAGES_A_COMMIT)
+            self._send(transport)
+            deliveries = transport.receive(POLL_S, MESSAGES_A_COMMIT)
             try:
                 with os_errors_as_storage_errors(self._settings.home):
-                    self._take_all(link, deliveries)
+                    self._take_all(transport, deliveries)
             except (StorageError, DamagedError) as error:
                 self._note_trouble(error)
                 self._turn_away(deliveries, error)
-                self._send(link)
+                self._send(transport)
                 stop.wait(RECONNECT_S)
 
-    def _take_all(self, link: Link, deliveries: list[Delivery]) -> None:
-        self._see_off()
+    def _take_all(self, transport: Transport, deliveries: list[Delivery]) -> None:
+        self._drop_silent_clients()
         changes = self._db.last_change()
         if deliveries:
             with self._db.writing():
                 for delivery in deliveries:
                     self._take(delivery)
-            self._send(link)  # only now that it is on the disk
+            self._send(transport)  # only now that it is on the disk
         self._follow_up()
         # A nearly full disk still has room for a hello.
         is_working = self._db.last_change() != changes if self._is_short_of_room else bool(deliveries)
@@ -113,29 +113,29 @@ class Courier:
 
     def _turn_away(self, deliveries: list[Delivery], error: EdgetagError) -> None:
         """End every session, and tell its device why. No acknowledgement that was waiting for the commit is sent."""
-        sessions = {login: visitor.channel.session for login, visitor in self.visitors.items()}
+        sessions = {login: client.channel.session for login, client in self.clients.items()}
         for delivery in deliveries:
             with suppress(RejectedError):
                 sessions[wire.login_in(delivery.topic)] = wire.decode(delivery.payload, "up")["session"]
         self._is_short_of_room = isinstance(error, DiskFullError)
         reason = "its disk is full" if self._is_short_of_room else "it cannot write its catalog; its log says why"
-        self.visitors, self._pings, self._replies = {}, {}, []
+        self.clients, self._pings, self._replies = {}, {}, []
         for login in sessions.keys() & self._household.names().keys():
             self._reply(login, "refused", session=sessions[login], reason=reason, temporary=True)
 
-    def _send(self, link: Link) -> None:
+    def _send(self, transport: Transport) -> None:
         replies, self._replies = self._replies, []
         for login, payload in replies:
-            link.publish(wire.topic(login, "down"), payload)
+            transport.publish(wire.topic(login, "down"), payload)
 
     def _reply(self, login: str, kind: str, **content: object) -> None:
         self._replies.append((login, wire.encode(kind, **content)))
 
-    def _see_off(self) -> None:
-        for login, visitor in list(self.visitors.items()):
-            if not self._household.is_member(login, visitor.token) or time.monotonic() - visitor.heard_at > SILENT_S:
-                del self.visitors[login]
-                self._reply(login, "reset", session=visitor.channel.session)
+    def _drop_silent_clients(self) -> None:
+        for login, client in list(self.clients.items()):
+            if not self._household.is_member(login, client.token) or time.monotonic() - client.heard_at > SILENT_S:
+                del self.clients[login]
+                self._reply(login, "reset", session=client.channel.session)
 
     def _note_members(self) -> None:
         paired = {device_id(login): member for login, member in self._household.members().items()}
@@ -148,12 +148,12 @@ class Courier:
         now, pings, self._pings = time.monotonic(), self._pings, {}
         self._note_members()
         is_awaited = any(not ping["backlog"] for ping in pings.values())
-        if is_awaited or now >= self._refresh_at or not any(visitor.backlog for visitor in self.visitors.values()):
-            self._recogniser.refresh()
+        if is_awaited or now >= self._refresh_at or not any(client.backlog for client in self.clients.values()):
+            self._derivation.refresh()
             rest_s = (time.monotonic() - now) * (1 / BACKLOG_REFRESH_SHARE - 1)
             self._refresh_at = time.monotonic() + max(BACKLOG_REFRESH_S, rest_s)
-        for login, visitor in self.visitors.items():
-            channel = visitor.channel
+        for login, client in self.clients.items():
+            channel = client.channel
             self._replies += [(login, batch) for batch in channel.batches()]
             if ping := pings.get(login):
                 state = {"number": ping["number"], "sent": channel.sent, "backlog": channel.backlog()}
@@ -203,7 +203,7 @@ class Courier:
             self._reply(login, "reset", session=session)
 
     def _welcome(self, login: str, hello: Message) -> None:
-        db, device, earlier = self._db, device_id(login), self.visitors.get(login)
+        db, device, earlier = self._db, device_id(login), self.clients.get(login)
         notice = self._household.admit(login, hello["token"], hello["machine"], is_here_already=bool(earlier))
         if notice:
             self._complain(login, notice.partition(". ")[0])
@@ -218,10 +218,10 @@ class Courier:
             db, device, epoch=hello["epoch"], received=up_from, acknowledged=down_from, synced_s=time.time()
         )
         replica = HubReplica(
-            db, self._recogniser, device, self._household.secret, Zones(self._settings), self._on_arrival
+            db, self._derivation, device, self._household.secret, Zones(self._settings), self._on_arrival
         )
         channel = Channel(db, replica, hello["session"], down_from, up_from, lambda text: self._complain(login, text))
-        self.visitors[login] = Visitor(channel, replica, hello["token"])
+        self.clients[login] = ClientSession(channel, replica, hello["token"])
         place = {"epoch": epoch, "up_from": up_from, "down_from": down_from}
         self._reply(
             login,
@@ -233,18 +233,18 @@ class Courier:
         )
 
     def _go_on(self, login: str, message: Message) -> None:
-        visitor, kind = self.visitors.get(login), message["type"]
-        if not visitor or visitor.channel.session != message["session"]:
+        client, kind = self.clients.get(login), message["type"]
+        if not client or client.channel.session != message["session"]:
             if kind != "bye":
                 raise OutOfStepError
             return
-        visitor.heard_at, visitor.backlog = time.monotonic(), message.get("backlog", visitor.backlog)
+        client.heard_at, client.backlog = time.monotonic(), message.get("backlog", client.backlog)
         if kind == "batch":
-            self._replies.append((login, visitor.channel.hear_batch(message)))
+            self._replies.append((login, client.channel.on_batch(message)))
         elif kind == "ack":
-            visitor.channel.hear_ack(message["through"])
+            client.channel.on_ack(message["through"])
         elif kind == "ping":
-            visitor.channel.hear_ack(message["received"])
+            client.channel.on_ack(message["received"])
             self._pings[login] = message
         else:
-            del self.visitors[login]
+            del self.clients[login]

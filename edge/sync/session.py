@@ -95,12 +95,12 @@ class Session:
                 self._tell(News(problem=f"the hub sent {error}"))
             else:
                 if message["session"] in (self._id, None):
-                    self._hear(message)
+                    self._on_message(message)
         limit_s = self._patience_s if self._channel else self._patience_s * WELCOME_SHARE
         if self._waiting_since and time.monotonic() - self._waiting_since > limit_s:
             raise SilenceError(f"no hub answers through {self._link.address} (is `edgetag hub` running?)")
 
-    def _hear(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         kind, channel = message["type"], self._channel
         if kind == "refused":
             raise (LinkError if message["temporary"] else RefusedError)(f"the hub says that {message['reason']}")
@@ -111,11 +111,11 @@ class Session:
         elif kind == "welcome" and not channel:
             self._begin(message)
         elif kind == "batch" and channel:
-            self._send(channel.hear_batch(message))
+            self._send(channel.on_batch(message))
             self._tell(News(reached=(channel.acknowledged, channel.received)))
         elif kind == "ack" and channel:
             self._waiting_since = None
-            channel.hear_ack(message["through"])
+            channel.on_ack(message["through"])
             self._tell(News(acknowledged=True, reached=(channel.acknowledged, channel.received)))
             for reason in message["rejected"] or ():
                 self._tell(News(problem=f"the hub rejected a record: {reason}"))

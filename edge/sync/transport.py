@@ -32,7 +32,7 @@ class Delivery(NamedTuple):
     denied: bool = False  # the hub's own broker reports, on a device's topic, its write to any other
 
 
-class Link(Protocol):
+class Transport(Protocol):
     def receive(self, wait_s: float, limit: int) -> list[Delivery]: ...
 
     def publish(self, topic: str, payload: bytes) -> None: ...

@@ -20,7 +20,7 @@ from edge.events.labels.learning import own_labels
 from edge.events.scoring import ClusterScore, LabelScore
 from edge.events.timeline import Point
 from edge.events.titles import hour_of
-from edge.ingest.analysis import Observer
+from edge.ingest.analysis import PhotoAnalyzer
 from edge.ingest.scanner import Committed, Scanner, core_count
 from edge.places import store as place_store
 from edge.places.venue_index import VenueIndex
@@ -112,7 +112,7 @@ def _examples(db: Database, venues: VenueIndex, samples: list[_Sample]) -> list[
 
 def evaluate(
     db: Database,
-    observer: Callable[[], Observer],
+    analyzer: Callable[[], PhotoAnalyzer],
     settings: Settings,
     venues: VenueIndex,
     sources: Sequence[Path],
@@ -123,7 +123,7 @@ def evaluate(
     problems = [each for each in found if isinstance(each, Problem)]
     unseen = [each.photo for each in truths if isinstance(each.photo, Path) and not files.holds(db, each.photo)]
     with tempfile.TemporaryDirectory() as scratch, closing(Database(Path(scratch))) as aside:
-        scanner = Scanner(aside, observer(), settings.overridden(home=Path(scratch))) if unseen else None
+        scanner = Scanner(aside, analyzer(), settings.overridden(home=Path(scratch))) if unseen else None
         for step in scanner.run(unseen, settings.jobs or core_count()) if scanner else ():
             if isinstance(step, Committed):
                 problems += step.problems

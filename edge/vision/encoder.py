@@ -10,7 +10,7 @@ from edge.vision.packs import Pack
 from edge.vision.runtimes import open_runtime
 
 
-class Network:
+class ImageEncoder:
     """One loaded model. Not thread safe: give each thread its own."""
 
     def __init__(self, pack: Pack, runtime: str | None = None) -> None:

@@ -19,7 +19,7 @@ _MAX_JERK_SHARE = 0.05
 _GRID = np.array([[(x, y)] for x in range(12, 96, 24) for y in range(9, 54, 18)], np.float32)
 
 
-class Footage(NamedTuple):
+class KeyFrames(NamedTuple):
     shots: list[Shot]
     steadiness: float | None
     key_seconds: list[float]  # the one that stands for the most of the clip first
@@ -33,7 +33,7 @@ class _Shake:
         self._flow: Floats | None = None
         self._total, self._count = 0.0, 0
 
-    def see(self, pixels: Pixels) -> None:
+    def add(self, pixels: Pixels) -> None:
         grey, flow = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), np.uint8), None
         if self._before is not None:
             moved, found, error = cv2.calcOpticalFlowPyrLK(
@@ -63,15 +63,15 @@ def _key_seconds(samples: list[tuple[float, Floats]]) -> list[float]:
     return [samples[rows[(views[rows] @ views[rows].mean(axis=0)).argmax()]][0] for rows in clusters]
 
 
-def study(frames: Iterable[tuple[float, Pixels]], on_frame: Callable[[], None]) -> Footage:
+def study(frames: Iterable[tuple[float, Pixels]], on_frame: Callable[[], None]) -> KeyFrames:
     """`frames` are of `FRAME_SIZE`, each with its time."""
     finder, shake, shots, samples, stride = ShotFinder(), _Shake(), list[Shot](), list[tuple[float, Floats]](), 1
     for number, (seconds, pixels) in enumerate(frames):
-        shots += finder.see(number, seconds, pixels)[: MAX_SHOTS - len(shots)]
-        shake.see(pixels)
+        shots += finder.add(number, seconds, pixels)[: MAX_SHOTS - len(shots)]
+        shake.add(pixels)
         on_frame()
         if number % stride == 0:
             samples.append((seconds, colour_shares(pixels)))
             if len(samples) > _MAX_SAMPLES:
                 samples, stride = samples[::2], stride * 2
-    return Footage(sorted([*shots, *finder.finish()][:MAX_SHOTS]), shake.steadiness, _key_seconds(samples))
+    return KeyFrames(sorted([*shots, *finder.finish()][:MAX_SHOTS]), shake.steadiness, _key_seconds(samples))

@@ -140,7 +140,7 @@ class ShotFinder:
             yield Shot(middle.number, round(middle.seconds, 2), "gradual")
         self._gradual_until = max(self._gradual_until, until)
 
-    def see(self, number: int, seconds: float, pixels: Pixels) -> list[Shot]:
+    def add(self, number: int, seconds: float, pixels: Pixels) -> list[Shot]:
         """Shots are reported some frames late."""
         small = np.asarray(cv2.resize(pixels, _SIZE, interpolation=cv2.INTER_AREA), np.uint8)
         glimpse = _Glimpse(number, seconds, np.divide(small.ravel(), 255, dtype=np.float32), colour_shares(pixels), 0)

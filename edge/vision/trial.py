@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.errors import EdgetagError
-from edge.vision.encoder import Network
+from edge.vision.encoder import ImageEncoder
 from edge.vision.packs import Pack
 from edge.vision.tagger import Tagger, vector_of
 
@@ -14,7 +14,7 @@ def try_pack(pack: Pack) -> None:
     pictures = [noise, *(np.full_like(noise, colour) for colour in (0, 255, (255, 0, 0), (0, 0, 255)))]
     tagger = Tagger(pack)
     for runtime in pack.runnable:
-        outputs = list(map(Network(pack, runtime).embed, pictures))
+        outputs = list(map(ImageEncoder(pack, runtime).embed, pictures))
         for output in outputs:
             tagger.concepts(output)
         values = np.array([vector_of(output) for output in outputs])

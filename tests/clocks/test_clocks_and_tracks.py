@@ -27,7 +27,7 @@ def timelapse(scenes, *, step_s=60, fixed=True, jitter=0):
         frame = observation(number, MORNING + number * step_s + int(rng.integers(jitter + 1)), camera="pi", fixed=fixed)
         vector = np.random.default_rng(scene).integers(-60, 60, 1280) + rng.integers(-10, 10, 1280)
         yield frame._replace(
-            sight=replace(frame.sight, embedding=Embedding("mobilenetv3", 1, vector.astype("i1").tobytes()))
+            analysis=replace(frame.analysis, embedding=Embedding("mobilenetv3", 1, vector.astype("i1").tobytes()))
         )
 
 
@@ -48,8 +48,8 @@ def test_a_persons_photos_are_not_cut_by_what_they_show(engine):
 
 def test_real_embeddings_tell_two_scenes_apart(engine):
     views = [np.roll(frame_of(subject), shift, axis=1) for subject in (CAT, COFFEE) for shift in range(10)]
-    frames = zip(timelapse([0] * 20), map(engine._observer.see, views), strict=True)
-    enter(engine, *(frame._replace(sight=sight) for frame, sight in frames))
+    frames = zip(timelapse([0] * 20), map(engine._analyzer.analyze, views), strict=True)
+    enter(engine, *(frame._replace(analysis=analysis) for frame, analysis in frames))
     assert sizes(engine) == [10, 10]
 
 

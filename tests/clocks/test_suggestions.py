@@ -16,7 +16,7 @@ def shots(camera, day, error_s, *, scenes=range(6), **more):
     for scene in scenes:
         seen = observation((camera, day, scene), NOON + day * 86400 + scene * 1800 + error_s, camera=camera, **more)
         vector = np.random.default_rng([day, scene]).integers(-99, 99, 1280, np.int8).tobytes()
-        yield seen._replace(sight=replace(seen.sight, embedding=Embedding("mobilenetv3", 1, vector)))
+        yield seen._replace(analysis=replace(seen.analysis, embedding=Embedding("mobilenetv3", 1, vector)))
 
 
 def with_a_phone(engine, errors_s):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edge import Engine
-from edge.ingest.analysis import Observer
+from edge.ingest.analysis import PhotoAnalyzer
 from edge.vision import tagger
 from tests.media.raw_files import write_dng
 from tests.support import COFFEE, OSAKA, exiftool, grouping, write_photo
@@ -30,7 +30,7 @@ def keywords(engine):
 
 @pytest.fixture
 def forbid_inference(monkeypatch):
-    return lambda: monkeypatch.setattr(Observer, "see", lambda *_: pytest.fail("the model ran again"))
+    return lambda: monkeypatch.setattr(PhotoAnalyzer, "analyze", lambda *_: pytest.fail("the model ran again"))
 
 
 def test_a_scan_stores_everything_and_leaves_the_folder_alone(engine, folder):

@@ -1,4 +1,4 @@
-"""Clips: their facts, shots and steadiness, Live Photos, and bad files."""
+"""Clips: their metadata, shots and steadiness, Live Photos, and bad files."""
 
 import io
 import threading
@@ -121,8 +121,8 @@ def test_a_damaged_clip_is_read_or_reported(engine, folder, changes):
     for at, value in changes:
         content[at % len(content)] = value
     path.write_bytes(content)
-    result = engine._observer.observe(PhotoFile(path, ""), lambda _: False)
-    assert result.cause if isinstance(result, Problem) else result.sight.clip.shots[0].start_frame == 0
+    result = engine._analyzer.observe(PhotoFile(path, ""), lambda _: False)
+    assert result.cause if isinstance(result, Problem) else result.analysis.clip.shots[0].start_frame == 0
 
 
 def test_real_transitions_are_found(engine, data):

@@ -232,11 +232,11 @@ def test_a_jpeg_that_ends_on_the_border_of_two_slices_is_hashed_as_if_held(tmp_p
 
 def test_a_jpeg_too_large_to_hold_keeps_its_id_and_pixels(tmp_path, limit_to):
     write_picture(path := tmp_path / "a.jpg", (2560, 1920))
-    facts, pixels = read(path)
+    metadata, pixels = read(path)
     with path.open("r+b") as file:
         file.truncate(20_000_000)
     limit_to(10)
-    assert read(path)[0] == facts
+    assert read(path)[0] == metadata
     assert np.abs(read(path)[1].astype(int) - pixels).mean() < 2
 
 

@@ -25,7 +25,7 @@ NOON = "2025-06-14 12:00"
 
 def read(path, **sidecars):
     with open_photo(PhotoFile(path, "", **sidecars)) as photo:
-        return photo.facts, photo.decode(224) if photo.decode else None
+        return photo.metadata, photo.decode(224) if photo.decode else None
 
 
 def difference(pixels, image):
@@ -36,10 +36,10 @@ def difference(pixels, image):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize(("orientation", "degrees"), [(1, 0), (3, 180), (6, -90), (8, 90)])
 def test_every_format_comes_out_upright(tmp_path, suffix, orientation, degrees):
-    facts, pixels = read(write_photo(tmp_path / f"a.{suffix}", NOON, (-34.6, -58.4), orientation=orientation))
+    metadata, pixels = read(write_photo(tmp_path / f"a.{suffix}", NOON, (-34.6, -58.4), orientation=orientation))
     upright = picture(CAT).rotate(degrees, expand=True)
-    assert (facts.width, facts.height) == upright.size
-    assert (str(from_seconds(facts.stamp.seconds)), facts.position) == (f"{NOON}:00", (-34.6, -58.4))
+    assert (metadata.width, metadata.height) == upright.size
+    assert (str(from_seconds(metadata.stamp.seconds)), metadata.position) == (f"{NOON}:00", (-34.6, -58.4))
     assert difference(pixels, upright) < 6
 
 
@@ -72,10 +72,10 @@ def test_the_same_pixels_at_another_time_are_another_photo(tmp_path):
 
 
 def test_raw_is_read_by_its_preview_and_known_by_its_sensor_data(tmp_path):
-    facts, pixels = read(write_dng(tmp_path / "a.dng", NOON))
-    assert (facts.is_companion, facts.width, facts.height) == (True, 600, 400)
+    metadata, pixels = read(write_dng(tmp_path / "a.dng", NOON))
+    assert (metadata.is_companion, metadata.width, metadata.height) == (True, 600, 400)
     assert difference(pixels, picture(CAT)) < 6
-    assert read(write_dng(tmp_path / "b.dng", NOON, COFFEE))[0].id == facts.id
+    assert read(write_dng(tmp_path / "b.dng", NOON, COFFEE))[0].id == metadata.id
     assert read(write_dng(tmp_path / "c.dng", NOON, None))[1] is None
 
 
@@ -151,7 +151,7 @@ def test_each_source_of_time_yields_to_the_one_before(tmp_path):
         read(named, **takeout),
         read(named),
     ]
-    stamps = [(facts.stamp.source, from_seconds(facts.stamp.seconds).day) for facts, _ in found]
+    stamps = [(metadata.stamp.source, from_seconds(metadata.stamp.seconds).day) for metadata, _ in found]
     assert stamps == [("exif", 1), ("xmp", 2), ("sidecar", 3), ("sidecar", 4), ("filename", 5)]
     assert read(named.rename(tmp_path / "b.jpg"))[0].stamp.source == "mtime"
 
@@ -160,8 +160,8 @@ def test_rpicam_stills_misplaced_make_and_model_are_found(tmp_path):
     exif = Image.Exif()
     exif.get_ifd(0x8769).update({0x010F: "Raspberry Pi", 0x0110: "imx708", 0x9003: "2025:06:14 12:00:00"})
     picture(CAT).save(tmp_path / "a.jpg", exif=exif)
-    facts = read(tmp_path / "a.jpg")[0]
-    assert (facts.camera, facts.fixed) == ("imx708", True)
+    metadata = read(tmp_path / "a.jpg")[0]
+    assert (metadata.camera, metadata.fixed) == ("imx708", True)
 
 
 def test_xml_entities_are_never_expanded(tmp_path):
@@ -202,4 +202,4 @@ def test_the_reader_for_android_agrees_with_pyexiv2_on_real_jpegs(data, monkeypa
     paths = sorted((data / "formats").glob("*/*.jpg"))
     expected = [read(path)[0] for path in paths]
     monkeypatch.setattr(reading, "read_embedded", embedded_pillow.read_embedded)
-    assert [path.name for path, facts in zip(paths, expected, strict=True) if read(path)[0] != facts] == []
+    assert [path.name for path, metadata in zip(paths, expected, strict=True) if read(path)[0] != metadata] == []

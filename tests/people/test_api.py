@@ -73,7 +73,7 @@ def test_not_this_person_is_remembered_and_covers_the_lookalikes_other_photos(si
     simulated.people.deny("ann", wrong)
     again = with_faces(1, 1, 7)  # another photo, with the very face that was denied
     enter(simulated, again, with_faces(1, 1))
-    assert [simulated.photo(each).people for each in (named, wrong, again.facts.id)] == [("Ann",), (), ()]
+    assert [simulated.photo(each).people for each in (named, wrong, again.metadata.id)] == [("Ann",), (), ()]
     simulated.people.name("Ann", wrong)
     assert simulated.photo(wrong).people == ("Ann",)
 

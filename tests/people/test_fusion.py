@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge.errors import RejectedError
-from edge.people.engines import Known, build_engine, from_data, jury_of, to_data
+from edge.people.engines import Known, build_engine, ensemble_of, from_data, to_data
 from edge.people.extractors import KINDS, fit_extractor
 from edge.people.fusion import RULES
 from edge.people.gallery import unit, unpacked
@@ -35,7 +35,7 @@ def test_mixed_engines_know_everyone_that_any_knows_and_no_stranger(rule, people
     shared = [from_data(json.loads(json.dumps(to_data(each)))) for each in others if each]
     queries = np.array([face(person, 9) for person in (*range(people), 99)])
     barred = np.full((people + 1, people), -1)
-    *found, stranger = jury_of(own, "m", shared, rule).identify(queries, np.ones(people + 1), 0.58, barred)
+    *found, stranger = ensemble_of(own, "m", shared, rule).identify(queries, np.ones(people + 1), 0.58, barred)
     assert [int(each.person[:16], 16) for each in found] == list(range(people)) and stranger is None
 
 
@@ -62,12 +62,12 @@ def test_lda_leans_on_what_tells_people_apart_and_pca_on_what_varies():
 
 
 def test_a_poor_face_and_a_lookalike_get_no_name():
-    jury, barred = jury_of(engine_of("cosine", [1]), "m", [], "bayes"), np.full((2, 1), -1)
+    ensemble, barred = ensemble_of(engine_of("cosine", [1]), "m", [], "bayes"), np.full((2, 1), -1)
     queries = np.array([face(1, 9)] * 2)
-    found = jury.identify(queries, np.array([1, 0]), float(jury.cosines(queries)[0, 0]) - 0.04, barred)
+    found = ensemble.identify(queries, np.array([1, 0]), float(ensemble.cosines(queries)[0, 0]) - 0.04, barred)
     assert [each is not None for each in found] == [True, False]
     twins = build_engine("m", "cosine", [Known(n, name, name, face(1, 0)) for n, name in enumerate("ab")])
-    assert jury_of(twins, "m", [], "bayes").identify(queries[:1], np.ones(1), 0.5, np.full((1, 2), -1)) == [None]
+    assert ensemble_of(twins, "m", [], "bayes").identify(queries[:1], np.ones(1), 0.5, np.full((1, 2), -1)) == [None]
 
 
 def test_the_largest_engine_fits_in_a_message():

@@ -44,7 +44,7 @@ def test_a_lost_batch_is_sent_again_and_the_window_stays_bounded(own_home, monke
 
 
 def test_nothing_is_acknowledged_that_the_hub_could_not_commit(own_home, monkeypatch):
-    device, update, failures = own_home.device("a"), channel.log.update_peer, []
+    device, update, failures = own_home.device("a"), channel.change_log.update_peer, []
     enter(device, observation("a", "2025-06-14 12:00"))
 
     def full_once(db, peer, **changed):
@@ -53,7 +53,7 @@ def test_nothing_is_acknowledged_that_the_hub_could_not_commit(own_home, monkeyp
             failures.append(peer)
             raise OSError("no space left")
 
-    monkeypatch.setattr(channel.log, "update_peer", full_once)
+    monkeypatch.setattr(channel.change_log, "update_peer", full_once)
     device.sync()
     assert own_home.hub.status().photos == 1 and "cannot be written: no space left" in " ".join(own_home.notices)
 
@@ -64,7 +64,7 @@ def test_sync_gives_up_on_a_hub_that_only_starts_over(own_home, monkeypatch):
 
     device = own_home.device("a")
     enter(device, observation("a", "2025-06-14 12:00"))
-    monkeypatch.setattr(channel.Channel, "hear_batch", lose_it)
+    monkeypatch.setattr(channel.Channel, "on_batch", lose_it)
     with closing(Syncer(device.settings)) as syncer, pytest.raises(LinkError, match="stores nothing"):
         syncer.sync(wait_s=0.5)
 
@@ -86,7 +86,7 @@ def test_a_watch_that_has_been_idle_still_sends_its_last_photos(own_home, monkey
 
 
 def test_a_lost_last_batch_from_the_hub_is_sent_again(own_home, monkeypatch):
-    device, hear, lost = own_home.device("a"), Session._hear, []
+    device, hear, lost = own_home.device("a"), Session._on_message, []
     [photo] = enter(device, observation("a", "2025-06-14 12:00"))
     device.sync()
     own_home.hub.add_tag("from the hub", photo)
@@ -97,7 +97,7 @@ def test_a_lost_last_batch_from_the_hub_is_sent_again(own_home, monkeypatch):
         else:
             hear(session, message)
 
-    monkeypatch.setattr(Session, "_hear", lossy)
+    monkeypatch.setattr(Session, "_on_message", lossy)
     device.sync()
     assert lost and [each.id for each in device.photos("from the hub")] == [photo]
 

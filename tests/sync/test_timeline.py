@@ -81,7 +81,7 @@ def test_one_lunch_is_one_event_the_camera_borrows_a_position_and_the_timelapse_
     phone, camera, garden = map(own_home.device, ("phone", "camera", "garden"))
     enter(garden, *(shot(f"g{minute}", f"12:{minute:02}", camera="pi", fixed=True) for minute in (0, 30, 59)))
     [borrower] = enter(camera, shot("c", "12:20", camera="reflex"))
-    lender, _ = enter(phone, shot("p1", "12:10", MONACO), shot("p2", "12:40"))
+    gps_source, _ = enter(phone, shot("p1", "12:10", MONACO), shot("p2", "12:40"))
     enter(own_home.hub, shot("h", "12:30", MONACO, camera="tablet"))
     settle(garden, camera, phone)
     hub = own_home.hub
@@ -89,7 +89,7 @@ def test_one_lunch_is_one_event_the_camera_borrows_a_position_and_the_timelapse_
     assert hub.event(borrower).title == "Lunch in Monaco"
     assert (hub.photo(borrower).lat, hub.photo(borrower).position_source) == (MONACO[0], "inferred")
     assert {photo.lat for photo in hub.photos() if photo.device == "garden"} == {None}
-    hub.remove_photos(lender, hub.event(borrower).photos[2])
+    hub.remove_photos(gps_source, hub.event(borrower).photos[2])
     assert (hub.photo(borrower).lat, hub.photo(borrower).position_source) == (None, None)
 
 

@@ -24,7 +24,7 @@ def shot(number, subject, *, blend=1.0, **more):
         (number, subject), 1_749_900_000 + 86400 * subject + 60 * number, concepts=[f"thing {subject}"], **more
     )
     return seen._replace(
-        sight=replace(seen.sight, embedding=Embedding("mobilenetv3", 1, (values * 15).astype(np.int8).tobytes()))
+        analysis=replace(seen.analysis, embedding=Embedding("mobilenetv3", 1, (values * 15).astype(np.int8).tobytes()))
     )
 
 
@@ -78,12 +78,12 @@ def test_removed_tags_teach_what_it_is_not(engine, foxes):
 
     def other_fox(number):
         ours, extra = (
-            np.frombuffer(each.sight.embedding.values, np.int8)
+            np.frombuffer(each.analysis.embedding.values, np.int8)
             for each in (shot(number, FOX), shot(number, 77, blend=2))
         )
         seen = shot(number, FOX)
         return seen._replace(
-            sight=replace(seen.sight, embedding=Embedding("mobilenetv3", 1, (ours + extra // 5).tobytes()))
+            analysis=replace(seen.analysis, embedding=Embedding("mobilenetv3", 1, (ours + extra // 5).tobytes()))
         )
 
     others = enter(engine, *map(other_fox, range(50, 60)))
@@ -107,7 +107,9 @@ def test_keywords_are_examples_unless_they_have_nothing_to_do_with_the_picture(e
 
 def test_poor_examples_get_a_clear_message(engine, edgetag, foxes):
     twin = shot(0, FOX)
-    [twin] = enter(engine, twin._replace(facts=replace(twin.facts, id="f" * 32), file=observation("twin", 0).file))
+    [twin] = enter(
+        engine, twin._replace(metadata=replace(twin.metadata, id="f" * 32), file=observation("twin", 0).file)
+    )
     engine.remove_tag("our fox", twin)
     engine.add_tag("lonely", foxes[0])
     said = edgetag("train", status=1).stderr

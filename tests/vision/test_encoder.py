@@ -4,7 +4,7 @@ from PIL import Image
 
 from edge import Engine, Settings
 from edge.errors import UnreadableError, UsageError
-from edge.vision.encoder import Network
+from edge.vision.encoder import ImageEncoder
 from edge.vision.manifest import SHIPPED
 from edge.vision.tagger import ImageNetClassifier, vector_of
 from edge.vision.vocabulary import words
@@ -23,14 +23,14 @@ def names(tags):
 
 @pytest.mark.parametrize("runtime", ["litert", "onnx"])
 def test_the_built_network_knows_imagenet(pack, runtime):
-    network, classifier = Network(pack, runtime), ImageNetClassifier(pack)
-    cat, coffee = (classifier.probabilities(vector_of(network.embed(bgr(name)))).argmax() for name in (CAT, COFFEE))
+    encoder, classifier = ImageEncoder(pack, runtime), ImageNetClassifier(pack)
+    cat, coffee = (classifier.probabilities(vector_of(encoder.embed(bgr(name)))).argmax() for name in (CAT, COFFEE))
     assert cat in (EGYPTIAN_CAT, TABBY, TIGER_CAT) and coffee == ESPRESSO
 
 
 @pytest.mark.parametrize("name", [CAT, COFFEE, ROCKET])
 def test_both_runtimes_give_the_same_embedding(pack, name):
-    a, b = (vector_of(Network(pack, runtime).embed(bgr(name))) for runtime in ("litert", "onnx"))
+    a, b = (vector_of(ImageEncoder(pack, runtime).embed(bgr(name))) for runtime in ("litert", "onnx"))
     assert a @ b / np.linalg.norm(a) / np.linalg.norm(b) > 0.98
 
 
@@ -46,7 +46,7 @@ def test_paths_and_frames_give_plain_words_with_their_parents(engine, tmp_path):
 def test_the_runtime_is_a_setting(home, pack):
     with Engine(Settings(home=home, runtime="onnx")) as engine:
         assert "cat" in names(engine.tag(np.asarray(picture(CAT))))
-        assert type(engine._observer._idle_networks[0]._runtime).__name__ == "OnnxRuntime"
+        assert type(engine._analyzer._idle_encoders[0]._runtime).__name__ == "OnnxRuntime"
 
 
 def test_what_stands_at_the_edge_of_the_frame_counts(engine):

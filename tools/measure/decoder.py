@@ -11,7 +11,7 @@ from edge.media.dc_decoder import block_levels, decode_eighth
 from edge.media.pixels import decode_jpeg
 from edge.records import Pixels
 from edge.settings import DEFAULT_MODEL, default_models
-from edge.vision.encoder import Network
+from edge.vision.encoder import ImageEncoder
 from edge.vision.packs import find_pack
 from edge.vision.tagger import vector_of
 from tools.datasets import parser_with_data
@@ -49,11 +49,11 @@ def luma(data: Path) -> None:
 
 
 def embeddings(files: list[bytes]) -> None:
-    network = Network(find_pack(default_models(), DEFAULT_MODEL))
+    encoder = ImageEncoder(find_pack(default_models(), DEFAULT_MODEL))
 
     def direction(pixels: Pixels | None) -> NDArray[np.float32]:
         assert pixels is not None
-        vector = vector_of(network.embed(pixels))
+        vector = vector_of(encoder.embed(pixels))
         return np.asarray(vector / np.linalg.norm(vector))
 
     for name, mode in {"OpenCV at 1/8": cv2.IMREAD_REDUCED_COLOR_8, "a full decode": cv2.IMREAD_COLOR}.items():

@@ -11,10 +11,10 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from edge.people.detection import FaceFinder
-from edge.people.engines import Known, PersonalEngine, build_engine, from_data, jury_of, to_data
+from edge.people.engines import Known, PersonalEngine, build_engine, ensemble_of, from_data, to_data
 from edge.people.extractors import KINDS
 from edge.people.face_packs import install_face_pack
-from edge.people.fusion import RULES, Jury
+from edge.people.fusion import RULES, Ensemble
 from edge.people.gallery import Floats, Gallery, unpacked
 from edge.people.social import weights_for
 from tools.datasets import face_models, parser_with_data, pixels_of, rows_of
@@ -74,11 +74,11 @@ def _engine(key: str, kind: str, known: list[Known]) -> PersonalEngine:
 
 def _juries(
     owner: int, members: list[Member], engines: list[PersonalEngine], kind: str
-) -> Iterator[tuple[str, Jury | None]]:
+) -> Iterator[tuple[str, Ensemble | None]]:
     own, key = engines[owner], members[owner].key
     others = [from_data(to_data(each)) for each in engines if each is not own]
     alone, everyones = (
-        jury_of(own, key, [], "bayes"),
+        ensemble_of(own, key, [], "bayes"),
         _engine(key, kind, [each for one in members for each in one.known]),
     )
     assert alone
@@ -86,14 +86,14 @@ def _juries(
     # As in the paper, these all choose among the people whom the owner has named.
     yield "owner's engine alone", alone
     for extractor in extractors:
-        yield "independent", Jury(alone.gallery, [extractor], [1], "bayes")
+        yield "independent", Ensemble(alone.gallery, [extractor], [1], "bayes")
     all_faces = Gallery.of({person: everyones.templates[person] for person in own.templates})
-    yield "centralised", Jury(all_faces, [everyones.extractor], [1], "bayes")
+    yield "centralised", Ensemble(all_faces, [everyones.extractor], [1], "bayes")
     for rule, (select, weigh) in product(RULES, [(False, False), (False, True), (True, False), (True, True)]):
         weights = weights_for(own.circle, circles, select=select, weigh=weigh)
-        yield f"{rule}{', selected' * select}{', weighted' * weigh}", Jury(alone.gallery, extractors, weights, rule)
-    yield "among all 60: centralised", jury_of(everyones, key, [], "bayes")
-    yield "among all 60: a device", jury_of(own, key, others, "bayes")
+        yield f"{rule}{', selected' * select}{', weighted' * weigh}", Ensemble(alone.gallery, extractors, weights, rule)
+    yield "among all 60: centralised", ensemble_of(everyones, key, [], "bayes")
+    yield "among all 60: a device", ensemble_of(own, key, others, "bayes")
 
 
 def table(people: list[Floats], count: int, circle: int, kinds: tuple[str, ...]) -> dict[str, list[float]]:
@@ -104,9 +104,9 @@ def table(people: list[Floats], count: int, circle: int, kinds: tuple[str, ...])
         kind_of = [kind for kind, _ in zip(cycle(random.permutation(kinds).tolist()), members, strict=False)]
         engines = [_engine(member.key, kind, member.known) for member, kind in zip(members, kind_of, strict=True)]
         for owner, member in enumerate(members):
-            for name, jury in _juries(owner, members, engines, kind_of[owner]):
-                assert jury
-                ranked = np.array(jury.gallery.people)[np.argsort(-jury.scores(member.queries))[:, :HITS]]
+            for name, ensemble in _juries(owner, members, engines, kind_of[owner]):
+                assert ensemble
+                ranked = np.array(ensemble.gallery.people)[np.argsort(-ensemble.scores(member.queries))[:, :HITS]]
                 hits = (ranked == np.array(member.truth)[:, None]).cumsum(axis=1).mean(axis=0)
                 measure = f1_score(member.truth, ranked[:, 0], labels=sorted(set(member.truth)), average="macro")
                 figures[name].append([*hits, measure])

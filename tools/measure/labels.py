@@ -10,7 +10,7 @@ import numpy as np
 from edge import Engine
 from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import MEAL, MEAL_HOURS, span_of
-from edge.events.labels.features import NO_LABEL, Concepts, Example, Scene, lesson_of, verdict_of
+from edge.events.labels.features import NO_LABEL, Concepts, Example, Scene, lesson_of, predict_label
 from edge.events.scoring import cross_validate, score_labels
 from edge.places.venue_index import read_copy
 from edge.places.venues import surroundings_of
@@ -47,7 +47,7 @@ def _truth(look: str, hour: float) -> str:
 
 
 def _answer(model: NaiveBayes, scene: Scene) -> str:
-    return verdict_of(model, scene).label or NO_LABEL
+    return predict_label(model, scene).label or NO_LABEL
 
 
 def accuracy(pools: Pools, random: np.random.Generator) -> None:
@@ -59,10 +59,12 @@ def accuracy(pools: Pools, random: np.random.Generator) -> None:
         scenes = [
             Scene(compose(pools, look, SIZE, strays, random), hour) for look, hour in zip(looks, hours, strict=True)
         ]
-        truth, verdicts = list(map(_truth, looks, hours)), [verdict_of(model, scene) for scene in scenes]
-        score = score_labels("", truth, [label or NO_LABEL for label, _ in verdicts])
+        truth, predictions = list(map(_truth, looks, hours)), [predict_label(model, scene) for scene in scenes]
+        score = score_labels("", truth, [label or NO_LABEL for label, _ in predictions])
         sure = [
-            label == true for (label, confidence), true in zip(verdicts, truth, strict=True) if (confidence or 0) >= 0.8
+            label == true
+            for (label, confidence), true in zip(predictions, truth, strict=True)
+            if (confidence or 0) >= 0.8
         ]
         recalls = {label: round(row.get(label, 0) / sum(row.values()), 2) for label, row in score.confusion.items()}
         once = np.mean(
@@ -76,7 +78,7 @@ def accuracy(pools: Pools, random: np.random.Generator) -> None:
 
 
 def ablation(engine: Engine, pools: Pools, random: np.random.Generator) -> None:
-    index = engine._recogniser.venues
+    index = engine._derivation.venues
     venues = [venue for _, venue in read_copy(index.path)]
     examples: list[Example] = []
     for look, ((first, last), categories) in SETTINGS.items():
@@ -134,7 +136,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, Engine(Path(home)) as engine:
         for path, (name, look) in classes_of_photos(data).items():
             if is_test_photo(path) or not look:
-                concepts = {tag_key(each.name): each.score for each in engine._observer.concepts(pixels_of(path))}
+                concepts = {tag_key(each.name): each.score for each in engine._analyzer.concepts(pixels_of(path))}
                 (pools[look] if look else (testing if is_test_photo(path) else teaching)[name]).append(concepts)
         print("Test photos:", {look: len(pool) for look, pool in pools.items()})
         accuracy(pools, random)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from edge import Engine
 from edge.ingest.analysis import Observation
-from edge.ingest.importer import take_in
+from edge.ingest.importer import import_photo
 from edge.records import PhotoFile, Position, Stamp
 from edge.util.times import HOUR_S, from_seconds, to_seconds
 from tools.datasets import parser_with_data
@@ -30,16 +30,16 @@ START_S = to_seconds(datetime(2015, 1, 1))
 
 def fill(engine: Engine, template: Path, count: int) -> None:
     """Simulated photos: one real observation, repeated under other ids, times and paths."""
-    real = engine._observer.observe(PhotoFile(template, ""), lambda _: False)
+    real = engine._analyzer.observe(PhotoFile(template, ""), lambda _: False)
     assert isinstance(real, Observation)
     with engine._db.writing():
         for number in range(count):
             event, shot = divmod(number, PHOTOS_AN_EVENT)
             stamp = Stamp("exif", START_S + event * 12 * HOUR_S + shot * 120)
-            facts = replace(real.facts, id=os.urandom(16).hex(), stamp=stamp, position=Position(48.86, 2.29))
-            take_in(
+            metadata = replace(real.metadata, id=os.urandom(16).hex(), stamp=stamp, position=Position(48.86, 2.29))
+            import_photo(
                 engine._db,
-                Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), facts, real.sight),
+                Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), metadata, real.analysis),
                 engine._zones,
             )
     engine.status()

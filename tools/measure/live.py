@@ -136,7 +136,7 @@ def from_a_frame(data: Path, scratch: Path) -> None:
             start = time.perf_counter()
             runtime.run(batch)
             middle = time.perf_counter()
-            engine._observer.concepts(reduced(frame))
+            engine._analyzer.concepts(reduced(frame))
             bare.append(middle - start)
             tagged.append(time.perf_counter() - middle)
         shutter.set()

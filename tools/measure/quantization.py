@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.settings import DEFAULT_MODEL, RUNTIMES, default_models
 from edge.vision.build import build_pack, download_weights
-from edge.vision.encoder import Network
+from edge.vision.encoder import ImageEncoder
 from edge.vision.packs import Pack, find_pack, read_pack
 from edge.vision.tagger import ImageNetClassifier, vector_of
 from tools.datasets import parser_with_data, pixels_of, rows_of
@@ -27,8 +27,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         packs = {"float": float_pack(Path(scratch)), "int8": find_pack(default_models(), DEFAULT_MODEL)}
         for build, runtime in ((build, runtime) for build in packs for runtime in RUNTIMES):
-            network, start = Network(packs[build], runtime), time.perf_counter()
-            found = np.array([vector_of(network.embed(pixels)) for pixels in photos])
+            encoder, start = ImageEncoder(packs[build], runtime), time.perf_counter()
+            found = np.array([vector_of(encoder.embed(pixels)) for pixels in photos])
             milliseconds = (time.perf_counter() - start) / len(photos) * 1000
             top_1 = np.mean(ImageNetClassifier(packs[build]).probabilities(found).argmax(axis=1) == truth)
             megabytes = packs[build].network(runtime).stat().st_size / 1e6

@@ -1,4 +1,4 @@
-"""Similar photos, duplicates and paperwork on real photos; and search's speed in a simulated catalog of 100,000."""
+"""Similar photos, duplicates, receipts and screenshots; and search's speed in a simulated catalog of 100,000."""
 
 import os
 import statistics
@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image
 
 from edge import Engine
-from edge.events.exclusions import PAPERWORK_TAGS
+from edge.events.exclusions import EXCLUDED_TAGS
 from edge.ingest.analysis import Observation
-from edge.ingest.importer import take_in
+from edge.ingest.importer import import_photo
 from edge.media.formats import is_photo
 from edge.records import Embedding, PhotoFile, Position, Stamp
 from edge.search import duplicates
@@ -74,34 +74,40 @@ def hikes(engine: Engine, folder: Path) -> None:
         print("Grouped among the hikes:", ", ".join(f"{each.path.name} ({each.taken})" for each in group))
 
 
-def paperwork(engine: Engine, data: Path) -> None:
+def exclusions(engine: Engine, data: Path) -> None:
     """By the picture alone, though a screenshot's name usually gives it away too."""
     for name in ("tags/receipts", "tags/screenshots", "tags/coco", "tags/food25", "albums"):
         paths = [path for path in (data / name).rglob("*.*") if is_photo(path)]
         paths = [path for path in paths if name == "albums" or is_test_photo(path)]
-        found = sum(any(tag.name in PAPERWORK_TAGS for tag in engine.tag(path)) for path in paths)
-        print(f"Taken for paperwork in {name}: {found} of {len(paths)}")
+        found = sum(any(tag.name in EXCLUDED_TAGS for tag in engine.tag(path)) for path in paths)
+        print(f"Kept out of events in {name}: {found} of {len(paths)}")
 
 
 def at_scale(engine: Engine, folder: Path) -> None:
     """Real tags and thumbnails, repeated. Each embedding is a blend of three real ones, so that few are alike."""
-    seen = [engine._observer.observe(PhotoFile(path, ""), lambda _: False) for path in sorted(folder.iterdir())]
+    seen = [engine._analyzer.observe(PhotoFile(path, ""), lambda _: False) for path in sorted(folder.iterdir())]
     real = [each for each in seen if isinstance(each, Observation)]
     vectors = np.array(
-        [np.frombuffer(each.sight.embedding.values, np.int8) for each in real if each.sight and each.sight.embedding],
+        [
+            np.frombuffer(each.analysis.embedding.values, np.int8)
+            for each in real
+            if each.analysis and each.analysis.embedding
+        ],
         float,
     )
     random, spots = np.random.default_rng(0), (Position(34.69, 135.5), Position(48.86, 2.29), Position(43.73, 7.42))
     with engine._db.writing():
         for number in range(LARGE_PHOTOS):
-            (_, facts, sight), event = real[number % len(real)], number // 20
-            assert sight
+            (_, metadata, analysis), event = real[number % len(real)], number // 20
+            assert analysis
             blend = vectors[random.integers(len(vectors), size=3)].mean(axis=0).astype(np.int8).tobytes()
             stamp = Stamp("exif", START_S + event * 17 * HOUR_S + number % 20 * 120)
-            facts = replace(facts, id=os.urandom(16).hex(), stamp=stamp, position=spots[event % 3])
-            sight = replace(sight, embedding=Embedding(sight.model, 1, blend))
-            take_in(
-                engine._db, Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), facts, sight), engine._zones
+            metadata = replace(metadata, id=os.urandom(16).hex(), stamp=stamp, position=spots[event % 3])
+            analysis = replace(analysis, embedding=Embedding(analysis.model, 1, blend))
+            import_photo(
+                engine._db,
+                Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), metadata, analysis),
+                engine._zones,
             )
     engine.status()
     print(f"The first search after a change: {seconds_of(engine.search, 'cat') * 1000:.0f} ms")
@@ -126,7 +132,7 @@ def main() -> None:
         similar(engines[0], data / "tags/sun10")
         copies(engines[1], data / "tags/flickr8k/images", Path(scratch, "copies"))
         hikes(engines[2], data / "albums/hikes")
-        paperwork(engines[2], data)
+        exclusions(engines[2], data)
         at_scale(engines[3], data / "tags/coco/images")
 
 

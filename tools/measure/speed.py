@@ -28,7 +28,7 @@ STAGES = {
     "Huffman walk": ("block_levels",),
     "Colour and turning": ("decode_jpeg", "-block_levels"),
     "Resizing for the network": ("Network.embed", "-LiteRtRuntime.run"),
-    "Network": ("LiteRtRuntime.run",),
+    "ImageEncoder": ("LiteRtRuntime.run",),
     "Tags": ("Tagger.concepts",),
     "Thumbnail": ("thumbnail_of", "encoded"),
     "Colours and shot quality": ("appearance_of",),

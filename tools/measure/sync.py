@@ -21,8 +21,8 @@ import httpx
 from edge import Engine, Settings
 from edge.catalog.database import Database
 from edge.clocks.zones import Zones
-from edge.ingest.analysis import Observation, Observer
-from edge.ingest.importer import take_in
+from edge.ingest.analysis import Observation, PhotoAnalyzer
+from edge.ingest.importer import import_photo
 from edge.records import PhotoFile
 from edge.sync.device import Syncer
 from edge.util.times import DAY_S
@@ -38,8 +38,8 @@ LIVE_PHOTOS = 20
 
 
 def _albums(data: Path) -> list[Observation]:
-    observer = Observer(Settings())
-    seen = (observer.observe(PhotoFile(path, ""), lambda _: False) for path in sorted((data / "albums").rglob("*.jpg")))
+    analyzer = PhotoAnalyzer(Settings())
+    seen = (analyzer.observe(PhotoFile(path, ""), lambda _: False) for path in sorted((data / "albums").rglob("*.jpg")))
     return [each for each in seen if isinstance(each, Observation)]
 
 
@@ -47,12 +47,14 @@ def _fill(home: Path, albums: list[Observation], numbers: range, *, timelapse: b
     zones = Zones(Settings(home=home))
     with closing(Database(home)) as db, db.writing():
         for number in numbers:
-            _, facts, sight = albums[0 if timelapse else number % len(albums)]
+            _, metadata, analysis = albums[0 if timelapse else number % len(albums)]
             digest = hashlib.sha256(str(number).encode()).digest()
             shift_s = (number - numbers.start) * 5 if timelapse else -(number // len(albums)) * 23 * DAY_S
-            stamp = replace(facts.stamp, seconds=facts.stamp.seconds + shift_s)
-            facts = replace(facts, id=digest.hex()[:32], image_hash=digest, stamp=stamp, fixed=timelapse)
-            take_in(db, Observation(PhotoFile(Path(f"/photos/DCIM/IMG_{number}.jpg"), ""), facts, sight), zones)
+            stamp = replace(metadata.stamp, seconds=metadata.stamp.seconds + shift_s)
+            metadata = replace(metadata, id=digest.hex()[:32], image_hash=digest, stamp=stamp, fixed=timelapse)
+            import_photo(
+                db, Observation(PhotoFile(Path(f"/photos/DCIM/IMG_{number}.jpg"), ""), metadata, analysis), zones
+            )
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def embedded(engine: Engine, folder: Path) -> tuple[Floats, Truth]:
     pairs = {(row.get("file") or row["photo"], row["label"]) for row in rows_of(folder / "labels.csv")}
     files, classes = (sorted(set(column)) for column in zip(*pairs, strict=True))
     truth = np.array([[(file, name) in pairs for file in files] for name in classes])
-    vectors = [vector_of(engine._observer._embed(pixels_of(folder / file))) for file in files]
+    vectors = [vector_of(engine._analyzer._embed(pixels_of(folder / file))) for file in files]
     return unit(np.array(vectors)), truth[truth.sum(axis=1) >= MIN_CLASS_PHOTOS]
 
 

@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from edge import Engine
 from edge.ingest.analysis import Observation
-from edge.ingest.importer import take_in
-from edge.records import Facts, PhotoFile, Position, Stamp
+from edge.ingest.importer import import_photo
+from edge.records import Metadata, PhotoFile, Position, Stamp
 from edge.util.times import to_seconds
 from tools.datasets import parser_with_data, rows_of
 
@@ -25,9 +25,11 @@ def trip_agreement(engine: Engine, rows: list[dict[str, str]]) -> float:
                 Stamp("exif", to_seconds(datetime.fromisoformat(row["taken"]))),
             )
             position = Position(float(row["lat"]), float(row["lon"])) if row["lat"] else None
-            facts = Facts(digest.hexdigest()[:32], digest.digest(), stamp, position, 4, 3, row["camera"] or None, ())
-            take_in(engine._db, Observation(PhotoFile(Path("/", row["photo"]), ""), facts, None), engine._zones)
-            truth[facts.id] = row["trip"]
+            metadata = Metadata(
+                digest.hexdigest()[:32], digest.digest(), stamp, position, 4, 3, row["camera"] or None, ()
+            )
+            import_photo(engine._db, Observation(PhotoFile(Path("/", row["photo"]), ""), metadata, None), engine._zones)
+            truth[metadata.id] = row["trip"]
     found = {photo: event.trip or event.id for event in engine.events() for photo in event.photos}
     return float(adjusted_rand_score(list(truth.values()), [found[photo] for photo in truth]))
 

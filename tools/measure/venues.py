@@ -31,7 +31,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as home, Engine(Path(home)) as engine:
             start = time.perf_counter()
             engine.import_places(extract)
-            seconds, index = time.perf_counter() - start, engine._recogniser.venues
+            seconds, index = time.perf_counter() - start, engine._derivation.venues
             venues = [venue for _, venue in read_copy(index.path)]
             print(f"{extract.name}: {len(venues)} venues in {seconds:.1f} s, {index.path.stat().st_size / 1000:.0f} kB")
             lookups_ms = []

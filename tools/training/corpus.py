@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from edge.records import Pixels
 from edge.settings import DEFAULT_MODEL, default_models
-from edge.vision.encoder import Network
+from edge.vision.encoder import ImageEncoder
 from edge.vision.packs import find_pack
 from edge.vision.tagger import Floats, vector_of
 from edge.vision.vocabulary import find_word
@@ -49,12 +49,12 @@ def _altered(pixels: Pixels, random: np.random.Generator) -> Pixels:
 
 def _views(paths: list[Path], cached: Path) -> NDArray[np.float16]:
     if not cached.exists():
-        network, random = Network(find_pack(default_models(), DEFAULT_MODEL)), np.random.default_rng(0)
+        encoder, random = ImageEncoder(find_pack(default_models(), DEFAULT_MODEL)), np.random.default_rng(0)
 
         def embed(path: Path) -> list[Floats]:
             pixels = pixels_of(path)
             views = [pixels, *(_altered(pixels, random) for _ in range(VIEWS - 1))]
-            return [vector_of(network.embed(view)) for view in views]
+            return [vector_of(encoder.embed(view)) for view in views]
 
         np.save(cached, np.array([embed(path) for path in paths], np.float16))
     return np.asarray(np.load(cached))

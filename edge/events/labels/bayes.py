@@ -12,9 +12,9 @@ events. It is narrower than the shipped one, so it wins on events like theirs. O
 though (a birthday on a hike), so until there are three the look is tried only on events that are nearly the same.
 A built-in label has its shipped look already, so its second one gains weight only by degrees after that.
 
->>> from edge.events.labels.features import lesson_of, verdict_of
+>>> from edge.events.labels.features import lesson_of, predict_label
 >>> walk = Scene([{"dog": 0.9, "forest": 0.9, "trail": 0.7}] * 3, hour=9)
->>> verdict_of(NaiveBayes([lesson_of("Dog walk", walk)]), walk).label
+>>> predict_label(NaiveBayes([lesson_of("Dog walk", walk)]), walk).label
 'Dog walk'
 """
 

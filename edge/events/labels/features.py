@@ -45,7 +45,7 @@ class Example(NamedTuple):
     scene: Scene
 
 
-class Verdict(NamedTuple):
+class LabelPrediction(NamedTuple):
     label: str | None
     confidence: float | None
 
@@ -64,15 +64,15 @@ def lesson_of(label: str | None, scene: Scene) -> Lesson:
     return Lesson(label, {name: round(totals[name], 2) for name in strongest}, photos, scene.hour, scene.venues)
 
 
-def verdict_of(classifier: Classifier, scene: Scene, denied: Collection[str] = ()) -> Verdict:
+def predict_label(classifier: Classifier, scene: Scene, denied: Collection[str] = ()) -> LabelPrediction:
     """The likeliest label, if it is likely enough. The others share the chances of those that a person has denied."""
     chances = {label: chance for label, chance in classifier.probabilities(scene).items() if label not in denied}
     label, confidence = max(chances.items(), key=lambda pair: pair[1], default=(OTHER, 0))
     if denied and confidence >= MIN_RUNNER_UP_CHANCE:
         confidence /= sum(chances.values())
     if label == OTHER or confidence < MIN_LABEL_CONFIDENCE:
-        return Verdict(None, None)
-    return Verdict(label, min(round(confidence, 2), 0.99))
+        return LabelPrediction(None, None)
+    return LabelPrediction(label, min(round(confidence, 2), 0.99))
 
 
 def true_label(example: Example) -> str:

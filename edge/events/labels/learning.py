@@ -13,7 +13,7 @@ from edge.events import timeline
 from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import LABELS, OTHER, PERIODS, span_of
 from edge.events.labels.classifiers import NAIVE_BAYES, Fitted, classifier_from, fit
-from edge.events.labels.features import Classifier, Example, Lesson, Scene, lesson_of, verdict_of, what_is_lacking
+from edge.events.labels.features import Classifier, Example, Lesson, Scene, lesson_of, predict_label, what_is_lacking
 from edge.events.naming import Setting, naming_of
 from edge.util.extras import need
 
@@ -75,7 +75,7 @@ def take_lessons(db: Database) -> None:
 def relabel(db: Database) -> None:
     classifier = classifier_of(db)
     for event in event_store.labelled_by_the_model(db):
-        label, confidence = verdict_of(classifier, Scene(*event.scene), event.denied)
+        label, confidence = predict_label(classifier, Scene(*event.scene), event.denied)
         if confidence != event.confidence:
             event_store.set_confidence(db, event.key, confidence)
         if label != event.label:

@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 
 from edge.errors import EdgetagError, UsageError
 from edge.hub.web import actions, people, search, views
-from edge.hub.web.guard import Guard
+from edge.hub.web.security import SecurityMiddleware
 from edge.hub.web.site import FOLDER, Site, site_of
 from edge.records import PERSON_PATTERN
 
@@ -66,6 +66,6 @@ def build_app(site: Site) -> Starlette:
         Mount("/static", StaticFiles(directory=FOLDER / "static")),
     ]
     handlers = {HTTPException: _error_page, EdgetagError: _error_page}
-    app = Starlette(routes=routes, middleware=[Middleware(Guard, site)], exception_handlers=handlers)
+    app = Starlette(routes=routes, middleware=[Middleware(SecurityMiddleware, site)], exception_handlers=handlers)
     app.state.site = site
     return app

@@ -11,7 +11,7 @@ from edge.catalog.database import Database
 from edge.hub.web.site import page_number, photo_key, site_of
 from edge.people import matches as face_matches
 from edge.people import store as face_store
-from edge.people.matches import Sighting
+from edge.people.matches import FaceMatch
 
 GROUPS_A_PAGE = 24
 FACES_A_PAGE = 120
@@ -19,7 +19,7 @@ FACES_A_PAGE = 120
 
 class Shown(NamedTuple):
     face: str
-    sighting: Sighting | None
+    match: FaceMatch | None
 
 
 def _face_name(db: Database, photo: int, number: int | None) -> str:

@@ -16,12 +16,12 @@ from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.engine import Engine
 from edge.hub.addresses import host_names
-from edge.hub.home_assistant import Announcer
+from edge.hub.home_assistant import HomeAssistantPublisher
 from edge.hub.web import wording
 from edge.hub.web.logins import Logins
 from edge.settings import Settings
 from edge.sync.household import Household
-from edge.sync.server import Courier
+from edge.sync.server import SyncServer
 
 FOLDER = Path(__file__).parent
 
@@ -31,12 +31,12 @@ class Site:
         self,
         settings: Settings,
         household: Household,
-        courier: Courier,
-        announcer: Announcer | None,
+        sync_server: SyncServer,
+        home_assistant: HomeAssistantPublisher | None,
         stop: threading.Event,
     ) -> None:
         self.settings, self.household, self.stop = settings, household, stop
-        self.courier, self.announcer = courier, announcer
+        self.sync_server, self.home_assistant = sync_server, home_assistant
         self.logins, self.host_names = Logins(household), host_names(settings)
         # Browsers do not keep cookies apart by port.
         self.cookie = f"edgetag-{household.id}"
@@ -78,9 +78,9 @@ class Site:
         """Changes when a page might."""
         with self.reading() as db:
             stored = db.last_change(), db.meta("revision"), db.meta("gallery")
-        troubles = self.courier.trouble, self.announcer and self.announcer.trouble
+        troubles = self.sync_server.trouble, self.home_assistant and self.home_assistant.trouble
         members = tuple((login, self.household.has_joined(login)) for login in self.household.names())
-        return f"{hash((stored, troubles, members, tuple(self.courier.visitors))):x}"
+        return f"{hash((stored, troubles, members, tuple(self.sync_server.clients))):x}"
 
     def page(self, request: Request, template: str, status: int = 200, **content: Any) -> HTMLResponse:
         cookie = request.cookies.get(self.cookie, "")

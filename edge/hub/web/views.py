@@ -139,12 +139,12 @@ def devices_page(request: Request, link: str | None = None) -> Response:
     site, devices = site_of(request), []
     with site.reading() as db:
         for login, name in sorted(site.household.names().items()):
-            visitor = site.courier.visitors.get(login)
-            device: dict[str, Any] = {"name": name, "peer": change_log.peer(db, device_id(login)), "visitor": visitor}
+            client = site.sync_server.clients.get(login)
+            device: dict[str, Any] = {"name": name, "peer": change_log.peer(db, device_id(login)), "client": client}
             device |= {"joined": site.household.has_joined(login), "has_clone": site.household.has_clone(login)}
             devices.append(device)
         strangers = change_log.peer(db, STRANGERS).rejected
-    troubles = {"Sync": site.courier.trouble, "Home Assistant": site.announcer and site.announcer.trouble}
+    troubles = {"Sync": site.sync_server.trouble, "Home Assistant": site.home_assistant and site.home_assistant.trouble}
     return site.page(request, "devices.html", devices=devices, strangers=strangers, troubles=troubles, link=link)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import LABELS
-from edge.events.labels.features import Scene, lesson_of, verdict_of
+from edge.events.labels.features import Scene, lesson_of, predict_label
 from edge.events.titles import title_of
 from edge.util.times import to_seconds
 
@@ -24,13 +24,13 @@ TYPICAL = {
 }
 
 
-def verdict(photos, hour, venues=(), lessons=()):
-    return verdict_of(NaiveBayes(lessons), Scene(photos, hour, dict(venues)))
+def prediction(photos, hour, venues=(), lessons=()):
+    return predict_label(NaiveBayes(lessons), Scene(photos, hour, dict(venues)))
 
 
 @pytest.mark.parametrize("label", TYPICAL)
 def test_typical_photos_get_their_label(label):
-    assert verdict([TYPICAL[label]] * 3, 15).label == label
+    assert prediction([TYPICAL[label]] * 3, 15).label == label
 
 
 def test_every_label_is_covered():
@@ -41,20 +41,20 @@ def test_every_label_is_covered():
     ("hour", "meal"), [(7.5, "Breakfast"), (12.5, "Lunch"), (15, "Lunch"), (19, "Dinner"), (0.5, "Dinner")]
 )
 def test_a_meal_is_named_by_its_hour(hour, meal):
-    assert verdict([FOOD] * 2, hour).label == meal
+    assert prediction([FOOD] * 2, hour).label == meal
 
 
 def test_a_meal_without_a_trusted_hour_gets_no_name():
-    assert verdict([FOOD] * 20, None) == (None, None)
+    assert prediction([FOOD] * 20, None) == (None, None)
 
 
 @pytest.mark.parametrize("photo", [{}, {"my own keyword": 1.0}, {"receipt": 0.9, "document": 0.9}])
 def test_no_label_rather_than_a_guess(photo):
-    assert verdict([photo] * 5, 12) == (None, None)
+    assert prediction([photo] * 5, 12) == (None, None)
 
 
 def test_a_stray_photo_does_not_decide():
-    assert verdict([TYPICAL["Hike"]] * 3 + [FOOD], 12.5).label == "Hike"
+    assert prediction([TYPICAL["Hike"]] * 3 + [FOOD], 12.5).label == "Hike"
 
 
 def test_a_thousand_photos_of_one_scene_are_not_certainty():
@@ -64,24 +64,24 @@ def test_a_thousand_photos_of_one_scene_are_not_certainty():
 
 def test_the_surroundings_decide_a_close_call():
     torn = [TYPICAL["Meeting"], TYPICAL["At Home"]]
-    assert [verdict(torn, 15, {near: 1}).label for near in ("work", "home")] == ["Meeting", "At Home"]
+    assert [prediction(torn, 15, {near: 1}).label for near in ("work", "home")] == ["Meeting", "At Home"]
 
 
 @pytest.mark.parametrize("taught", ["Sightseeing", "Foraging", None])
 def test_one_correction_wins_on_events_like_it_and_leaves_the_others(taught):
     lessons = [lesson_of(taught, Scene([TYPICAL["Hike"]] * 3, 15))]
-    labels = [verdict([photo] * 3, 15, lessons=lessons).label for photo in TYPICAL.values()]
+    labels = [prediction([photo] * 3, 15, lessons=lessons).label for photo in TYPICAL.values()]
     assert labels == [taught if label == "Hike" else label for label in TYPICAL]
 
 
 def test_a_label_spreads_to_what_is_merely_alike_only_from_its_third_event():
     lesson, alike = lesson_of("Birthday", Scene([TYPICAL["Hike"]] * 3, 15)), TYPICAL["Hike"] | {"rock": 0.6}
-    assert [verdict([alike] * 3, 15, lessons=[lesson] * n).label for n in (1, 2, 3)] == ["Hike", "Hike", "Birthday"]
+    assert [prediction([alike] * 3, 15, lessons=[lesson] * n).label for n in (1, 2, 3)] == ["Hike", "Hike", "Birthday"]
 
 
 def test_a_late_lunch_teaches_its_hour_and_not_that_all_food_is_lunch():
     lessons = [lesson_of("Lunch", Scene([FOOD] * 5, 17))]
-    assert [verdict([FOOD] * 5, hour, lessons=lessons).label for hour in (8, 17.2, 21)] == [
+    assert [prediction([FOOD] * 5, hour, lessons=lessons).label for hour in (8, 17.2, 21)] == [
         "Breakfast",
         "Lunch",
         "Dinner",
@@ -90,7 +90,7 @@ def test_a_late_lunch_teaches_its_hour_and_not_that_all_food_is_lunch():
 
 def test_the_words_of_a_users_own_model_can_be_taught():
     lessons = [lesson_of("Feeder", Scene([{"blue tit": 0.9}] * 3))]
-    assert verdict([{"blue tit": 0.8}] * 3, None, lessons=lessons).label == "Feeder"
+    assert prediction([{"blue tit": 0.8}] * 3, None, lessons=lessons).label == "Feeder"
 
 
 @pytest.mark.parametrize(
@@ -117,4 +117,4 @@ def test_a_built_in_label_spreads_to_events_that_are_merely_alike_only_by_degree
     garden = {"plant": 0.9, "tree": 0.8, "outdoors": 0.9, "garden": 0.8, "forest": 0.4, "trail": 0.3}
     model = NaiveBayes([lesson_of("Sightseeing", Scene([garden] * 5, 15))] * 3)
     hike = garden | {"garden": 0.2, "forest": 0.8, "trail": 0.6}
-    assert [verdict_of(model, Scene([each] * 5, 15)).label for each in (garden, hike)] == ["Sightseeing", "Hike"]
+    assert [predict_label(model, Scene([each] * 5, 15)).label for each in (garden, hike)] == ["Sightseeing", "Hike"]

@@ -11,7 +11,7 @@ import pytest
 from edge.events.clustering import offline, stream
 from edge.events.labels import bayes, crf
 from edge.events.labels.classifiers import METHODS, classifier_from, fit, lessons_of
-from edge.events.labels.features import Example, Scene, verdict_of, what_is_lacking
+from edge.events.labels.features import Example, Scene, predict_label, what_is_lacking
 from edge.events.scoring import cross_validate, score_clusters, score_labels
 from edge.sync.knowledge import checked_knowledge
 from edge.tags import tracing
@@ -33,7 +33,7 @@ def examples(each=5):
 
 
 def label_for(classifier, photo):
-    return verdict_of(classifier, Scene([photo] * 4, 12)).label
+    return predict_label(classifier, Scene([photo] * 4, 12)).label
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -69,7 +69,7 @@ def test_what_is_learned_does_not_depend_on_the_order_of_arrival(engine, tmp_pat
     ]
     photos.append(observation("stray", "2025-06-01 12:25", concepts=PLANES))
     enter(engine, *photos)
-    engine.label_event(photos[0].facts.id, "Dog walk")
+    engine.label_event(photos[0].metadata.id, "Dog walk")
     with Engine(tmp_path / "other") as other:
         other.label_event(*enter(other, photos.pop(0)), "Dog walk")
         for photo in random.Random(0).sample(photos, len(photos)):

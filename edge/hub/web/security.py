@@ -24,7 +24,7 @@ HEADERS = {
 }
 
 
-class Guard:
+class SecurityMiddleware:
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app, self._site = app, site
 
