@@ -54,7 +54,7 @@ class Derivation:
 
     @property
     def clustering(self) -> str:
-        """The method's name, then any EXIF attributes."""
+        """The clustering method's name, then any EXIF attributes."""
         return self._db.meta("clustering") or STREAMING
 
     def choose_clustering(self, method: str, attributes: Sequence[str]) -> None:
@@ -75,7 +75,7 @@ class Derivation:
         return f"{self._rules} {self.venues.version()} {self.clustering}"
 
     def refresh(self) -> None:
-        """Writes nothing if all is up to date."""
+        """Bring all that is derived up to date. Nothing is written if it is already."""
         db = self._db
         # Only at the start, or a process from before a change of `timezone` would keep changing it back.
         if self._must_check_zone:
@@ -157,7 +157,7 @@ class Derivation:
         return keys
 
     def _name_stand_ins(self, group: list[Member], anchors: set[int]) -> None:
-        """So that an edit to an event reaches every device that was there."""
+        """Choose each anchor's stand-ins, so that an edit to an event reaches every device that was there."""
         anchored = [member for member in group if member.key in anchors]
         holders = stand_ins.holders(self._db, (member.key for member in group)) if anchored else {}
         for anchor in anchored:

@@ -88,7 +88,10 @@ class Engine:
     """One catalog and one model. Use it from one thread at a time; other processes may share the catalog."""
 
     def __init__(self, home: Settings | PathLike | None = None, *, create: bool = True) -> None:
-        """Without `create`, a catalog that does not exist reads as an empty one, and is made by the first change."""
+        """Open the catalog of a home folder.
+
+        Without `create`, a catalog that does not exist reads as an empty one, and is made by the first change.
+        """
         self.settings = home if isinstance(home, Settings) else Settings.load(home)
         self._db = Database(self.settings.home, self.settings.device, create=create)
         self._clock = DeviceClock(self.settings.trust_clock)
@@ -119,7 +122,7 @@ class Engine:
     # Tagging
 
     def tag(self, picture: PathLike | Pixels, *, bgr: bool = False) -> list[Tag]:
-        """The model's tags for a file or a frame, likeliest first. Nothing is stored.
+        """Return the model's tags for a file or a frame, likeliest first. Nothing is stored.
 
         A frame is uint8, grey or RGB; pass `bgr=True` for one from OpenCV.
         """
@@ -187,7 +190,10 @@ class Engine:
     def photos(
         self, *tagged: str, event: Name | None = None, missing: bool = False, people: Iterable[str] = ()
     ) -> Iterator[Photo]:
-        """Earliest first. Each tag given must match: itself, a synonym, or a word below it ("animal" finds a fox)."""
+        """List photos, earliest first.
+
+        Each tag given must match: itself, a synonym, or a word below it ("animal" finds a fox).
+        """
         self._refresh()
         with self._db.reading():
             keys = library.photo_keys(self._db, only_missing=missing)
@@ -210,16 +216,16 @@ class Engine:
         return next(library.photos(self._db, [self._photo(photo)]))
 
     def thumbnail(self, photo: Name) -> bytes | None:
-        """An upright JPEG. It stays when the original goes."""
+        """Return a photo's thumbnail, an upright JPEG. It stays when the original goes."""
         return observations.thumbnail(self._db, self._photo(photo))
 
     def events(self, *under: PathLike) -> list[Event]:
-        """Earliest first: all of them, or those with a photo in the files and folders given."""
+        """List events, earliest first: all of them, or those with a photo in the files and folders given."""
         self._refresh()
         return library.events(self._db, library.events_under(self._db, _roots(under)) if under else None)
 
     def event(self, event: Name) -> Event:
-        """By its id, or by any of its photos."""
+        """Return an event by its id, or by any of its photos."""
         self._refresh()
         with self._db.reading():
             return library.events(self._db, [self._event(event)])[0]
@@ -236,7 +242,10 @@ class Engine:
         skip: int = 0,
         limit: int = 50,
     ) -> Found:
-        """`filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture."""
+        """Find photos or their events by words, filters and similarity.
+
+        `filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture.
+        """
         self._refresh()
         example: int | Analysis | None = None
         if like is not None:
@@ -252,7 +261,7 @@ class Engine:
         skip: int = 0,
         limit: int | None = None,
     ) -> Duplicates:
-        """Copies and bursts. Comparisons are kept, so a call that runs out of time is taken up by the next."""
+        """Group copies and bursts. Comparisons are kept, so a call that runs out of time is taken up by the next."""
 
         def compare() -> bool:
             self._store_derived()
@@ -268,7 +277,7 @@ class Engine:
         return library.trips(self._db)
 
     def places(self) -> tuple[list[NamedPlace], dict[str, int]]:
-        """A household's own, and how many venues each imported extract has."""
+        """Return the household's own places, and how many venues each imported extract has."""
         return place_store.standing(self._db), self._derivation.venues.extracts()
 
     def cameras(self) -> list[CameraClock]:
@@ -293,7 +302,7 @@ class Engine:
         return self.event(event)
 
     def split_event(self, event: Name, at: Name) -> list[Event]:
-        """The photo `at` starts the second of the two events."""
+        """Split an event in two, of which the photo `at` starts the second."""
         with self._editing():
             before = event_edits.split(self._db, self._event(event), self._photo(at))
         return [self.event(observations.stored(self._db, before).id), self.event(at)]
@@ -309,7 +318,7 @@ class Engine:
             tag_edits.add_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
 
     def remove_tag(self, tag: str, photo: Name, *others: Name) -> None:
-        """The tag stays away, whatever the model or the file says later."""
+        """Remove a tag from photos. It stays away, whatever the model or the file says later."""
         with self._editing():
             tag_edits.remove_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
 
@@ -333,7 +342,7 @@ class Engine:
     def suggest_clock_offsets(
         self, gpx: PathLike | Iterable[PathLike] = (), camera: str | None = None
     ) -> "list[Suggestion]":
-        """For cameras that disagree with these tracks, or with a phone that saw the same scenes."""
+        """Suggest offsets for cameras that disagree with these tracks, or with a phone that saw the same scenes."""
         from edge.clocks.suggestions import suggest_offsets
 
         self._refresh()
@@ -342,7 +351,10 @@ class Engine:
         return [each for each in found if not wanted or each.camera == wanted]
 
     def apply_clock_offsets(self, suggestions: "Iterable[Suggestion]", gpx: PathLike | Iterable[PathLike] = ()) -> int:
-        """As one edit. With `gpx`, their photos are then placed from it. Returns how many photos moved."""
+        """Set these offsets as one edit, and return how many photos moved.
+
+        With `gpx`, their photos are then placed from it.
+        """
         from edge.places.geotagging import geotag
 
         db, track = self._db, self._track(gpx)
@@ -362,7 +374,10 @@ class Engine:
         return moved
 
     def name_place(self, name: str, where: Name | tuple[float, float], radius_m: float = 100) -> NamedPlace:
-        """`where` is a latitude and a longitude, an event, or the path or id of a photo that starts none."""
+        """Name a place of the household's own.
+
+        `where` is a latitude and a longitude, an event, or the path or id of a photo that starts none.
+        """
         with self._editing():
             position = valid_position(*(where if isinstance(where, tuple) else self._position_of(where)))
             if not position:
@@ -370,7 +385,7 @@ class Engine:
             return place_edits.name_place(self._db, name, position, radius_m)
 
     def remove_place(self, name: str) -> None:
-        """One of a household's own, or an imported extract."""
+        """Remove a place of the household's own, or an imported extract."""
         place_edits.remove_place(self._db, self._derivation.venues, name)
         self._refresh()
 
@@ -391,7 +406,7 @@ class Engine:
     # Improving
 
     def import_places(self, *files: PathLike) -> dict[str, int]:
-        """From OpenStreetMap extracts or an exported index. Returns how many venues each extract has."""
+        """Import venues from OpenStreetMap extracts or an exported index, and return how many each extract has."""
         self._db.open_for_writing()
         counts = place_edits.import_venues(self._derivation.venues, [expanded(file) for file in files])
         self._refresh()
@@ -413,22 +428,22 @@ class Engine:
         return training
 
     def suggest_tags(self, photo: Name, member: str | None = None, limit: int = 8) -> list[Tag]:
-        """Likeliest first, for `member` or else for whoever took it."""
+        """Suggest tags for a photo, likeliest first, for `member` or else for whoever took it."""
         self._refresh()
         return tag_suggestions.suggest(self._db, self._photo(photo), member, limit)
 
     def themes(self) -> list[Theme]:
-        """The components and perspectives that `train` found in the household's tags."""
+        """Return the components and perspectives that `train` found in the household's tags."""
         return tag_suggestions.themes(self._db)
 
     def trust(self) -> dict[str, tuple[float | None, bool]]:
-        """The mastery of each taught "tag NAME" and answered-for "label NAME", and whether it has all its trust."""
+        """Return the mastery of each taught "tag NAME" and answered-for "label NAME", and whether it is trusted."""
         self._refresh()
         fresh = {f"{TAG_SKILL}{tag_key(name)}": (None, True) for name in custom_tags.taught_names(self._db)}
         return {**fresh, **custom_store.trust(self._db)}
 
     def questions(self, limit: int = 10) -> list[Question]:
-        """The most useful first."""
+        """List the questions for `review`, the most useful first."""
         self._refresh()
         return review.questions(self._db, limit)
 

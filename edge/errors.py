@@ -5,19 +5,22 @@ from pathlib import Path
 
 
 def without_secrets(text: str) -> str:
-    """Cuts a URL down to its scheme. A password may be anywhere in it, so the rest of the line goes."""
+    """Cut a URL down to its scheme. A password may be anywhere in it, so the rest of the line goes."""
     return re.sub(
         r"(?i)\b(rtsps?|rtmps?|https?|mqtts?):/\S*[@?=].*|\b(rtsps?):/.*", lambda url: f"{url[1] or url[2]}://...", text
     )
 
 
 def shown_source(source: str) -> str:
-    """A mistyped URL is not known by its scheme, but may hold a password all the same."""
+    """Return a source's name for a message, unless it may hold a secret.
+
+    A mistyped URL is not known by its scheme, but may hold a password all the same.
+    """
     return "the source" if re.search(r"[@?=]", source) else source
 
 
 def unexpected(error: Exception) -> str:
-    """Words an error that edgetag did not raise on purpose."""
+    """Describe an error that edgetag did not raise on purpose."""
     return f"unexpected {type(error).__name__}: {error}"
 
 

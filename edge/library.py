@@ -30,7 +30,7 @@ class Outline(NamedTuple):
 
 
 def photo_keys(db: Database, *, only_missing: bool = False) -> list[int]:
-    """Earliest first."""
+    """List the photos' keys, earliest first."""
     return db.column(f"SELECT key FROM photos WHERE {_MISSING if only_missing else 1} ORDER BY wall_s, id")
 
 
@@ -82,7 +82,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
 
 
 def title_of(db: Database, photo: int) -> str | None:
-    """Of its event, without the people."""
+    """Return the title of a photo's event, without the people."""
     title: str | None = db.value("SELECT title FROM timeline JOIN events ON key = event WHERE photo = ?", photo)
     return title
 
@@ -93,7 +93,7 @@ def has_typed_title(db: Database, photo: int) -> bool:
 
 
 def events_under(db: Database, roots: Iterable[Path]) -> set[int]:
-    """The events that have a photo in these files or folders."""
+    """Return the events that have a photo in these files or folders."""
     select = "SELECT DISTINCT event FROM copies JOIN timeline USING (photo) WHERE +event AND device = ? AND"
     keys: set[int] = set()
     for exact, first, end in map(path_range, roots):
@@ -103,7 +103,7 @@ def events_under(db: Database, roots: Iterable[Path]) -> set[int]:
 
 
 def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
-    """Earliest first; all of them unless `keys` says which."""
+    """Read events without their lists of photos, earliest first: all of them, unless `keys` says which."""
     wanted, parameters = ("1", []) if keys is None else (f"events.key IN {LIST}", [listed(keys)])
     rows = db.rows(
         "SELECT key, photo_count, renamed, id, label, confidence, label_source, title, start_s, end_s, place, venue,"
@@ -139,7 +139,7 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
 
 
 def trips(db: Database, ids: Collection[str] | None = None) -> list[Trip]:
-    """Earliest first; all of them unless `ids` says which."""
+    """Read trips, earliest first: all of them, unless `ids` says which."""
     wanted = "trip NOT NULL" if ids is None else f"trip IN (SELECT key FROM photos WHERE id IN {LIST})"
     found: dict[int, list[Row]] = defaultdict(list)
     for trip, *row in db.rows(

@@ -60,7 +60,7 @@ def _has_picture(db: Database, path: Path, key: int) -> bool:
 
 
 def find_event(db: Database, name: str | os.PathLike[str]) -> int:
-    """By its own id, or by any of its photos."""
+    """Find an event by its own id, or by any of its photos."""
     event: int | None = db.value("SELECT event FROM timeline WHERE photo = ?", find_photo(db, name, "event"))
     if event is None:
         raise UsageError(

@@ -137,11 +137,14 @@ class Box(NamedTuple):
 
     @property
     def prominence(self) -> float:
-        """Large and near the middle."""
+        """How large and how near the middle it is."""
         return float((self.width * self.height) ** 0.5 / (1 + 8 * ((self.x - 0.5) ** 2 + (self.y - 0.5) ** 2)))
 
     def is_same_face(self, other: "Box") -> bool:
-        """Programs draw a face's box differently, but each holds the other's centre."""
+        """Whether two boxes are around one face.
+
+        Programs draw a face's box differently, but each holds the other's centre.
+        """
         width, height = min(self.width, other.width), min(self.height, other.height)
         return abs(self.x - other.x) <= width / 2 and abs(self.y - other.y) <= height / 2
 

@@ -200,12 +200,12 @@ class Settings:
         return bool(self.keep_days or self.keep_mb)
 
     def overridden(self, **options: Any) -> "Settings":
-        """A copy with these options. `None` leaves a setting as it is."""
+        """Return a copy with these options. `None` leaves a setting as it is."""
         return replace(self, **{key: value for key, value in options.items() if value is not None})
 
     @classmethod
     def load(cls, home: str | os.PathLike[str] | None = None) -> "Settings":
-        """Those of this home folder, or of the default one."""
+        """Read the settings of this home folder, or of the default one."""
         return cls(expanded(home) if home else default_home())
 
 

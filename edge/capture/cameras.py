@@ -38,7 +38,7 @@ class Camera(Protocol):
     look_s: float  # how often it is reasonable to look for a change
 
     def frame(self) -> AbstractContextManager[Frame]:
-        """The current picture. `jpeg` works only inside the block."""
+        """Return the current picture. `jpeg` works only inside the block."""
 
     def idle(self, seconds: float) -> None: ...
 
@@ -50,7 +50,10 @@ def is_url(source: str) -> bool:
 
 
 def name_of(source: str) -> str:
-    """Safe to log and to put in EXIF. Cameras take passwords before the host, in the path and in the query."""
+    """Return a camera's name without its secrets, for logs and EXIF.
+
+    Cameras take passwords before the host, in the path and in the query.
+    """
     if not is_url(source):
         return Path(source).name
     # With an @ after a slash, there is no telling which part is the host.
@@ -116,7 +119,10 @@ class OpenCvCamera:
 
 
 def from_yuv420(planes: Pixels, width: int, height: int) -> Pixels:
-    """Rows are padded to a stride, and a still's levels are full range, which OpenCV's I420 conversion is not."""
+    """Convert a Pi camera's YUV planes to BGR.
+
+    Rows are padded to a stride, and a still's levels are full range, which OpenCV's I420 conversion is not.
+    """
     luma = planes[:height, :width]
     blue, red = planes[height:].reshape(2, height // 2, -1)[:, :, : width // 2]
     chroma = [cv2.resize(plane, (width, height)) for plane in (red, blue)]
@@ -214,7 +220,7 @@ class TermuxCamera:
         yield Frame(preview, lambda: jpeg)
 
     def close(self) -> None:
-        """It holds the camera only while it takes a photo."""
+        """Do nothing, since it holds the camera only while it takes a photo."""
 
 
 def open_camera(source: str) -> Camera:

@@ -16,7 +16,7 @@ ADAPTATION = 0.25  # a thing that arrives and stays becomes background within a 
 
 class ChangeDetector:
     def __init__(self, region: Sequence[float] | None) -> None:
-        """`region` is left, top, width and height, as shares of the frame."""
+        """Start without a background. `region` is left, top, width and height, as shares of the frame."""
         self._region = region or (0, 0, 1, 1)
         self._background: NDArray[np.float32] | None = None
 

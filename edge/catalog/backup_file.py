@@ -28,7 +28,7 @@ def _is_backup(path: Path) -> bool:
 
 
 def _catalog_id(path: Path) -> str | None:
-    """The id that a catalog shares with its backups, if it can be read."""
+    """Return the id that a catalog shares with its backups, if it can be read."""
     with suppress(EdgetagError, sqlite3.DatabaseError), closing(open_for_reading(path)) as connection:
         for (device,) in connection.execute("SELECT value FROM meta WHERE name = 'device'"):
             return str(device)

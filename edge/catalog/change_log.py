@@ -36,7 +36,7 @@ def entries(db: Database, direction: Direction, after: int, limit: int) -> list[
 
 
 def count_after(db: Database, direction: Direction, after: int) -> int:
-    """Photos, edits and removals: what a person would call the backlog."""
+    """Count the backlog: the photos, edits and removals logged after this sequence number."""
     return int(db.value(f"SELECT count(*) FROM {_SOURCE[direction]} AND +kind IN ('photo', 'edit', 'removal')", after))
 
 

@@ -19,7 +19,7 @@ _LARGE_TABLES = "('thumbnails', 'embeddings', 'appearances')"
 
 
 def error_code(error: sqlite3.Error) -> int:
-    """SQLite's primary result code, without the extended part."""
+    """Return sQLite's primary result code, without the extended part."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -43,13 +43,13 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def side_files(path: Path) -> list[Path]:
-    """The write-ahead log and its index."""
+    """Return the paths of the write-ahead log and its index."""
     return [path.with_name(f"{path.name}-{ending}") for ending in ("wal", "shm")]
 
 
 @contextmanager
 def _new_connection(target: Path | str) -> Iterator[sqlite3.Connection]:
-    """Closed again only if the block fails."""
+    """Open a connection, which is closed again only if the block fails."""
     connection = sqlite3.connect(target, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True)
     try:
         connection.executescript(_PRAGMAS)
@@ -60,7 +60,7 @@ def _new_connection(target: Path | str) -> Iterator[sqlite3.Connection]:
 
 
 def schema_version(connection: sqlite3.Connection, path: Path, database: str = "main") -> int:
-    """Raises if it is a later release's."""
+    """Return the catalog's schema version, or raise if it is a later release's."""
     [(version,)] = connection.execute(f"PRAGMA {database}.user_version")
     if version > SCHEMA_VERSION:
         raise EdgetagError(f"{path} was written by a newer edgetag (schema {version}); upgrade to open it")

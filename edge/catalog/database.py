@@ -30,7 +30,7 @@ def listed(values: Iterable[int | str]) -> str:
 
 
 def path_range(root: Path) -> tuple[bytes, bytes, bytes]:
-    """The path itself, and the bounds of the paths below it."""
+    """Return the path itself, and the bounds of the paths below it."""
     path = os.fsencode(root)
     return path, path.rstrip(b"/") + b"/", path.rstrip(b"/") + b"0"
 
@@ -46,7 +46,10 @@ class Database:
     """
 
     def __init__(self, home: Path, device_name: str | None = None, *, create: bool = True) -> None:
-        """Without `create`, a catalog that does not exist reads as an empty one, and is made by the first write."""
+        """Open the catalog in this home folder.
+
+        Without `create`, a catalog that does not exist reads as an empty one, and is made by the first write.
+        """
         self.path, self._device_name = home / CATALOG_FILE, device_name
         self._connection = sqlite3.connect(":memory:", check_same_thread=False)
         self._mode: Literal["file", "read-only", "memory"] = "read-only"
@@ -128,7 +131,7 @@ class Database:
             return work()
 
     def expect_bulk_writes(self) -> None:
-        """Trades 16 MB for fewer reads, and fewer rewrites of the index pages that random ids are scattered over."""
+        """Spend 16 MB on fewer reads, and fewer rewrites of the index pages that random ids are scattered over."""
         self._connection.executescript("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;")
 
     def _register(self, name: str | None) -> str:
@@ -159,7 +162,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """All or nothing, and on the disk when the block ends. An inner block joins the outer one."""
+        """Run the block as one transaction, which is on the disk when it ends. An inner block joins the outer one."""
         if not self._writes_to_memory:
             self.open_for_writing()
         with self._transaction("BEGIN IMMEDIATE"):
@@ -167,7 +170,7 @@ class Database:
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """Inside `writing`: if this block fails, only its own changes are taken back."""
+        """Run the block inside `writing` so that, if it fails, only its own changes are taken back."""
         self.run("SAVEPOINT part")
         try:
             yield
@@ -181,7 +184,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Every query in the block sees the same catalog, whatever other processes commit meanwhile."""
+        """Have every query in the block see the same catalog, whatever other processes commit meanwhile."""
         with self._transaction("BEGIN"):
             yield
 
@@ -219,7 +222,7 @@ class Database:
         return int(self.value("SELECT max(sequence) FROM changes") or 0)
 
     def version(self) -> tuple[int, int, int]:
-        """Changes with anything that any process writes."""
+        """Return a value that changes with anything that any process writes."""
         return self._connections_made, self.value("PRAGMA data_version"), self._connection.total_changes
 
     def mark_pending(self, photos: Iterable[int]) -> None:
@@ -239,7 +242,7 @@ class Database:
         return self._connection.in_transaction
 
     def scrub(self) -> None:
-        """Leaves no trace of deleted faces and names in the files.
+        """Remove every trace of deleted faces and names from the files.
 
         `secure_delete` misses the copies that moving rows between pages leaves, so these tables are written anew.
         """

@@ -42,7 +42,7 @@ class StoredEdit(NamedTuple):
 
 
 def _photo_of(column: str) -> str:
-    """SQL for the key of the photo that an anchor means here: itself or, on a device, its stand-in."""
+    """Return sQL for the key of the photo that an anchor means here: itself or, on a device, its stand-in."""
     stand_in = f"SELECT photo_id FROM stand_ins WHERE stand_ins.anchor = edits.{column} AND device = ?1"
     return (
         f"coalesce((SELECT photo FROM ids WHERE id = edits.{column}), (SELECT photo FROM ids WHERE id = ({stand_in})))"
@@ -76,7 +76,7 @@ def last_counter(db: Database) -> int:
 
 
 def record(db: Database, edits: Sequence[Edit]) -> None:
-    """One action, which `undo` takes back as a whole."""
+    """Store these edits as one action, which `undo` takes back as a whole."""
     counter, author = last_counter(db) + 1, f"{db.device}.{secrets.token_hex(4)}"
     for part, edit in enumerate(edits):
         put(db, StoredEdit(EditName(counter, author, part), edit))
@@ -126,7 +126,7 @@ def set_seal(db: Database, name: EditName, seal: str | None) -> None:
 
 
 def last_own_counter(db: Database) -> int | None:
-    """Of the action that `undo` would take back."""
+    """Return the counter of the action that `undo` would take back."""
     counter: int | None = db.value(f"SELECT counter FROM {_LAST_OWN}", f"{db.device}.*")
     return counter
 
@@ -146,7 +146,7 @@ def undo(db: Database) -> list[Edit]:
 
 
 def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[StoredEdit, set[int]]]:
-    """The standing edits to events that touch these photos, oldest first, each with the keys of its photos.
+    """Return the standing edits to events that touch these photos, oldest first, each with the keys of its photos.
 
     Aliases and stand-ins are resolved, and an edit that is waiting for a photo is left out.
     """
@@ -174,13 +174,16 @@ def anchors_an_event(db: Database, photo: int) -> bool:
 
 
 def log_again(db: Database, photo: int) -> None:
-    """Keeps each edit behind its photos in the change log, so that it never reaches the hub before them."""
+    """Log a photo's edits again, behind the photo, so that none reaches the hub before it."""
     for name in _names_on(db, photo):
         db.log_change("edit", name.log_key)
 
 
 def release(db: Database, photo: int, new_anchor: str | None) -> None:
-    """Before a photo is deleted: its tag and face edits go, and edits to its event pass to `new_anchor`, if any."""
+    """Prepare a photo's edits for its deletion.
+
+    Its tag and face edits go, and its event's pass to `new_anchor`, if any.
+    """
     for name in _names_on(db, photo):
         _note_change(db, name)
     db.run(f"DELETE FROM edits WHERE {_ON_PHOTO} AND (+tag IS NOT NULL OR ?2 IS NULL)", photo, new_anchor)
@@ -189,12 +192,15 @@ def release(db: Database, photo: int, new_anchor: str | None) -> None:
 
 
 def tags_ever_edited(db: Database, photo: int) -> set[str]:
-    """The folded tags that a person has added to this photo or removed from it, even if that was undone."""
+    """Return the folded tags that a person has added to this photo or removed from it, even if that was undone."""
     return set(
         db.column("SELECT tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo = ? AND +tag NOT NULL", photo)
     )
 
 
 def photos_ever_titled(db: Database, title: str) -> list[int | None]:
-    """The photos at which an event was given this title, even if that was undone. `None` is one that is not here."""
+    """Return the photos at which an event was given this title, even if that was undone.
+
+    `None` is one that is not here.
+    """
     return db.column("SELECT photo FROM edits LEFT JOIN ids ON id = anchor WHERE kind = 'title' AND value = ?", title)

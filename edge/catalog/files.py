@@ -59,7 +59,7 @@ def stamp_text(stamp: Stamp) -> str:
 
 
 def _one(db: Database, photo: int, path: Path) -> tuple[str, bytes, int]:
-    """The parameters of `_ONE`."""
+    """Return the parameters of `_ONE`."""
     return db.device, os.fsencode(path), photo
 
 
@@ -68,7 +68,7 @@ def _pair_name(path: Path) -> bytes:
 
 
 def file_signature(stored: str) -> str:
-    """A stored signature without its first word, which is the version of the code that read the file."""
+    """Return a stored signature without its first word, which is the version of the code that read the file."""
     return stored.partition(" ")[2]
 
 
@@ -108,7 +108,7 @@ def _copy(row: Row) -> Copy:
 
 
 def copy_at(db: Database, path: Path, volume: int | None = None) -> Copy | None:
-    """The photo that this path holds, or last held.
+    """Return the photo that this path holds, or last held.
 
     Cards that take turns in one reader have a photo each there. Then it is that of `volume`, or the file's that is in.
     """
@@ -123,7 +123,7 @@ def copy_at(db: Database, path: Path, volume: int | None = None) -> Copy | None:
 
 
 def present_copies(db: Database, photo: int) -> list[Copy]:
-    """On any device."""
+    """Return a photo's files that are not missing, on any device."""
     return [*map(_copy, db.rows(f"SELECT {_COPY_COLUMNS} FROM copies WHERE photo = ? AND NOT missing", photo))]
 
 
@@ -132,14 +132,14 @@ def has_lost_copy_stating(db: Database, photo: int, stamp: Stamp) -> bool:
 
 
 def only_one_with_picture(db: Database, image_hash: bytes) -> Copy | None:
-    """A copy of this device's that has this picture data, unless two photos share it, as black frames do."""
+    """Find this device's file with this picture data, unless two photos share it, as black frames do."""
     select = f"SELECT {_COPY_COLUMNS} FROM copies WHERE image_hash = ? AND volume IS NOT NULL"
     copy = next(map(_copy, db.rows(f"{select} ORDER BY key DESC LIMIT 1", image_hash)), None)
     return copy if copy and not db.rows(f"{select} AND photo != ? LIMIT 1", image_hash, copy.photo) else None
 
 
 def turns_of(db: Database, photo: int) -> dict[Path, int | None]:
-    """The orientation that each file of it states, but for a RAW file or a clip that goes with a still."""
+    """Return the orientation that each file of it states, but for a RAW file or a clip that goes with a still."""
     rows = db.rows(
         "SELECT path, turn FROM copies WHERE photo = ?1 AND +device = ?2 AND NOT missing"
         " AND is_companion = (SELECT min(is_companion) FROM copies WHERE photo = ?1)",
@@ -161,7 +161,7 @@ def has_developed_copy(db: Database, photo: int) -> bool:
 
 
 def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, metadata: Metadata) -> int:
-    """Returns the copy's key."""
+    """Store a file of a photo with its keywords, and return the file's key."""
     path = os.fsencode(file.path)
     replaced = "device = ? AND path = ? AND +volume IS ? AND NOT missing"
     db.run(f"UPDATE copies SET missing = 1 WHERE {replaced}", db.device, path, file.volume)
@@ -200,7 +200,7 @@ def present_of(db: Database, photo: int) -> list[Present]:
 
 
 def present_elsewhere(db: Database, root: Path) -> list[Present]:
-    """The files outside `root` of the photos that have one in it."""
+    """Return the files outside `root` of the photos that have one in it."""
     inside = "({0}.path = ?2 OR {0}.path > ?3 AND {0}.path < ?4)"
     rows = db.rows(
         "SELECT DISTINCT other.photo, other.path, other.volume FROM copies own CROSS JOIN copies other USING (photo)"
@@ -250,7 +250,7 @@ def note_sidecar_written(db: Database, photo: int, path: Path, signature: str) -
 
 
 def marked_fixed_under(db: Database, root: Path) -> list[tuple[int, Path]]:
-    """The files here of fixed cameras' photos, missing ones too. Our own captures are left out."""
+    """Return the files here of fixed cameras' photos, missing ones too. Our own captures are left out."""
     rows = db.rows(
         "SELECT photo, path FROM copies JOIN photos ON photos.key = photo WHERE copies.device = ?"
         " AND (path = ? OR path > ? AND path < ?) AND photos.fixed AND time_source != 'capture'",
@@ -275,7 +275,7 @@ def _taken_before(utc_s: float | None) -> str:
 
 
 def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None) -> list[Capture]:
-    """The oldest of our own captures, in the order in which they were made, whatever the clock said."""
+    """Return the oldest of our own captures, in the order in which they were made, whatever the clock said."""
     select = f"SELECT photo, path, size FROM {_CAPTURES} {_taken_before(before_utc_s)} ORDER BY photo LIMIT ?4"
     rows = db.rows(select, db.device, *path_range(root)[1:], limit)
     return [Capture(photo, to_path(path), size) for photo, path, size in rows]

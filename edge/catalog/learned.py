@@ -34,7 +34,7 @@ def version(db: Database) -> str | None:
 
 
 def put(db: Database, name: str, content: object, *, from_hub: bool = False) -> None:
-    """`None` takes it away."""
+    """Store something learned under a name, or with `None` delete it."""
     text = None if content is None else json.dumps(content, separators=(",", ":"))
     if text == db.value("SELECT content FROM learned WHERE name = ? AND from_hub = ?", name, from_hub):
         return
@@ -52,7 +52,7 @@ def get(db: Database, name: str, *, from_hub: bool = False) -> Any:
 
 
 def starting_with(db: Database, prefix: str, *, from_hub: bool = False) -> dict[str, Any]:
-    """By the rest of the name."""
+    """Return all that is stored under this prefix, by the rest of its name."""
     rows = db.rows("SELECT name, content FROM learned WHERE name GLOB ? AND from_hub = ?", f"{prefix}*", from_hub)
     return {name.removeprefix(prefix): json.loads(content) for name, content in rows}
 

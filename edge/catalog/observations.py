@@ -80,7 +80,7 @@ def add_photo(db: Database, photo_id: str, device: str, stamp: Stamp, boot: Boot
 
 
 def settle_device(db: Database, key: int) -> None:
-    """Of several devices that have a photo, it counts as the same one's whichever brought it first."""
+    """Choose which of the devices that have a photo it counts for, whichever brought it first."""
     first = "(SELECT min(+device) FROM copies WHERE photo = ?1)"
     db.run(f"UPDATE photos SET device = {first} WHERE key = ?1 AND device != {first}", key)
 
@@ -90,7 +90,10 @@ def set_boot(db: Database, key: int, boot: Boot) -> None:
 
 
 def set_stamp(db: Database, key: int, stamp: Stamp) -> None:
-    """A time that a person has put in the file needs no help from the uptime."""
+    """Replace the time that a photo's file states.
+
+    A time that a person has put in the file needs no help from the uptime.
+    """
     db.run(
         "UPDATE photos SET time_source = ?, stated_s = ?, time_kind = ?, stated_offset_s = ?,"
         " boot_trusted = iif(boot IS NULL, NULL, 1) WHERE key = ?",
@@ -176,7 +179,7 @@ def set_concepts(db: Database, key: int, tagger: str, concepts: Iterable[Concept
 
 
 def tagged_otherwise(db: Database, model: str, tagger: str, after: int, limit: int) -> list[tuple[int, Embedding]]:
-    """Embeddings of `model` whose concepts came from another version of its head."""
+    """Return a page of `model`'s embeddings whose concepts came from another version of its head."""
     rows = db.rows(
         "SELECT key, scale, vector FROM photos JOIN embeddings ON photo = key"
         " WHERE key > ? AND tagger != ? AND embeddings.model = ? ORDER BY key LIMIT ?",
@@ -227,7 +230,7 @@ def delete_photo(db: Database, key: int) -> None:
 
 
 def vectors_of(db: Database, photos: list[int]) -> list[bytes | None]:
-    """`None` for a photo that lacks one, or whose vector cannot be compared with the newest photo's."""
+    """Return each photo's embedding, or `None` if it has none that can be compared with the newest photo's."""
     rows = db.rows(f"SELECT photo, model, vector FROM embeddings WHERE photo IN {LIST}", listed(photos))
     newest = (rows[-1][1], len(rows[-1][2])) if rows else None
     vectors = {photo: vector for photo, model, vector in rows if (model, len(vector)) == newest}
@@ -235,7 +238,7 @@ def vectors_of(db: Database, photos: list[int]) -> list[bytes | None]:
 
 
 def qualities(db: Database, photos: Collection[int]) -> dict[int, float]:
-    """How good a shot each is: by sharpness and exposure, and more for clear faces."""
+    """Return how good a shot each is: by sharpness and exposure, and more for clear faces."""
     rows = db.rows(
         "SELECT key, coalesce((SELECT quality FROM appearances WHERE photo = key), 0)"
         f" + 0.1 * min(2, (SELECT total(quality) FROM faces WHERE photo = key)) FROM photos WHERE key IN {LIST}",

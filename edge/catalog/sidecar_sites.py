@@ -17,7 +17,7 @@ def drop(db: Database, photo_file: Path) -> None:
 
 
 def paths(db: Database) -> list[Path]:
-    """In order, so that the files of a folder mostly come together."""
+    """List the paths in order, so that the files of a folder mostly come together."""
     return [*map(to_path, db.column("SELECT path FROM sidecar_sites ORDER BY path"))]
 
 

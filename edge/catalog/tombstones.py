@@ -11,7 +11,7 @@ RETURNED = "returned"  # in place of a peer, in the log entry that tells the hub
 
 
 def is_removed(db: Database, photo_id: str, peer: str = HUB) -> bool:
-    """On the hub, `peer` is the device that had the photo."""
+    """Whether this photo was removed on the hub. On the hub, `peer` is the device that had the photo."""
     return change_log.has_entry(db, "removal", f"{peer} {photo_id}")
 
 

@@ -17,7 +17,7 @@ class Volume(NamedTuple):
 
 
 def known(db: Database) -> list[Volume]:
-    """The latest first."""
+    """List the known volumes, the latest first."""
     rows = db.rows("SELECT key, mount, id FROM volumes ORDER BY key DESC")
     return [Volume(key, os.fsdecode(mount), volume_id) for key, mount, volume_id in rows]
 
@@ -31,7 +31,7 @@ def set_id(db: Database, volume: Volume, volume_id: str) -> None:
 
 
 def files_on(db: Database, volume: Volume) -> Iterator[tuple[Path, str]]:
-    """The path and signature of each file that it is known to have, the latest first."""
+    """Yield the path and signature of each file that a volume is known to have, the latest first."""
     select = "SELECT key, path, signature FROM copies WHERE volume = ? AND NOT missing AND key < ?"
     before = 2**62
     while page := db.rows(f"{select} ORDER BY key DESC LIMIT {_PAGE}", volume.key, before):

@@ -25,7 +25,10 @@ def _summary(event: "Event") -> dict[str, Any]:
 
 
 def _as_text(value: object) -> object:
-    """A spreadsheet that expects semicolons starts a new cell at each, whatever the quotes say."""
+    """Keep a spreadsheet from taking a cell for a formula.
+
+    A spreadsheet that expects semicolons starts a new cell at each, whatever the quotes say.
+    """
     if not isinstance(value, str):
         return value
     return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in value.split(";"))

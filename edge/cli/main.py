@@ -84,7 +84,10 @@ def options(
 
 
 def _explain_unexpected(error: Exception, used: dict[str, Path | None]) -> str:
-    """A damaged catalog can fail in any way at all, so look for damage before blaming the code."""
+    """Word an unexpected error for the person who ran the command.
+
+    A damaged catalog can fail in any way at all, so look for damage before blaming the code.
+    """
     from edge.catalog.connection import CATALOG_FILE
     from edge.catalog.integrity import verify
     from edge.settings import default_home

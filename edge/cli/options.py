@@ -57,9 +57,10 @@ def settings_of(context: typer.Context) -> "Settings":
 
 
 def tune_allocator() -> None:
-    """Left to itself, glibc keeps the memory of the largest photo that it has seen, several times over.
+    """Have glibc give large blocks back to the system.
 
-    Blocks the size of an ordinary JPEG are kept, since asking the kernel for each anew takes a tenth of a scan.
+    Left to itself, glibc keeps the memory of the largest photo that it has seen, several times over. Blocks the size of
+    an ordinary JPEG are kept, since asking the kernel for each anew takes a tenth of a scan.
     """
     import ctypes
     import platform
@@ -71,7 +72,10 @@ def tune_allocator() -> None:
 
 
 def engine_of(context: typer.Context, **options: object) -> "Engine":
-    """Closed when the command ends. Only a command that changes something creates a catalog."""
+    """Open the command's engine, which is closed when it ends.
+
+    Only a command that changes something creates a catalog.
+    """
     from edge.catalog.connection import CATALOG_FILE
     from edge.engine import Engine
 

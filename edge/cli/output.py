@@ -22,7 +22,7 @@ _MIN_LAST_COLUMN = 12
 
 
 def printable(text: object) -> str:
-    """A file's name can hold a line break or a terminal escape, which is spelled out rather than obeyed."""
+    """Spell out line breaks and terminal escapes, which a file's name can hold."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
 
 
@@ -72,7 +72,7 @@ def print_json(records: Iterable[dict[str, Any]]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """On a terminal the last column is cut to fit; in a pipe nothing is."""
+    """Print rows in aligned columns. On a terminal the last column is cut to fit; in a pipe nothing is."""
     from rich.cells import cell_len, set_cell_size
 
     texts = ([printable(cell) for cell in row] for row in rows)

@@ -18,7 +18,7 @@ _PICTURE_COLUMNS = 56
 
 
 def _draw(jpeg: bytes | None) -> None:
-    """Two pixels to a character, which any colour terminal can show."""
+    """Draw a picture in the terminal, at two pixels to a character."""
     import io
 
     from PIL import Image
@@ -39,7 +39,7 @@ def _draw(jpeg: bytes | None) -> None:
 
 
 def _key(keys: str) -> str:
-    """One of these keys at a terminal, else the first letter of a line. The end of the input quits."""
+    """Read one of these keys at a terminal, or else the first letter of a line. The end of the input quits."""
     while True:
         typed = typer.getchar() if sys.stdin.isatty() else (sys.stdin.readline() or "q").strip()[:1]
         if typed and typed.lower() in keys:
@@ -71,7 +71,7 @@ def _offer(engine: "Engine", question: "Question", labels: Sequence[str]) -> boo
 
 
 def _ask(engine: "Engine", limit: int) -> "list[Question]":
-    """Returns the questions that were answered."""
+    """Ask the questions, and return those that were answered."""
     answered = []
     for question in engine.questions(limit):
         _draw(engine.thumbnail(question.photo))

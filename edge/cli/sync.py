@@ -67,7 +67,7 @@ def sync(
 
 @contextmanager
 def syncing(settings: "Settings") -> Iterator[None]:
-    """In the background, from when this device has joined a hub."""
+    """Sync in the background during the block, from when this device has joined a hub."""
     from edge.settings import MEMBERSHIP_FILE
 
     stop = threading.Event()

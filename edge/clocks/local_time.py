@@ -26,7 +26,7 @@ def clock_of(time: CaptureTime) -> Clock:
 
 
 def stream_of(clock: Clock, device: str, camera: str | None, fixed: bool, boot: str | None) -> str | None:
-    """Only photos of one stream are clustered together.
+    """Name the stream that a photo belongs to. Only photos of one stream are clustered together.
 
     A file's own date says nothing about an event, and a garden timelapse must not swallow the family's day.
     """
@@ -40,14 +40,14 @@ def stream_of(clock: Clock, device: str, camera: str | None, fixed: bool, boot: 
 def shared_offsets(
     utc: NDArray[np.int64], offset: NDArray[np.int64], located: NDArray[np.bool_], assumed: NDArray[np.bool_]
 ) -> NDArray[np.int64]:
-    """The offset at which to place each photo, for photos sorted by UTC.
+    """Return the offset at which to place each photo, for photos sorted by UTC.
 
     A camera left on its home zone and a phone on local time show different hours for one outing. So a photo without a
     position is placed in the zone of the nearest located photo or, failing that, in the easternmost zone stated nearby.
     """
 
-    def nearest(gps_sources: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        index = np.flatnonzero(gps_sources)
+    def nearest(known: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        index = np.flatnonzero(known)
         after = np.searchsorted(utc[index], utc)
         left, right = index[np.maximum(after - 1, 0)], index[np.minimum(after, len(index) - 1)]
         chosen = np.where(np.abs(utc - utc[left]) < np.abs(utc[right] - utc), left, right)
@@ -57,6 +57,6 @@ def shared_offsets(
     for stated in sorted(set(offset[~assumed].tolist())):
         shared[nearest(~assumed & (offset == stated))[1]] = stated
     if located.any():
-        gps_source, in_reach = nearest(located)
-        shared[in_reach] = offset[gps_source[in_reach]]
+        chosen, in_reach = nearest(located)
+        shared[in_reach] = offset[chosen[in_reach]]
     return np.where(located, offset, shared)

@@ -37,13 +37,13 @@ class Shots(NamedTuple):
 
 
 def _rounded(shift_s: float, step_s: int, error_s: float) -> int:
-    """Most wrong clocks are a whole zone off. One that is not is given to the minute."""
+    """Round a shift to whole zones, by which most wrong clocks are off, or else to the minute."""
     zones = round(shift_s / step_s) * step_s
     return zones if abs(shift_s - zones) <= error_s else round(shift_s / 60) * 60
 
 
 def shift_by_positions(utc: Floats, lat: Floats, lon: Floats, locate: Locate) -> int | None:
-    """For photos with their own GPS: the shift that puts the logger where they were taken."""
+    """Find the shift that puts the logger where photos with their own GPS were taken."""
     if len(utc) < MIN_PHOTOS:
         return None
     shifts = np.arange(-MAX_SHIFT_S, MAX_SHIFT_S + 1, 30)
@@ -58,7 +58,10 @@ def shift_by_positions(utc: Floats, lat: Floats, lon: Floats, locate: Locate) ->
 
 
 def shift_by_pauses(utc: Floats, locate: Locate) -> int | None:
-    """For photos without: people stand still to take one. Only whole hours are tried, and two minutes around each."""
+    """Find the shift at which the logger stood still for each photo.
+
+    Only whole hours are tried, and two minutes around each.
+    """
 
     def moved_km(times: Floats) -> Floats:
         return distance_km(*locate(times - _PAUSE_S), *locate(times + _PAUSE_S))
@@ -82,7 +85,10 @@ def shift_by_pauses(utc: Floats, locate: Locate) -> int | None:
 
 
 def shift_by_scenes(camera: Shots, phone: Shots) -> int | None:
-    """Each photo votes for the time between it and the phone's most alike. Votes from one spot count once."""
+    """Find the shift between a camera and a phone that saw the same scenes.
+
+    Each photo votes for the time between it and the phone's most alike. Votes from one spot count once.
+    """
     likeness = camera.vectors @ phone.vectors.T
     matched = likeness.max(axis=1) >= _SAME_SCENE_COSINE
     own, theirs = camera.times[matched], phone.times[likeness.argmax(axis=1)[matched]]

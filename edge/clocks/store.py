@@ -25,7 +25,7 @@ class Timed(NamedTuple):
 
 
 def timed_photos(db: Database) -> list[Timed]:
-    """Those from carried cameras with running clocks, earliest first."""
+    """List the photos from carried cameras with running clocks, earliest first."""
     rows = db.rows(
         "SELECT key, coalesce(camera, ''), moment, stated_s, wall_s, iif(time_kind = 'utc', offset_s, stated_offset_s),"
         " iif(position_source = 'gpx', NULL, lat), iif(position_source = 'gpx', NULL, lon)"
@@ -75,7 +75,10 @@ def offset_edit(camera: str, offset: ClockOffset) -> Edit:
 
 
 def _offsets(db: Database, camera: str | None, photo: int | None = None) -> list[ClockOffset]:
-    """Two phones may be of one model, so an offset that a device set holds only for that device's photos."""
+    """List a camera's offsets, oldest first.
+
+    Two phones may be of one model, so an offset that a device set holds only for that device's photos.
+    """
     values = db.column(
         "SELECT value FROM edits WHERE anchor = ?1 AND kind = 'clock' AND NOT undone AND (sender IS NULL OR ?2 IS NULL"
         " OR sender IN (SELECT device FROM copies WHERE photo = ?2)) ORDER BY counter, author",
@@ -85,7 +88,7 @@ def _offsets(db: Database, camera: str | None, photo: int | None = None) -> list
 
 
 def camera_shift(db: Database, photo: int, camera: str | None, stated_s: int) -> int:
-    """The latest offset that covers this time, as the camera stated it."""
+    """Return the latest offset that covers this time, as the camera stated it."""
     return next((offset.shift_s for offset in reversed(_offsets(db, camera, photo)) if offset.covers(stated_s)), 0)
 
 

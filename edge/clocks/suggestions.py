@@ -53,7 +53,10 @@ def _by_track(photos: list[Timed], track: Track | None, zones: Zones) -> tuple[i
 
 
 def _by_phone(db: Database, photos: list[Timed], around: list[Timed]) -> int | None:
-    """A phone is any other camera that knows more of where it is, and in which zone."""
+    """Find a camera's shift by comparing its photos with a phone's.
+
+    A phone is any other camera that knows more of where it is, and in which zone.
+    """
     trust = max(each.trust for each in photos)
     phones = evenly(
         [each for each in around if each.trust > trust and each.camera != photos[0].camera], MAX_PHONE_PHOTOS
@@ -72,7 +75,7 @@ def _by_phone(db: Database, photos: list[Timed], around: list[Timed]) -> int | N
 def _judge_day(
     db: Database, day: list[Timed], around: list[Timed], track: Track | None, zones: Zones
 ) -> tuple[int | None, Evidence]:
-    """By the strongest evidence that there is."""
+    """Find a camera's shift on one day, by the strongest evidence that there is."""
     photos = list(evenly(day, MAX_PHOTOS_A_DAY))
     by_track = _by_track(photos, track, zones)
     if by_track[0] is not None and by_track[1] == "track":
@@ -82,7 +85,7 @@ def _judge_day(
 
 
 def _daily(db: Database, everyone: list[Timed], track: Track | None, zones: Zones) -> Iterator[Suggestion | None]:
-    """By camera, then by day. `None` stands for a day on which the camera was right."""
+    """Yield a suggestion for each camera and day, or `None` for a day on which the camera was right."""
     moments, days = [each.moment for each in everyone], defaultdict[tuple[str, int], list[Timed]](list)
     for photo in everyone:
         days[photo.camera, photo.stated_s // DAY_S].append(photo)
@@ -103,7 +106,10 @@ def _agrees(run: Suggestion, day: Suggestion) -> bool:
 
 
 def suggest_offsets(db: Database, track: Track | None, zones: Zones) -> list[Suggestion]:
-    """Days that agree make one suggestion, which covers the days between them too."""
+    """Suggest an offset for each camera whose clock is off.
+
+    Days that agree make one suggestion, which covers the days between them too.
+    """
     everyone, found, before = clock_store.timed_photos(db), list[Suggestion](), None
     for day in _daily(db, everyone, track, zones):
         if day and before and _agrees(found[-1], day):

@@ -43,7 +43,7 @@ def _boot_id() -> str:
 
 class DeviceClock:
     def __init__(self, trust: bool | None = None) -> None:
-        """`trust` overrules the guess at whether the system's clock is right."""
+        """Start reading this boot's clock. `trust` overrules the guess at whether the system's clock is right."""
         self.boot_id = _boot_id()
         self._trust = trust
         self._gps_start_s: float | None = None
@@ -65,11 +65,11 @@ class DeviceClock:
             self._gps_start_s = utc_s - self.uptime_s()
 
     def true_start_s(self) -> float | None:
-        """When this boot began, once that is known."""
+        """Return when this boot began, once that is known."""
         return self.system_s() - self.uptime_s() if self.system_is_right() else self._gps_start_s
 
     def read(self) -> tuple[float, Boot]:
-        """The best guess at UTC."""
+        """Return the best guess at UTC, and the uptime that goes with it."""
         start_s, uptime_s = self.true_start_s(), self.uptime_s()
         return self.system_s() if start_s is None else start_s + uptime_s, Boot(
             self.boot_id, uptime_s, start_s is not None

@@ -70,13 +70,13 @@ def retime_camera(db: Database, camera: str, zones: Zones) -> int:
 
 
 def shift_clocks(db: Database, shifts: Sequence[Edit], zones: Zones) -> int:
-    """As one action. Returns how many photos moved."""
+    """Record clock offsets as one action, and return how many photos moved."""
     edits.record(db, shifts)
     return sum(retime_camera(db, camera, zones) for camera in {shift.anchor for shift in shifts})
 
 
 def learn_boot_start(db: Database, clock: DeviceClock, zones: Zones) -> None:
-    """Once true time has arrived, this boot's photos can be dated from their uptime."""
+    """Date this boot's photos from their uptime, once true time has arrived."""
     if clock_store.awaits_true_time(db, clock.boot_id) and (start_s := clock.true_start_s()) is not None:
         with db.writing():
             clock_store.set_boot_start(db, clock.boot_id, start_s)

@@ -22,11 +22,11 @@ class Zones:
 
     @property
     def home_digest(self) -> int:
-        """A number that changes with the home zone, whether the setting or this computer gives it."""
+        """Return a number that changes with the home zone, whether the setting or this computer gives it."""
         return _digest(self.home, time.tzname)
 
     def prepare(self) -> None:
-        """The first time, this takes seconds, which are best not spent inside a transaction."""
+        """Build the zone map if it is absent. That takes seconds, which are best not spent inside a transaction."""
         if _HAS_ZONE_MAP:
             zone_map(self._cache)
 
@@ -48,16 +48,16 @@ def _offset_at(utc_s: int, zone: tzinfo | None) -> int:
 
 @cache
 def _digest(zone: tzinfo | None, _system_zone: tuple[str, str]) -> int:
-    """By its offset each winter and summer, since this computer's zone has no name to go by."""
+    """Hash a zone's offset in each winter and summer, since this computer's zone has no name to go by."""
     seasons = (datetime(year, month, 15) for year in range(1990, 2030) for month in (1, 7))
     return zlib.crc32(repr([_offset_at(to_seconds(day), zone) for day in seasons]).encode())
 
 
 def settle_time(stamp: Stamp, position: Position | None, zones: Zones) -> CaptureTime:
-    """A clock reading without a zone or a position keeps an unknown offset.
+    """Work out a stamp's local time and offset. A clock reading without a zone or a position keeps an unknown offset.
 
-    An instant needs some zone to be shown at all: without a position it is the home zone, and the offset is
-    marked as assumed.
+    An instant needs some zone to be shown at all: without a position it is the home zone, and the offset is marked as
+    assumed.
     """
     zone = zones.at(position) if position and stamp.kind != "date" else None
     if stamp.kind == "utc":
@@ -76,6 +76,6 @@ def settle_time(stamp: Stamp, position: Position | None, zones: Zones) -> Captur
 
 
 def local_stamp(source: TimeSource, utc_s: float, position: Position | None, zones: Zones) -> Stamp:
-    """What a camera on this device would write for an instant: the device's own zone is no mere guess."""
+    """Return what a camera on this device would write for an instant: the device's own zone is no mere guess."""
     local = settle_time(Stamp(source, int(utc_s), "utc"), position, zones)
     return Stamp(source, local.wall_s, offset_s=local.offset_s)

@@ -34,7 +34,10 @@ def _parents() -> dict[str, tuple[str, ...]]:
 
 
 def concepts_for_labels(db: Database, standing: Mapping[int, Mapping[str, Tag]]) -> list[dict[str, float]]:
-    """Without people's own keywords: one such as "2024" is on every event, and would pull them all to one label."""
+    """Return each photo's scores for labelling, without people's own keywords.
+
+    One such as "2024" is on every event, and would pull them all to one label.
+    """
     known = words()
     shown = {
         photo: {key: tag for key, tag in found.items() if tag.source == "model" or key in known}
@@ -49,7 +52,7 @@ def _middle_hour(group: list[Member]) -> float | None:
 
 
 def _middle(spots: Sequence[Position]) -> Position | None:
-    """A real spot near the middle: the median itself could be a stray fix's doing, or across the date line."""
+    """Return a real spot near the middle: the median itself could be a stray fix's doing, or across the date line."""
     if not spots:
         return None
     lat, lon = (median(axis) for axis in zip(*spots, strict=True))
@@ -120,7 +123,10 @@ class Describer:
         )
 
     def _waypoint(self, members: Sequence[Member], setting: Setting, middle: Position | None) -> Waypoint | None:
-        """A camera that stays in the garden, or has lost the date, says nothing of where anyone was."""
+        """Return what an event tells about trips, if anything.
+
+        A camera that stays in the garden, or has lost the date, says nothing of where anyone was.
+        """
         cameras = timeline.carried_cameras(self._db, [member.key for member in members])
         if not cameras or setting.clock == "reset":
             return None

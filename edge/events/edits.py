@@ -42,7 +42,7 @@ def rename(db: Database, event: int, title: str) -> None:
 
 
 def split(db: Database, event: int, photo: int) -> int:
-    """`photo` starts the second part. Returns the photo that ends the first."""
+    """Record a split at which `photo` starts the second part, and return the photo that ends the first."""
     members = timeline.member_keys(db, event)
     if photo not in members:
         raise UsageError("that photo is not in that event")
@@ -60,11 +60,11 @@ def merge(db: Database, keys: Sequence[int]) -> None:
     edits.record(db, [Edit("merge", id_of(db, first), id_of(db, other)) for other in others])
 
 
-def mark_neighbours_pending(db: Database, doomed: set[int]) -> None:
-    """Before photos leave the timeline: has all that they had a part in worked out again."""
+def mark_neighbours_pending(db: Database, leaving: set[int]) -> None:
+    """Mark as pending the events and clusters around photos that are about to leave the timeline."""
     # Events are redone as a whole, so one look at each is enough.
     affected: set[int] = set()
-    for photo in doomed:
+    for photo in leaving:
         if photo not in affected:
             affected.update(member.key for member in timeline.companions(db, [photo]))
-    db.mark_pending(affected | neighbours(db, doomed))
+    db.mark_pending(affected | neighbours(db, leaving))

@@ -16,7 +16,10 @@ _SCREENSHOT_NAME = re.compile(r"screen[ _-]?shot|bildschirmfoto|capture d.[ée]|
 
 
 def without_excluded(db: Database, pending: Sequence[Pending]) -> list[Pending]:
-    """A screenshot has no camera, and is known by its tag or its name. A person's tag edit overrules either."""
+    """Take screenshots and receipts out of the pending photos, and off the timeline.
+
+    A screenshot has no camera, and is known by its tag or its name. A person's tag edit overrules either.
+    """
     keys, cameraless = [each.key for each in pending], {each.key for each in pending if not each.camera}
     named = {key for key, path in files.paths_of(db, cameraless) if _SCREENSHOT_NAME.match(path.name)}
     suspects = named | tag_store.photos_mentioning(db, keys, EXCLUDED_TAGS)

@@ -7,12 +7,12 @@ from edge.records import Member
 from edge.util.times import HOUR_S
 
 # A position is borrowed across more time than this only where the event stayed within about a kilometre.
-MAX_LENDING_GAP_S = HOUR_S
+MAX_GPS_SOURCE_GAP_S = HOUR_S
 ONE_PLACE_DEGREES = 0.01
 
 
 def gps_sources(event: Sequence[Member]) -> dict[int, int]:
-    """For photos without a position, the nearest in time that has one and is from another camera.
+    """Find, for each photo without a position, the nearest in time that has one and is from another camera.
 
     A camera's own missed fix stays unknown.
     """
@@ -29,11 +29,11 @@ def gps_sources(event: Sequence[Member]) -> dict[int, int]:
         for photo in (member for member in borrowers if others and member.camera == camera):
             after = bisect(moments, photo.moment)
             gps_source = min(others[max(0, after - 1) : after + 1], key=lambda near: abs(near.moment - photo.moment))
-            if stayed or abs(gps_source.moment - photo.moment) <= MAX_LENDING_GAP_S:
+            if stayed or abs(gps_source.moment - photo.moment) <= MAX_GPS_SOURCE_GAP_S:
                 found[photo.key] = gps_source.key
     return found
 
 
 def stand_in(anchor: Member, candidates: Sequence[Member]) -> Member:
-    """Of photos in the anchor's event: one from its cluster if possible, so that a merge still joins two clusters."""
+    """Choose an anchor's stand-in: one from its cluster if possible, so that a merge still joins two clusters."""
     return min(candidates, key=lambda photo: (photo.cluster != anchor.cluster, abs(photo.moment - anchor.moment)))

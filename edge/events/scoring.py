@@ -63,7 +63,7 @@ def score_untaught(examples: Sequence[Example]) -> LabelScore:
 
 
 def cross_validate(examples: Sequence[Example]) -> list[LabelScore]:
-    """The untaught model, then each method. A label with too few events is always taught, and never asked for."""
+    """Score the untaught model, then each method. A label with too few events is always taught, and never asked for."""
     counts, dealt = Counter(map(true_label, examples)), Counter[str]()
     fold_of: dict[int, int] = {}
     for at in np.random.default_rng(0).permutation(len(examples)).tolist():

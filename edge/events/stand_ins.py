@@ -8,7 +8,7 @@ from edge.catalog.database import LIST, Database, listed
 
 
 def holders(db: Database, photos: Iterable[int]) -> dict[str, set[int]]:
-    """Which of these photos each other device has."""
+    """Return which of these photos each other device has."""
     found = defaultdict(set)
     select = f"SELECT device, photo FROM copies WHERE photo IN {LIST} AND +device != ?"
     for device, photo in db.rows(select, listed(photos), db.device):
@@ -17,7 +17,7 @@ def holders(db: Database, photos: Iterable[int]) -> dict[str, set[int]]:
 
 
 def of_anchor(db: Database, anchor: str, device: str) -> dict[str, str | None]:
-    """Empty if it never had one there."""
+    """Return an anchor's stand-in on a device, or an empty dict if it never had one there."""
     return dict(db.rows("SELECT anchor, photo_id FROM stand_ins WHERE anchor = ? AND device = ?", anchor, device))
 
 
@@ -26,7 +26,7 @@ def set_one(db: Database, anchor: str, device: str, photo_id: str | None) -> Non
 
 
 def set_all(db: Database, photo: int, by_device: Mapping[str, str]) -> None:
-    """On the hub. Where that is news, the photo's edits travel again."""
+    """Store a photo's stand-in on each device, on the hub. Where that is news, the photo's edits travel again."""
     for anchor in db.column("SELECT id FROM ids WHERE photo = ?", photo):
         known: dict[str, str | None] = dict(
             db.rows("SELECT device, photo_id FROM stand_ins WHERE anchor = ? AND device != ?", anchor, db.device)

@@ -43,7 +43,7 @@ def _next_revision(db: Database) -> int:
 
 
 def replace(db: Database, events: list[tuple[Event, EventInputs, list[Member]]]) -> set[int]:
-    """These take the place of the events that their members were in. Returns the photos whose title has changed."""
+    """Store these events in place of those that their photos were in, and return the photos whose title has changed."""
     old = listed({member.event for _, _, members in events for member in members if member.event})
     for event_id in db.column(f"SELECT id FROM photos WHERE key IN {LIST}", old):
         db.log_change("event", event_id)
@@ -76,7 +76,7 @@ def replace(db: Database, events: list[tuple[Event, EventInputs, list[Member]]])
 
 
 def withdraw(db: Database, photos: Collection[int]) -> None:
-    """Takes them off the timeline, with the events that they begin."""
+    """Take photos off the timeline, with the events that they begin."""
     for event_id in db.column(f"SELECT id FROM events JOIN photos USING (key) WHERE key IN {LIST}", listed(photos)):
         db.log_change("event", event_id)
     db.run(f"DELETE FROM events WHERE key IN {LIST}", listed(photos))
@@ -125,7 +125,7 @@ def set_label(db: Database, key: int, label: str | None, title: str, venue: str 
 
 
 def waypoints(db: Database) -> list[tuple[int, str]]:
-    """Each event's key, and its waypoint as JSON; earliest first."""
+    """Return each event's key, and its waypoint as JSON; earliest first."""
     # Only ties look up their id, since each costs a page of the photos' table.
     ties = "SELECT start_s FROM events GROUP BY start_s HAVING count(*) > 1"
     tie_break = f"CASE WHEN start_s IN ({ties}) THEN (SELECT id FROM photos WHERE key = events.key) END"
@@ -133,7 +133,7 @@ def waypoints(db: Database) -> list[tuple[int, str]]:
 
 
 def set_trips(db: Database, trips: list[tuple[list[int], str]]) -> None:
-    """Each is its events, earliest first, and its title."""
+    """Store the trips, each given as its events, earliest first, and its title."""
     now = {key: (keys[0], title) for keys, title in trips for key in keys}
     before = {
         key: (trip, title)
@@ -146,7 +146,7 @@ def set_trips(db: Database, trips: list[tuple[list[int], str]]) -> None:
 
 
 def revised_since(db: Database, revision: int) -> list[tuple[int, int, str]]:
-    """(revision, key, stream) of each event written since."""
+    """Return the revision, key and stream of each event written since this revision."""
     return db.rows(
         "SELECT revision, key, stream FROM events CROSS JOIN timeline ON photo = key WHERE revision > ?"
         " ORDER BY +start_s",

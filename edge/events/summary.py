@@ -14,7 +14,7 @@ _TRUE_OF_MOST_EVENTS = {"outdoors", "indoors", "plant", "sky", "furniture"}
 
 
 def typical_tags(photos: Iterable[Mapping[str, Tag]], parents: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
-    """The commonest tags, leaving out a parent where a more exact word says the same."""
+    """Return the commonest tags, leaving out a parent where a more exact word says the same."""
     votes: Counter[str] = Counter()
     spelling: dict[str, str] = {}
     count = 0
@@ -32,9 +32,9 @@ def typical_tags(photos: Iterable[Mapping[str, Tag]], parents: Mapping[str, Sequ
 def covers_of(
     photos: Mapping[str, Mapping[str, Tag]], typical: Sequence[str], quality: Mapping[str, float]
 ) -> tuple[str, ...]:
-    """`photos` is by id, in order of time. The best shot of each third, so that a burst gives only one.
+    """Choose an event's covers: the best shot of each third, so that a burst gives only one.
 
-    Showing what the event is mostly of counts for a little as well.
+    `photos` is by id, in order of time. Showing what the event is mostly of counts for a little as well.
     """
     wanted = [tag_key(name) for name in typical]
     quality = {

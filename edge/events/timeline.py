@@ -63,7 +63,10 @@ def mark_all_pending(db: Database) -> None:
 
 
 def take_pending(db: Database, limit: int) -> list[Pending]:
-    """Neighbours in time come together, so that an event is seldom worked out twice."""
+    """Take a batch of pending photos off the list.
+
+    Neighbours in time come together, so that an event is seldom worked out twice.
+    """
     rows = db.rows(
         "SELECT key, clock, device, camera, fixed, boot, local_s, wall_s - offset_s"
         " FROM pending CROSS JOIN photos ON key = photo ORDER BY +wall_s LIMIT ?",
@@ -79,7 +82,10 @@ def place_of(db: Database, photo: int) -> Place | None:
 
 
 def event_of(db: Database, photo: int) -> int | None:
-    """`None` also for the moment between its first photo's removal and the next derivation."""
+    """Return a photo's event.
+
+    It is `None` also between the removal of the event's first photo and the next derivation.
+    """
     event: int | None = db.value("SELECT key FROM timeline JOIN events ON key = event WHERE photo = ?", photo)
     return event
 
@@ -102,7 +108,7 @@ def zoned_between(db: Database, first_utc_s: int, last_utc_s: int) -> list[Zoned
 
 
 def points_around(db: Database, stream: str, first: int, last: int, reach: int) -> list[list[Point]]:
-    """Up to `reach` photos before `first`, those from `first` to `last`, and up to `reach` after."""
+    """Return up to `reach` photos before `first`, those from `first` to `last`, and up to `reach` after."""
     columns = "key, moment, utc_s, lat, lon, new_scene, coalesce(camera, ''), cluster, iso, flash, focal_mm, shutter_s"
     select = f"SELECT {columns} FROM {_JOINED} WHERE stream = ?"
     parts = [
@@ -114,7 +120,7 @@ def points_around(db: Database, stream: str, first: int, last: int, reach: int) 
 
 
 def point_of(db: Database, photo: int) -> Point | None:
-    """As it would be alone in the timeline. `None` without a time of day."""
+    """Return a photo's point as it would be alone in the timeline, or `None` without a time of day."""
     rows = db.rows(
         "SELECT key, local_s, wall_s - offset_s, lat, lon, 0, coalesce(camera, ''), NULL, iso, flash, focal_mm,"
         " shutter_s FROM photos WHERE key = ? AND clock IN ('set', 'reset')",
@@ -137,7 +143,7 @@ def set_clusters(db: Database, cluster_of: dict[int, int]) -> None:
 
 
 def companions(db: Database, photos: Iterable[int]) -> list[Member]:
-    """These photos, and all that share a cluster or an event with one of them, earliest first."""
+    """Return these photos, and all that share a cluster or an event with one of them, earliest first."""
     keys = listed(photos)
     rows = db.rows(
         f"{_MEMBERS} WHERE cluster IN (SELECT cluster FROM timeline WHERE photo IN {LIST})"
@@ -148,7 +154,7 @@ def companions(db: Database, photos: Iterable[int]) -> list[Member]:
 
 
 def carried_cameras(db: Database, photos: list[int]) -> list[str]:
-    """Those that took these photos and are not fixed, each with its device."""
+    """List the cameras that took these photos and are not fixed, each with its device."""
     select = "SELECT DISTINCT device || ' ' || coalesce(camera, '') FROM photos"
     return sorted(db.column(f"{select} WHERE key IN {LIST} AND NOT fixed", listed(photos)))
 

@@ -49,7 +49,7 @@ class _Run:
 
 
 def _homes(waypoints: Sequence[Waypoint], named: Position | None) -> tuple[Position | None, list[bool]]:
-    """The main home, and for each event whether it is at any home."""
+    """Find the main home, and tell for each event whether it is at any home."""
     week = np.array([each.first_day for each in waypoints], int) // 7
     spots = chain.from_iterable(each.position or (np.nan, np.nan) for each in waypoints)
     lat, lon = np.fromiter(spots, float).reshape(-1, 2).T
@@ -87,9 +87,10 @@ def _is_party_to(run: _Run, last: Waypoint, event: Waypoint) -> bool:
 
 
 def find_trips(waypoints: Sequence[Waypoint], named_home: Position | None) -> list[list[int]]:
-    """Each trip's events, as indices into `waypoints`, which are in order of time. None while home is unknown.
+    """Find each trip's events, as indices into `waypoints`, which are in order of time.
 
-    Cameras tell the members of a household apart, so one person's evening at home does not end another's trip.
+    There are none while home is unknown. Cameras tell the members of a household apart, so one person's evening at home
+    does not end another's trip.
     """
     home, at_home = _homes(waypoints, named_home)
     runs: list[_Run] = []
@@ -128,7 +129,7 @@ def find_trips(waypoints: Sequence[Waypoint], named_home: Position | None) -> li
 
 
 def trip_title(waypoints: Sequence[Waypoint]) -> str:
-    """By the places with the most events, in the order in which they were reached."""
+    """Name a trip after the places with the most events, in the order in which they were reached."""
     counts = Counter(each.place for each in waypoints if each.place)
     main = {place for place, _ in counts.most_common(_MAX_TITLE_PLACES)}
     return f"Trip to {joined([place for place in counts if place in main])}" if main else "Trip"

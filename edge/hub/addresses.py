@@ -23,13 +23,13 @@ def listen(port: int, *, lan: bool, option: str) -> socket.socket:
 
 
 def host_names(settings: Settings) -> list[str]:
-    """The one that a home network's mDNS answers to comes first."""
+    """List the hub's host names, starting with the one that a home network's mDNS answers to."""
     own = re.sub(r"[^a-z0-9-]", "", socket.gethostname().lower().partition(".")[0]) or "localhost"
     return [f"{own}.local", own, "localhost", *(name.lower() for name in settings.hub_names)]
 
 
 def lan_addresses() -> list[str]:
-    """Those of a home network first."""
+    """List this machine's network addresses, those of a home network first."""
     states = psutil.net_if_stats()
     found = [
         ipaddress.IPv4Address(address.address)
@@ -44,5 +44,8 @@ def lan_addresses() -> list[str]:
 
 
 def reachable_hosts(settings: Settings) -> list[str]:
-    """A device tries each in turn, so a name finds the hub again when its address has changed."""
+    """List the addresses and names that go into a pairing code.
+
+    A device tries each in turn, so a name finds the hub again when its address has changed.
+    """
     return [*lan_addresses(), *settings.hub_names, host_names(settings)[0]] if settings.lan else [LOOPBACK]

@@ -30,7 +30,10 @@ class LetIn(BaseAuthPlugin):  # type: ignore[misc]
 
 
 def _report_failed_task(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """amqtt fails a task that was answering a client when it left. That is no fault: the device will send again."""
+    """Report a failed task, unless it was answering a client that has left.
+
+    That is no fault: the device will send again.
+    """
     if not isinstance(context.get("exception"), ProtocolHandlerError):
         loop.default_exception_handler(context)
 
@@ -52,7 +55,7 @@ class EmbeddedBroker:
         self._broker = Broker({"listeners": {"default": {"type": "external"}}, "plugins": plugins})
 
     async def serve(self, listener: socket.socket, tls: ssl.SSLContext) -> None:
-        """Until it is cancelled."""
+        """Accept devices' connections until this task is cancelled."""
         await self._broker.start()
         options: dict[str, Any] = {"ssl": tls, "ssl_handshake_timeout": LOGIN_S, "limit": wire.MAX_MESSAGE_BYTES}
         server = await asyncio.start_server(self._receive_caller, sock=listener, **options)
@@ -97,4 +100,4 @@ class EmbeddedBroker:
         asyncio.run_coroutine_threadsafe(self._broker.internal_message_broadcast(topic, payload, 0), self._loop)
 
     def close(self) -> None:
-        """The broker outlives any one use of its link."""
+        """Do nothing, since the broker outlives any one use of its transport."""

@@ -38,12 +38,15 @@ def configuration() -> dict[str, Any]:
 
 
 def public_tags(photo: Photo, settings: Settings) -> list[str]:
-    """A keyword or a tag of someone's own is often a name."""
+    """List the tags of a photo that Home Assistant may be told. A keyword or a tag of someone's own is often a name."""
     return [tag.name for tag in photo.tags if settings.ha_names or tag.source == "model" or tag.name in words()]
 
 
 def public_event(outline: Outline, latest: Photo, settings: Settings) -> dict[str, Any]:
-    """Without its people, since some of this is retained by the broker."""
+    """Return what Home Assistant may be told of an event.
+
+    Its people are left out, since the broker retains some of this.
+    """
     event = outline.event
     label = event.label if settings.ha_names or event.label in LABELS else None
     shown: dict[str, Any] = {"id": event.id, "start": event.start.isoformat(), "end": event.end.isoformat()}

@@ -51,7 +51,7 @@ class HomeAssistantPublisher:
         self.trouble: str | None = None
 
     def on_message(self, photo_id: str, age_s: float | None) -> None:
-        """From any thread."""
+        """Queue a photo for Home Assistant if it was taken just now. Any thread may call this."""
         if age_s is not None and abs(age_s) < LIVE_S:
             self._waiting.append((photo_id, time.monotonic() + LIVE_S - max(age_s, 0)))
 
@@ -103,7 +103,7 @@ class HomeAssistantPublisher:
         return next(iter(library.event_outlines(self._db, [event] if event else [])), None)
 
     def _announce(self, link: Connection, photo_id: str) -> bool:
-        """`False` while its event has not been worked out."""
+        """Publish a photo and its event. Returns `False` while the event has not been worked out."""
         key, outline = observations.key_of(self._db, photo_id), self._outline(photo_id)
         if not key or not outline:
             return False

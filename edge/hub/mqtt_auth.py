@@ -51,7 +51,10 @@ def _text(value: str) -> bytes:
 
 
 async def _read_packet(stream: asyncio.StreamReader, max_publish_bytes: int) -> tuple[int, bytes]:
-    """Of a message that is too large, only enough is kept for the hub to reject it as such."""
+    """Read one MQTT packet, and return its first byte and its body.
+
+    Of a message that is too large, only enough is kept for the hub to reject it as such.
+    """
     first_byte, size = (await stream.readexactly(1))[0], 0
     for shift in (0, 7, 14, 21):
         digit = (await stream.readexactly(1))[0]
@@ -103,7 +106,7 @@ class CheckedReader(ReaderAdapter):  # type: ignore[misc]
         return self._current.read(n)
 
     def _deliver(self, first_byte: int, body: bytes) -> bytes:
-        """The hub is the only reader, so the payload goes straight to it. Returns the rest, for amqtt to confirm."""
+        """Hand a published payload straight to the hub, its only reader, and return the rest for amqtt to confirm."""
         own, after_topic = wire.topic(self._caller.user, "up"), 2 + int.from_bytes(body[:2])
         start = after_topic + (2 if first_byte & _QOS else 0)
         is_allowed = body.startswith(_text(own))
@@ -111,7 +114,7 @@ class CheckedReader(ReaderAdapter):  # type: ignore[misc]
         return _text(own) + body[after_topic:start]
 
     def _own_filters(self, body: bytes) -> bytes:
-        """Any other becomes one that is not valid, so that the client hears which were refused."""
+        """Make any filter but the device's own invalid, so that the client hears which were refused."""
         own, checked, at = _text(wire.topic(self._caller.user, "down")), [body[:2]], 2
         while at < len(body):
             checked.append((own if body.startswith(own, at) else _text("#/")) + b"\0")  # at QoS 0

@@ -75,7 +75,10 @@ class Hub:
             asyncio.run(self._serve(identity, web, mqtt, stop, lambda: on_started(started), on_alive))
 
     def _urls_of(self, broker: Address) -> list[str]:
-        """A broker on this machine has another name on the devices."""
+        """List the URLs at which devices reach an existing broker.
+
+        A broker on this machine has another name on the devices.
+        """
         is_local = broker.host in ("localhost", addresses.LOOPBACK)
         hosts = addresses.reachable_hosts(self._settings) if is_local and self._settings.lan else []
         return [str(Address(host, broker.port, broker.tls)) for host in (*hosts, broker.host)]

@@ -93,7 +93,7 @@ class PhotoAnalyzer:
         )
 
     def _analyze_video(self, video: Video, photo: OpenPhoto, heartbeat: Callable[[], None]) -> Analysis:
-        """It looks like its main key frame, and has the tags of them all."""
+        """Analyze a clip. It looks like its main key frame, and has the tags of them all."""
         shots, steadiness, (main_s, *others_s) = study(video.frames(*FRAME_SIZE), heartbeat)
 
         def frame(seconds: float, short_side_px: int) -> Pixels:
@@ -118,7 +118,10 @@ class PhotoAnalyzer:
         pixels: Pixels | None = None,
         heartbeat: Callable[[], None] = lambda: None,
     ) -> Observation | Problem:
-        """With `pixels`, from the camera that took it, the file is not decoded. A video's frames call `heartbeat`."""
+        """Read a file's metadata and, unless `is_seen`, analyze its picture.
+
+        With `pixels`, from the camera that took it, the file is not decoded. A video's frames call `heartbeat`.
+        """
         try:
             with open_photo(file) as photo:
                 if is_seen(photo.metadata):

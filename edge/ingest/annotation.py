@@ -30,7 +30,7 @@ class Annotator:
         self.track = Track(tracks) if tracks else None
 
     def annotate(self, photos: Iterable[int]) -> int:
-        """Returns how many were given a position."""
+        """Apply the `fixed` mark and the track to these photos, and return how many were given a position."""
         keys, placed = iter(photos), 0
         while (self.track or self._settings.fixed) and (batch := list(islice(keys, _BATCH_PHOTOS))):
             with self._db.writing():

@@ -31,7 +31,7 @@ class WriteDebouncer(Debouncer):
         self._started_s = time.time()
 
     def ready(self) -> set[Path]:
-        """The files that have waited long enough, or have changed. Polling would not notice them grow."""
+        """Return the files that have waited long enough, or have changed. Polling would not notice them grow."""
         now = time.monotonic()
         ready = {
             path

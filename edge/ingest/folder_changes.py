@@ -43,7 +43,7 @@ def _identity(root: Path) -> tuple[int, int] | None:
 
 
 def _notified(root: Path) -> Changes:
-    """Ends when the folder is replaced, or a drive is mounted on it."""
+    """Yield the changes that the kernel reports, until the folder is replaced or a drive is mounted on it."""
     import watchfiles
 
     identity, first = _identity(root), True
@@ -90,7 +90,10 @@ def _mtime(folder: str) -> int | None:
 
 
 def _polled(root: Path) -> Changes:
-    """Only folders are looked at, so this sees files come and go, but not one rewritten in place."""
+    """Yield the changes that polling finds.
+
+    Only folders are looked at, so this sees files come and go, but not one rewritten in place.
+    """
     times = _folder_times(root)
     yield {root}
     again: dict[Path, float] = {}
@@ -112,7 +115,10 @@ def _polled(root: Path) -> Changes:
 
 
 def changes_under(root: Path, *, poll: bool) -> Changes:
-    """Whenever changes may have been missed, as at the start, `root` itself is reported."""
+    """Yield sets of paths that may have changed.
+
+    Whenever changes may have been missed, as at the start, `root` itself is reported.
+    """
     while not (poll or must_poll(root)):
         try:
             yield from _notified(root)

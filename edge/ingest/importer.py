@@ -52,7 +52,7 @@ def _is_same_moment(one: Stamp, other: Stamp, *, is_live: bool) -> bool:
 
 
 def _partner(db: Database, file: PhotoFile, metadata: Metadata) -> int | None:
-    """The other half of a RAW+JPEG pair or a Live Photo: the same name, and the same time or, without one, folder."""
+    """Find the other half of a RAW+JPEG pair or a Live Photo: the same name, and time or, without one, folder."""
     for key, path in files.namesakes(db, file.path, companion=not metadata.is_companion):
         clips = sum(each.suffix.lower() in VIDEO_SUFFIXES for each in (path, file.path))
         stamps = observations.stored(db, key).stamp, metadata.stamp
@@ -67,7 +67,7 @@ def _partner(db: Database, file: PhotoFile, metadata: Metadata) -> int | None:
 
 
 def _renamed_copy(db: Database, metadata: Metadata) -> Copy | None:
-    """The copy that this file was before it was re-dated and renamed: it had the same picture, and is gone."""
+    """Return the copy that this file was before it was re-dated and renamed: it had the same picture, and is gone."""
     copy = None if metadata.boot else files.only_one_with_picture(db, metadata.image_hash)
     present = files.present_of(db, copy.photo) if copy else []
     return copy if not present or deleted_among(db, present) else None
@@ -76,7 +76,7 @@ def _renamed_copy(db: Database, metadata: Metadata) -> Copy | None:
 def _known_photo(
     db: Database, file: PhotoFile, metadata: Metadata, earlier: Copy | None
 ) -> tuple[int | None, Copy | None]:
-    """The photo that this file holds, if it is known, and what the same file said the last time."""
+    """Return the photo that this file holds, if it is known, and what the same file said the last time."""
     if key := observations.key_of(db, metadata.id):
         return key, earlier if earlier and earlier.photo == key else None
     if earlier and earlier.image_hash == metadata.image_hash:
@@ -122,7 +122,10 @@ def _is_redated_copy_back(db: Database, key: int, metadata: Metadata) -> bool:
 
 
 def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: Copy | None) -> int:
-    """Only those new since the last reading, and of no tag added here since the last writing."""
+    """Record as removals the tags that a person has deleted in the sidecar since the last reading, and return how many.
+
+    A tag added here since the last writing stays.
+    """
     deleted = {tag_key(name) for name in metadata.deleted_tags if not earlier or name not in earlier.deleted_tags}
     if not deleted:
         return 0

@@ -103,7 +103,7 @@ def _keywords(db: Database, copy: int) -> tuple[str, ...]:
 
 
 def holders(db: Database, key: int) -> dict[str, Copy]:
-    """By device, with what it last said of the photo."""
+    """Return what each device that has a photo last said of it."""
     rows = db.rows("SELECT device, image_hash, stamp, lat, lon FROM copies WHERE photo = ?", key)
     return {row[0]: Copy(key, row[1], row[2], None if row[3] is None else Position(*row[3:])) for row in rows}
 

@@ -27,7 +27,7 @@ def _better_stamp(known: Stamp, offered: Stamp, *, edited: bool) -> Stamp:
 
 
 def follow_copies(db: Database, key: int, remaining: Sequence[Copy]) -> None:
-    """After a copy has gone: replace a time or a position that only it stated by that of the remaining ones."""
+    """Replace a time or a position that only a lost file stated with that of the remaining ones."""
     known = observations.stored(db, key)
     best = min((copy.stated() for copy in remaining), key=doubt)
     # A photo that was moved away from its sidecar, or renamed, has not changed its date.
@@ -47,7 +47,7 @@ def merge_time_and_place(
     source: PositionSource | None,
     earlier: Copy | None,
 ) -> None:
-    """`earlier` is what the same copy said last time."""
+    """Merge one file's time and position into its photo's. `earlier` is what the same copy said last time."""
     known = observations.stored(db, key)
     stamp = _better_stamp(known.stamp, offered, edited=bool(earlier and not earlier.states(offered)))
     if stamp != known.stamp:

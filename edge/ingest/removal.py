@@ -12,20 +12,20 @@ from edge.records import Member
 
 
 def remove_photos(db: Database, photos: Sequence[int]) -> None:
-    doomed = set(photos)
-    new_anchors = _new_anchors(db, {photo for photo in doomed if edits.anchors_an_event(db, photo)}, doomed)
-    for photo in doomed:
+    leaving = set(photos)
+    new_anchors = _new_anchors(db, {photo for photo in leaving if edits.anchors_an_event(db, photo)}, leaving)
+    for photo in leaving:
         edits.release(db, photo, new_anchors.get(photo))
-    mark_neighbours_pending(db, doomed)
-    for photo in doomed:
+    mark_neighbours_pending(db, leaving)
+    for photo in leaving:
         observations.delete_photo(db, photo)
 
 
-def _new_anchors(db: Database, anchors: set[int], doomed: set[int]) -> dict[int, str]:
-    """For each anchor, the nearest photo of its event that stays, so that the event keeps its edits."""
+def _new_anchors(db: Database, anchors: set[int], leaving: set[int]) -> dict[int, str]:
+    """Return for each anchor, the nearest photo of its event that stays, so that the event keeps its edits."""
     members, staying = timeline.companions(db, anchors), defaultdict[int | None, list[Member]](list)
     for member in members:
-        if member.key not in doomed:
+        if member.key not in leaving:
             staying[member.event].append(member)
     return {
         each.key: stand_in(each, staying[each.event]).id

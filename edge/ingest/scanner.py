@@ -75,7 +75,7 @@ class Debouncer:
         return result
 
     def heartbeat(self) -> None:
-        """Called all through a long video."""
+        """Show that work goes on. It is called all through a long video."""
 
 
 def core_count() -> int:
@@ -91,7 +91,10 @@ class Scanner:
         debouncer: Debouncer | None = None,
         named: Collection[Path] = (),
     ) -> None:
-        """A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub."""
+        """Prepare to scan.
+
+        A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub.
+        """
         self._named = named
         self._db, self._analyzer, self._settings, self._debouncer = db, analyzer, settings, debouncer or Debouncer()
         analyzer.look_for_faces(face_edits.switches(db).pack)
@@ -202,7 +205,10 @@ class Scanner:
         return (file for file in files if not self.is_current(file) and self._debouncer.admits(file))
 
     def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[Observed | None, None, None]:
-        """In the order of `files`, whatever the number of threads. `None` says that the next one may take long."""
+        """Read and analyze files on threads, and yield the results in order.
+
+        `None` says that the next one may take long.
+        """
         lock, is_over = threading.Lock(), threading.Event()
 
         def heartbeat() -> None:

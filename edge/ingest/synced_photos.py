@@ -43,7 +43,7 @@ def _reconcile(db: Database, key: int, device: str, photo_record: PhotoRecord, h
 
 
 def import_synced_photo(db: Database, device: str, photo_record: PhotoRecord, zones: Zones) -> bool:
-    """Returns whether it is new to the hub."""
+    """Store a photo that a device has sent, and return whether it is new to the hub."""
     if tombstones.is_removed(db, photo_record.ids[0], device):
         return False
     if model := photo_record.analysis.face_model:
@@ -80,7 +80,7 @@ def import_synced_photo(db: Database, device: str, photo_record: PhotoRecord, zo
 
 
 def release(db: Database, device: str, photos: Sequence[int], zones: Zones) -> None:
-    """A photo stays for as long as another device has it."""
+    """Take away one device's files of these photos. A photo stays for as long as another device has it."""
     last = []
     for key in dict.fromkeys(photos):
         photo_records.drop_files(db, key, device)

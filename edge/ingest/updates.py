@@ -64,7 +64,7 @@ class UpdateStream:
             yield from self.tick()
 
     def tick(self, *, last: bool = False) -> Iterator[Update]:
-        """Also picks up what other processes have changed, such as an edit."""
+        """Yield the updates that are due, also for what other processes have changed, such as an edit."""
         self._refresh_if_affordable(regardless=last)
         yield from self._revised_events()
         now = time.monotonic()

@@ -42,7 +42,7 @@ def _is_mounted_at(db: Database, volume: Volume, mount: str) -> bool:
 
 
 def volume_at(db: Database, mount: str) -> int:
-    """The key of the volume that is mounted here. A new one is recorded, and one that has moved is followed."""
+    """Return the key of the volume that is mounted here. A new one is recorded, and one that has moved is followed."""
     known = volumes.known(db)
     here = (each for each in known if each.mount == mount and _is_mounted_at(db, each, mount))
     moved = (each for each in known if _is_mounted_at(db, each, mount) and not _is_mounted_at(db, each, each.mount))
@@ -63,7 +63,7 @@ def volume_at(db: Database, mount: str) -> int:
 
 
 def deleted_among(db: Database, present: Iterable[Present]) -> list[Present]:
-    """Those whose files are gone from a volume that is mounted."""
+    """Return the files that are gone from a volume that is mounted."""
     # The volumes are asked last, in case one is pulled out meanwhile.
     gone = [copy for copy in present if is_gone(copy.path)]
     needed = {copy.volume for copy in gone}

@@ -143,7 +143,7 @@ class Watcher:
                 return
 
     def _wait_for_room(self, make_room: Callable[[], object]) -> None:
-        """Until more is free, or for a while: a quota does not show in the free space."""
+        """Wait until more space is free, or for a while: a quota does not show in the free space."""
         folder = next(place for place in (self._settings.home, *self._settings.home.parents) if place.exists())
         free, until = free_bytes(folder), time.monotonic() + FULL_DISK_RETRY_S
         with suppress(DiskFullError):

@@ -58,9 +58,10 @@ def _household_id(folder: Path) -> str | None:
 
 
 def _files_to_put_back(unpacked: Path, home: Path) -> list[str]:
-    """A sound file in the home folder is newer than the backup's: it knows who was unpaired since, for one.
+    """Choose the files to take from the backup.
 
-    But a hub that was started before the restore has made keys of its own, which no device knows.
+    A sound one in the home folder is newer: it knows who was unpaired since, for one. But a hub that was started before
+    the restore has made keys of its own, which no device knows.
     """
     is_other_hub = _household_id(unpacked) != _household_id(home)
     return [

@@ -155,7 +155,7 @@ def _disk(folder: Path, settings: Settings) -> Finding:
 
 
 def check_device(settings: Settings, source: str | None) -> Iterator[Check]:
-    """Never downloads anything."""
+    """Check the model, runtimes, camera, clock, catalog and disk. Nothing is downloaded."""
     yield (model := _checked("model", _model, settings))
     if model.verdict == "ok":
         pack = read_pack(settings.models / settings.model)

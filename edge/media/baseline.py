@@ -53,7 +53,7 @@ def is_not_ycbcr(marker: int, body: bytes) -> bool:
 
 
 def _components(frame: bytes, scan: bytes, steps: dict[int, int], tables: dict[int, bytes]) -> list[Component]:
-    """Empty if they are of a kind that is not supported."""
+    """Describe a JPEG's colour components, or return an empty list if they are of a kind that is not supported."""
     names = frame[6::3]
     if len(names) not in (1, 3) or names == b"RGB" or scan[1:-3:2] != names or not scan.endswith(_WHOLE_BLOCKS):
         return []
@@ -97,7 +97,7 @@ def _read(data: bytes) -> Baseline | None:
 
 
 def read_baseline(data: bytes) -> Baseline | None:
-    """`None` for any other JPEG, and for a header with parts missing."""
+    """Parse a baseline JPEG's header. Returns `None` for any other JPEG, and for a header with parts missing."""
     try:
         return _read(data)
     except (KeyError, ValueError, struct.error, UnreadableError):

@@ -24,7 +24,7 @@ class Cursor:
 
 
 def boxes(data: Contents, start: int, end: int) -> Iterator[tuple[bytes, Span]]:
-    """Each box's type and the span of its body."""
+    """Yield each box's type and the span of its body."""
     while start + 8 <= end:
         size, body = int.from_bytes(data[start : start + 4]), start + 8
         if size == 1:
@@ -44,7 +44,7 @@ def first_box(data: Contents, kind: bytes, start: int, end: int) -> Span:
 
 
 def orientation_of(data: Contents) -> int:
-    """The rotation and mirroring of a HEIC's pictures, as an EXIF orientation."""
+    """Return the rotation and mirroring of a HEIC's pictures, as an EXIF orientation."""
     properties = first_box(data, b"ipco", *first_box(data, b"iprp", *meta_span(data)))
     stated = {
         kind: Cursor(data, span).number(1) for kind, span in boxes(data, *properties) if kind in (b"irot", b"imir")
@@ -97,6 +97,9 @@ def item_spans(data: Contents) -> list[tuple[int, Span]]:
 
 
 def picture_spans(data: Contents) -> list[Span]:
-    """Metadata items share the `mdat` box with the pictures, so the item table is needed to tell them apart."""
+    """Find where a HEIC's coded pictures lie.
+
+    Metadata items share the `mdat` box with the pictures, so the item table is needed to tell them apart.
+    """
     types = item_types(data)
     return [span for item, span in item_spans(data) if types.get(item) in _PICTURE_ITEMS]

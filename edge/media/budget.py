@@ -26,7 +26,10 @@ class Method(NamedTuple, Generic[Result]):
 
 
 def _return_freed_memory() -> None:
-    """glibc keeps what a thread has freed for that thread, so the next one's turn would add to it."""
+    """Give freed memory back to the system.
+
+    glibc keeps what a thread has freed for that thread, so the next one's turn would add to it.
+    """
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 

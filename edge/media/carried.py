@@ -69,7 +69,7 @@ def _exif_text(embedded: Embedded, tag: str) -> str:
 
 
 def older_properties(embedded: Embedded) -> dict[str, list[str]]:
-    """What the photo's IPTC and EXIF say, under XMP's names."""
+    """Return what the photo's IPTC and EXIF say, under XMP's names."""
     found = {}
     for name, (dataset, *tags) in _OLDER_NAMES.items():
         sources = [

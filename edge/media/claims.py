@@ -37,7 +37,10 @@ class Claims:
 
 
 def _sexagesimal(text: str) -> float | None:
-    """Degrees or hours from EXIF's `52/1 27/1 3788/100` or XMP's `52,27.6313N`. A part that is 0/0 counts as 0."""
+    """Parse degrees or hours from EXIF's `52/1 27/1 3788/100` or XMP's `52,27.6313N`.
+
+    A part that is 0/0 counts as 0.
+    """
     parts = re.findall(r"(\d{1,20}(?:\.\d{1,30})?)(?:/(\d{1,20}))?", text)[:3]
     values = [float(top) / float(bottom or 1) if float(bottom or 1) else None for top, bottom in parts]
     if not values or values[0] is None:
@@ -120,7 +123,10 @@ def _boot(boot_id: str, uptime: str, trusted: str) -> Boot | None:
 
 
 def takeout_claims(text: bytes) -> Claims:
-    """Other programs keep JSON beside photos too; theirs claims nothing."""
+    """Read the time and position in Google Takeout's JSON.
+
+    Other programs keep JSON beside photos too; theirs claims nothing.
+    """
     try:
         record = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -142,7 +148,7 @@ def takeout_claims(text: bytes) -> Claims:
 
 
 def best_stamp(stamps: list[Stamp | None]) -> Stamp | None:
-    """The first one, unless it gives only a day and a later one gives the hour of that same day."""
+    """Choose the first stamp, unless it gives only a day and a later one gives the hour of that same day."""
     known = [stamp for stamp in stamps if stamp]
     if not known:
         return None

@@ -60,7 +60,7 @@ def parse_stamp(text: str | None, source: TimeSource, offset: str | None = None)
 
 
 def as_instant(stamp: Stamp | None) -> Stamp | None:
-    """For the times that are UTC by definition, such as a GPS receiver's."""
+    """Mark a stamp as UTC, for the times that are so by definition, such as a GPS receiver's."""
     if stamp is None or stamp.kind == "date":
         return None
     return replace(stamp, seconds=stamp.seconds - (stamp.offset_s or 0), kind="utc", offset_s=None)

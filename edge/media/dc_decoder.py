@@ -11,7 +11,7 @@ BLOCK_PX = 8
 
 
 def block_levels(data: bytes | memoryview, header: Baseline) -> list[Pixels] | None:
-    """For each component, one level a block, up to the edge of the last MCU."""
+    """Decode one level a block for each component, up to the edge of the last MCU."""
     luma = header.components[0]
     rows, columns = -(-header.height // (BLOCK_PX * luma.down)), -(-header.width // (BLOCK_PX * luma.across))
     planes = [np.empty((rows * each.down, columns * each.across), np.uint8) for each in header.components]
@@ -21,7 +21,10 @@ def block_levels(data: bytes | memoryview, header: Baseline) -> list[Pixels] | N
 
 
 def decode_eighth(data: bytes) -> Pixels | None:
-    """Not turned upright. `None` for a file that needs a full decoder, if only to say what is wrong."""
+    """Decode a JPEG at 1/8 scale, not turned upright.
+
+    Returns `None` for a file that needs a full decoder, if only to say what is wrong.
+    """
     header = read_baseline(data)
     planes = block_levels(data, header) if header else None
     if not header or not planes:

@@ -20,7 +20,10 @@ def _values(value: Any) -> list[str]:
 
 
 def _named(key: str) -> str:
-    """Exiv2 gives only a number for a tag outside its usual directory, which is where rpicam-still puts the model."""
+    """Put an EXIF tag's name in the place of its number.
+
+    Exiv2 gives only a number for a tag outside its usual directory, which is where rpicam-still puts the model.
+    """
     group, _, name = key.rpartition(".")
     misplaced = group in ("Exif.Image", "Exif.Photo") and name.startswith("0x")
     return f"{group}.{ExifTags.TAGS.get(int(name, 16), name)}" if misplaced else key

@@ -62,7 +62,10 @@ def _jpeg_excerpt(data: Contents) -> Excerpt:
 
 
 def _whole_file(data: Contents, path: Path, parsed_bytes: int, read_bytes: int = 0) -> Excerpt:
-    """`read_bytes` is what Exiv2 loads from a path without parsing it."""
+    """Plan to read the metadata from the whole file.
+
+    `read_bytes` is what Exiv2 loads from a path without parsing it.
+    """
     if len(data) <= _MAX_COPIED_BYTES and parsed_bytes <= _BULKY_BYTES:
         return Excerpt(_peak_bytes(len(data), parsed_bytes), lambda: data[:])
     return Excerpt(read_bytes + _peak_bytes(0, parsed_bytes), lambda: path)

@@ -37,12 +37,12 @@ def _photo_file(path: Path, status: os.stat_result, sidecars: Sidecars, mount: s
 
 
 def new_file(path: Path) -> PhotoFile:
-    """One that we have just made, and so has no sidecars to look for."""
+    """Describe a file that we have just made, and that so has no sidecars to look for."""
     return _photo_file(path, path.stat(), Sidecars([]), mount_of(path.parent))
 
 
 def with_sidecar(file: PhotoFile, written: Path) -> PhotoFile:
-    """As a scan would find it now that this sidecar is written, but for any change to the photo itself."""
+    """Describe a file as a scan would now that this sidecar is written, but for any change to the photo itself."""
     names = [path.name for path in (*file.xmp, file.takeout, written) if path]
     found = _photo_file(file.path, file.path.stat(), Sidecars(names), file.mount)
     return replace(found, signature=" ".join([file.signature.split()[0], *found.signature.split()[1:]]))
@@ -53,7 +53,7 @@ def _is_sidecar(name: str) -> bool:
 
 
 def photos_beside(changed: set[Path]) -> set[Path]:
-    """The same paths, with each sidecar replaced by the files that it may belong to."""
+    """Replace each sidecar among these paths with the files that it may belong to."""
     paths = {path for path in changed if not _is_sidecar(path.name)}
     sidecar_names: dict[Path, list[str]] = defaultdict(list)
     for path in changed - paths:

@@ -39,7 +39,7 @@ def _points(path: Path) -> Iterator[tuple[float, float, float]]:
 
 
 def read_points(path: Path) -> "array[float]":
-    """(UTC seconds, latitude, longitude), flattened."""
+    """Read a track's points as UTC seconds, latitude and longitude, flattened."""
     try:
         points = array("d", (value for point in _points(path) for value in point))
     except etree.XMLSyntaxError as error:
@@ -64,7 +64,7 @@ class Track:
         return bool(np.ptp(np.searchsorted(self._times, [first_utc_s, last_utc_s])))
 
     def along(self, utc_s: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Latitudes and longitudes at many times; NaN where the logger was off."""
+        """Interpolate latitudes and longitudes at many times, with NaN where the logger was off."""
         after = np.searchsorted(self._times, utc_s).clip(max=len(self._times) - 1)
         before = (after - 1).clip(0)
         gap_s, since_s = self._times[after] - self._times[before], utc_s - self._times[before]

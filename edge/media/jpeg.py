@@ -58,7 +58,7 @@ def find_marker(data: Contents, start: int) -> int | None:
 
 
 def segments(data: Contents, start: int = 0, *, strict: bool = False) -> Iterator[tuple[int, int, int]]:
-    """Each marker up to the first scan's, with the start and end of its content.
+    """Yield each marker up to the first scan's, with the start and end of its content.
 
     Unless `strict`, stray bytes between segments are skipped, as libjpeg does.
     """
@@ -89,7 +89,7 @@ def header_of(data: Contents, start: int = 0, *, strict: bool = False) -> Layout
 
 
 def with_end(data: Contents, header: Layout) -> Layout:
-    """The first end marker after the scan starts; a motion photo's video or a maker's trailer may follow it."""
+    """Find the first end marker after the scan starts. A motion photo's video or a maker's trailer may follow it."""
     for offset, window in windows(data, header.scan_start, overlap=1):
         if (found := _dc.find_end_marker(window, 0)) is not None:
             return header._replace(scan_end=offset + found)

@@ -29,7 +29,10 @@ KeywordPath = tuple[str, ...]
 
 
 def as_keyword(text: str) -> str:
-    """A separator would turn one tag into two levels, so it gives way to a letter that looks the same."""
+    """Make text safe as one level of a keyword path.
+
+    A separator would turn one tag into two levels, so it gives way to a letter that looks the same.
+    """
     kept = "".join(letter for letter in text if letter not in "\ufffe\uffff")  # XML has no way to hold these
     return kept.replace("|", "\N{DIVIDES}").replace("/", "\N{DIVISION SLASH}")
 
@@ -51,7 +54,7 @@ def written_paths(properties: Properties) -> list[KeywordPath]:
 
 
 def _before_comma(path: KeywordPath) -> KeywordPath:
-    """What darktable keeps of a path."""
+    """Return what darktable keeps of a path."""
     return *path[:-1], path[-1].partition(",")[0].strip()
 
 
@@ -60,7 +63,7 @@ def their_paths(properties: Properties) -> list[KeywordPath]:
 
 
 def _copied_levels(properties: Properties) -> set[str]:
-    """The flat keywords that darktable makes of our paths: each of their levels, also of paths that we have dropped."""
+    """Return the flat keywords that darktable makes of each level of our paths, also of dropped ones."""
     if ROOT not in properties.get(FLAT, []):
         return set()
     written = set(written_paths(properties))
@@ -71,7 +74,10 @@ def _copied_levels(properties: Properties) -> set[str]:
 
 
 def our_flat_keywords(properties: Properties) -> set[str]:
-    """One of ours that a person has since filed under a path of their own is theirs now."""
+    """Return the flat keywords that we put there.
+
+    One of ours that a person has since filed under a path of their own is theirs now.
+    """
     their_levels = {level for path in their_paths(properties) for level in path}
     return {*properties.get(ADDED, []), *_copied_levels(properties)} - their_levels
 
@@ -91,7 +97,10 @@ def their_keywords(properties: Properties) -> list[str]:
 
 
 def deleted_paths(properties: Properties) -> list[KeywordPath]:
-    """The paths of ours that a person has deleted, from any list. One that a program never knew of does not count."""
+    """Return the paths of ours that a person has deleted, from any list.
+
+    One that a program never knew of does not count.
+    """
     flat = {tag_key(keyword) for keyword in properties.get(FLAT, [])}
     lightroom, digikam = (
         {path for path in paths_in(properties, name) if is_ours(path)} for name in (LIGHTROOM, DIGIKAM)
@@ -99,7 +108,10 @@ def deleted_paths(properties: Properties) -> list[KeywordPath]:
     ours, later = our_flat_keywords(properties), set(properties.get(LATER, []))
 
     def was_known(path: KeywordPath, kept: set[KeywordPath]) -> bool:
-        """A program that has kept any of our paths has read the sidecar, and so knows all of the first ones."""
+        """Whether the program that kept these paths had read this one too.
+
+        A program that has kept any of our paths has read the sidecar, and so knows all of the first ones.
+        """
         return bool(kept) and "|".join(path) not in later
 
     def is_deleted(path: KeywordPath) -> bool:
@@ -119,7 +131,7 @@ def deleted_paths(properties: Properties) -> list[KeywordPath]:
 
 
 def typed_paths(properties: Properties) -> list[KeywordPath]:
-    """The paths of ours that a person typed, and has not deleted since."""
+    """Return the paths of ours that a person typed, and has not deleted since."""
     typed = [tuple(path.split("|")) for path in properties.get(TYPED, [])]
     deleted = set(deleted_paths(properties)) if typed else set()
     return [path for path in typed if path not in deleted]

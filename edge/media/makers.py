@@ -14,7 +14,10 @@ _FLIR_TIME_OFFSET = 0x384
 
 
 def reconyx_stamp(maker_note: str) -> Stamp | None:
-    """A HyperFire trail camera's maker note, given as decimal bytes, is a row of little-endian 16-bit words."""
+    """Read the time from a Reconyx maker note.
+
+    A HyperFire trail camera's maker note, given as decimal bytes, is a row of little-endian 16-bit words.
+    """
     octets = [int(octet) for octet in re.findall(r"\d+", maker_note[:200])[:34]]
     words = [low + 256 * high for low, high in zip(octets[::2], octets[1::2], strict=False)]
     if len(words) < 17 or words[0] != _RECONYX_HYPERFIRE:
@@ -24,7 +27,10 @@ def reconyx_stamp(maker_note: str) -> Stamp | None:
 
 
 def flir_stamp(jpeg_header: bytes) -> Stamp | None:
-    """A FLIR thermal camera spreads one file of records over several JPEG segments."""
+    """Read the time from a FLIR record.
+
+    A FLIR thermal camera spreads one file of records over several JPEG segments.
+    """
     records, position = bytearray(), 0
     while found := _FLIR_SEGMENT.search(jpeg_header, position):
         position = max(found.end(), found.start(1) + int.from_bytes(found[1]))

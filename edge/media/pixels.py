@@ -64,7 +64,7 @@ def check_size(size: tuple[int, int]) -> None:
 
 
 def open_picture(file: IO[bytes], kind: Format) -> Image.Image:
-    """Reads only the header."""
+    """Open a picture with Pillow, reading only its header."""
     if kind == "HEIF":
         if not find_spec("pillow_heif"):
             raise UnreadableError("HEIC needs the pillow-heif package, which is not installed")
@@ -146,7 +146,7 @@ def decode_jpeg(data: Contents, orientation: int, short_side_px: int = MIN_SHORT
 
 
 def reduced(pixels: Pixels, short_side_px: int = MIN_SHORT_SIDE_PX) -> Pixels:
-    """Halved for as long as that leaves enough, as a JPEG is when it is decoded."""
+    """Halve a picture for as long as that leaves enough, as a JPEG is when it is decoded."""
     height, width = pixels.shape[:2]
     # Halving has a fast path in OpenCV, and other factors do not.
     while shrink_limit((width, height), short_side_px) >= 2:

@@ -18,7 +18,10 @@ def is_cr3(data: Contents) -> bool:
 
 
 def find_preview(data: Contents, size: tuple[int, int] | None) -> Contents | None:
-    """Each maker indexes its previews in its own way, but all store them as ordinary JPEG streams."""
+    """Find the best JPEG preview in a RAW file.
+
+    Each maker indexes its previews in its own way, but all store them as ordinary JPEG streams.
+    """
     streams = []
     for start in islice(find_all(data, _JPEG_START, 4), _MAX_STREAMS):
         try:
@@ -42,7 +45,7 @@ def find_preview(data: Contents, size: tuple[int, int] | None) -> Contents | Non
 
 
 def sensor_spans(data: Contents, exif: Mapping[str, str]) -> list[Span]:
-    """Where the sensor data lies, if the file says. Unlike the preview, no editor rewrites it."""
+    """Find where the sensor data lies, if the file says. Unlike the preview, no editor rewrites it."""
     if is_cr3(data):
         return [bmff.first_box(data, b"mdat", 0, len(data))]
     pictures: list[list[Span]] = [[]]

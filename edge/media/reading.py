@@ -78,7 +78,10 @@ def open_photo(file: PhotoFile) -> Iterator[OpenPhoto]:
 
 
 def _read_embedded(kind: Format, data: Contents, path: Path, problems: list[Problem]) -> Embedded:
-    """Metadata too large to read costs the photo: without its capture time, the photo would get another id."""
+    """Read the EXIF, IPTC and XMP inside a file.
+
+    Metadata too large to read costs the photo: without its capture time, the photo would get another id.
+    """
     excerpt, embedded = None, Embedded()
     with _noting(problems, path):
         excerpt = excerpt_of(kind, data, path)
@@ -184,7 +187,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
 
 @contextmanager
 def _noting(problems: list[Problem], path: Path) -> Iterator[None]:
-    """Bad metadata is reported, but does not cost the photo."""
+    """Note the block's failure as a problem, so that bad metadata does not cost the photo."""
     try:
         yield
     except UnreadableError as error:

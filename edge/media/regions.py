@@ -57,7 +57,10 @@ def stored_box(box: Box, orientation: int) -> Box:
 
 
 def _field(struct: Element, name: str) -> str:
-    """A field may be an attribute or an element, of the struct itself or of a description inside it."""
+    """Return a field of an XMP struct.
+
+    A field may be an attribute or an element, of the struct itself or of a description inside it.
+    """
     for element in struct.iter(etree.Element):
         if element.tag == qualified(name) or qualified(name) in element.attrib:
             return (element.get(qualified(name)) or element.text or "").strip()
@@ -74,7 +77,10 @@ def _items(root: Element, name: str) -> list[Element]:
 
 
 def _orientation_of_regions(root: Element, frame: Frame) -> int:
-    """Some programs go by the upright picture, which shows if they state its size."""
+    """Return the orientation that a file's regions must be turned by.
+
+    Some programs go by the upright picture, which shows if they state its size.
+    """
     with suppress(ValueError, StopIteration):
         size = next(root.iter(qualified("mwg-rs:AppliedToDimensions")))
         stated = float(_field(size, "stDim:w")) - float(_field(size, "stDim:h"))
@@ -93,7 +99,7 @@ def _region(name: str, numbers: Sequence[str], *, from_corner: bool = False) -> 
 
 
 def _named(root: Element) -> Iterator[tuple[Element, Region]]:
-    """As stored."""
+    """Yield each named face region with its element, not turned upright."""
     for item in _items(root, "mwg-rs:RegionList")[:MAX_REGIONS]:
         region = _region(_field(item, "mwg-rs:Name"), [_field(item, f"stArea:{axis}") for axis in "xywh"])
         if region and _field(item, "mwg-rs:Type").lower() in ("face", ""):
@@ -110,7 +116,7 @@ def _mark(region: Region) -> str:
 
 
 def _is_marked(region: Region, mark: str) -> bool:
-    """Programs round the numbers anew when they save."""
+    """Whether a mark of ours stands for this region. Programs round the numbers anew when they save."""
     box = _box_in(mark)
     return mark[:12] == _mark(region)[:12] and box is not None and box.is_same_face(region.box)
 
@@ -129,7 +135,7 @@ def has_regions(root: Element) -> bool:
 
 
 def their_regions(root: Element, frame: Frame) -> list[Region]:
-    """Upright, and without ours. digiKam writes each face in both ways."""
+    """List the face regions that others wrote, turned upright. digiKam writes each face in both ways."""
     marks, orientation, found = _marks(root), _orientation_of_regions(root, frame), list[Region]()
     for name, box in (region for _, region in _named(root) if not any(_is_marked(region, mark) for mark in marks)):
         found += [] if any(name == each.name for each in found) else [Region(name, upright_box(box, orientation))]
@@ -137,7 +143,7 @@ def their_regions(root: Element, frame: Frame) -> list[Region]:
 
 
 def deleted_boxes(root: Element, frame: Frame) -> list[Box]:
-    """Where a region of ours has gone, or has another name now."""
+    """List the boxes where a region of ours has gone, or has another name now."""
     present, orientation = [region for _, region in _named(root)], _orientation_of_regions(root, frame)
     gone = (_box_in(mark) for mark in _marks(root) if not any(_is_marked(region, mark) for region in present))
     return [upright_box(box, orientation) for box in gone if box]
@@ -172,7 +178,10 @@ def _remove(root: Element, is_unwanted: Callable[[Region], bool]) -> None:
 
 
 def set_ours(root: Element, description: Element, faces: Faces | None) -> list[str]:
-    """Returns the new marks. A face that someone else has named in this file is left to them."""
+    """Write our face regions, and return their new marks.
+
+    A face that someone else has named in this file is left to them.
+    """
     marks, wanted = _marks(root), list[Region]()
     if faces:
         theirs, orientation = their_regions(root, faces.frame), _orientation_of_regions(root, faces.frame)
@@ -193,7 +202,7 @@ def set_ours(root: Element, description: Element, faces: Faces | None) -> list[s
 
 
 def erase(root: Element, is_forgotten: Callable[[str], bool]) -> list[str]:
-    """Takes out those people's regions, whoever wrote them. Returns the marks that are left."""
+    """Take out those people's regions, whoever wrote them, and return the marks that are left."""
     gone = [region for _, region in _named(root) if is_forgotten(region.name)]
     marks = [mark for mark in _marks(root) if not any(_is_marked(region, mark) for region in gone)]
     _remove(root, gone.__contains__)

@@ -49,7 +49,10 @@ def _columns(header: list[str], names: Mapping[str, Sequence[str]]) -> dict[str,
 
 
 def read_sheet(path: Path, names: Mapping[str, Sequence[str]], needed: str) -> list[Row]:
-    """`names` gives the headings that each column may have. The header is the first row with `needed` and one more."""
+    """Read a CSV file's rows by column name.
+
+    `names` gives the headings that each column may have. The header is the first row with `needed` and one more.
+    """
     if path.stat().st_size > MAX_SHEET_BYTES:
         raise UnreadableError(f"refused: larger than {MAX_SHEET_BYTES // 1_000_000} MB")
     try:
@@ -83,7 +86,10 @@ def number_in(row: Row, column: str) -> float | None:
 
 
 def _is_day_first(cells: list[str]) -> bool:
-    """One column has one order, and any date past the 12th shows which. Nobody writes month.day.year."""
+    """Whether a column's dates put the day before the month.
+
+    One column has one order, and any date past the 12th shows which. Nobody writes month.day.year.
+    """
     dates = [found for cell in cells if (found := _YEAR_LAST.match(cell))]
     if short := next((date[0] for date in dates if date[2] == "-" and len(date[4]) == 2), None):
         raise UnreadableError(f"{short} could have its year first or last; write dates like 2024-03-17")
@@ -119,7 +125,7 @@ def _time_of(cell: str, day_first: bool) -> datetime:
 
 
 def times_in(rows: Sequence[Row], column: str) -> list[datetime]:
-    """Clock readings: an offset after one is left aside."""
+    """Parse a column as clock readings. An offset after one is left aside."""
     day_first, times = _is_day_first([row.cells[column] for row in rows]), []
     for row in rows:
         try:

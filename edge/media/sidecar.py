@@ -54,18 +54,18 @@ def read_sidecar(path: Path) -> bytes:
 
 
 def mentions_us(content: bytes) -> bool:
-    """A quick test, without parsing, for whether we may have written to a sidecar. It holds for UTF-16 too."""
+    """Whether we may have written to a sidecar, judged quickly and without parsing. It holds for UTF-16 too."""
     return b"edgetag" in content.replace(b"\0", b"")
 
 
 def may_name_people(content: bytes) -> bool:
-    """A quick test, without parsing, for face regions."""
+    """Whether a sidecar may have face regions, judged quickly and without parsing."""
     return b"Region" in content.replace(b"\0", b"")
 
 
 class Sidecar:
     def __init__(self, content: bytes | None) -> None:
-        """`None` starts a new one."""
+        """Parse a sidecar or, given `None`, start a new one."""
         self._is_new = content is None
         self._root = xmp.new_document()[0] if content is None else xmp.parse_xmp(content)
         if self._root.getroottree().docinfo.doctype:
@@ -91,7 +91,10 @@ class Sidecar:
         return etree.SubElement(rdf, qualified("rdf:Description"), {qualified("rdf:about"): ""})
 
     def _array(self, name: str) -> Element:
-        """A keyword written as plain text or as an attribute becomes the array's first item."""
+        """Return a property's array, making it if need be.
+
+        A keyword written as plain text or as an attribute becomes the array's first item.
+        """
         element = next(iter(self._elements(name)), None)
         if element is None:
             element = append(self._description(), name)
@@ -147,7 +150,7 @@ class Sidecar:
         )
 
     def _digest(self, part: str) -> str:
-        """Of the content, not its layout, and without any list that is empty."""
+        """Hash a list's or the file's content, without its layout or any list that is empty."""
         if part != _FILE:
             content: object = self._values(part)
         else:
@@ -170,7 +173,7 @@ class Sidecar:
     def renewed(
         self, tags: Sequence[str], event: str | None, embedded: Embedded, faces: Faces | None, typed: Collection[str]
     ) -> bytes | None:
-        """A new one in its place, if the photo's own metadata is no longer what this one repeats."""
+        """Return a new sidecar for its place, if the photo's own metadata is no longer what this one repeats."""
         new = Sidecar(None)
         new._set(_NO_EVENT, ["True"] if self._event_was_deleted() else [])
         content = new.write(tags, event, embedded, faces, typed)
@@ -200,7 +203,10 @@ class Sidecar:
                 carried.add_property(self._description(), name, values)
 
     def _file_flat_keywords(self, name: str) -> None:
-        """A new list of paths would hide flat keywords, in programs that read only the first list that they find."""
+        """Repeat the owner's keywords in a new list of paths.
+
+        A new list of paths would hide flat keywords, in programs that read only the first list that they find.
+        """
         separator, properties = HIERARCHIES[name], xmp.properties_of(self._root)
         others = [path for other in HIERARCHIES if other != name for path in paths_in(properties, other)]
         theirs = [path for path in (*paths_in(properties, name), *others) if not is_ours(path)]
@@ -247,7 +253,7 @@ class Sidecar:
         return None if content == self._as_read else content
 
     def _carry_regions(self, embedded: Embedded) -> None:
-        """Ours would hide the photo's own."""
+        """Copy the photo's own face regions, which ours would hide."""
         self._description().extend(map(copy.deepcopy, xmp.parse_xmp(embedded.packet).iter(qualified(REGIONS))))
 
     def _set_faces(self, faces: Faces | None) -> None:
@@ -258,7 +264,7 @@ class Sidecar:
                 self._set(WRITTEN_FACES, marks)
 
     def without_people(self, is_forgotten: Callable[[str], bool]) -> bytes | None:
-        """`None` if none of their regions is here."""
+        """Return the content without these people's regions, or `None` if it has none of theirs."""
         was_untouched = self.only_repeats_the_photo()
         self._set(WRITTEN_FACES, regions.erase(self._root, is_forgotten))
         if self._bytes() == self._as_read:
@@ -288,7 +294,7 @@ class Sidecar:
         etree.cleanup_namespaces(self._root, keep_ns_prefixes=others)
 
     def take_out(self) -> bytes | None:
-        """The content without anything of ours: empty if the file can go, `None` if it held nothing of ours."""
+        """Return the content without anything of ours: empty if the file can go, `None` if it held nothing of ours."""
         created = dict(entry.partition(" ")[::2] for entry in self._values(_CREATED))
         self._strip()
         if created.get(_FILE) == self._digest(_FILE):

@@ -32,7 +32,7 @@ class Sidecars:
                 self._json[owner if dot and _TAKEOUT_ENDING.startswith(dot + ending) else stem, number] = name
 
     def xmp_of(self, photo: str) -> list[str]:
-        """`a.jpg.xmp`, then `a.xmp`."""
+        """List a photo's XMP sidecars: `a.jpg.xmp`, then `a.xmp`."""
         name = photo.lower()
         return [self._xmp[stem] for stem in dict.fromkeys([name, name.rsplit(".", 1)[0]]) if stem in self._xmp]
 

@@ -60,7 +60,10 @@ def stamp_jpeg(
     position: Position | None,
     position_source: PositionSource | None,
 ) -> bytes:
-    """The picture data is not touched, and EXIF that the camera wrote (exposure, orientation) is kept."""
+    """Write a capture's time, position and boot into its EXIF and XMP.
+
+    The picture data is not touched, and EXIF that the camera wrote (exposure, orientation) is kept.
+    """
     with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as image:
         exif = fill_exif(image.getexif(), taken, offset, position, camera)
     exif[ExifTags.Base.Software] = SOFTWARE
@@ -80,7 +83,7 @@ def stamp_jpeg(
 
 
 def _sealed(jpeg: bytes, path: Path) -> bytes:
-    """With a checksum of all the rest of it, and of its name and its day's folder."""
+    """Fill in a capture's checksum, which covers the rest of the file, its name and its day's folder."""
     found = _SEAL.search(jpeg)
     if not found:
         return b""

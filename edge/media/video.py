@@ -142,7 +142,10 @@ class Video:
 
     @property
     def claims(self) -> Claims:
-        """Apple states the local time. The container's own is UTC, and zero when the writer did not know it."""
+        """The time and position that the container states.
+
+        Apple's is local time; the container's own is UTC, and zero when the writer did not know it.
+        """
         created = parse_stamp(self._tags.get("creation_time"), "exif")
         spot = _ISO_6709.match(self._tags.get(f"{_APPLE}location.iso6709") or self._tags.get("location", ""))
         return Claims(

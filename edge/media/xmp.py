@@ -68,7 +68,7 @@ def _check_keywords(root: Element) -> None:
 
 
 def new_document() -> tuple[Element, Element]:
-    """The root, and its one description."""
+    """Return the root, and its one description."""
     root = etree.Element(qualified("x:xmpmeta"), nsmap=namespace_of("x:"))
     rdf = etree.SubElement(root, qualified("rdf:RDF"), nsmap=namespace_of("rdf:"))
     about = {qualified("rdf:about"): ""}
@@ -76,18 +76,18 @@ def new_document() -> tuple[Element, Element]:
 
 
 def descriptions(root: Element) -> Iterator[Element]:
-    """Those that describe the photo, and not the ones nested in a region or a history step."""
+    """Yield the elements that describe the photo, and not those nested in a region or a history step."""
     for rdf in root.iter(qualified("rdf:RDF")):
         yield from rdf.iterchildren(qualified("rdf:Description"))
 
 
 def items_of(element: Element) -> list[Element]:
-    """An array's items, or a simple property itself."""
+    """Return an array's items, or a simple property itself."""
     return list(element.iter(qualified("rdf:li"))) if len(element) else [element]
 
 
 def properties_of(root: Element) -> Properties:
-    """Top-level properties as `prefix:name`, each a list, whether written as attribute, element or array."""
+    """Return top-level properties as `prefix:name`, each a list, whether written as attribute, element or array."""
     found: Properties = defaultdict(list)
 
     def note(tag: str, values: list[str]) -> None:
@@ -104,7 +104,7 @@ def properties_of(root: Element) -> Properties:
 
 
 def append(parent: Element, name: str) -> Element:
-    """On a line of its own, indented as its siblings are."""
+    """Add a child element on a line of its own, indented as its siblings are."""
     depth = len(list(parent.iterancestors()))
     indent, closing = "\n" + " " * (depth + 1), "\n" + " " * depth
     last = next(parent.iterchildren(reversed=True), None)  # `len` would count them all

@@ -69,7 +69,10 @@ class People:
                 edits.record(self._db, [face_edits.switches_edit(switches)])
 
     def enable(self, detector: FaceName | None = None, embedder: FaceName | None = None) -> None:
-        """From now on a scan finds faces, also in photos that it has seen before. A model not given is downloaded."""
+        """Turn faces on.
+
+        From now on a scan finds faces, also in photos that it has seen before. A model not given is downloaded.
+        """
         from edge.people.face_packs import get_face_pack
 
         pack = get_face_pack(
@@ -80,7 +83,7 @@ class People:
         self._switch(self.switches._replace(pack=pack.folder.name, model=pack.model.id))
 
     def disable(self) -> None:
-        """No more faces are looked for, and nothing is shared. Those already found stay."""
+        """Stop looking for faces, and stop sharing. Those already found stay."""
         self._switch(Switches(engine=self.switches.engine))
 
     def share(self, on: bool = True) -> None:
@@ -94,7 +97,7 @@ class People:
         self._switch(self.switches._replace(engine=kind))
 
     def known(self) -> list[Person]:
-        """The commonest first, and then those whom only another member's engine knows."""
+        """List the known people: the commonest first, and then those whom only another member's engine knows."""
         self._refresh()
         found = {person: Person(person, name, count) for person, name, count in face_matches.counts(self._db)}
         for engine in learned.starting_with(self._db, FACE_ENGINE, from_hub=True).values():
@@ -104,7 +107,7 @@ class People:
         return list(found.values())
 
     def groups(self, skip: int = 0, limit: int = 50) -> list[Group]:
-        """The largest first."""
+        """List the groups of unnamed faces, the largest first."""
         self._db.derive(self._group)
         return [
             Group(
@@ -117,7 +120,7 @@ class People:
         ]
 
     def name(self, name: str, *named: FaceName) -> Person:
-        """A face's whole group gets the name with it."""
+        """Name these faces, and with each its whole group."""
         name = checked_text(name, "name", MAX_TAG_CHARS)
         self._group()
         with self._editing():
@@ -128,7 +131,7 @@ class People:
         return self._person(name)
 
     def rename(self, name: str, new_name: str) -> Person:
-        """To the name of someone else who is known, this makes the two one."""
+        """Rename a person. Given the name of someone else who is known, this makes the two one."""
         new_name = checked_text(new_name, "name", MAX_TAG_CHARS)
         with self._editing():
             old, new = self._person(name), forgetting.person_called(self._db, new_name)
@@ -146,7 +149,7 @@ class People:
         return self._person(new_name)
 
     def deny(self, name: str, *named: FaceName) -> None:
-        """These faces are not that person, and nor are any that look more like them than like the person."""
+        """Say that these faces are not that person. Nor then are any that look more like them than like the person."""
         with self._editing():
             person, erring = self._person(name), []
             for each in named:
@@ -203,7 +206,7 @@ class People:
         raise UsageError(f"{fspath(name)} has no {'such face' if number else 'face that is large and sharp enough'}")
 
     def _examples(self, person: str, chosen: Sequence[DetectedFace]) -> Iterator[DetectedFace]:
-        """Those faces of their groups that the chosen ones would not be enough to recognise."""
+        """Yield the faces of their groups that the chosen ones would not be enough to recognise."""
         db, threshold = self._db, {model.id: model.match for model in face_store.models(self._db)}
         photos = {face.photo for face in chosen}
         for group, first in {face_store.group_of(db, face): face for face in chosen}.items():

@@ -25,7 +25,7 @@ _PORTRAIT_QUALITY = 65
 
 
 def sharpness_of(face: Pixels) -> float:
-    """Fine detail beside overall contrast, around the eyes, nose and mouth."""
+    """Measure a face's fine detail beside its overall contrast, around the eyes, nose and mouth."""
     grey = cv2.resize(cv2.cvtColor(face, cv2.COLOR_BGR2GRAY), (56, 56), interpolation=cv2.INTER_AREA).astype(np.float32)
     middle = np.s_[16:50, 12:44]
     return float((grey - cv2.GaussianBlur(grey, (0, 0), 1))[middle].std() / (grey[middle].std() + 1))
@@ -48,7 +48,10 @@ class FaceFinder:
         self._detecting, self._reading = Lock(), Lock()
 
     def find(self, pixels: Pixels, full_size: tuple[int, int], decode: Callable[[int], Pixels]) -> tuple[Face, ...]:
-        """The most prominent first. `decode` gives the picture again, with at least that shorter side."""
+        """Find a photo's faces, the most prominent first.
+
+        `decode` gives the picture again, with at least that shorter side.
+        """
         short_side_px = min(pixels.shape[:2])
         # Decoders work in halves.
         shrunk = next(by for by in (1, 2, 4, 8) if full_size[0] * full_size[1] / by**2 <= MAX_DECODED_PIXELS)

@@ -30,7 +30,7 @@ def edit_for(photo_id: str, said: FaceEdit) -> Edit:
 
 
 def about(db: Database, photos: Iterable[int]) -> dict[int, list[FaceEdit]]:
-    """By photo, oldest first. An erasure cannot be taken back."""
+    """Return the face edits of these photos, by photo and oldest first. An erasure cannot be taken back."""
     found = defaultdict(list)
     for photo, kind, value in db.rows(
         f"SELECT photo, kind, value FROM ids CROSS JOIN edits ON anchor = id WHERE photo IN {LIST} AND +kind IN {LIST}"
@@ -75,7 +75,7 @@ def is_erased(box: Box, said: Iterable[FaceEdit]) -> bool:
 
 
 def erasures(db: Database) -> list[tuple[str, Box]]:
-    """The id of the photo and the box of each erased face."""
+    """Return the id of the photo and the box of each erased face."""
     rows = db.rows(f"SELECT anchor, value FROM edits WHERE {_ERASURES}")
     return [(anchor, Box(*json.loads(value)[2:])) for anchor, value in rows]
 
@@ -106,19 +106,19 @@ def switches_edit(switches: Switches) -> Edit:
 
 
 def switches(db: Database, device: str | None = None) -> Switches:
-    """This device's or, on the hub, another's."""
+    """Return the face settings of this device or, on the hub, of another."""
     select = "SELECT value FROM edits WHERE kind = 'faces' AND NOT undone AND sender IS ?"
     return Switches(*json.loads(db.value(f"{select} ORDER BY counter DESC, author LIMIT 1", device) or "[]"))
 
 
 def drop_switches(db: Database, device: str) -> None:
-    """For a device that has started afresh, and has not agreed to what it had before."""
+    """Delete the face settings of a device that has started afresh, and has not agreed to what it had before."""
     if db.rows("DELETE FROM edits WHERE kind = 'faces' AND sender = ? RETURNING 1", device):
         db.mark_due("gallery")
 
 
 def members(db: Database) -> dict[str, str]:
-    """On the hub: the key of each paired device's member."""
+    """Return, on the hub, the key of each paired device's member."""
     return dict(db.rows("SELECT id, member FROM devices WHERE member NOT NULL AND id != ?", db.device))
 
 
@@ -129,7 +129,7 @@ def set_members(db: Database, member_of: dict[str, str]) -> None:
 
 
 def own_member(db: Database) -> tuple[str | None, str]:
-    """As the hub gave it, if it has; and this device's name."""
+    """Return this device's member, if the hub has named one, and this device's name."""
     [(member, name)] = db.rows("SELECT member, name FROM devices WHERE id = ?", db.device)
     return member, name
 

@@ -17,7 +17,10 @@ MAX_TEMPLATE_BYTES = 80_000  # with the axes and the names, an engine then fits 
 
 
 def key_of_person(person: str) -> str:
-    """A person is their name's key, a dot, and how often that name had been forgotten before."""
+    """Return the name's key in a person's id.
+
+    A person is their name's key, a dot, and how often that name had been forgotten before.
+    """
     return person.partition(".")[0]
 
 
@@ -65,7 +68,10 @@ def build_engine(
 def ensemble_of(
     own: PersonalEngine | None, member: str, shared: Sequence[PersonalEngine], rule: str
 ) -> Ensemble | None:
-    """Everyone's known people are in the gallery. The social graph chooses only whose extractors judge."""
+    """Combine this member's engine with the shared ones.
+
+    Everyone's known people are in the gallery. The social graph chooses only whose extractors judge.
+    """
     engines = [own, *shared] if own else list(shared)
     if not engines:
         return None
@@ -79,7 +85,7 @@ def ensemble_of(
 
 
 def _text(rows: Floats) -> str:
-    """Only their directions are kept."""
+    """Encode vectors as int8 in base64. Only their directions are kept."""
     scaled = rows * 127 / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-9)
     return b64encode(np.rint(scaled).astype(np.int8).tobytes()).decode()
 
@@ -98,7 +104,7 @@ def to_data(engine: PersonalEngine) -> dict[str, Any]:
 
 
 def from_data(data: Mapping[str, Any]) -> PersonalEngine:
-    """Raises `ValueError` if its parts do not fit together."""
+    """Rebuild an engine from its JSON. Raises `ValueError` if its parts do not fit together."""
     size = len(data["mean"])
     templates = {person: _rows(rows, size) for person, (_, rows) in data["people"].items()}
     if not templates or not all(map(len, templates.values())):

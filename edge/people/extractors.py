@@ -31,7 +31,10 @@ def _leading(scatter: Floats, count: int) -> Floats:
 
 
 def fit_extractor(kind: str, faces: Mapping[str, Floats], size: int) -> Extractor:
-    """With fewer than three people there is nothing to fit, and it is plain cosine."""
+    """Fit a PCA or LDA extractor to the people most often named.
+
+    With fewer than three people there is nothing to fit, and it is plain cosine.
+    """
     frequent = [
         faces[person] for person in sorted(faces, key=lambda person: (-len(faces[person]), person))[:MAX_PEOPLE]
     ]

@@ -58,7 +58,7 @@ class Detector:
         self._model = _Model(path)
 
     def _grids(self, canvas: Floats) -> list[Floats]:
-        """For each cell: its corner, its stride, its score, then its box and landmarks."""
+        """Run the detector, and return for each cell its corner, its stride, its score, then its box and landmarks."""
         height, width = canvas.shape[:2]
         outputs = self._model.run(canvas[None])
         # Converted models lose their outputs' names, but the shapes tell them apart.
@@ -95,7 +95,7 @@ class Detector:
 
 
 def placement(landmarks_px: Floats) -> tuple[complex, complex]:
-    """The turn and scale, and then the shift, that best bring the landmarks onto those of a face of side 1."""
+    """Return the turn and scale, and then the shift, that best bring the landmarks onto those of a face of side 1."""
     points = landmarks_px[:, 0] + 1j * landmarks_px[:, 1]
     centred = points - points.mean()
     factor = (centred.conj() @ (_TEMPLATE - _TEMPLATE.mean())) / (np.vdot(centred, centred).real + 1e-9)
@@ -123,7 +123,7 @@ class Embedder:
             )
 
     def embed(self, face: Pixels) -> Floats:
-        """A unit vector, from the face and its mirror image."""
+        """Compute a face's unit vector, from the face and its mirror image."""
         pair = (np.stack([face, face[:, ::-1]])[..., self._order] - self._mean) / self._std
         runs = [self._model.run(pair)] if self._model.batch > 1 else [self._model.run(each[None]) for each in pair]
         if len(runs[0]) != 1 or runs[0][0].size // self._model.batch not in EMBEDDING_SIZES:

@@ -54,7 +54,10 @@ class FacePack:
 
     @property
     def model(self) -> FaceModel:
-        """Two devices' vectors are compared only if the same embedder was fed in the same way."""
+        """The face model's id and thresholds.
+
+        Two devices' vectors are compared only if the same embedder was fed in the same way.
+        """
         manifest = self.manifest
         feeding = manifest.sha256, np.array([manifest.mean, manifest.std], float).tolist(), manifest.channels
         return FaceModel(hashlib.sha256(repr(feeding).encode()).hexdigest()[:12], manifest.match, manifest.group)
@@ -123,7 +126,10 @@ def _manifest_for(embedder: Path) -> FaceManifest:
 
 
 def _free_the_input_size(path: Path) -> None:
-    """YuNet's file fixes it at 640 x 640, though its layers take any. A reduced photo then costs under half as much."""
+    """Let a detector's model file take any input size.
+
+    YuNet's file fixes it at 640 x 640, though its layers take any. A reduced photo then costs under half as much.
+    """
     import onnx
 
     model, freed = onnx.load(path), path.with_name(f"freed{path.suffix}")
@@ -160,7 +166,7 @@ def install_face_pack(models: Path, detector: Path, embedder: Path) -> FacePack:
 
 
 def get_face_pack(models: Path, detector: Path | None, embedder: Path | None) -> FacePack:
-    """Whichever is not given is downloaded."""
+    """Install a detector and an embedder as a pack. Whichever is not given is downloaded."""
     advice = "Or download the two files elsewhere, and give them with --detector FILE and --embedder FILE."
     with tempfile.TemporaryDirectory() as scratch:
         detector = detector or download(published()["detector"], Path(scratch), "the face detector", advice)

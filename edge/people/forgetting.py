@@ -30,7 +30,10 @@ def person_called(db: Database, name: str) -> str:
 
 
 def person_in_files(db: Database, name: str) -> str | None:
-    """`None` for a forgotten name, until someone gives it to a face again."""
+    """Return the person that a name in a file means.
+
+    It is `None` for a forgotten name, until someone gives it to a face again.
+    """
     person = person_called(db, name)
     return person if person.endswith(".0") or face_edits.has_named(db, person) else None
 
@@ -96,7 +99,10 @@ def erase_forgotten(db: Database) -> None:
 
 
 def _erase_people(db: Database) -> None:
-    """Each erased face gets an edit, so that it goes also where it had no name, and is not found again by a rescan."""
+    """Erase the forgotten people's faces, edits and engines.
+
+    Each erased face gets an edit, so that it goes also where it had no name, and is not found again by a rescan.
+    """
     gone = face_edits.forgotten(db)
     engines = [
         (FACE_ENGINE + name, from_hub)

@@ -23,7 +23,7 @@ def _bayesian(z_scores: Floats, weights: Floats) -> Floats:
 
 
 def _vote(z_scores: Floats, weights: Floats) -> Floats:
-    """Votes times their weighted confidence. Those without a vote follow, in order of confidence."""
+    """Score people by votes times their weighted confidence. Those without a vote follow, in order of confidence."""
     confidence = np.exp(-z_scores) / np.exp(-z_scores).sum(axis=-1, keepdims=True)
     votes = z_scores == z_scores.min(axis=-1, keepdims=True)
     tally = votes.sum(axis=0) * np.tensordot(weights, confidence * votes, 1)
@@ -49,7 +49,7 @@ class Ensemble:
         return self.gallery.best(faces @ self.gallery.templates.T)
 
     def scores(self, faces: Floats) -> Floats:
-        """By face, then by person; the higher the likelier."""
+        """Score each face against each person; the higher the likelier."""
         if len(self.gallery.people) < MIN_PEOPLE:
             return self.cosines(faces)
         likeness = np.array([self.gallery.best(each.features(faces) @ known.T) for each, known in self._engines])
@@ -58,7 +58,10 @@ class Ensemble:
         return self._rule(z_scores, self._weights)
 
     def identify(self, faces: Floats, qualities: Floats, threshold: float, barred: Floats) -> list[Match | None]:
-        """`None` is a stranger. `barred` is each face's cosine to the nearest that was said not to be each person."""
+        """Match each face to a person, or to `None` for a stranger.
+
+        `barred` is each face's cosine to the nearest that was said not to be each person.
+        """
         cosines = self.cosines(faces)
         cosines[barred >= cosines] = -1
         chosen = np.where(cosines > -1, self.scores(faces), -np.inf).argmax(axis=1)

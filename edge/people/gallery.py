@@ -16,12 +16,12 @@ def unit(vectors: Floats) -> Floats:
 
 
 def unpacked(vectors: Sequence[bytes]) -> Floats:
-    """Stored int8 vectors of one model, as unit rows."""
+    """Turn stored int8 vectors of one model into unit rows."""
     return unit(np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), -1).astype(np.float32))
 
 
 def templates_of(faces: Floats, limit: int = MAX_TEMPLATES) -> Floats:
-    """Their mean, and the means of their most different looks: with glasses, as a child."""
+    """Return the mean of a person's faces, and the means of their most different looks: with glasses, as a child."""
     mean = unit(faces.mean(axis=0))
     seeds = [int((faces @ mean).argmax())]
     while len(seeds) < min(limit, len(faces)):
@@ -43,5 +43,5 @@ class Gallery(NamedTuple):
         return cls(people, np.concatenate([templates[person] for person in people]), np.cumsum([0, *sizes[:-1]]))
 
     def best(self, likeness: Floats) -> Floats:
-        """From each face's likeness to each template, its likeness to each person."""
+        """Reduce each face's likeness to each template to its likeness to each person."""
         return np.asarray(np.maximum.reduceat(likeness, self.starts, axis=1))

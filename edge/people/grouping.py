@@ -10,7 +10,10 @@ NEW = -1
 
 
 def _join_nearest(sums: Floats, labels: NDArray[np.int64], threshold: float) -> NDArray[np.int64]:
-    """Rows labelled `NEW` join the nearest group that is near enough, or start one. A label is a member's row."""
+    """Have each row labelled `NEW` join the nearest group that is near enough, or start one.
+
+    A label is a member's row.
+    """
     labels, totals = labels.copy(), np.zeros_like(sums)
     founders = np.empty(len(sums), np.int64)
     known, inverse = np.unique(labels[labels != NEW], return_inverse=True)
@@ -31,7 +34,10 @@ def _join_nearest(sums: Floats, labels: NDArray[np.int64], threshold: float) -> 
 
 
 def grouped(faces: Floats, labels: NDArray[np.int64], threshold: float) -> NDArray[np.int64]:
-    """For each face, the row of some face of its group. Those that have a label keep together. Put the best first."""
+    """Group faces, and return for each the row of some face of its group.
+
+    Those that have a label keep together. Put the best first.
+    """
     was_new = labels == NEW
     labels = _join_nearest(faces, labels, threshold)
     # A person's first two faces may be too unlike to meet, though the groups that grow from them are not.

@@ -56,7 +56,10 @@ def _number_at(box: Box, seen: Sequence[DetectedFace]) -> int | None:
 def _stated(
     photo: int, seen: Sequence[DetectedFace], filed: Sequence[XmpRegion], said: Sequence[FaceEdit]
 ) -> list[FaceMatch]:
-    """The latest word on a face counts. A file's does where no person's is against it."""
+    """Work out who people and files say is in a photo.
+
+    The latest word on a face counts. A file's does where no person's is against it.
+    """
     found: list[FaceMatch] = []
 
     def at(box: Box, number: int | None) -> list[FaceMatch]:
@@ -81,7 +84,7 @@ class Identifier:
         self._matchers: list[_Matcher] = []
         self._names: dict[str, str] = {}
 
-    def _convene(self) -> None:
+    def _load_matchers(self) -> None:
         db = self._db
         if self._version == db.meta("gallery"):
             return
@@ -106,7 +109,7 @@ class Identifier:
                 )
 
     def _matches(self, unnamed: Sequence[DetectedFace]) -> list[tuple[DetectedFace, Match]]:
-        """The surest first."""
+        """Recognise unnamed faces, and list the matches, the surest first."""
         found = []
         for model, ensemble, denied in self._matchers:
             if seen := [face for face in unnamed if face.model == model.id]:
@@ -153,9 +156,9 @@ class Identifier:
         files.mark_sidecars_due(db, changed)
 
     def update(self, photos: Collection[int] | None) -> None:
-        """`None` is all of them."""
+        """Work out again who is in these photos or, given `None`, in all."""
         for page in face_store.with_faces(self._db, photos, PAGE_PHOTOS):
-            self._convene()
+            self._load_matchers()
             self._update_page(page)
 
     def update_for_a_new_gallery(self) -> None:

@@ -29,7 +29,7 @@ def _matches(db: Database, condition: str, *parameters: object) -> list[FaceMatc
 
 
 def of_photos(db: Database, photos: Iterable[int]) -> dict[int, list[FaceMatch]]:
-    """From left to right."""
+    """Return who is in each of these photos, from left to right."""
     found = defaultdict(list)
     for each in _matches(db, f"WHERE photo IN {LIST} ORDER BY photo, x, person", listed(photos)):
         found[each.photo].append(each)
@@ -37,13 +37,13 @@ def of_photos(db: Database, photos: Iterable[int]) -> dict[int, list[FaceMatch]]
 
 
 def of_person(db: Database, person: str, skip: int = 0, limit: int = -1) -> list[FaceMatch]:
-    """Those that people named first, then the latest."""
+    """List a person's faces: those that people named first, then the latest."""
     order = "ORDER BY source = 'model', number IS NULL, photo DESC LIMIT ? OFFSET ?"
     return _matches(db, f"WHERE person = ? AND source != 'not' {order}", person, limit, skip)
 
 
 def denials_of(db: Database, person: str) -> list[FaceMatch]:
-    """The faces that someone has said are not this person."""
+    """Return the faces that someone has said are not this person."""
     return _matches(db, "WHERE person = ? AND source = 'not'", person)
 
 
@@ -64,7 +64,7 @@ def replace(db: Database, photo: int, matches: Sequence[FaceMatch]) -> None:
 def stated(
     db: Database, devices: Collection[str] | None = None
 ) -> list[tuple[int, str, str, Source, str | None, bytes | None]]:
-    """What people have said of faces, in these devices' photos or all: photo, person, name, source, model, vector."""
+    """List what people said of faces in these devices' photos, or all: photo, person, name, source, model, vector."""
     held = "1" if devices is None else f"EXISTS (SELECT 1 FROM copies WHERE photo = s.photo AND +device IN {LIST})"
     return db.rows(
         "SELECT s.photo, person, name, source, faces.model, vector FROM sightings s"
@@ -75,7 +75,7 @@ def stated(
 
 
 def counts(db: Database) -> list[tuple[str, str, int]]:
-    """Each person, their name and how many photos they are in, the commonest first."""
+    """List each person, their name and how many photos they are in, the commonest first."""
     return db.rows(
         "SELECT person, min(name), count(DISTINCT photo) FROM sightings WHERE source != 'not'"
         " GROUP BY 1 ORDER BY 3 DESC, 2"
@@ -87,7 +87,7 @@ def photos_of(db: Database, key: str) -> set[int]:
 
 
 def names_at(db: Database, events: Collection[int]) -> dict[int, list[str]]:
-    """By event, the commonest first."""
+    """Return the names of the people at each event, the commonest first."""
     found = defaultdict(list)
     for event, name in db.rows(
         f"SELECT event, min(name) FROM timeline CROSS JOIN sightings USING (photo) WHERE event IN {LIST}"

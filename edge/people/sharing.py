@@ -16,7 +16,7 @@ from edge.people.identifying import known_faces, member_of
 
 
 def _sharers(db: Database) -> dict[tuple[str, str], list[str]]:
-    """Devices, by member and face model."""
+    """Return the devices that share, by member and face model."""
     found = defaultdict(list)
     for device, member in sorted((face_edits.members(db) | {db.device: member_of(db)}).items()):
         switches = face_edits.switches(db, None if device == db.device else device)
@@ -37,7 +37,10 @@ def share_engines(db: Database) -> None:
 
 
 def engine_for(db: Database, name: str, device: str) -> dict[str, Any] | None:
-    """Nothing for a device that has faces off or another model, nor for the one device that it was built from."""
+    """Return a shared engine if this device is to get it.
+
+    None goes to a device that has faces off or another model, nor to the one device that it was built from.
+    """
     engine: dict[str, Any] | None = learned.get(db, name)
     if not engine or engine.pop("devices") == [device] or engine["model"] != face_edits.switches(db, device).model:
         return None
@@ -45,6 +48,6 @@ def engine_for(db: Database, name: str, device: str) -> dict[str, Any] | None:
 
 
 def offer_again(db: Database) -> None:
-    """After a device has changed its switches."""
+    """Log every shared engine again, after a device has changed its face settings."""
     for name in learned.starting_with(db, FACE_ENGINE):
         db.log_change("learned", FACE_ENGINE + name)

@@ -34,7 +34,7 @@ def circle_of(member: str, photos: Iterable[Collection[str]], members: Collectio
 
 
 def weights_for(owner: Circle, contacts: Sequence[Circle], *, select: bool = True, weigh: bool = True) -> list[float]:
-    """The owner's, then each contact's. 0 leaves an engine out."""
+    """Weigh the owner's engine, then each contact's. 0 leaves an engine out."""
     if len(contacts) < MIN_CONTACTS:
         return [1.0] * (1 + len(contacts))
     everyone = [owner, *contacts]

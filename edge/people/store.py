@@ -33,7 +33,7 @@ def of_photos(db: Database, photos: Iterable[int]) -> list[DetectedFace]:
 
 
 def model_of(db: Database, photo: int) -> FaceModel | None:
-    """The one that has looked at it, if any has."""
+    """Return the face model that has looked at a photo, if any has."""
     rows = db.rows(
         "SELECT face_models.id, match, grouping FROM photos JOIN face_models ON face_models.id = face_model"
         " WHERE key = ?",
@@ -58,7 +58,10 @@ def set_model(db: Database, model: FaceModel) -> None:
 
 
 def set_faces(db: Database, photo: int, model: FaceModel, found: Sequence[Face]) -> None:
-    """A model's thresholds are those that it first came with, unless `set_model` says otherwise."""
+    """Store the faces found in a photo, in place of earlier ones.
+
+    A model's thresholds are those that it first came with, unless `set_model` says otherwise.
+    """
     db.run("INSERT OR IGNORE INTO face_models VALUES (?, ?, ?, NULL)", *model)
     db.run("UPDATE photos SET face_model = ? WHERE key = ?", model.id, photo)
     if db.rows("SELECT 1 FROM sightings WHERE photo = ? AND source != 'model'", photo):
@@ -92,7 +95,7 @@ def delete(db: Database, face: DetectedFace) -> None:
 
 
 def with_faces(db: Database, among: Collection[int] | None, page: int) -> Iterator[list[int]]:
-    """Pages of the photos that have, or had, anyone in them."""
+    """Yield pages of the photos that have, or had, anyone in them."""
     wanted, parameters = ("1", []) if among is None else (f"photo IN {LIST.replace('?', '?1')}", [listed(among)])
     parts = [f"SELECT photo FROM {table} WHERE {wanted}" for table in ("faces", "sightings", "regions")]
     keys = db.column(" UNION ".join(parts), *parameters)
@@ -130,7 +133,7 @@ def has_ungrouped(db: Database) -> bool:
 
 
 def unnamed(db: Database, model: str) -> list[tuple[int, int | None, bytes]]:
-    """Each one's row, group and vector, the best first."""
+    """List each unnamed face's row, group and vector, the best first."""
     return db.rows(
         f"SELECT rowid, cluster, vector FROM faces WHERE model = ? AND {_UNNAMED} ORDER BY quality DESC, rowid", model
     )
@@ -141,12 +144,12 @@ def set_groups(db: Database, group_of_row: Iterable[tuple[int, int]]) -> None:
 
 
 def new_group_numbers(db: Database) -> int:
-    """The first that no group has."""
+    """Return a group number above all that are in use."""
     return int(db.value("SELECT max(cluster) FROM faces") or 0) + 1
 
 
 def largest_groups(db: Database, skip: int, limit: int) -> list[tuple[int, int]]:
-    """Each with its size."""
+    """List a page of the groups of unnamed faces, the largest first, each with its size."""
     return db.rows(
         f"SELECT cluster, count(*) FROM faces WHERE cluster NOT NULL AND {_UNNAMED}"
         " GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ? OFFSET ?",
@@ -161,5 +164,5 @@ def group_of(db: Database, face: DetectedFace) -> int | None:
 
 
 def in_group(db: Database, group: int, limit: int = -1) -> list[DetectedFace]:
-    """Those that are the most prominent in their photos first."""
+    """List a group's unnamed faces, first those that are the most prominent in their photos."""
     return _seen(db, f"cluster = ? AND {_UNNAMED} ORDER BY number, quality DESC, photo LIMIT ?", group, limit)

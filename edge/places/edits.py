@@ -19,7 +19,7 @@ MIN_RADIUS_M, MAX_RADIUS_M = 10, 20_000
 
 
 def _extract_name(path: Path) -> str:
-    """monaco-latest.osm.pbf and monaco-250101.osm.pbf are one extract."""
+    """Name an extract after its file, so that monaco-latest.osm.pbf and monaco-250101.osm.pbf are one."""
     return re.sub(r"(-latest|-\d{6,8})?( ?\(\d+\))?(\.(osm|pbf|xml|bz2|gz))*$", "", tag_key(clean_text(path.name)))
 
 
@@ -60,7 +60,7 @@ def name_place(db: Database, name: str, position: Position, radius_m: float) -> 
 
 
 def remove_place(db: Database, index: VenueIndex, name: str) -> None:
-    """A person's own place of that name or, failing that, an extract."""
+    """Remove a person's own place of that name or, failing that, an extract."""
     if own := [place for place in place_store.standing(db) if tag_key(place.name) == tag_key(name)]:
         with db.writing():
             edits.record(db, [place_store.edit_for(own[0].name, None)])

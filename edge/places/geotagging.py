@@ -22,7 +22,7 @@ def _position_on(track: Track, known: observations.Stored, zones: Zones) -> Posi
 
 
 def geotag(db: Database, photos: Iterable[int], track: Track, zones: Zones) -> int:
-    """Returns how many photos were placed. A photo's own position always stands."""
+    """Give photos their position on a track, and return how many were placed. A photo's own position always stands."""
     placed = 0
     with db.writing():
         for key in photos:

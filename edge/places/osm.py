@@ -58,7 +58,7 @@ def category_of(tags: Mapping[str, str]) -> str | None:
 
 
 def _outline(outer: list[NDArray[np.float64]], inner: list[NDArray[np.float64]]) -> tuple[bytes, float]:
-    """Its edges, simplified until they are few, and its area. Rings are (latitude, longitude)."""
+    """Return an area's edges, simplified until they are few, and its size. Rings are (latitude, longitude)."""
     origin = outer[0][0]
     scale = METRES_PER_DEGREE * np.array([1, cos(radians(origin[0]))])
     rings = [((ring - origin) * scale).astype(np.float32) for ring in (*outer, *inner)]
@@ -90,7 +90,10 @@ def _venue(item: Any) -> Venue | None:
 
 
 def read_extract(path: Path, scratch: Path) -> Iterator[Venue]:
-    """The positions of all nodes are kept in `scratch`, since a country's would not fit in a hub's memory."""
+    """Yield the venues in an OpenStreetMap extract.
+
+    The positions of all nodes are kept in `scratch`, since a country's would not fit in a hub's memory.
+    """
     named = osmium.filter.KeyFilter("name")
     try:
         items = (

@@ -17,13 +17,13 @@ def edit_for(name: str, place: NamedPlace | None) -> Edit:
 
 
 def place_in(edit: Edit) -> NamedPlace | None:
-    """`None` if the edit removes the place."""
+    """Return the place that an edit names, or `None` if it removes the place."""
     spot = json.loads(edit.value or "null")
     return NamedPlace(edit.anchor, Position(*spot[:2]), spot[2]) if spot else None
 
 
 def all_edits(db: Database) -> list[StoredEdit]:
-    """Oldest first, with those that were taken back."""
+    """List the edits of places, oldest first, with those that were taken back."""
     rows = db.rows(
         "SELECT counter, author, part, anchor, value, undone, sender FROM edits WHERE kind = 'place'"
         " ORDER BY counter, author, part"
@@ -40,13 +40,13 @@ def standing(db: Database) -> list[NamedPlace]:
 
 
 def _box_of(place: NamedPlace) -> tuple[float, float, float, float]:
-    """The parameters of `_IN_BOX`."""
+    """Return the parameters of `_IN_BOX` for a place."""
     (lat, lon), north = place.position, 1.01 * place.radius_m / METRES_PER_DEGREE
     return lat, north, lon, north / max(cos(radians(abs(lat) + north)), 1e-6)
 
 
 def positions_near(db: Database, device: str, place: NamedPlace) -> list[Position]:
-    """Those that a device has stated for its photos, within the square around a place."""
+    """List the positions that a device has stated for its photos, within the square around a place."""
     select = f"SELECT DISTINCT lat, lon FROM copies WHERE {_IN_BOX} AND device = ?"
     return [Position(*row) for row in db.rows(select, *_box_of(place), device)]
 
@@ -60,14 +60,14 @@ def note_visit(db: Database, device: str, edit: EditName) -> None:
 
 
 def as_derived(db: Database) -> list[NamedPlace]:
-    """Those that the events were last worked out with."""
+    """Return the named places that the events were last worked out with."""
     return [
         NamedPlace(name, Position(*spot), radius_m) for name, spot, radius_m in json.loads(db.meta("places") or "[]")
     ]
 
 
 def note_derived(db: Database, places: list[NamedPlace]) -> None:
-    """Marks the photos at each place that has changed."""
+    """Record the places that events now go by, and mark as pending the photos at each that has changed."""
     for place in set(places) ^ set(as_derived(db)):
         db.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE {_IN_BOX}", *_box_of(place))
     db.set_meta("places", json.dumps(places))

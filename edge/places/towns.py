@@ -32,7 +32,10 @@ class Towns:
         self._path = cache / INDEX_FILE
 
     def prepare(self) -> None:
-        """The first time, this takes 150 MB for a moment, so it is best done before a model is loaded."""
+        """Build the town index if it is absent.
+
+        That takes 150 MB for a moment, so it is best done before a model is loaded.
+        """
         build_once(self._path, "edge.places.build_towns")
 
     @cached_property

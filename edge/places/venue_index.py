@@ -53,7 +53,7 @@ def _is_sound(extract: object, venue: Venue) -> bool:
 
 
 def read_copy(path: Path) -> Iterator[tuple[str, Venue]]:
-    """Each venue of an index from elsewhere, with its extract's name."""
+    """Yield each venue of an index from elsewhere, with its extract's name."""
     try:
         with closing(_open(path)) as copy:
             for extract, *fields in copy.execute(
@@ -93,7 +93,7 @@ class Draft:
         return share is not None and bool(share < 0.5)
 
     def add(self, extract: str, venues: Iterable[Venue]) -> tuple[str, int]:
-        """They replace an extract of that name and region. Returns the name that they got, and their count."""
+        """Add venues in place of an extract of that name and region, and return their new name and count."""
         for venue in venues:
             self._insert(venue)
         # Every export from openstreetmap.org is called map.osm.
@@ -120,7 +120,7 @@ class VenueIndex:
             raise EdgetagError(f"{self.path}: {error}; delete it, and run `edgetag places import` again") from None
 
     def version(self) -> str | None:
-        """Also moves on to the new file, if another process has replaced it."""
+        """Return the index's version, after moving on to the new file if another process has replaced it."""
         found = None
         with suppress(FileNotFoundError):
             found = (status := self.path.stat()).st_ino, status.st_mtime_ns
@@ -134,7 +134,7 @@ class VenueIndex:
         return dict(self._rows("SELECT extract, count(*) FROM venues GROUP BY extract"))
 
     def near(self, position: Position, reach_m: float) -> list[Venue]:
-        """Those whose bounding box is within reach."""
+        """List the venues whose bounding box is within reach."""
         north = reach_m / METRES_PER_DEGREE
         east = north / max(cos(radians(position.lat)), 0.01)
         rows = self._rows(
@@ -154,7 +154,7 @@ class VenueIndex:
 
     @contextmanager
     def changing(self) -> Iterator[Draft]:
-        """Any failure leaves the old index in place."""
+        """Yield a draft that then replaces the index. Any failure leaves the old one in place."""
         with locked(self.path.with_name("locks")), staged(self.path) as file:
             file.touch(mode=0o600)  # its regions show where the household lives and travels
             if self.path.exists():

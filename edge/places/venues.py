@@ -37,7 +37,10 @@ class Surroundings(NamedTuple):
 
 
 def distances_m(position: Position, venues: Sequence[Venue]) -> list[float]:
-    """To each one's outline, and 0 from inside. All are handled in one pass, since a town centre has dozens."""
+    """Measure the distance to each venue's outline, which is 0 from inside.
+
+    All are handled in one pass, since a town centre has dozens.
+    """
     if not venues:
         return []
     edges = np.frombuffer(b"".join(venue.edges for venue in venues), "<f4").reshape(-1, 2, 2).astype(float)
@@ -70,7 +73,10 @@ def _sites_at(
 def surroundings_of(
     positions: Sequence[Position], near: Callable[[Position, float], list[Venue]], own: Sequence[NamedPlace]
 ) -> Surroundings:
-    """Means over the photos. A place that is mapped twice, as a point and as a building, counts once."""
+    """Work out how near an event is to each venue and category, as means over its photos.
+
+    A place that is mapped twice, as a point and as a building, counts once.
+    """
     categories: dict[str, float] = defaultdict(float)
     seen: dict[tuple[str, str], list[Site]] = defaultdict(list)
     at = {position: _sites_at(position, near, own) for position in set(positions)}
@@ -90,7 +96,7 @@ def surroundings_of(
 
 
 def clear_site(sites: Sequence[Site], categories: Collection[str], *, only_inside: bool = False) -> Site | None:
-    """A person's own place, else the smallest area that holds the photos, else a venue that has no close rival."""
+    """Return a person's own place, else the smallest area that holds the photos, else a venue with no close rival."""
     fitting = [site for site in sites if site.category in categories]
     for candidates in ([site for site in sites if site.category in (HOME, OWN)], fitting):
         if around := [site for site in candidates if site.area_m2]:

@@ -22,12 +22,12 @@ _MIN_MATCHES = 8
 
 
 def _weighted(rows: NDArray[np.int8]) -> Floats:
-    """The product of two of these is `1 + COLOUR_WEIGHT` less their distance."""
+    """Scale sketches and colours so that the product of two rows is `1 + COLOUR_WEIGHT` less their distance."""
     return np.hstack([unit(rows[:, :SKETCH_VALUES]), unit(rows[:, SKETCH_VALUES:].view(np.uint8)) * COLOUR_WEIGHT**0.5])
 
 
 def candidates(looks: NDArray[np.int8], first_new: int) -> Iterator[tuple[int, list[tuple[int, int]]]]:
-    """For a block of new rows at a time: where it ends, and each row with the earlier ones most like it.
+    """Yield, for a block of new rows at a time, where it ends and each row with the earlier ones most like it.
 
     A row of `looks` is a photo's sketch and then its colours.
     """
@@ -50,7 +50,7 @@ def candidates(looks: NDArray[np.int8], first_new: int) -> Iterator[tuple[int, l
 
 
 def _detail(grey: Pixels) -> Floats:
-    """Without the broad light and shade, which any two pictures of a horizon share."""
+    """Remove a picture's broad light and shade, which any two pictures of a horizon share."""
     import cv2
 
     levels = grey.astype(np.float32)
@@ -107,7 +107,7 @@ class Frame(NamedTuple):
 
 
 def burst_pairs(frames: Iterable[Frame]) -> Iterator[tuple[int, int]]:
-    """`frames` are in order of time."""
+    """Yield the pairs of frames that belong to one burst. `frames` are in order of time."""
     latest: dict[str, Frame] = {}
     for frame in frames:
         before, latest[frame.camera] = latest.get(frame.camera), frame

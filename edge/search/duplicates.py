@@ -24,7 +24,7 @@ class Duplicates(NamedTuple):
 
 
 def propose(db: Database, deadline: float = np.inf) -> bool:
-    """Returns whether it got to the end."""
+    """Propose candidate copies for the new photos, and return whether that got to the end."""
     for model in search_store.sketched_models(db):
         with db.reading():
             serials, photos, looks = search_store.sketches(db, model, with_colours=True)
@@ -55,7 +55,7 @@ def verify(db: Database, on_progress: OnProgress, deadline: float = np.inf) -> b
 
 
 def _enlargements(group: dict[int, Provenance]) -> set[int]:
-    """Those without a camera's name that have more pixels than another of their format, yet few bytes for them."""
+    """Find the photos of no known camera with more pixels than another of their format, yet few bytes for them."""
     measured = {key: each for key, each in group.items() if each.file_bytes}
     smallest_first = sorted(measured, key=lambda key: (measured[key].pixels, measured[key].file_bytes))
     most_bytes, found = defaultdict[str, int](int), set()
@@ -79,7 +79,7 @@ def _best_first(group: dict[int, Provenance], quality: dict[int, float]) -> list
 
 
 def stacks(db: Database, among: Collection[int] | None = None) -> list[list[int]]:
-    """Groups of copies and bursts, each with the one to keep first. Within `among`, only bursts."""
+    """Return groups of copies and bursts, each with the one to keep first. Within `among`, only bursts."""
     bursts = list(
         comparing.burst_pairs(
             comparing.Frame(*row) for row in search_store.burst_frames(db, among, comparing.BURST_GAP_S)

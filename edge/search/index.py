@@ -36,7 +36,7 @@ _WORD = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?!\d)|[^\s!-/:-@\[-`{-~\u2010-\u2027]+
 
 
 def words_in(text: str) -> list[str]:
-    """Folded, and without accents, so that "cafe" finds Café."""
+    """Split text into words, folded and without accents, so that "cafe" finds Café."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", tag_key(text)))
     return _WORD.findall(re.sub("['\u2019]s\\b", "", plain))
 
@@ -62,7 +62,10 @@ class Contents(NamedTuple):
 
 class Index:
     def __init__(self, contents: Contents, related: Callable[[str], Iterable[str]], vocabulary: Iterable[str]) -> None:
-        """`related` gives the tags that a word also stands for: its synonyms, and the words below it."""
+        """Index the postings by their names and by the words in those.
+
+        `related` gives the tags that a word also stands for: its synonyms, and the words below it.
+        """
         self.contents, self._related, self._vocabulary = contents, related, set(vocabulary)
         self._narrowed = lru_cache(128)(lambda name, facet: self.matching(name, facet) > 0)
         self._days = contents.seconds // DAY_S
@@ -108,7 +111,7 @@ class Index:
         return found + [each for postings in below for each in postings if each[0] == "tag"]
 
     def matching(self, phrase: str, facet: str | None = None) -> Scores:
-        """In one facet, by a whole value; else in any, also by a word of one."""
+        """Score every photo for a phrase: in one facet, by a whole value; else in any, also by a word of one."""
         scores, folded = np.zeros(len(self._days), np.float32), " ".join(words_in(phrase))
         for kind, (_, photos, weights) in self._postings(folded, in_part=facet is None):
             if facet in (None, kind):
@@ -119,7 +122,7 @@ class Index:
         return scores if when is None else np.maximum(scores, when)
 
     def terms(self, text: str) -> list[str]:
-        """The longest phrases that name something, and then single words."""
+        """Split a query into the longest phrases that name something, and then single words."""
         if len(text) > MAX_QUERY_CHARS:
             raise UsageError(f"a search may have at most {MAX_QUERY_CHARS} characters")
         words, terms = words_in(text), []

@@ -105,7 +105,7 @@ class Searcher:
         return self._index
 
     def _scores(self, index: Index, query: Query) -> tuple[Scores, dict[str, list[str]]]:
-        """The product of each condition's, so that all must hold."""
+        """Score every photo as the product of each condition's scores, so that all must hold."""
         if unknown_facets := query.filters.keys() - set(FACETS):
             raise UsageError(f"there is no filter {min(unknown_facets)!r}; they are {', '.join(FACETS)}")
         scores, unknown = index.contents.exists.astype(np.float32), {}
@@ -156,7 +156,10 @@ class Searcher:
         }
 
     def search(self, query: Query, skip: int, limit: int, *, as_events: bool) -> Found:
-        """The best first, and among equals the latest; those without a date come last."""
+        """Answer a query with a page of photos or events.
+
+        The best first, and among equals the latest; those without a date come last.
+        """
         db = self._db
         with db.reading():
             index = self._current()

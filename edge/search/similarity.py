@@ -34,7 +34,10 @@ def tag_cosines(query: Mapping[str, float], others: Sequence[Mapping[str, float]
 
 
 def fused(features: Mapping[str, Floats]) -> Floats:
-    """Each feature's scores are standardised over the short list, so that their scales do not matter."""
+    """Add up the features' weighted scores.
+
+    Each feature's scores are standardised over the short list, so that their scales do not matter.
+    """
     return np.asarray(
         sum(WEIGHTS[name] * (each - each.mean()) / (each.std() + 1e-6) for name, each in features.items())
     )

@@ -20,14 +20,14 @@ def _ints(text: str | None) -> Ints:
 
 
 def columns(db: Database) -> list[Ints]:
-    """Keys, clock times, whether those are known, and events."""
+    """Read every photo's key, clock time, whether that is known, and event, as four arrays."""
     select = "SELECT group_concat(key), group_concat(wall_s), group_concat(clock IN ('set', 'date'))"
     [row] = db.rows(f"{select}, group_concat(coalesce(event, 0)) FROM photos LEFT JOIN timeline ON photo = key")
     return [_ints(text) for text in row]
 
 
 def tag_postings(db: Database) -> Iterator[tuple[str, str, Ints, Ints]]:
-    """Before edits: each folded tag, its spelling, its photos, and their scores in per cent."""
+    """Yield each folded tag, its spelling, its photos, and their scores in per cent, before edits."""
     for select in (
         "SELECT tag, tag, group_concat(photo * 128 + CAST(score * 100 AS INT)) FROM concepts WHERE shown",
         f"SELECT tag, name, group_concat(photo * 128 + CAST(chance * 100 AS INT)) FROM personal WHERE {APPLIED}",
@@ -38,7 +38,7 @@ def tag_postings(db: Database) -> Iterator[tuple[str, str, Ints, Ints]]:
 
 
 def tag_edits(db: Database) -> list[Row]:
-    """The folded tag, its spelling, the photo, and whether it was added; oldest first."""
+    """List the tag edits, oldest first: the folded tag, its spelling, the photo, and whether it was added."""
     select = "SELECT tag, value, photo, kind = 'tag_add' FROM edits JOIN ids ON id = anchor"
     return db.rows(f"{select} WHERE kind IN ('tag_add', 'tag_remove') AND NOT undone ORDER BY counter, author")
 
@@ -67,7 +67,7 @@ def event_words(db: Database) -> list[Row]:
 
 
 def sketches(db: Database, model: str, *, with_colours: bool = False) -> tuple[Ints, Ints, NDArray[np.int8]]:
-    """Their serial numbers, photos and values, in the order in which they were made."""
+    """Read a model's sketches: their serial numbers, photos and values, in the order in which they were made."""
     count = db.value("SELECT count(*) FROM appearances WHERE model = ?", model)
     wanted = "CAST(sketch || colours AS BLOB)" if with_colours else "sketch"
     width = SKETCH_VALUES + COLOUR_VALUES * with_colours
@@ -86,7 +86,7 @@ def sketched_models(db: Database) -> list[str]:
 
 
 def features(db: Database, photos: Collection[int]) -> dict[int, tuple[str, bytes, bytes]]:
-    """Each one's model, embedding and colours."""
+    """Return each photo's model, embedding and colours."""
     select = "SELECT photo, embeddings.model, vector, colours FROM appearances JOIN embeddings USING (photo)"
     return {row[0]: row[1:] for row in db.rows(f"{select} WHERE photo IN {LIST}", listed(photos))}
 
@@ -116,7 +116,7 @@ def provenances(db: Database, photos: Collection[int]) -> dict[int, Provenance]:
 
 
 def burst_frames(db: Database, photos: Collection[int] | None, gap_s: int) -> list[Row]:
-    """Stills from carried cameras, in order of time, that are within `gap_s` of another."""
+    """List the stills from carried cameras that are within `gap_s` of another, in order of time."""
     wanted, parameters = ("1", []) if photos is None else ("key IN (SELECT value FROM json_each(?2))", [listed(photos)])
     return db.rows(
         "SELECT key, json_array(device, camera, width, height, a.model), wall_s, sketch"
@@ -130,7 +130,10 @@ def burst_frames(db: Database, photos: Collection[int] | None, gap_s: int) -> li
 
 
 def add_candidates(db: Database, pairs: Iterable[tuple[int, int]]) -> None:
-    """Two moments of one camera are two photos, however alike. A clip is only a copy of one as long."""
+    """Store pairs of photos to compare, except those that cannot be copies.
+
+    Two moments of one camera are two photos, however alike. A clip is only a copy of one as long.
+    """
     db.run_many(
         "INSERT OR IGNORE INTO twins SELECT a.key, b.key, NULL FROM photos a, photos b WHERE a.key = ? AND b.key = ?"
         " AND NOT (coalesce(a.camera = b.camera, a.fixed AND b.fixed) AND a.stated_s != b.stated_s"

@@ -24,7 +24,7 @@ class ExportReport:
 
 
 def _originals(paths: list[Path], finder: Finder) -> list[Path]:
-    """One file of each kind (the JPEG and the RAW of a pair), then their sidecars."""
+    """Choose the files to export: one of each kind (the JPEG and the RAW of a pair), then their sidecars."""
     found = {
         file.path.suffix.lower(): file
         for path in reversed(paths)
@@ -36,7 +36,10 @@ def _originals(paths: list[Path], finder: Finder) -> list[Path]:
 
 
 def _free_names(sources: list[Path], folder: Path) -> list[Path]:
-    """Never overwrites. A photo's files all take the same number, so that they still find each other."""
+    """Choose names that overwrite nothing.
+
+    A photo's files all take the same number, so that they still find each other.
+    """
 
     def target(source: Path, number: int) -> Path:
         stem = sources[0].stem
@@ -59,7 +62,10 @@ def _may_name_people(sidecar: Path) -> bool:
 
 
 def _remember_sidecars(db: Database, sources: list[Path], targets: list[Path]) -> None:
-    """So that `people forget` finds the copies. An export goes on without that while the catalog's disk is full."""
+    """Record exported sidecars, so that `people forget` finds them.
+
+    An export goes on without that while the catalog's disk is full.
+    """
     if any(path.suffix.lower() == ".xmp" and _may_name_people(path) for path in sources):
         with suppress(StorageError), db.writing():
             for path in targets:

@@ -18,7 +18,7 @@ NOT_ERASED = "a forgotten person may still be in its sidecar"
 
 
 def without_forgotten(db: Database, content: bytes, former_names: Collection[str] = ()) -> bytes:
-    """A sidecar's content without the regions of forgotten people, whoever put those there."""
+    """Return a sidecar's content without the regions of forgotten people, whoever put those there."""
     from edge.media.sidecar import Sidecar
 
     def is_forgotten(name: str) -> bool:

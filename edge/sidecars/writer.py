@@ -66,7 +66,7 @@ class SidecarWriter:
         self._unwritable: set[tuple[Path, str]] = set()
 
     def write(self, roots: Sequence[Path]) -> Iterator[SidecarReport]:
-        """A report for each batch. The events must be up to date."""
+        """Write the sidecars that are due, and yield a report for each batch. The events must be up to date."""
         db, finder = self._db, Finder(lambda _: True)
         due = (copy for root in roots for copy in files.present_under(db, root, sidecar_due=True))
         while batch := list(islice(due, _BATCH_FILES)):
@@ -180,7 +180,7 @@ def take_out_of(path: Path, *, dry_run: bool = False) -> bool:
 
 
 def sidecars_under(roots: Sequence[Path]) -> Iterator[Path | Problem]:
-    """Those in the folders, whether or not their photo is still there, and those of the photos named."""
+    """Yield the sidecars in these folders, whether or not their photo is still there, and those of the photos named."""
     finder = Finder(lambda path: path.suffix.lower() == ".xmp" or path in roots)
     for found in (found for root in roots for found in finder.find(root)):
         if isinstance(found, Problem):

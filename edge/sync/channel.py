@@ -30,7 +30,7 @@ class Replica(Protocol):
     def record_for(self, entry: Entry) -> Record | None: ...
 
     def apply(self, record: Record) -> None:
-        """Raises `RejectedError` before it has changed anything."""
+        """Store one record from the peer. Raises `RejectedError` before it has changed anything."""
 
     def finish_batch(self) -> None: ...
 
@@ -52,7 +52,7 @@ class Channel:
         return bool(change_log.entries(self._db, self._replica.direction, self.sent, 1))
 
     def backlog(self) -> int:
-        """What has not been sent yet, to within a second."""
+        """Count what has not been sent yet, to within a second."""
         if not self.has_unsent():
             return 0
         if time.monotonic() >= self._count_at:
@@ -61,7 +61,7 @@ class Channel:
         return max(self._backlog, 1)
 
     def batches(self) -> Iterator[bytes]:
-        """As many as the window has room for."""
+        """Yield as many encoded batches as the window has room for."""
         while len(self.in_flight) < WINDOW_BATCHES and self.has_unsent():
             after = self.sent
             with self._db.reading():
@@ -105,7 +105,10 @@ class Channel:
                 change_log.update_peer(self._db, self._replica.peer, acknowledged=through, synced_s=time.time())
 
     def on_batch(self, batch: Message) -> bytes:
-        """Returns the acknowledgement. It must not be sent before any enclosing transaction has committed."""
+        """Apply a batch, and return its acknowledgement.
+
+        That must not be sent before any enclosing transaction has committed.
+        """
         reasons: list[str] = []
         if batch["through"] > self.received:
             if batch["after"] != self.received:

@@ -22,7 +22,7 @@ class Code(NamedTuple):
     urls: tuple[str, ...]
 
     def __str__(self) -> str:
-        """Letters and digits alone, so that a shell leaves it be and a double click selects it."""
+        """Encode it in letters and digits alone, so that a shell leaves it be and a double click selects it."""
         pinned = bytes.fromhex(self.fingerprint or "")
         body = bytes([_FORMAT, len(pinned)]) + bytes.fromhex(self.secret) + pinned
         body += zlib.compress(" ".join([self.login, *self.urls]).encode(), wbits=-15)

@@ -59,7 +59,7 @@ class Syncer:
         self._db.close()
 
     def sync(self, wait_s: float = 10, on_progress: OnProgress = lambda done, total: None) -> SyncReport:
-        """Returns once the hub has committed everything, and this device all that the hub had for it."""
+        """Sync until the hub has committed everything, and this device all that the hub had for it."""
         db, member = self._db, Membership.load(self._settings.home)
         db.open_for_writing()
         timing.learn_boot_start(db, self._clock, Zones(self._settings))
@@ -94,7 +94,7 @@ class Syncer:
         return reached >= goal
 
     def follow(self, stop: threading.Event) -> None:
-        """Until `stop`, whatever goes wrong."""
+        """Keep syncing until `stop` is set, whatever goes wrong."""
         file = SecretFile(self._settings.home / MEMBERSHIP_FILE)
         while not stop.is_set():
             version = file.version()

@@ -26,7 +26,10 @@ _PAIR_IT = "give it its own name with `edgetag pair NAME` on the hub, and `edget
 
 
 def login_of(name: str) -> str:
-    """A name's part in topics, and its MQTT user name. No name can reach outside its own level of a topic."""
+    """Turn a device's name into its part in topics, and its MQTT user name.
+
+    No name can reach outside its own level of a topic.
+    """
     key = tag_key(clean_text(name))
     if re.fullmatch(LOGIN_PATTERN, key):
         return key
@@ -38,7 +41,7 @@ def device_id(login: str) -> str:
 
 
 def digest(secret: str) -> str:
-    """The secrets are long and random, so a slow hash would add nothing."""
+    """Hash a secret for storing. The secrets are long and random, so a slow hash would add nothing."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -73,11 +76,11 @@ class Household:
         return device
 
     def names(self) -> dict[str, str]:
-        """By login, with those that have a code and have not used it yet."""
+        """Return the devices' names by login, with those that have a code and have not used it yet."""
         return {login: device["name"] for login, device in self._state.get("devices", {}).items()}
 
     def members(self) -> dict[str, str]:
-        """By login: the key of its owner's name. A device without an owner is a member by itself."""
+        """Return the key of each device's owner, by login. A device without an owner is a member by itself."""
         return {login: self._device(login).get("member") or key_of_name(name) for login, name in self.names().items()}
 
     def has_joined(self, login: str) -> bool:
@@ -87,7 +90,7 @@ class Household:
         return bool(self._device(login).get("clones"))
 
     def announce(self, urls: list[str], fingerprint: str | None, page: str) -> None:
-        """Where the hub now is, for the commands that run beside it."""
+        """Record where the hub now is, for the commands that run beside it."""
         with self._file.changing() as state:
             state |= {"urls": urls, "fingerprint": fingerprint, "page": page}
 
@@ -97,7 +100,7 @@ class Household:
         return self._state[what]
 
     def invite(self, name: str, member: str | None = None) -> Code:
-        """A device that has this name goes on working until the code is used."""
+        """Make a pairing code for a device. A device that has this name goes on working until the code is used."""
         if not len(clean_text(name[: MAX_NAME_CHARS + 1])) > 0 or len(name) > MAX_NAME_CHARS:
             raise UsageError(f"a device's name has 1 to {MAX_NAME_CHARS} characters")
         login, urls = login_of(name), tuple(self.announced("urls"))
@@ -129,7 +132,7 @@ class Household:
         return _matches(token, self._device(login).get("token"))
 
     def join(self, login: str, secret: str, token: str) -> str:
-        """Returns the device's name."""
+        """Trade a pairing code's secret for the device's own token, and return the device's name."""
         with self._file.changing() as state:
             if self.is_invited(login, secret):
                 state["devices"][login] = {
@@ -142,7 +145,7 @@ class Household:
         return self.names()[login]
 
     def admit(self, login: str, token: str, machine: str, *, is_here_already: bool) -> str | None:
-        """Returns a notice for the device, if it has moved.
+        """Let a device in or refuse it, and return a notice for it if it has moved.
 
         A card that has moved to another machine looks just like a clone, until the first machine shows up as well.
         """

@@ -37,7 +37,10 @@ class HubReplica:
         zones: Zones,
         on_arrival: Callable[[str, float], None],
     ) -> None:
-        """`on_arrival` hears each new photo's id and age, before it is committed."""
+        """Prepare the hub's side of one device's session.
+
+        `on_arrival` hears each new photo's id and age, before it is committed.
+        """
         self._db, self._derivation, self.peer, self._secret, self._zones = db, derivation, device, secret, zones
         self._leaving: list[int] = []
         self._positions: list[Position] = []
@@ -50,7 +53,7 @@ class HubReplica:
         return hmac.new(self._secret.encode(), content, "sha256").hexdigest()[:32]
 
     def _own_id(self, photo_id: str) -> str | None:
-        """What the device calls this photo, if it has it."""
+        """Return what the device calls this photo, if it has it."""
         return photo_records.id_on_device(self._db, self.peer, photo_id)
 
     def record_for(self, entry: Entry) -> Record | None:

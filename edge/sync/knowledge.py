@@ -124,7 +124,7 @@ _SHAPES = {
 
 
 def checked_knowledge(name: str, content: object) -> object:
-    """`None` also for a name that only a later release knows."""
+    """Check something that the hub has learned. Returns `None` also for a name that only a later release knows."""
     for pattern, shape in _SHAPES.items():
         if re.fullmatch(pattern, name, re.ASCII):
             try:

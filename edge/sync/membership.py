@@ -47,7 +47,7 @@ class Membership:
 
 
 def machine_id(home: Path) -> str:
-    """Tells a cloned card from its original: they share everything but the board's serial number."""
+    """Return an id that tells a cloned card from its original. They share everything but the board's serial number."""
     marks = [os.fsencode(home.resolve())]
     for name in ("/sys/firmware/devicetree/base/serial-number", "/etc/machine-id"):
         with suppress(OSError):
@@ -56,7 +56,10 @@ def machine_id(home: Path) -> str:
 
 
 def join(settings: Settings, text: str) -> Membership:
-    """`settings.broker` goes before the code's address, and gives this device's user on an existing broker."""
+    """Join a hub with a pairing code, and store the membership.
+
+    `settings.broker` goes before the code's address, and gives this device's user on an existing broker.
+    """
     code, token, session = Code.parse(text), secrets.token_hex(16), secrets.token_hex(8)
     if Household(settings.home).names():
         raise UsageError(f"{settings.home} is a hub's own home, and needs no joining; run this on the other device")
@@ -83,7 +86,7 @@ def join(settings: Settings, text: str) -> Membership:
 
 
 def _answer(link: Connection, login: str, session: str, request: bytes) -> wire.Message:
-    """Asks again each second: a hub that is just starting has not subscribed yet."""
+    """Send a request until the hub answers, once a second: a hub that is just starting has not subscribed yet."""
     deadline = time.monotonic() + ANSWER_S
     while time.monotonic() < deadline:
         link.publish(wire.topic(login, "up"), request)

@@ -70,7 +70,7 @@ _clock_offset = row(whole(-_max_shift_s, _max_shift_s), *[optional(whole(-(2**40
 
 
 def _concept(value: Any) -> Concept:
-    """Written out, since a photo has dozens."""
+    """Check one concept. This is written out for speed, since a photo has dozens."""
     match value:
         case [str(name), float() | int() as score, bool(shown)] if 0 <= score <= 1:
             return Concept(clean_text(name), float(score), shown)

@@ -18,7 +18,7 @@ class SecretFile:
         self._cached: tuple[object, dict[str, Any]] = (None, {})
 
     def read(self) -> dict[str, Any]:
-        """Empty if there is none."""
+        """Read the content, which is empty if there is no file."""
         try:
             content: dict[str, Any] = json.loads(self.path.read_bytes())
             if content.pop("format") != FORMAT:
@@ -32,7 +32,7 @@ class SecretFile:
         return content
 
     def version(self) -> tuple[int, ...] | None:
-        """Changes whenever the content does, and is cheap to ask for."""
+        """Return a value that changes whenever the content does, and is cheap to ask for."""
         try:
             status = self.path.stat()
         except FileNotFoundError:
@@ -40,7 +40,7 @@ class SecretFile:
         return status.st_ino, status.st_mtime_ns, status.st_size
 
     def cached(self) -> dict[str, Any]:
-        """Not to be changed."""
+        """Return the content, read again only if the file has changed. The caller must not change it."""
         if (version := self.version()) != self._cached[0]:
             self._cached = version, self.read()
         return self._cached[1]

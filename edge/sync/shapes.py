@@ -80,7 +80,10 @@ def row(*shapes: Shape) -> Shape:
 
 
 def fields(**shapes: Shape) -> Shape:
-    """An absent field is `null`. Others are passed over, so that a later release can add some."""
+    """Make the shape of an object with these fields.
+
+    An absent field is `null`. Others are passed over, so that a later release can add some.
+    """
 
     def check(value: Any) -> dict[str, Any]:
         if type(value) is not dict:
@@ -97,7 +100,7 @@ def fields(**shapes: Shape) -> Shape:
 
 
 def checked(value: Any, tag: str, shapes: dict[str, Shape], complaint: str) -> dict[str, Any]:
-    """`value[tag]` says which of the shapes it must have."""
+    """Check an object whose field `tag` says which of the shapes it must have."""
     try:
         head: dict[str, Any] = fields(**{tag: one_of(*shapes)})(value)
         body: dict[str, Any] = shapes[head[tag]](value)

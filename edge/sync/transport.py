@@ -89,12 +89,15 @@ class Address:
         return cls(parts.hostname or "", parts.port or (8883 if tls else 1883), tls, None, user, password)
 
     def __str__(self) -> str:
-        """Without the password."""
+        """Give its URL, without the password."""
         return f"mqtt{'s' * self.tls}://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
 
 
 def _pinned_context(address: Address) -> ssl.SSLContext:
-    """Neither dates nor names are checked, so a clock at 1970 or a hub at a new address changes nothing."""
+    """Make a TLS context that accepts only the hub's certificate.
+
+    Neither dates nor names are checked, so a clock at 1970 or a hub at a new address changes nothing.
+    """
 
     class PinnedSocket(ssl.SSLSocket):
         def do_handshake(self, block: bool = False) -> None:
@@ -191,7 +194,7 @@ class Connection:
         self._client.publish(topic, payload, qos, retain)
 
     def close(self) -> None:
-        """After what has been published has gone out."""
+        """Disconnect, after what has been published has gone out."""
         self._client.disconnect()
         self._client.loop_stop()
 

@@ -53,14 +53,20 @@ def _contradiction(db: Database, keys: list[int], vectors: Floats, given: Rows, 
 
 
 def _shows_in_pictures(pool: Pool, vectors: Floats, given: Rows, denied: Rows) -> bool:
-    """Most keywords, such as a year or a lens, do not. Half of the examples must be found from the other half."""
+    """Whether a keyword can be learned from pictures.
+
+    Most, such as a year or a lens, cannot. Half of the examples must be found from the other half.
+    """
     earlier, later = np.array_split(given, 2)
     weights, bias = pool.learn(earlier, denied)
     return bool(np.median(vectors[later] @ weights + bias) >= SUGGESTED)
 
 
 def _candidates(db: Database, embedded: list[int]) -> dict[str, Examples]:
-    """A person's own tags first, then the commonest keywords; each with some of its photos, if it has very many."""
+    """Choose the tags to learn: a person's own first, then the commonest keywords.
+
+    Each comes with only some of its photos, if it has very many.
+    """
     rank = {key: at for at, key in enumerate(embedded)}
 
     def some(photos: set[int]) -> set[int]:
@@ -79,7 +85,10 @@ def _candidates(db: Database, embedded: list[int]) -> dict[str, Examples]:
 
 
 def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
-    """And what is to be stored, by folded tag. One with contradictory examples is left as it was."""
+    """Fit a classifier for each custom tag that has two examples or more.
+
+    Returns the outcomes, and what is to be stored by folded tag. A tag with contradictory examples is left as it was.
+    """
     embedded = custom_store.embedded_photos(db, model)
     candidates = _candidates(db, embedded)
     stored: dict[str, Any] = dict.fromkeys(learned.starting_with(db, TAUGHT_TAG))
@@ -123,7 +132,10 @@ def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
 
 @lru_cache(maxsize=2)
 def _rules(db: Database, version: str | None) -> dict[tuple[str, int], list[dict[str, Any]]]:
-    """By model and size. A tag that was trained here takes the place of the hub's."""
+    """Load the custom tags' classifiers, by model and size.
+
+    A tag that was trained here takes the place of the hub's.
+    """
     found: dict[tuple[str, int], list[dict[str, Any]]] = {}
     for rule in (learned.starting_with(db, TAUGHT_TAG, from_hub=True) | learned.starting_with(db, TAUGHT_TAG)).values():
         rule["weights"] = np.frombuffer(b64decode(rule["weights"]), np.int8) * np.float32(rule["scale"])
@@ -147,7 +159,7 @@ def _scores(db: Database, rule: dict[str, Any], keys: list[int], scores: Floats)
 
 
 def tag_photos(db: Database, photos: Collection[int] | None) -> set[int]:
-    """`None` is all of them. Returns those whose tags have changed."""
+    """Score these photos, or all given `None`, for every custom tag, and return those whose tags have changed."""
     found: list[Score] = []
     for (model, size), rules in _rules(db, learned.version(db)).items():
         weights = np.array([rule["weights"] for rule in rules])

@@ -48,7 +48,7 @@ class ModelLabel(NamedTuple):
 
 
 def examples(db: Database) -> dict[str, Examples]:
-    """By folded tag."""
+    """Return the photos that have each tag or had it removed, by folded tag."""
     found: dict[str, Examples] = {}
     for photo, tag, name in db.rows("SELECT photo, tag, name FROM keywords JOIN copies ON key = copy ORDER BY name"):
         found.setdefault(tag, Examples(name, set(), set(), set(), {})).filed.add(photo)
@@ -65,7 +65,7 @@ def examples(db: Database) -> dict[str, Examples]:
 
 
 def embedded_photos(db: Database, model: str) -> list[int]:
-    """In an order that is the same in every catalog, and has nothing to do with their content."""
+    """List the embedded photos, in an order that is the same in every catalog and unrelated to their content."""
     return db.column(
         "SELECT key FROM photos WHERE model = ? AND key IN (SELECT photo FROM embeddings) ORDER BY id", model
     )
@@ -74,7 +74,7 @@ def embedded_photos(db: Database, model: str) -> list[int]:
 def vectors(
     db: Database, model: str, size: int | None, photos: Collection[int] | None
 ) -> Iterator[tuple[list[int], bytes]]:
-    """Pages of keys, with their vectors end to end. Without `size`, the first one's counts."""
+    """Yield pages of keys, with their vectors end to end. Without `size`, the first one's counts."""
     wanted = "AND ?4 IS NULL" if photos is None else "AND photo IN (SELECT value FROM json_each(?4))"
     size = size or db.value("SELECT length(vector) FROM embeddings WHERE model = ? LIMIT 1", model)
     select = f"SELECT photo, vector FROM embeddings WHERE photo > ? AND model = ? AND length(vector) = ? {wanted}"
@@ -85,7 +85,7 @@ def vectors(
 
 
 def photos_showing(db: Database, tag: str, among: Collection[int]) -> set[int]:
-    """By the model's word."""
+    """Return those of these photos that the model gives this tag."""
     return set(
         db.column(f"SELECT photo FROM concepts WHERE photo IN {LIST} AND +tag = ? AND +shown", listed(among), tag)
     )
@@ -105,7 +105,7 @@ def scores_of(db: Database, photos: Collection[int] | None) -> list[Score]:
 
 
 def replace_scores(db: Database, photos: Collection[int] | None, scores: Collection[Score]) -> set[int]:
-    """Returns the photos that have gained or lost a tag by that."""
+    """Replace the custom tags' scores, and return the photos that have gained or lost a tag by that."""
     before, after, bar_of = set(scores_of(db, photos)), set(scores), bars(db)
     db.run_many("DELETE FROM personal WHERE photo = ? AND tag = ?", [each[:2] for each in before - after])
     db.run_many("INSERT INTO personal VALUES (?, ?, ?, ?, ?, ?)", after - before)
@@ -114,7 +114,7 @@ def replace_scores(db: Database, photos: Collection[int] | None, scores: Collect
 
 
 def unanswered(db: Database) -> list[tuple[Score, int | None]]:
-    """Each with its photo's event."""
+    """List the scores that nobody has answered for, each with its photo's event."""
     rows = db.rows(
         "SELECT p.photo, tag, name, score, chance, standing, event FROM personal p LEFT JOIN timeline USING (photo)"
         " WHERE NOT EXISTS (SELECT 1 FROM ids CROSS JOIN edits e ON anchor = id WHERE ids.photo = p.photo"
@@ -125,12 +125,12 @@ def unanswered(db: Database) -> list[tuple[Score, int | None]]:
 
 
 def applied_tags(db: Database) -> set[tuple[int, str]]:
-    """Each photo with a taught tag that the engine gives it, before edits."""
+    """Return each photo with a taught tag that the engine gives it, before edits."""
     return set(db.rows(f"SELECT photo, tag FROM personal WHERE {APPLIED}"))
 
 
 def edited_tags(db: Database) -> set[tuple[int, str]]:
-    """Each photo with a tag that a person has added or removed."""
+    """Return each photo with a tag that a person has added or removed."""
     select = "SELECT photo, tag FROM edits JOIN ids ON id = anchor WHERE kind IN ('tag_add', 'tag_remove')"
     return set(db.rows(f"{select} AND NOT undone"))
 
@@ -140,7 +140,7 @@ def answer_edit(photo_id: str, skill: str, was_right: bool) -> Edit:
 
 
 def answers(db: Database) -> list[tuple[str, str, bool]]:
-    """The device whose photo it was about, the skill, and whether the engine was right; oldest first."""
+    """List each answer's device, skill, and whether the engine was right; oldest first."""
     rows = db.rows(
         "SELECT device, value FROM edits CROSS JOIN ids ON ids.id = anchor CROSS JOIN photos ON key = photo"
         " WHERE kind = 'answer' AND NOT undone ORDER BY counter, author, part"
@@ -156,17 +156,17 @@ def records(db: Database, *, by_device: bool) -> list[dict[str, list[bool]]]:
 
 
 def trust(db: Database) -> dict[str, tuple[float, bool]]:
-    """By skill: its mastery, and whether it has all its trust."""
+    """Return each skill's mastery, and whether it has all its trust."""
     return {skill: (mastery, bar is None) for skill, mastery, bar in db.rows("SELECT skill, mastery, bar FROM trust")}
 
 
 def bars(db: Database) -> dict[str, float]:
-    """The score or confidence that each tag or label needs while it lacks trust."""
+    """Return the score or confidence that each tag or label needs while it lacks trust."""
     return dict(db.rows("SELECT skill, bar FROM trust WHERE bar IS NOT NULL"))
 
 
 def set_trust(db: Database, levels: Iterable[tuple[str, float, float | None]]) -> None:
-    """Each is a skill, its mastery and its bar."""
+    """Store each skill with its mastery and its bar, in place of all earlier ones."""
     db.run("DELETE FROM trust")
     db.run_many("INSERT INTO trust VALUES (?, ?, ?)", levels)
 
@@ -179,7 +179,7 @@ def model_labels(db: Database) -> dict[int, ModelLabel]:
 
 
 def owners(db: Database, photos: Collection[int]) -> dict[int, tuple[str | None, str]]:
-    """The member whose device took each, if the hub has said; and that device's name."""
+    """Return the member whose device took each photo, if the hub has said, and that device's name."""
     rows = db.rows(
         f"SELECT key, member, name FROM photos JOIN devices ON devices.id = device WHERE key IN {LIST}", listed(photos)
     )

@@ -14,7 +14,10 @@ from edge.vision.vocabulary import find_word
 
 
 def _answers(db: Database, tag: str, photos: Sequence[int], *, was_right: bool) -> list[Edit]:
-    """One for each photo that the engine was sure of. A suggestion counts only if it was right: it claimed little."""
+    """Make an answer edit for each photo that the engine was sure of.
+
+    A suggestion counts only if it was right: it claimed little.
+    """
     standing, answered = tag_store.tags_of(db, photos), tag_store.edited(db, photos)
     counting = ("sure", "likely") if was_right else ("sure",)
     claimed = [
@@ -35,7 +38,10 @@ def add_tag(db: Database, name: str, photos: Sequence[int]) -> None:
 
 
 def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
-    """A synonym will do, unless the photo has a tag that is spelled just so."""
+    """Record the removal of a tag from photos.
+
+    A synonym will do, unless the photo has a tag that is spelled just so.
+    """
     key = tag_key(clean_text(name))
     word = find_word(key)
     removals, scored = [], {each.photo: each.name for each in custom_store.scores_of(db, photos) if each.tag == key}

@@ -77,7 +77,7 @@ class Pool:
         self._clusters = _clusters(self._points, np.random.default_rng(0))
 
     def _with_likely(self, examples: Rows, unknown: NDArray[np.bool_]) -> tuple[Rows, Floats, NDArray[np.bool_]]:
-        """The positives, their weights, and which photos may serve as negatives."""
+        """Return the positives, their weights, and which photos may serve as negatives."""
         rows, weights = examples, np.ones(len(examples), np.float32)
         for limit in _LIKELY_PHOTOS:
             scores = self._points @ (weights @ self._points[rows])
@@ -136,7 +136,7 @@ class Pool:
         return Rule(old.weights + change, old.bias - float(self._mean @ change))
 
     def _moved(self, old: Rule, fitted: Rule, examples: Rows, denied: Rows, is_new: NDArray[np.bool_]) -> Rule:
-        """Halfway to `fitted` for each new correction, and lenient enough to pass nearly as many photos as before."""
+        """Move a rule halfway to `fitted` for each new correction, passing nearly as many photos as before."""
         kept = 0.5 ** int(is_new[examples].sum() + is_new[denied].sum())
         rule = Rule(kept * old.weights + (1 - kept) * fitted.weights, kept * old.bias + (1 - kept) * fitted.bias)
         passed, others = self._scores(old) >= CONFIDENT, np.ones(len(is_new), bool)
@@ -183,7 +183,7 @@ class Pool:
 
 
 def correlations(examples: Sequence[Collection[str]], pool: Sequence[Collection[str]]) -> dict[str, float]:
-    """The other tags that come with this one and are rare without it, each with what it adds to a weak score."""
+    """Return the other tags that come with this one and are rare without it, each with what it adds to a weak score."""
     here, anywhere = (Counter(tag for photo in photos for tag in photo) for photos in (examples, pool))
     excess = {tag: count / len(examples) - 2 * anywhere[tag] / len(pool) for tag, count in here.items()}
     best = sorted(excess, key=lambda tag: (-excess[tag], tag))[:MAX_LIFTS]
@@ -191,5 +191,8 @@ def correlations(examples: Sequence[Collection[str]], pool: Sequence[Collection[
 
 
 def lifted(scores: Floats, lifts: Floats) -> Floats:
-    """Company can make a photo worth suggesting, but never sure: another fox is not our fox."""
+    """Add what accompanying tags are worth.
+
+    They can make a photo worth suggesting, but never sure: another fox is not our fox.
+    """
     return np.asarray(np.maximum(scores, np.minimum(scores + lifts, CONFIDENT - 0.01)))

@@ -41,7 +41,7 @@ class Corpus(NamedTuple):
 
     @classmethod
     def of(cls, photos: Sequence[tuple[int, Sequence[int], Sequence[int]]]) -> "Corpus":
-        """Each photo is its user, its words and its tags, and needs a word."""
+        """Build a corpus from photos, each given as its user, its words and its tags. Each needs a word."""
         users, words, tags = zip(*photos, strict=True)
         if not all(map(len, words)):
             raise ValueError("a photo without a word")
@@ -72,7 +72,10 @@ class State:
 
 
 def first_state(corpus: Corpus, perspectives: int, components: int, random: np.random.Generator) -> State:
-    """Each photo starts in one component: a sampler merges components far more readily than it splits them."""
+    """Make the sampler's first state.
+
+    Each photo starts in one component: a sampler merges components far more readily than it splits them.
+    """
     homes = np.repeat(random.integers(components, size=len(corpus.users)), np.diff(corpus.word_starts)).astype(np.int32)
     word_counts = np.zeros((corpus.words.max() + 1, components), np.int32)
     np.add.at(word_counts, (corpus.words, homes), 1)

@@ -11,7 +11,7 @@ _SOURCE_ORDER = ("user", "file", "personal", "model")
 
 
 def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
-    """By photo, then by folded name, a person's own tags first."""
+    """Resolve these photos' tags, by photo and then by folded name, a person's own tags first."""
     keys = listed(photos)
     found: dict[int, dict[str, Tag]] = {photo: {} for photo in photos}
     for photo, tag, name, score in db.rows(
@@ -45,7 +45,7 @@ def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
 
 
 def edited(db: Database, photos: Collection[int]) -> dict[int, set[str]]:
-    """The folded tags that a person has added or removed."""
+    """Return the folded tags that a person has added or removed."""
     found = defaultdict(set)
     select = f"SELECT photo, tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo IN {LIST} AND NOT undone"
     for photo, tag in db.rows(f"{select} AND +tag IS NOT NULL", listed(photos)):
@@ -54,7 +54,7 @@ def edited(db: Database, photos: Collection[int]) -> dict[int, set[str]]:
 
 
 def photos_mentioning(db: Database, photos: Collection[int], tags: Collection[str]) -> set[int]:
-    """Those that may have one of these tags, from any source."""
+    """Return those of these photos that may have one of these tags, from any source."""
     keys, wanted = "(SELECT value FROM json_each(?1))", "(SELECT value FROM json_each(?2))"
     sources = "concepts", "personal", "copies CROSS JOIN keywords ON copy = key", "ids CROSS JOIN edits ON anchor = id"
     selects = (f"SELECT photo FROM {source} WHERE photo IN {keys} AND +tag IN {wanted}" for source in sources)
@@ -62,7 +62,7 @@ def photos_mentioning(db: Database, photos: Collection[int], tags: Collection[st
 
 
 def suggested(db: Database, photos: Collection[int]) -> dict[int, list[Tag]]:
-    """Taught tags that are likely, but neither applied nor answered for."""
+    """Return taught tags that are likely, but neither applied nor answered for."""
     select = f"SELECT photo, tag, name, chance FROM personal WHERE photo IN {LIST} AND standing != 'possible'"
     rows = db.rows(f"{select} AND NOT ({APPLIED}) ORDER BY score DESC, tag", listed(photos))
     found, keys = defaultdict(list), {row[0] for row in rows}
@@ -81,7 +81,7 @@ def model_concepts(db: Database, photos: Collection[int]) -> dict[int, dict[str,
 
 
 def concepts_of(db: Database, standing: dict[int, dict[str, Tag]]) -> list[dict[str, float]]:
-    """For each photo in a result of `tags_of`: the scores of its tags, and of the concepts too weak to show."""
+    """Return, for each photo in a result of `tags_of`, the scores of its tags and of the concepts too weak to show."""
     weak: dict[int, dict[str, float]] = defaultdict(dict)
     for photo, tag, score in db.rows(
         f"SELECT photo, tag, score FROM concepts WHERE photo IN {LIST} AND NOT shown", listed(standing)
@@ -96,7 +96,7 @@ def added_after(db: Database, photo: int, counter: int | None) -> set[str]:
 
 
 def photos_tagged(db: Database, spellings: Collection[str], unless_removed: Collection[str]) -> set[int]:
-    """Photos with any of these folded tags, except those from which a person took one of `unless_removed`."""
+    """Return photos with any of these folded tags, except those from which a person took one of `unless_removed`."""
     tags = listed(spellings)
     machine = db.column(
         f"SELECT photo FROM concepts WHERE shown AND tag IN {LIST}"

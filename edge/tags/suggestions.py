@@ -26,7 +26,7 @@ def words_of(concepts: Mapping[str, float]) -> list[str]:
 
 
 def _described(db: Database, photos: list[int]) -> list[tuple[str, list[str]]]:
-    """Each one's member and words."""
+    """Return each photo's member and words."""
     owners, concepts = custom_store.owners(db, photos), tag_store.model_concepts(db, photos)
     return [(owners[key][0] or key_of_name(owners[key][1]), words_of(concepts[key])) for key in photos]
 
@@ -49,7 +49,10 @@ def _topics(db: Database, version: str | None) -> Topics | None:
 
 
 def suggest(db: Database, photo: int, member: str | None, limit: int) -> list[Tag]:
-    """Taught tags that are likely but not applied, then the topic model's. None that it has, or has had removed."""
+    """Suggest tags: custom ones that are likely but not applied, then the topic model's.
+
+    None is one that it has, or has had removed.
+    """
     found, answered = (
         list(tag_store.suggested(db, [photo])[photo]),
         {*tag_store.tags_of(db, [photo])[photo], *tag_store.edited(db, [photo])[photo]},
@@ -70,7 +73,10 @@ def suggest(db: Database, photo: int, member: str | None, limit: int) -> list[Ta
 
 
 def themes(db: Database) -> list[Theme]:
-    """A member goes by their devices' names here, since only a hash of their own is kept."""
+    """List the topic model's components and perspectives.
+
+    A member goes by their devices' names here, since only a hash of their own is kept.
+    """
     topics, devices = _topics(db, learned.version(db)), custom_store.device_names(db)
 
     def spelled(members: list[str]) -> list[str]:

@@ -33,7 +33,7 @@ class Tagged(NamedTuple):
 
 
 def _sparse(table: NDArray[Any]) -> list[Sparse]:
-    """By column, keeping the largest counts of the whole table."""
+    """Turn a table into a sparse list for each column, keeping the largest counts of the whole table."""
     rows, columns = np.unravel_index(np.argsort(-table, axis=None, kind="stable")[:MAX_ENTRIES], table.shape)
     found: list[Sparse] = [[] for _ in range(table.shape[1])]
     for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
@@ -42,7 +42,7 @@ def _sparse(table: NDArray[Any]) -> list[Sparse]:
 
 
 def fit_topics(photos: Sequence[Tagged], perspectives: int = PERSPECTIVES, **options: Any) -> dict[str, Any]:
-    """`options` go to `sample`."""
+    """Fit the topic model, and return it as JSON values. `options` go to `sample`."""
     words = [word for word, _ in Counter(word for each in photos for word in each.words).most_common(MAX_WORDS)]
     tags = [tag for tag, _ in Counter(tag for each in photos for tag in each.tags).most_common(MAX_TAGS)]
     sizes = accumulate(len(json.dumps(tag)) for tag in tags)
@@ -118,7 +118,7 @@ class Topics:
         self._view_shares = (views.sum(axis=1) / (np.array(totals) + 1)).clip(max=0.99)
 
     def _mixture(self, words: Sequence[str]) -> Floats:
-        """Folding in: the mean of what the sampler would draw for these words, with the components held fixed."""
+        """Return the mean of what the sampler would draw for these words, with the components held fixed."""
         likelihood = self._words[:, [self._word_at[word] for word in words if word in self._word_at]].T
         homes = _smoothed(likelihood * self._shares, 0)
         for _ in range(_FOLDING_STEPS):
@@ -126,7 +126,7 @@ class Topics:
         return np.asarray(homes.mean(axis=0)) if len(homes) else _smoothed(self._shares, 0)
 
     def chances(self, member: str, words: Sequence[str], habit_share: float = HABIT_SHARE) -> Floats:
-        """For each of `tags`."""
+        """Return the chance of each of `tags`, for this member and these words."""
         at = self._member_at.get(member, -1)
         by_content, by_view = self._mixture(words) @ self._by_content, self._views[at] @ self._by_view
         modelled = (1 - self._view_shares[at]) * by_content + self._view_shares[at] * by_view

@@ -35,7 +35,7 @@ class Runs(NamedTuple):
 
 
 def expectations(runs: Runs, parameters: Floats) -> tuple[Floats, Floats]:
-    """The mastery before each answer; and by skill and parameter, its expected successes and trials."""
+    """Return the mastery before each answer; and by skill and parameter, its expected successes and trials."""
     if len(runs.skills) and not 0 <= runs.skills.min() <= runs.skills.max() < len(parameters):
         raise ValueError("a skill without parameters")
     before, counts = np.empty(len(runs.answers)), np.zeros((*parameters.shape, 2))
@@ -44,7 +44,10 @@ def expectations(runs: Runs, parameters: Floats) -> tuple[Floats, Floats]:
 
 
 def fit_parameters(runs: Runs, start: Floats, firmness: float) -> Floats:
-    """One row for each skill. `start` also counts as `firmness` answers, so a skill with few stays near it."""
+    """Fit the four parameters by EM.
+
+    One row for each skill. `start` also counts as `firmness` answers, so a skill with few stays near it.
+    """
     parameters = start
     for _ in range(STEPS):
         counts = expectations(runs, parameters)[1]
@@ -53,12 +56,12 @@ def fit_parameters(runs: Runs, start: Floats, firmness: float) -> Floats:
 
 
 def own_parameters(runs: Sequence[Run], start: Floats) -> Floats:
-    """One learner's four, over all skills: what learners are clustered by."""
+    """Fit one learner's four parameters over all skills. Learners are clustered by these."""
     return np.asarray(fit_parameters(Runs.of([(0, answers) for _, answers in runs]), start[None], 2)[0])
 
 
 def masteries(parameters: Floats, answers: Sequence[bool], cap: float = 1) -> list[float]:
-    """The chance that the skill is mastered: at first, and then after each answer."""
+    """Return the chance that the skill is mastered: at first, and then after each answer."""
     known, learn, guess, slip = map(float, parameters)
     levels = [known]
     for is_right in answers:

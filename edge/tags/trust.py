@@ -41,7 +41,10 @@ def _vector(record: Record) -> Floats:
 
 
 def fit_tracing(records: Sequence[Record]) -> list[Any] | None:
-    """For each number of groups, their centres and their parameters. Few learners make one group."""
+    """Fit knowledge tracing for each number of groups, and return their centres and parameters.
+
+    Few learners make one group.
+    """
     sizes = [sum(map(len, record.values())) for record in records]
     if sum(sizes) < MIN_ANSWERS:
         return None

@@ -62,7 +62,7 @@ def _truths(db: Database, sources: Sequence[Path]) -> Iterator[Truth | Problem]:
 
 
 def _samples(catalogs: Sequence[Database], truths: Sequence[Truth]) -> tuple[list[_Sample], int]:
-    """And how many were repeats: a photo with two files, such as a RAW and its JPEG, counts once."""
+    """Look up the photos to score, and count the repeats: a RAW file and its JPEG, say, count once."""
     samples, seen = [], Counter[tuple[Database, int]]()
     for truth in truths:
         if isinstance(photo := truth.photo, Stated):

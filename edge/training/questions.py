@@ -19,8 +19,11 @@ class Candidate(NamedTuple):
 
 
 def worth_of_tag(score: float, is_applied: bool) -> float:
-    """Most where the tag is as likely as not, since an answer there moves the most photos. But first come the sure
-    photos that a tag is withheld from, since those can win it its trust back."""
+    """Rate a question about a tag.
+
+    It is worth most where the tag is as likely as not, since an answer there moves the most photos. But first come the
+    sure photos that a tag is withheld from, since those can win it its trust back.
+    """
     doubt = 1 / (1 + ((score - SUGGESTED) / _DOUBT_WIDTH) ** 2)
     return doubt if score < CONFIDENT else doubt * _APPLIED_SHARE if is_applied else 1.5
 

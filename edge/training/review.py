@@ -61,7 +61,7 @@ def questions(db: Database, limit: int) -> list[Question]:
 
 
 def next_labels(db: Database, event: int) -> tuple[str, ...]:
-    """The likeliest labels that nobody has denied it. None once someone has labelled it."""
+    """Return the likeliest labels that nobody has denied an event, or none once someone has labelled it."""
     if event_store.one(db, event).lesson:
         return ()
     return tuple(learning.reasons_for(db, event).probabilities)[:LABELS_OFFERED]

@@ -49,7 +49,7 @@ class SideEffects:
         self.unnamed += sum(source == "model" and face not in after.faces for face, source in before.faces.items())
 
     def __str__(self) -> str:
-        """A sentence, or nothing if nothing else changed."""
+        """Say in a sentence what else changed, or nothing if nothing did."""
         parts = {
             f"relabelled {counted(self.relabelled, 'other event')}": self.relabelled,
             f"made the label of {counted(self.doubted, 'other event')} a suggestion": self.doubted,

@@ -47,12 +47,12 @@ class Truth(NamedTuple):
 
 
 def _stems(text: str) -> str:
-    """So that Hikes and Hiking are Hike, and Parties is Party."""
+    """Cut words to their stems, so that Hikes and Hiking are Hike, and Parties is Party."""
     return f" {' '.join(_ENDING.sub('', word) for word in _WORD.findall(label_key(text)))} "
 
 
 def _label_in(folders: Iterable[str], own_labels: Sequence[str]) -> str | None:
-    """The first label among the words of these names, as in "2024-05 Hike with Sam"."""
+    """Return the first label among the words of these names, as in "2024-05 Hike with Sam"."""
     for words in map(_stems, folders):
         found = [label for label in (*LABELS, *own_labels) if _stems(label).strip() and _stems(label) in words]
         if found:
@@ -80,7 +80,7 @@ def _photo_named(db: Database, name: str, folder: Path) -> Path | int | None:
 
 
 def _stated(rows: list[Row]) -> dict[int, Stated]:
-    """By line."""
+    """Parse the time, position and camera that each row states, by line."""
     for cells in (row.cells for row in rows if row.cells["time"] != row.cells["taken"]):
         cells["taken"] = f"{cells['taken']} {cells['time']}".strip()
     found = {}
@@ -93,7 +93,10 @@ def _stated(rows: list[Row]) -> dict[int, Stated]:
 
 
 def from_sheet(db: Database, path: Path, own_labels: Sequence[str]) -> Iterator[Truth | Problem]:
-    """A row's `taken` and position count only where its photo is not at hand."""
+    """Yield each photo of a CSV file with its event and label.
+
+    A row's `taken` and position count only where its photo is not at hand.
+    """
     rows = [row for row in read_sheet(path, COLUMNS, "event") if row.cells["event"]]
     photos = {row.line: _photo_named(db, row.cells["photo"], path.parent) for row in rows}
     stated = _stated([row for row in rows if not photos[row.line] and row.cells["taken"].strip("0:-/. ")])

@@ -28,7 +28,10 @@ _SCALE_NEIGHBOUR = 7
 
 
 def _spectrum(vectors: Vectors, size: int) -> Vectors:
-    """Self-tuned, after Zelnik-Manor and Perona: each item's scale is the distance to its seventh neighbour."""
+    """Embed vectors for spectral clustering.
+
+    Self-tuned, after Zelnik-Manor and Perona: each item's scale is the distance to its seventh neighbour.
+    """
     from scipy.linalg import eigh
     from scipy.spatial.distance import cdist
 
@@ -62,7 +65,7 @@ def _nearest_centre(centres: Vectors, vectors: Vectors) -> NDArray[np.intp]:
 
 
 def nearest_in(levels: Sequence[tuple[Vectors, Sequence[Estimator]]], vector: Vectors) -> list[Estimator]:
-    """One for each K. The caller averages their predictions."""
+    """Pick the nearest group's estimator for each K. The caller averages their predictions."""
     return [estimators[int(_nearest_centre(centres, vector))] for centres, estimators in levels]
 
 
@@ -70,7 +73,10 @@ class Bagged(Generic[Item, Estimator]):
     def __init__(
         self, centres: Centres, items: Sequence[Item], vectors: Vectors, fit: Callable[[list[Item]], Estimator]
     ) -> None:
-        """Each item goes to its nearest centre, so items may be added without finding the centres again."""
+        """Fit an estimator to each group, for each K.
+
+        Each item goes to its nearest centre, so items may be added without finding the centres again.
+        """
         self.levels: list[tuple[Vectors, list[Estimator]]] = []
         for level in map(np.array, centres):
             groups = _nearest_centre(level, vectors)

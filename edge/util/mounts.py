@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def mount_of(folder: Path) -> str:
-    """The mount point that this folder is under, once links are followed."""
+    """Return the mount point that this folder is under, once links are followed."""
     mount = Path(os.path.realpath(folder))
     device = mount.stat().st_dev
     while mount != mount.parent and mount.parent.stat().st_dev == device:
@@ -15,7 +15,7 @@ def mount_of(folder: Path) -> str:
 
 
 def file_system_id(mount: str) -> str | None:
-    """An id of what is mounted here that is the same wherever and whenever it is mounted, if it has one."""
+    """Return an id of what is mounted here that is the same wherever and whenever it is mounted, if it has one."""
     with suppress(OSError):
         status = Path(mount).stat()
         # The inode tells apart two folders of one disk that are mounted by themselves, as in a container.

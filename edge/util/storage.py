@@ -16,7 +16,10 @@ from edge.errors import DiskFullError, EdgetagError, StorageError
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """`Path.expanduser` raises on a ~ before anything but a user's name; such a path is taken as it stands."""
+    """Expand a leading ~ in a path.
+
+    `Path.expanduser` raises on a ~ before anything but a user's name; such a path is taken as it stands.
+    """
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -89,9 +92,10 @@ def replace_file(
     mode: int = 0o666,
     unless: Callable[[], bool] = lambda: False,
 ) -> bool:
-    """Keeps the old file's owner and permissions. `unless` is asked at the last moment; returns whether it was written.
+    """Replace a file in one step, keeping its owner and permissions, and return whether it was written.
 
-    The draft's name is fixed, so that what a kill leaves behind is gone after the next try.
+    `unless` is asked at the last moment. The draft's name is fixed, so that what a kill leaves behind is gone after the
+    next try.
     """
     target = target.resolve()  # a link stays a link
     draft = draft or target.with_name(f".{target.name[-100:]}.edgetag")
@@ -163,7 +167,7 @@ def build_once(target: Path, builder_module: str) -> None:
 
 
 def run_builder(build: Callable[[Path], None], what: str) -> None:
-    """The other end of `build_once`."""
+    """Run a builder in the process that `build_once` has started."""
     try:
         build(Path(sys.argv[1]))
     except (EdgetagError, OSError) as failure:

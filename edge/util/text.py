@@ -10,7 +10,7 @@ MAX_TITLE_CHARS = 200
 
 
 def clean_text(text: str) -> str:
-    """One line of composed Unicode without control characters, so that it is safe in a terminal."""
+    """Make text one line of composed Unicode without control characters, so that it is safe in a terminal."""
     kept = (
         text
         if text.isprintable()
@@ -20,7 +20,7 @@ def clean_text(text: str) -> str:
 
 
 def tag_key(name: str) -> str:
-    """Tags with the same key are one tag."""
+    """Fold a tag's case and spacing. Tags with the same key are one tag."""
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
 
 
@@ -37,5 +37,5 @@ def checked_text(text: str, noun: str, max_chars: int) -> str:
 
 
 def key_of_name(name: str) -> str:
-    """Stands for a name wherever the name itself must not outlive `people forget`."""
+    """Hash a name, for wherever the name itself must not outlive `people forget`."""
     return hashlib.sha256(tag_key(clean_text(name)).encode()).hexdigest()[:16]

@@ -17,12 +17,15 @@ def unit(rows: NDArray[np.generic]) -> Floats:
 
 @cache
 def _signs(size: int) -> Floats:
-    """Stored sketches depend on these, so they come from a formula and not from a library's generator."""
+    """Return a fixed sign for each value of an embedding.
+
+    Stored sketches depend on these, so they come from a formula and not from a library's generator.
+    """
     return np.array([1 if (at * at * 2654435761 >> 13) & 1 else -1 for at in range(size)], np.float32)
 
 
 def sketch_of(embedding: bytes) -> bytes:
-    """A count sketch: a tenth of the size, with nearly the same cosines. Its length is 500."""
+    """Make an embedding's count sketch: a tenth of the size, with nearly the same cosines. Its length is 500."""
     values = np.frombuffer(embedding, np.int8) * _signs(len(embedding))
     folded = np.bincount(np.arange(len(values)) % SKETCH_VALUES, values, SKETCH_VALUES)
     return np.rint(500 * unit(folded)).clip(-127, 127).astype(np.int8).tobytes()

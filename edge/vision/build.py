@@ -32,7 +32,7 @@ def download_weights(scratch: Path) -> Weights:
 
 
 def build_pack(weights: Weights, folder: Path, *, quantized: bool = True) -> None:
-    """The float build exists only for comparisons."""
+    """Write the default model's pack into a folder. The float build exists only for comparisons."""
     folder.mkdir(parents=True)
     steps = describe(weights)
     (folder / "network.tflite").write_bytes(to_tflite(steps, SIDE_PX, quantized=quantized))

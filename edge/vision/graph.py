@@ -49,7 +49,7 @@ Step = Convolution | Average | Combine
 
 
 def quantize_rows(weights: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Symmetric int8 values, and one scale for each index of the first axis."""
+    """Return symmetric int8 values, and one scale for each index of the first axis."""
     rows = weights.reshape(len(weights), -1)
     scales = (np.maximum(np.abs(rows).max(axis=1), 1e-12) / 127).astype(np.float32)
     return np.rint(rows / scales[:, None]).astype(np.int8).reshape(weights.shape), scales

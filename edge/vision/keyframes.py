@@ -52,7 +52,10 @@ class _Shake:
 
 
 def _key_seconds(samples: list[tuple[float, Floats]]) -> list[float]:
-    """The middle frame of each cluster of views. A blank frame is chosen only if there is no other."""
+    """Choose the key frames' times: the middle frame of each cluster of views.
+
+    A blank frame is chosen only if there is no other.
+    """
     samples = [each for each in samples if each[1].max() < 0.97] or samples
     views = np.sqrt([colours for _, colours in samples])
     seeds = [int((views @ views.mean(axis=0)).argmax())]
@@ -64,7 +67,7 @@ def _key_seconds(samples: list[tuple[float, Floats]]) -> list[float]:
 
 
 def study(frames: Iterable[tuple[float, Pixels]], on_frame: Callable[[], None]) -> KeyFrames:
-    """`frames` are of `FRAME_SIZE`, each with its time."""
+    """Find a clip's shots, steadiness and key frames in one pass. `frames` are of `FRAME_SIZE`, each with its time."""
     finder, shake, shots, samples, stride = ShotFinder(), _Shake(), list[Shot](), list[tuple[float, Floats]](), 1
     for number, (seconds, pixels) in enumerate(frames):
         shots += finder.add(number, seconds, pixels)[: MAX_SHOTS - len(shots)]

@@ -51,7 +51,7 @@ class Pack:
         return self.file(self.networks[runtime or next(iter(self.runnable or self.networks))])
 
     def file(self, name: str) -> Path:
-        """One of the pack's files, checked against its hash: SD cards corrupt files silently."""
+        """Return one of the pack's files, checked against its hash: SD cards corrupt files silently."""
         path = self.folder / name
         if not path.is_file() or sha256_of(path) != self.manifest.files.get(name):
             raise EdgetagError(
@@ -78,7 +78,7 @@ def installed_packs(models: Path) -> list[Pack]:
 
 
 def find_pack(models: Path, pack_id: str) -> Pack:
-    """The default pack is downloaded and built if it is not there yet."""
+    """Find an installed pack by its id. The default pack is downloaded and built if it is not there yet."""
     if pack_id == DEFAULT_MODEL and not (models / pack_id).exists():
         if not all(map(find_spec, ("ai_edge_litert", "huggingface_hub", "onnx", "safetensors"))):
             raise EdgetagError(
@@ -105,7 +105,7 @@ def fetch_default_pack(models: Path) -> Pack:
 
 
 def pack_to_add(folder: Path) -> Pack:
-    """An exported pack, or a user's own classifier, whose files are then listed and hashed for them."""
+    """Read a folder as an exported pack, or as a user's own classifier, whose files are then listed and hashed."""
     if not (folder / MANIFEST).is_file():
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder")

@@ -19,7 +19,7 @@ class Runtime(Protocol):
     input_shape: tuple[int | None, ...]  # `None` where the model leaves a size open
 
     def run(self, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-        """Every output. Integer inputs and outputs are converted from and to real values."""
+        """Run the model, and return every output. Integer inputs and outputs are converted from and to real values."""
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def colour_shares(pixels: Pixels) -> Floats:
 
 
 def _distance(one: _Glimpse, other: _Glimpse) -> float:
-    """Motion changes pixels and light changes colours; a new shot changes both."""
+    """Measure how much two frames differ. Motion changes pixels and light changes colours; a new shot changes both."""
     return float(np.sqrt(np.abs(one.pixels - other.pixels).mean() * np.abs(one.colours - other.colours).sum()))
 
 
@@ -96,7 +96,10 @@ class ShotFinder:
         )
 
     def _is_part_of_a_mix(self, at: int) -> bool:
-        """A short dissolve goes on in the same direction, and a fade passes through a blank frame."""
+        """Whether a jump between frames is part of a dissolve or a fade.
+
+        A short dissolve goes on in the same direction, and a fade passes through a blank frame.
+        """
         recent = self._recent
         beside = [each for each in (at - 1, at + 1) if 0 < each < len(recent)]
         jump, *steps = (recent[each].pixels - recent[each - 1].pixels for each in (at, *beside))
@@ -105,7 +108,7 @@ class ShotFinder:
         )
 
     def _mix_ending_at(self, at: int) -> _Glimpse | None:
-        """The middle of the shortest window that is a gradual change from one picture to another."""
+        """Return the middle of the shortest window that is a gradual change from one picture to another."""
         for length in (
             length for length in _WINDOWS if length <= at and self._recent[at - length].number >= self._last_cut
         ):
@@ -141,7 +144,7 @@ class ShotFinder:
         self._gradual_until = max(self._gradual_until, until)
 
     def add(self, number: int, seconds: float, pixels: Pixels) -> list[Shot]:
-        """Shots are reported some frames late."""
+        """Take the next frame, and return any shots that are now certain. They are reported some frames late."""
         small = np.asarray(cv2.resize(pixels, _SIZE, interpolation=cv2.INTER_AREA), np.uint8)
         glimpse = _Glimpse(number, seconds, np.divide(small.ravel(), 255, dtype=np.float32), colour_shares(pixels), 0)
         self._recent.append(

@@ -38,7 +38,7 @@ def softmax(logits: Floats) -> Floats:
 
 
 def roll_up_matrix(names: list[str]) -> Floats:
-    """Class probabilities times this give each word's share, its descendants' classes included."""
+    """Build the matrix that turns class probabilities into each word's share, its descendants' classes included."""
     matrix = np.zeros((IMAGENET_CLASSES, len(names)), np.float32)
     for word in words().values():
         columns = [names.index(name) for name in (word.name, *word.ancestors) if name in names]
@@ -114,7 +114,7 @@ class _OwnClassifier:
 
 
 def tagger_version(pack: Pack) -> str:
-    """Changes whenever the same vector could give other tags."""
+    """Return a version that changes whenever the same vector could give other tags."""
     manifest = pack.manifest
     digest = hashlib.sha256(repr((manifest.id, manifest.output, manifest.threshold, manifest.thresholds)).encode())
     digest.update(VOCABULARY.read_bytes())
@@ -136,7 +136,7 @@ class Tagger:
         self._floors = np.minimum(self._thresholds, MIN_CONCEPT_SCORE)
 
     def concepts(self, embedding: Embedding) -> list[Concept]:
-        """What the photo may show, likeliest first. A shown word brings its parents with it."""
+        """List what the photo may show, likeliest first. A shown word brings its parents with it."""
         return self.concepts_from(self._scorer.scores(vector_of(embedding)))
 
     def concepts_from(self, scores: Floats) -> list[Concept]:

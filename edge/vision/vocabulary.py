@@ -42,14 +42,14 @@ def _word_of_spelling() -> dict[str, Word]:
 
 
 def find_word(text: str) -> Word | None:
-    """The word that `text` spells, as its name, a synonym or a regular plural of either."""
+    """Return the word that `text` spells, as its name, a synonym or a regular plural of either."""
     key = tag_key(text)
     known = _word_of_spelling()
     return known.get(key) or known.get(key.removesuffix("s")) or known.get(key.removesuffix("es"))
 
 
 def spellings_under(text: str) -> set[str]:
-    """Every tag that a search for `text` should find: itself, its synonyms, and those of the words below it."""
+    """Return every tag that a search for `text` should find: itself, its synonyms, and those of the words below it."""
     wanted = find_word(text)
     below = [word for word in words().values() if wanted and wanted.name in (word.name, *word.ancestors)]
     return {tag_key(text)} | {spelling for word in below for spelling in (word.name, *word.synonyms)}

@@ -33,7 +33,7 @@ _DISTANCE_A_STOP = 0.1
 
 
 def _filled(moment: Floats, values: Floats) -> Floats:
-    """What a photo lacks, it takes from the nearest in time, and so it never bridges two places."""
+    """Fill each unknown value from the photo nearest in time, so that a photo never bridges two places."""
     known = np.flatnonzero(~np.isnan(values))
     if not len(known):
         return np.zeros(len(values))
@@ -55,7 +55,10 @@ def _edges(count: int) -> tuple[Indices, Indices]:
 def _by_stretch(
     points: Points, pause_s: float, forced: NDArray[np.bool_] | None, group: Callable[[list[Points]], Indices]
 ) -> Clustering:
-    """`group` gives each photo of all the stretches a number."""
+    """Cut the photos into stretches at long pauses, and cluster within each.
+
+    `group` gives each photo of all the stretches a number.
+    """
     breaks = np.diff(points.moment, prepend=points.moment[:1]) > pause_s
     breaks = breaks if forced is None else breaks | forced
     bounds = pairwise([0, *(np.flatnonzero(breaks[1:]) + 1).tolist(), len(breaks)])
@@ -122,7 +125,7 @@ class Louvain:
         return groups
 
     def _group(self, stretches: list[Points]) -> Indices:
-        """One by one, since modularity would otherwise depend on the size of the whole archive."""
+        """Cluster the stretches one by one, or modularity would depend on the size of the whole archive."""
         starts = accumulate((len(points.moment) for points in stretches), initial=0)
         return np.concatenate([start + self._communities(each) for each, start in zip(stretches, starts, strict=False)])
 

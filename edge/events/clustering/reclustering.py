@@ -32,7 +32,10 @@ def _spans(times: Iterable[int], max_gap_s: int) -> list[list[int]]:
 
 
 def _stretches(db: Database, stream: str, moments: list[int]) -> list[list[int]]:
-    """Changes with few photos between them share their neighbours, and are handled in one run of the clusterer."""
+    """Join changed moments into stretches to recluster.
+
+    Changes with few photos between them share their neighbours, and are handled in one run of the clusterer.
+    """
     stretches: list[list[int]] = []
     for first, last in _spans(moments, HOUR_S):
         if stretches and timeline.count_between(db, stream, stretches[-1][1], first, 2 * _INFLUENCE) < 2 * _INFLUENCE:
@@ -43,7 +46,7 @@ def _stretches(db: Database, stream: str, moments: list[int]) -> list[list[int]]
 
 
 def recluster(db: Database, pending: list[Pending], clusterer: Clusterer) -> set[int]:
-    """Returns the photos whose events must be worked out again."""
+    """Recluster around the pending photos, and return the photos whose events must be worked out again."""
     touched: set[int] = set()
     disturbed: list[Place] = []
     for photo in pending:
@@ -84,7 +87,10 @@ def _align_zones(db: Database, first_utc_s: int, last_utc_s: int) -> list[tuple[
 
 
 def _mark_scenes(db: Database, stream: str, first: int, last: int) -> None:
-    """Only a timelapse is cut by what it shows: a person's photos of one outing are all different."""
+    """Mark where a timelapse's picture changes.
+
+    Only a timelapse is cut by what it shows: a person's photos of one outing are all different.
+    """
     before, within, after = timeline.points_around(db, stream, first, last, 2 * REACH_FRAMES)
     rows = before + within + after
     timelapse = is_steady(np.array([row.moment for row in rows], np.float64)) | stream.startswith(FIXED_STREAM)
@@ -110,7 +116,7 @@ def as_points(rows: list[Point]) -> Points:
 
 
 def _recluster_stretch(db: Database, stream: str, first: int, last: int, clusterer: Clusterer) -> dict[int, int]:
-    """Widen the stretch until a break that the change cannot have moved bounds it on each side."""
+    """Recluster one stretch, widened until a break that the change cannot have moved bounds it on each side."""
     reach = 4 * _INFLUENCE
     while True:
         before, within, after = timeline.points_around(db, stream, first, last, reach)
@@ -131,7 +137,7 @@ def _recluster_stretch(db: Database, stream: str, first: int, last: int, cluster
 
 
 def neighbours(db: Database, photos: Iterable[int]) -> set[int]:
-    """The photos whose clusters may change when these are deleted."""
+    """Return the photos whose clusters may change when these are deleted."""
     places = [place for photo in photos if (place := timeline.place_of(db, photo))]
     keys: set[int] = set()
     for stream, moment in {(place.stream, place.moment) for place in places}:

@@ -6,7 +6,10 @@ from edge.records import Edit, Member
 
 
 def apply_edits(members: Sequence[Member], edits: Iterable[Edit]) -> list[list[Member]]:
-    """Members and the result are in order of time; edits are oldest first. One whose anchor is absent waits."""
+    """Apply splits and merges to the clusters, and return the groups that make the events.
+
+    Members and the result are in order of time; edits are oldest first. One whose anchor is absent waits.
+    """
     clusters: dict[int, list[int]] = {}
     for index, member in enumerate(members):
         clusters.setdefault(member.cluster, []).append(index)

@@ -19,14 +19,14 @@ MAX_ACROSS_LIKENESS = 0.7
 
 
 def crosses_a_turn(moments: NDArray[np.float64], *, fixed: bool) -> NDArray[np.bool_]:
-    """For each photo, whether a set hour lies between it and the one before."""
+    """Tell for each photo whether a set hour lies between it and the one before."""
     turns = np.array(FIXED_TURNS_S if fixed else DAY_TURNS_S)
     passed = ((moments[:, None] - turns) // DAY_S).sum(axis=1)
     return np.asarray(np.diff(passed, prepend=passed[:1]) > 0)
 
 
 def is_steady(moments: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """For each photo, whether those around it came at one interval, as only a timer takes them."""
+    """Tell for each photo whether those around it came at one interval, as only a timer takes them."""
     steady = np.zeros(len(moments), bool)
     if len(moments) > 2 * STEADY_GAPS:
         gaps = sliding_window_view(np.diff(moments), 2 * STEADY_GAPS)
@@ -36,7 +36,7 @@ def is_steady(moments: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 
 def scene_changes(embeddings: NDArray[np.int8]) -> NDArray[np.bool_]:
-    """For each frame, whether it is the first of a new scene."""
+    """Tell for each frame whether it is the first of a new scene."""
     changes = np.zeros(len(embeddings), bool)
     if len(embeddings) < 2 * SIDE_FRAMES:
         return changes

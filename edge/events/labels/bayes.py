@@ -78,7 +78,10 @@ def _log_mean(logs: Floats) -> Floats:
 
 
 def _venue_vector(venues: Concepts) -> Floats:
-    """A town centre has a little of everything, and must not count as many venues at once."""
+    """Turn the nearby venues into shares that sum to at most 1.
+
+    A town centre has a little of everything, and must not count as many venues at once.
+    """
     total = max(1, sum(venues.values()))
     return np.array([venues.get(name, 0) / total for name in VENUE_CATEGORIES])
 
@@ -140,7 +143,7 @@ class NaiveBayes:
         return scores
 
     def _log_ratios(self, scores: Floats) -> Floats:
-        """By photo, then by look: how much likelier it is there than under an average shipped look."""
+        """Return, by photo and then by look, how much likelier it is there than under an average shipped look."""
         logits, totals = scores @ self._weights, scores @ self._log_shares
         shipped, taught = totals[:, : self._shipped_count], totals[:, self._shipped_count :]
         return np.hstack(
@@ -148,12 +151,12 @@ class NaiveBayes:
         )
 
     def resemblance(self, photos: Sequence[Concepts]) -> Floats:
-        """By photo, its probability of each shipped look."""
+        """Return each photo's probability of each shipped look."""
         logits = self._scores(photos) @ self._weights
         return np.asarray(np.exp(logits - _log_mean(logits)) / self._shipped_count)
 
     def _meal_at(self, hour: float) -> str:
-        """A household's own mealtimes come before the usual ones."""
+        """Name the meal at this hour. A household's own mealtimes come before the usual ones."""
         apart = [(abs((hour - taught + 12) % 24 - 12), label) for taught, label in self._meals if label]
         hours, label = min(apart, default=(24, ""))
         return label if hours <= SAME_MEAL_HOURS else span_of(hour, MEAL_HOURS)
@@ -180,7 +183,7 @@ class NaiveBayes:
         return chances | dict.fromkeys(meals, meal / len(meals))
 
     def clues(self, photos: Sequence[Concepts], label: str) -> list[tuple[str, int]]:
-        """What speaks most for a label, and in how many photos it is clear."""
+        """Return what speaks most for a label, and in how many photos it is clear."""
         columns = [at for at, look in enumerate(self._looks) if look == look_of(label)]
         seen = Counter(name for photo in photos for name, score in photo.items() if score >= _CLEAR_SCORE)
         lift = self._log_shares[:, columns].max(axis=1, initial=-np.inf) - self._log_shares.mean(axis=1)

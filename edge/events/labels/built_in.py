@@ -49,7 +49,7 @@ def span_of(hour: float, spans: Mapping[str, tuple[float, float]]) -> str:
 
 
 def look_of(label: str | None) -> str:
-    """The three meals look alike, and differ only by the hour."""
+    """Return the look that a label has. The three meals look alike, and differ only by the hour."""
     return MEAL if label in MEAL_HOURS else label or OTHER
 
 
@@ -58,5 +58,5 @@ def label_key(text: str) -> str:
 
 
 def spelled_as_known(text: str, own_labels: Iterable[str]) -> str:
-    """So that "yoga" and "Yoga" teach one label."""
+    """Spell a label as a known one is spelled, so that "yoga" and "Yoga" teach one label."""
     return {label_key(known): known for known in (*own_labels, *LABELS)}.get(label_key(text), text)

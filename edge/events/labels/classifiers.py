@@ -29,7 +29,10 @@ def vector_size() -> int:
 
 
 def _vector(scene: Scene, shipped: NaiveBayes) -> Vectors:
-    """Made from the summary, so that a lesson and its event fall in one group."""
+    """Turn an event into a vector for bagging.
+
+    It is made from the summary, so that a lesson and its event fall in one group.
+    """
     looks = shipped.resemblance(lesson_of(None, scene).scene.photos)[0]
     clock = (0.0, 0.0) if scene.hour is None else (cos(scene.hour * pi / 12), sin(scene.hour * pi / 12))
     setting = [*(scene.venues.get(name, 0) for name in VENUE_CATEGORIES), *clock]

@@ -73,7 +73,7 @@ class Crf:
             self._states[self._row_of[name], label] = weight
 
     def log_marginals(self, scene: Scene) -> Floats:
-        """By photo, then by label: the forward-backward algorithm."""
+        """Run the forward-backward algorithm, and return log probabilities by photo and then by label."""
         chain = _chain(scene, self._shipped)
         states = np.array([[features.get(name, 0) for name in self._row_of] for features in chain]) @ self._states
         forward, backward = states.copy(), np.zeros_like(states)

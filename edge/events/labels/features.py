@@ -52,7 +52,7 @@ class LabelPrediction(NamedTuple):
 
 class Classifier(Protocol):
     def probabilities(self, scene: Scene) -> dict[str, float]:
-        """By label, `OTHER` included. Empty if it knows nothing that the photos show."""
+        """Return each label's probability, `OTHER` included. It is empty if nothing that the photos show is known."""
 
 
 def lesson_of(label: str | None, scene: Scene) -> Lesson:
@@ -65,7 +65,10 @@ def lesson_of(label: str | None, scene: Scene) -> Lesson:
 
 
 def predict_label(classifier: Classifier, scene: Scene, denied: Collection[str] = ()) -> LabelPrediction:
-    """The likeliest label, if it is likely enough. The others share the chances of those that a person has denied."""
+    """Return the likeliest label, if it is likely enough.
+
+    The others share the chances of those that a person has denied.
+    """
     chances = {label: chance for label, chance in classifier.probabilities(scene).items() if label not in denied}
     label, confidence = max(chances.items(), key=lambda pair: pair[1], default=(OTHER, 0))
     if denied and confidence >= MIN_RUNNER_UP_CHANCE:
@@ -80,7 +83,7 @@ def true_label(example: Example) -> str:
 
 
 def what_is_lacking(examples: Sequence[Example]) -> str | None:
-    """Why these are too few to cross-validate, if they are."""
+    """Say why these examples are too few to cross-validate, if they are."""
     counts = Counter(map(true_label, examples)).most_common()
     leading = [count for _, count in counts[:MIN_LABELS]] + [0] * MIN_LABELS
     needed = sum(max(0, MIN_EVENTS_A_LABEL - count) for count in leading[:MIN_LABELS])

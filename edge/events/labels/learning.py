@@ -33,7 +33,10 @@ class Reasons(NamedTuple):
 
 
 def lessons_in(db: Database) -> dict[str, Lesson]:
-    """Of an edit that is here too, this catalog knows better than the hub did: it may have been taken back since."""
+    """Return this catalog's lessons and the hub's, by name.
+
+    Of an edit that is here too, this catalog knows better than the hub did: it may have been taken back since.
+    """
     hubs = learned.starting_with(db, LESSON, from_hub=True)
     hubs = {name: lesson for name, lesson in hubs.items() if not edits.get(db, EditName.from_log_key(name))}
     return {name: Lesson(**lesson) for name, lesson in (hubs | learned.starting_with(db, LESSON)).items()}
@@ -84,7 +87,7 @@ def relabel(db: Database) -> None:
 
 
 def choose_classifier(db: Database) -> "tuple[list[LabelScore], Fitted | None, str | None]":
-    """The scores and the best, fitted; or else why none could be tried."""
+    """Cross-validate the classifiers, and return their scores and the best, fitted; or why none could be tried."""
     examples = _examples(db)
     if lacking := what_is_lacking(examples):
         return [], None, f"too few labelled events: {lacking}. Each correction counts already"
@@ -99,7 +102,10 @@ def choose_classifier(db: Database) -> "tuple[list[LabelScore], Fitted | None, s
 
 
 def reasons_for(db: Database, event: int) -> Reasons:
-    """An event that a person has labelled is judged without its own lesson, which would only repeat them."""
+    """Explain an event's label, and rank the others.
+
+    An event that a person has labelled is judged without its own lesson, which would only repeat them.
+    """
     stored = event_store.one(db, event)
     scene, lessons = Scene(*stored.scene), [each for name, each in lessons_in(db).items() if name != stored.lesson]
     bayes = NaiveBayes(lessons)

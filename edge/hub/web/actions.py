@@ -24,7 +24,7 @@ Action = Callable[[Engine, str, Form], object]
 
 
 def _id_in(form: Form, name: str) -> str:
-    """The engine would also take a path."""
+    """Return a form's field, which must be an id: the engine would also take a path."""
     if not re.fullmatch(ID_PATTERN, form.get(name, "")):
         raise HTTPException(400, "Choose an event first.")
     return form[name]

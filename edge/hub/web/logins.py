@@ -26,7 +26,7 @@ class Logins:
         return bool(self._file.cached().get(kind, {}).get(digest(secret), 0) > time.time())
 
     def link(self, page: str | None = None) -> str:
-        """It works more than once, because a chat app opens a link before the person does."""
+        """Make a login link. It works more than once, because a chat app opens a link before the person does."""
         return f"{page or self._household.announced('page')}/login?key={self._issue('links', CODE_LIFE_S)}"
 
     def log_in(self, key: str) -> str | None:

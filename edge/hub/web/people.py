@@ -67,7 +67,7 @@ def person_page(request: Request) -> Response:
 
 
 def portrait(request: Request) -> Response:
-    """Never cached, so that forgetting someone leaves nothing in a browser."""
+    """Serve a face's portrait. It is never cached, so that forgetting someone leaves nothing in a browser."""
     with site_of(request).reading() as db:
         jpeg = face_store.portrait(db, photo_key(db, request), min(request.path_params["number"], 2**31))
     if not jpeg:

@@ -40,7 +40,10 @@ class SecurityMiddleware:
             await (refusal or self._app)(scope, receive, send_guarded)
 
     def _is_our_host(self, header: str) -> bool:
-        """Another site can point a name of its own at the hub, but not an address."""
+        """Whether a Host header is an IP address or one of the hub's names.
+
+        Another site can point a name of its own at the hub, but not an address.
+        """
         found = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]+?)\.?)(?::\d{1,5})?", header.lower())
         with suppress(ValueError):
             return bool(found and (found[2] in self._site.host_names or ipaddress.ip_address(found[1] or found[2])))

@@ -75,7 +75,7 @@ class Site:
             yield self._engine
 
     def version(self) -> str:
-        """Changes when a page might."""
+        """Return a value that changes whenever a page might."""
         with self.reading() as db:
             stored = db.last_change(), db.meta("revision"), db.meta("gallery")
         troubles = self.sync_server.trouble, self.home_assistant and self.home_assistant.trouble

@@ -12,7 +12,7 @@ _UNDATED = "photos WHERE time_source = 'mtime'"
 
 
 def events_before(db: Database, before: Spot | None, limit: int) -> list[Spot]:
-    """Latest first."""
+    """List a page of events that start before this spot, latest first."""
     select = "SELECT start_s, key FROM events WHERE (start_s, key) < (?, ?) ORDER BY start_s DESC, key DESC LIMIT ?"
     return db.rows(select, *(before or _NEVER), limit)
 
@@ -24,7 +24,7 @@ def events_around(db: Database, event: int, reach: int) -> tuple[list[int], list
 
 
 def years(db: Database) -> list[tuple[int, int]]:
-    """Each year that has an event, latest first, with the moment at which it ends."""
+    """Return each year that has an event, latest first, with the moment at which it ends."""
     found, before = [], None
     while latest := events_before(db, before, 1):
         year = from_seconds(latest[0][0]).year
@@ -47,7 +47,7 @@ def devices_at(db: Database, event: int) -> list[str]:
 
 
 def devices_with(db: Database, photo: int) -> list[str]:
-    """Those that have its file or, if none does, those that had it."""
+    """List the devices that have a photo's file or, if none does, those that had it."""
     rows = db.rows("SELECT name, missing FROM copies JOIN devices ON id = device WHERE photo = ?", photo)
     return sorted({name for name, missing in rows if not missing} or {name for name, _ in rows})
 

@@ -91,7 +91,7 @@ def event_page(request: Request) -> Response:
 
 
 def _original(db: Database, photo: Photo) -> FileResponse | None:
-    """Only a file that this machine catalogued, and only while it still holds this photo."""
+    """Serve a photo's file, but only one that this machine catalogued, and only while it still holds this photo."""
     for path in photo.copies:
         with suppress(OSError):
             if path.is_file():
@@ -184,7 +184,7 @@ def login(request: Request) -> Response:
 
 
 async def live(request: Request) -> Response:
-    """Server-sent events: one at once, and one whenever a page might have changed."""
+    """Stream server-sent events: one at once, and one whenever a page might have changed."""
     site = site_of(request)
 
     async def changes() -> AsyncIterator[str]:

@@ -67,7 +67,7 @@ def near(categories: list[str]) -> str:
 
 
 def side_effects(query: Mapping[str, str]) -> str:
-    """What else an edit changed, from the counts in the address that it led to."""
+    """Say what else an edit changed, from the counts in the address that it led to."""
     counts = (query.get(each.name, "") for each in fields(SideEffects))
     return str(SideEffects(*(int(count) if re.fullmatch(r"[0-9]{1,9}", count) else 0 for count in counts)))
 
