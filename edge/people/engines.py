@@ -9,8 +9,9 @@ import numpy as np
 
 from edge.people.extractors import Extractor, fit_extractor
 from edge.people.fusion import Ensemble
-from edge.people.gallery import MAX_TEMPLATES, Floats, Gallery, templates_of, unit
+from edge.people.gallery import MAX_TEMPLATES, Floats, Gallery, templates_of
 from edge.people.social import Circle, circle_of, weights_for
+from edge.util.vectors import unit
 
 MAX_SHARED_PEOPLE = 300
 MAX_TEMPLATE_BYTES = 80_000  # with the axes and the names, an engine then fits in one message

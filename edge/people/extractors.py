@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.people.gallery import Floats, unit
+from edge.people.gallery import Floats
+from edge.util.vectors import unit
 
 KINDS = ("cosine", "pca", "lda")
 MAX_PEOPLE = 15

@@ -6,13 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.util.vectors import unit
+
 Floats = NDArray[np.float32]
 
 MAX_TEMPLATES = 8  # of a person, besides their mean
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
 
 
 def unpacked(vectors: Sequence[bytes]) -> Floats:

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.people.gallery import Floats, unit
+from edge.people.gallery import Floats
+from edge.util.vectors import unit
 
 _BLOCK = 256
 NEW = -1

@@ -15,9 +15,10 @@ from edge.records import MIN_LABEL_CONFIDENCE, TAG_SKILL
 from edge.tags import custom_store, few_shot
 from edge.tags import store as tag_store
 from edge.tags.custom_store import Examples, Score
-from edge.tags.few_shot import CONFIDENT, SUGGESTED, WORTH_ASKING, Floats, Pool, Rows, unit
+from edge.tags.few_shot import CONFIDENT, SUGGESTED, WORTH_ASKING, Floats, Pool, Rows
 from edge.tags.trust import Trust, trust_of
 from edge.util.text import MAX_TAG_CHARS, tag_key
+from edge.util.vectors import unit
 from edge.vision.graph import quantize_rows
 
 MIN_EXAMPLES = 2

@@ -40,11 +40,6 @@ _DENIED_SCORE, _DENIED_SLACK, _HELD_SLACK, _MAX_HELD = 0.85, 0.3, 0.1, 300
 _SETTLED_EXAMPLES = 5  # a fit to fewer is too poor to be worth staying near
 
 
-def unit(vectors: NDArray[np.int8] | Floats) -> Floats:
-    rows = vectors.astype(np.float32)
-    return np.asarray(rows / np.maximum(np.sqrt(np.einsum("...i,...i", rows, rows)), 1e-9)[..., None])
-
-
 def chance_of(score: float) -> float:
     return round(float(1 / (1 + np.exp(-8 * (max(score, -9) - SUGGESTED)))), 2)
 

@@ -11,6 +11,7 @@ Floats = NDArray[np.float32]
 
 
 def unit(rows: NDArray[np.generic]) -> Floats:
+    """Scale each row to length 1."""
     values = rows.astype(np.float32)
     return np.asarray(values / np.maximum(np.sqrt(np.einsum("...i,...i", values, values)), 1e-9)[..., None])
 

@@ -9,11 +9,12 @@ from edge.errors import RejectedError
 from edge.people.engines import Known, build_engine, ensemble_of, from_data, to_data
 from edge.people.extractors import KINDS, fit_extractor
 from edge.people.fusion import RULES
-from edge.people.gallery import unit, unpacked
+from edge.people.gallery import unpacked
 from edge.people.grouping import NEW, grouped
 from edge.people.social import Circle, circle_of, weights_for
 from edge.sync.knowledge import checked_knowledge
 from edge.sync.wire import MAX_MESSAGE_BYTES
+from edge.util.vectors import unit
 from tests.people_support import vector_of
 
 

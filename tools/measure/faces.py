@@ -13,8 +13,8 @@ import numpy as np
 from edge import Engine
 from edge.people import matches as face_matches
 from edge.people import store as face_store
-from edge.people.gallery import unit
 from edge.people.grouping import NEW, grouped
+from edge.util.vectors import unit
 from tools.datasets import face_models, parser_with_data, rows_of
 from tools.measure.memory import peak_megabytes
 from tools.measure.speed import seconds_of

@@ -12,8 +12,9 @@ from sklearn.metrics import average_precision_score, f1_score
 from edge import Engine
 from edge.catalog import learned
 from edge.tags.custom import tag_photos
-from edge.tags.few_shot import CONFIDENT, WORTH_ASKING, Floats, Pool, unit
+from edge.tags.few_shot import CONFIDENT, WORTH_ASKING, Floats, Pool
 from edge.training.questions import Candidate, most_useful, worth_of_tag
+from edge.util.vectors import unit
 from edge.vision.graph import quantize_rows
 from edge.vision.tagger import vector_of
 from tools.datasets import parser_with_data, pixels_of, rows_of
