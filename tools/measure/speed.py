@@ -23,17 +23,17 @@ COPIES = 6
 EXIF_BYTES = 65536
 # By the function that does each.
 STAGES = {
-    "Reading the file and its metadata": ("_read", "-hash_spans"),
-    "Hashing": ("hash_spans",),
+    "Reading the file and its metadata": ("_read", "-hash_jpeg"),
+    "Hashing": ("hash_jpeg",),
     "Huffman walk": ("block_levels",),
     "Colour and turning": ("decode_jpeg", "-block_levels"),
-    "Resizing for the network": ("Network.embed", "-LiteRtRuntime.run"),
-    "ImageEncoder": ("LiteRtRuntime.run",),
+    "Resizing for the network": ("ImageEncoder.embed", "-LiteRtRuntime.run"),
+    "Network": ("LiteRtRuntime.run",),
     "Tags": ("Tagger.concepts",),
     "Thumbnail": ("thumbnail_of", "encoded"),
     "Colours and shot quality": ("appearance_of",),
     "Catalog": ("Scanner.commit",),
-    "Events": ("Engine._refresh",),
+    "Events": ("Derivation.refresh",),
     "Whole scan": ("Engine.scan",),
 }
 
