@@ -305,13 +305,13 @@ class Engine:
         """Split an event in two, of which the photo `at` starts the second."""
         with self._editing():
             before = event_edits.split(self._db, self._event(event), self._photo(at))
-        return [self.event(observations.stored(self._db, before).id), self.event(at)]
+        return [self.event(observations.id_of(self._db, before)), self.event(at)]
 
     def merge_events(self, event: Name, *others: Name) -> Event:
         with self._editing():
             keys = [self._event(name) for name in (event, *others)]
             event_edits.merge(self._db, keys)
-        return self.event(observations.stored(self._db, keys[0]).id)
+        return self.event(observations.id_of(self._db, keys[0]))
 
     def add_tag(self, tag: str, photo: Name, *others: Name) -> None:
         with self._editing():

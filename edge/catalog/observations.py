@@ -213,7 +213,7 @@ def has_thumbnail(db: Database, key: int) -> bool:
 
 
 def delete_photo(db: Database, key: int) -> None:
-    photo_id = stored(db, key).id
+    photo_id = id_of(db, key)
     note_change(db, key)
     db.run("DELETE FROM changes WHERE kind = 'sight' AND key = ?", photo_id)
     if db.rows("SELECT 1 FROM events WHERE key = ?", key):
@@ -248,4 +248,6 @@ def qualities(db: Database, photos: Collection[int]) -> dict[int, float]:
 
 
 def id_of(db: Database, key: int) -> str:
-    return stored(db, key).id
+    """Return the id of the photo with this key."""
+    [(photo_id,)] = db.rows("SELECT id FROM photos WHERE key = ?", key)
+    return str(photo_id)

@@ -117,7 +117,7 @@ def _decides_the_picture(
 
 def _is_redated_copy_back(db: Database, key: int, metadata: Metadata) -> bool:
     """Whether this is a re-dated file that was missed for a while, during which the photo went by an older copy."""
-    is_alias = metadata.id != observations.stored(db, key).id and not metadata.is_companion
+    is_alias = metadata.id != observations.id_of(db, key) and not metadata.is_companion
     return is_alias and files.has_lost_copy_stating(db, key, metadata.stamp)
 
 
@@ -134,7 +134,7 @@ def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: Copy 
         tag for name, tag in tag_store.tags_of(db, [key])[key].items() if tag.source != "file" and name not in added
     ]
     gone = [tag.name for tag in standing if tag_key(as_keyword(tag.name)) in deleted]
-    edits.record(db, [Edit("tag_remove", observations.stored(db, key).id, value=name) for name in gone])
+    edits.record(db, [Edit("tag_remove", observations.id_of(db, key), value=name) for name in gone])
     return len(gone)
 
 
@@ -150,7 +150,7 @@ def _turn_face_edits(db: Database, key: int, old_turn: int, new_turn: int) -> No
     for each in stated:
         said.append(FaceEdit("face" if each.source == "user" else "face_not", turned(each.box), each.person, each.name))
     said += [each._replace(box=turned(each.box)) for each in erased]
-    edits.record(db, [face_edits.edit_for(observations.stored(db, key).id, each) for each in said])
+    edits.record(db, [face_edits.edit_for(observations.id_of(db, key), each) for each in said])
 
 
 def _take_faces(db: Database, key: int, copy: int, metadata: Metadata, analysis: Analysis | None) -> None:
@@ -169,7 +169,7 @@ def _honour_deleted_faces(db: Database, key: int, metadata: Metadata) -> None:
     ours = [each for each in face_matches.of_photos(db, [key])[key] if each.source in ("user", "model")]
     struck = [each for each in ours if any(map(each.box.is_same_face, metadata.deleted_faces))]
     denials = (FaceEdit("face_not", each.box, each.person, each.name) for each in struck)
-    edits.record(db, [face_edits.edit_for(observations.stored(db, key).id, said) for said in denials])
+    edits.record(db, [face_edits.edit_for(observations.id_of(db, key), said) for said in denials])
 
 
 def _take_picture(db: Database, key: int, metadata: Metadata, analysis: Analysis) -> None:

@@ -10,6 +10,7 @@ from edge.errors import CutOffError
 
 Span = tuple[int, int]
 
+MAX_CHUNKS = 200_000  # in a PNG or a WebP file
 _PIECE_BYTES = 1 << 20
 
 

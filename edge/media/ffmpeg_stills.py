@@ -23,6 +23,11 @@ class Colours(NamedTuple):
     is_full_range: bool
 
 
+def most_pixels(size: Size) -> int:
+    """Return the most pixels that FFmpeg needs for a frame of this size, with its padding."""
+    return (size[0] + _PADDING_PX) * (size[1] + _PADDING_PX)
+
+
 def decode_frame(codec: str, data: Contents, spans: list[Span], size: Size, configuration: bytes = b"") -> Any:
     """Decode the spans as one packet. A picture larger than `size`, which the budget went by, is an error."""
     import av
@@ -33,7 +38,7 @@ def decode_frame(codec: str, data: Contents, spans: list[Span], size: Size, conf
         filled += len(piece)
     context: Any = av.CodecContext.create(codec, "r")
     context.thread_count = 1
-    context.options = {"max_pixels": str((size[0] + _PADDING_PX) * (size[1] + _PADDING_PX))}
+    context.options = {"max_pixels": str(most_pixels(size))}
     if configuration:
         context.extradata = configuration
     try:

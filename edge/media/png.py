@@ -10,11 +10,10 @@ import numpy as np
 from PIL import Image
 
 from edge.errors import CutOffError, UnreadableError
-from edge.media.contents import Contents, Inflater
+from edge.media.contents import MAX_CHUNKS, Contents, Inflater
 from edge.media.shrinking import Size, band_rows
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_MAX_CHUNKS = 200_000
 _PALETTE_CHUNKS = (b"PLTE", b"tRNS")
 _MAX_PALETTE_BYTES = 1024
 _CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by colour type
@@ -29,7 +28,7 @@ class Chunk(NamedTuple):
 
 def chunks(data: Contents) -> Iterator[Chunk]:
     position = len(_SIGNATURE)
-    for _ in range(_MAX_CHUNKS):
+    for _ in range(MAX_CHUNKS):
         if position + 12 > len(data):
             raise CutOffError
         length, kind = struct.unpack(">I4s", data[position : position + 8])
@@ -37,7 +36,7 @@ def chunks(data: Contents) -> Iterator[Chunk]:
             return
         yield Chunk(kind, position + 8, position + 8 + length)
         position += 12 + length
-    raise UnreadableError(f"refused: more than {_MAX_CHUNKS:,} chunks")
+    raise UnreadableError(f"refused: more than {MAX_CHUNKS:,} chunks")
 
 
 def framed(data: Contents, chunk: Chunk) -> bytes:

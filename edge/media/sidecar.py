@@ -29,11 +29,10 @@ from edge.media.keywords import (
     written_paths,
 )
 from edge.media.regions import REGIONS, WRITTEN_FACES, Faces
-from edge.media.xmp import Element, append, detach, qualified
+from edge.media.xmp import KEYWORD_LISTS, Element, append, detach, qualified
 from edge.util.text import clean_text, tag_key
 
 MAX_SIDECAR_BYTES = 20_000_000
-LISTS = (FLAT, *HIERARCHIES)
 
 # What we made where there was nothing: the file, or a list. Each comes with a digest of what it held apart from our
 # keywords, so that it is deleted again only if nobody has added to it.
@@ -154,9 +153,9 @@ class Sidecar:
         if part != _FILE:
             content: object = self._values(part)
         else:
-            skipped = {qualified(name) for name in (*_BOOKKEEPING, *LISTS)}
+            skipped = {qualified(name) for name in (*_BOOKKEEPING, *KEYWORD_LISTS)}
             content = (
-                [self._values(name) for name in LISTS],
+                [self._values(name) for name in KEYWORD_LISTS],
                 [
                     (element.tag, (element.text or "").strip(), sorted(element.items()))
                     for element in self._root.iter(etree.Element)
@@ -185,7 +184,7 @@ class Sidecar:
 
     def needs_embedded(self) -> bool:
         """Whether `write` must be given the photo's own metadata, which this sidecar is about to hide."""
-        return self._is_new or not any(self._values(name) for name in (*LISTS, WRITTEN))
+        return self._is_new or not any(self._values(name) for name in (*KEYWORD_LISTS, WRITTEN))
 
     def _carry_over(self, embedded: Embedded) -> None:
         source = xmp.parse_xmp(embedded.packet) if embedded.packet else None
@@ -232,7 +231,7 @@ class Sidecar:
         paths: list[KeywordPath] = [(ROOT, as_keyword(tag)) for tag in tags]
         paths += [(ROOT, EVENTS, as_keyword(event))] if event and not self._values(_NO_EVENT) else []
         if (paths or (faces and self._is_new)) and WRITTEN not in properties:
-            absent = [name for name in LISTS if name not in properties]
+            absent = [name for name in KEYWORD_LISTS if name not in properties]
             if embedded and self.needs_embedded():
                 self._carry_over(embedded)
             for name in HIERARCHIES:
@@ -299,7 +298,7 @@ class Sidecar:
         self._strip()
         if created.get(_FILE) == self._digest(_FILE):
             return b""
-        for name in LISTS:
+        for name in KEYWORD_LISTS:
             if name in created and (created[name] == self._digest(name) or not self._values(name)):
                 self._drop(name)
         self._drop_our_namespace()

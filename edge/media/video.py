@@ -15,12 +15,12 @@ from edge.media.budget import fits, reserved
 from edge.media.claims import Claims
 from edge.media.codings import coding_of
 from edge.media.dates import parse_stamp
+from edge.media.ffmpeg_stills import most_pixels
 from edge.records import Pixels
 from edge.util.geography import valid_position
 from edge.util.times import DAY_S
 
 MAX_FRAME_PIXELS = 8192 * 4608
-_PADDING_PX = 128
 _ALWAYS_ALLOWED_PIXELS = 2048 * 1152  # a small clip may grow midway, and FFmpeg holds its work buffers to the limit too
 _APPLE = "com.apple.quicktime."
 _ISO_6709 = re.compile(r"([+-]\d{1,2}(?:\.\d+)?)([+-]\d{1,3}(?:\.\d+)?)(?![\d.])")
@@ -58,8 +58,8 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
                 raise UnreadableError("refused: video larger than 8K")
             streams[0].codec_context.thread_count = 1
             # The budget goes by the stated size, so a frame that is larger must not be decoded.
-            most_pixels = (streams[0].width + _PADDING_PX) * (streams[0].height + _PADDING_PX)
-            streams[0].codec_context.options = {"max_pixels": str(max(most_pixels, _ALWAYS_ALLOWED_PIXELS))}
+            allowed = max(most_pixels((streams[0].width, streams[0].height)), _ALWAYS_ALLOWED_PIXELS)
+            streams[0].codec_context.options = {"max_pixels": str(allowed)}
             yield container, streams[0]
     except av.FFmpegError as error:
         raise UnreadableError(f"damaged, cut off or unsupported video: {error.strerror}") from None

@@ -4,9 +4,7 @@ import struct
 from collections.abc import Iterator
 
 from edge.errors import CutOffError, UnreadableError
-from edge.media.contents import Contents, Span
-
-_MAX_CHUNKS = 200_000
+from edge.media.contents import MAX_CHUNKS, Contents, Span
 
 
 def size_of(data: Contents) -> tuple[int, int]:
@@ -28,10 +26,10 @@ def chunks(data: Contents) -> Iterator[tuple[bytes, Span]]:
     position, end = 12, 8 + int.from_bytes(data[4:8], "little")
     if end > len(data):
         raise CutOffError
-    for _ in range(_MAX_CHUNKS):
+    for _ in range(MAX_CHUNKS):
         if position + 8 > end:
             return
         kind, length = struct.unpack("<4sI", data[position : position + 8])
         yield kind, (position + 8, position + 8 + length)
         position += 8 + length + length % 2
-    raise UnreadableError(f"refused: more than {_MAX_CHUNKS:,} chunks")
+    raise UnreadableError(f"refused: more than {MAX_CHUNKS:,} chunks")

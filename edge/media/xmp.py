@@ -30,7 +30,7 @@ _PREFIXES = {namespace: prefix for prefix, namespace in NAMESPACES.items()}
 MAX_MARKUP = 300_000
 # Keywords are copied and folded many times over, unlike the masks and histories that make a sidecar large.
 MAX_KEYWORDS, MAX_KEYWORD_LETTERS = 50_000, 3_000_000
-_KEYWORD_LISTS = ("dc:subject", "lr:hierarchicalSubject", "digiKam:TagsList")
+KEYWORD_LISTS = ("dc:subject", "lr:hierarchicalSubject", "digiKam:TagsList")
 
 Element = etree._Element
 Properties = dict[str, list[str]]
@@ -60,7 +60,7 @@ def parse_xmp(packet: bytes) -> Element:
 
 
 def _check_keywords(root: Element) -> None:
-    lists = [items_of(element) for element in root.iter(*map(qualified, _KEYWORD_LISTS))]
+    lists = [items_of(element) for element in root.iter(*map(qualified, KEYWORD_LISTS))]
     if any(len(items) > MAX_KEYWORDS for items in lists):
         raise UnreadableError(f"refused: XMP with over {MAX_KEYWORDS:,} keywords")
     if sum(len(item.text or "") for items in lists for item in items) > MAX_KEYWORD_LETTERS:

@@ -182,7 +182,7 @@ class People:
         raise UsageError(f"nobody here is called {name!r}; `edgetag people list` shows who is")
 
     def _id_of(self, face: DetectedFace | FaceMatch) -> str:
-        return observations.stored(self._db, face.photo).id
+        return observations.id_of(self._db, face.photo)
 
     def _edits(self, kind: EditKind, person: str, name: str, about: Sequence[DetectedFace | FaceMatch]) -> list[Edit]:
         return [face_edits.edit_for(self._id_of(face), FaceEdit(kind, face.box, person, name)) for face in about]

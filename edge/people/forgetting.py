@@ -119,7 +119,7 @@ def _erase_people(db: Database) -> None:
         face = None if each.number is None else found.get((each.photo, each.number))
         if face:
             face_store.delete(db, face)
-        erasures.append(_erasure(observations.stored(db, each.photo).id, face.box if face else each.box))
+        erasures.append(_erasure(observations.id_of(db, each.photo), face.box if face else each.box))
     edits.record(db, erasures)
     face_edits.delete_mentions(db, gone)
     for name, from_hub in engines:

@@ -20,7 +20,7 @@ def recover_typed(db: Database, key: int, metadata: Metadata, *, is_new_photo: b
     """Record as edits those that this catalog has never heard of, and return how many."""
     if not metadata.typed_tags and not metadata.typed_title:
         return 0
-    photo_id, known = observations.stored(db, key).id, edits.tags_ever_edited(db, key)
+    photo_id, known = observations.id_of(db, key), edits.tags_ever_edited(db, key)
     lacking = [tag for tag in dict.fromkeys(metadata.typed_tags) if tag and tag_key(tag) not in known]
     recovered = [Edit("tag_add", photo_id, value=tag[:MAX_TAG_CHARS]) for tag in lacking]
     title = (metadata.typed_title or "")[:MAX_TITLE_CHARS]

@@ -49,7 +49,7 @@ def _contradiction(db: Database, keys: list[int], vectors: Floats, given: Rows, 
     if not likeness.size or likeness.max() < SAME_PICTURE_COSINE:
         return None
     yes, no = np.unravel_index(likeness.argmax(), likeness.shape)
-    first, second = (observations.stored(db, keys[row]).id[:8] for row in (given[yes], denied[no]))
+    first, second = (observations.id_of(db, keys[row])[:8] for row in (given[yes], denied[no]))
     return f"its examples contradict each other: {first} has it and {second} had it removed, but they look the same"
 
 

@@ -54,7 +54,7 @@ def questions(db: Database, limit: int) -> list[Question]:
     for _, skill, _, key in most_useful(candidates, limit):
         name, chance = asked[skill, key]
         if skill.startswith(TAG_SKILL):
-            found.append(Question("tag", name, observations.stored(db, key).id, chance))
+            found.append(Question("tag", name, observations.id_of(db, key), chance))
         else:
             found.append(Question("label", name, library.event_outlines(db, [key])[0].event.covers[0], chance))
     return found

@@ -23,7 +23,7 @@ class Shown(NamedTuple):
 
 
 def _face_name(db: Database, photo: int, number: int | None) -> str:
-    return observations.stored(db, photo).id + ("" if number is None else f":{number}")
+    return observations.id_of(db, photo) + ("" if number is None else f":{number}")
 
 
 def faces_in(db: Database, photo: int) -> list[Shown]:

@@ -86,7 +86,7 @@ def event_page(request: Request) -> Response:
         bursts = [] if "all" in request.query_params else stacks(db, keys)
         behind = {key for burst in bursts for key in burst[1:]}
         content |= _grid(db, [key for key in keys if key not in behind], outline.photo_count, number)
-        content["stacks"] = {observations.stored(db, burst[0]).id: len(burst) for burst in bursts}
+        content["stacks"] = {observations.id_of(db, burst[0]): len(burst) for burst in bursts}
     return site.page(request, "event.html", outline=outline, earlier=earlier, later=later, **content)
 
 
