@@ -44,6 +44,8 @@ def _waypoint_of(text: str) -> Waypoint:
 
 
 class Derivation:
+    """Works out events, labels, trips, custom tags and people again when what they come from has changed."""
+
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self.towns, self.venues = db, Towns(settings.models), VenueIndex(settings.home)
         self._identifier = Identifier(db, settings.fusion)

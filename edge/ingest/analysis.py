@@ -35,6 +35,8 @@ class Observation(NamedTuple):
 
 
 class PhotoAnalyzer:
+    """Runs the models on a file or a frame."""
+
     def __init__(self, settings: Settings) -> None:
         self._pack = find_pack(settings.models, settings.model)
         self._models, self._runtime = settings.models, settings.runtime

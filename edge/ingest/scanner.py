@@ -147,7 +147,8 @@ class Scanner:
         tombstones.pass_over(self._db, found.file.path, signature_of(found.file))
         return True
 
-    def _enter(self, found: Observation) -> Entered | Problem:
+    def _import(self, found: Observation) -> Entered | Problem:
+        """Store one file's photo. An unexpected error costs only that file."""
         try:
             with self._db.savepoint():
                 return import_photo(self._db, found, Zones(self._settings))
@@ -156,20 +157,26 @@ class Scanner:
         except Exception as error:
             return Problem(found.file.path, unexpected(error))
 
+    def _store(self, result: Result, committed: Committed) -> None:
+        """Store a photo or a failure, and add it to `committed`."""
+        if isinstance(result, Observation):
+            if self._stays_removed(result):
+                return
+            outcome = self._import(result)
+            if isinstance(outcome, Entered):
+                committed.photos.append(outcome)
+                committed.problems.extend(result.metadata.problems)
+                return
+            result = outcome
+        file_store.set_failures(self._db, result.path, [result])
+        committed.problems.append(result)
+
     def commit(self, batch: Sequence[Result]) -> Committed:
         committed = Committed([], [])
         if batch:
             with self._db.writing():
                 for result in batch:
-                    if isinstance(result, Observation) and self._stays_removed(result):
-                        continue
-                    outcome = self._enter(result) if isinstance(result, Observation) else result
-                    if isinstance(outcome, Problem):
-                        file_store.set_failures(self._db, outcome.path, [outcome])
-                        committed.problems.append(outcome)
-                    elif isinstance(result, Observation):
-                        committed.photos.append(outcome)
-                        committed.problems.extend(result.metadata.problems)
+                    self._store(result, committed)
                 tag_photos(self._db, [photo.key for photo in committed.photos])  # so that a watch reports them at once
         return committed
 

@@ -100,7 +100,7 @@ class Watcher:
         self._has_started = False
 
     def run(self, source: str | Callable[[], Camera], gpx: Sequence[Path]) -> Iterator[Update]:
-        yield from self._with_patience(self._open_catalog)
+        yield from self._retrying_on_full_disk(self._open_catalog)
         if self._controls.stop.is_set() and not self._db.is_stored:
             return
         self._annotator = Annotator(self._db, self._settings, gpx)
@@ -121,7 +121,7 @@ class Watcher:
         self._db.open_for_writing()
         yield from ()
 
-    def _with_patience(
+    def _retrying_on_full_disk(
         self, work: Callable[[], Iterator[Update]], make_room: Callable[[], object] = lambda: None
     ) -> Iterator[Update]:
         """Run `work`, and whenever the catalog's disk is full, wait for room and run it again."""
@@ -180,7 +180,7 @@ class Watcher:
             self._start_stream(root),
         )
         self._analyzer().warm_up()
-        yield from self._with_patience(partial(self._follow_folder, root, debouncer, stream))
+        yield from self._retrying_on_full_disk(partial(self._follow_folder, root, debouncer, stream))
 
     def _follow_folder(self, root: Path, debouncer: WriteDebouncer, stream: UpdateStream) -> Iterator[Update]:
         scanner = Scanner(self._db, self._analyzer(), self._settings, debouncer)
@@ -221,7 +221,9 @@ class Watcher:
         recorder.start()  # before the model loads, and before any backlog
         try:
             stream, scanner = self._start_stream(root), Scanner(self._db, self._analyzer(), settings)
-            yield from self._with_patience(partial(self._tag_shots, recorder, scanner, stream), self._enforce_retention)
+            yield from self._retrying_on_full_disk(
+                partial(self._tag_shots, recorder, scanner, stream), self._enforce_retention
+            )
         finally:
             recorder.stopping.set()
             recorder.join(STUCK_CAMERA_S)

@@ -99,6 +99,6 @@ def names_at(db: Database, events: Collection[int]) -> dict[int, list[str]]:
 
 
 def sources(db: Database) -> dict[tuple[int, int], str]:
-    """Say, for each face that is matched to someone or denied, by what. The key is its photo and its number."""
+    """Return the source of each face's match or denial, by the face's photo and number."""
     rows = db.rows("SELECT photo, number, source FROM sightings ORDER BY source = 'model' DESC")
     return {(photo, number): source for photo, number, source in rows}

@@ -110,13 +110,15 @@ class Pool:
             if rule is None:
                 rule = self.learn(examples_now, denied_now)
             elif (times[examples] == step).any() or (times[denied] == step).sum() > _MAX_EXCEPTIONS:
-                rule = self._moved(rule, self.learn(examples_now, denied_now), examples_now, denied_now, times == step)
+                rule = self._moved_towards(
+                    rule, self.learn(examples_now, denied_now), examples_now, denied_now, times == step
+                )
             else:
-                rule = self._without(rule, examples_now, denied_now)
+                rule = self._excluding_denied(rule, examples_now, denied_now)
         assert rule
         return rule
 
-    def _without(self, old: Rule, examples: Rows, denied: Rows) -> Rule:
+    def _excluding_denied(self, old: Rule, examples: Rows, denied: Rows) -> Rule:
         """Lower the scores of the denied photos, and so of their look-alikes, while holding the other tagged ones."""
         scores = self._scores(old)
         others = np.setdiff1d(np.union1d(np.flatnonzero(scores >= CONFIDENT), examples), denied)
@@ -130,7 +132,7 @@ class Pool:
         change = np.asarray(self._whitening @ (np.linalg.solve(gram, changes) @ points), np.float32)
         return Rule(old.weights + change, old.bias - float(self._mean @ change))
 
-    def _moved(self, old: Rule, fitted: Rule, examples: Rows, denied: Rows, is_new: NDArray[np.bool_]) -> Rule:
+    def _moved_towards(self, old: Rule, fitted: Rule, examples: Rows, denied: Rows, is_new: NDArray[np.bool_]) -> Rule:
         """Move a rule halfway to `fitted` for each new correction, passing nearly as many photos as before."""
         kept = 0.5 ** int(is_new[examples].sum() + is_new[denied].sum())
         rule = Rule(kept * old.weights + (1 - kept) * fitted.weights, kept * old.bias + (1 - kept) * fitted.bias)
