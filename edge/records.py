@@ -249,34 +249,14 @@ class Analysis:
     clip: Clip | None = None
 
 
-EditKind = Literal[
-    "label",
-    "title",
-    "split",
-    "merge",
-    "tag_add",
-    "tag_remove",
-    "face",
-    "face_not",
-    "face_erase",
-    "answer",
-    "clock",
-    "place",
-    "faces",
-    "forget",
-]
-TAG_KINDS = ("tag_add", "tag_remove")
-FACE_KINDS = ("face", "face_not", "face_erase")
 TAG_SKILL, LABEL_SKILL = "tag ", "label "  # how an answer starts its subject; then the folded tag, or the label
-# Anchored to a camera, a place's name, a device's face switches, and a person.
-NOT_ON_PHOTOS = ("clock", "place", "faces", "forget")
 
 
 @dataclass(frozen=True)
 class Edit:
-    """A person's decision, anchored to one photo or, for a split or merge, to two."""
+    """A person's decision, anchored to a photo, to two photos, or to a name such as a camera's."""
 
-    kind: EditKind
+    kind: str  # the name of an `EditKind`
     anchor: str
     other: str | None = None
     value: str | None = None

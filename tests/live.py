@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import contextmanager
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -25,8 +26,10 @@ class Watch(threading.Thread):
         self.updates, self.error, self.ticks = [], None, 0
         self.stop, self.shutter = threading.Event(), threading.Event()
         self.engine = Engine(settings)
-        self.engine._clock = clock or self.engine._clock
-        self._stream = self.engine.watch(source, stop=self.stop, shutter=self.shutter, on_alive=self._tick, **options)
+        with mock.patch("edge.clocks.timing.DeviceClock", (lambda trust: clock) if clock else DeviceClock):
+            self._stream = self.engine.watch(
+                source, stop=self.stop, shutter=self.shutter, on_alive=self._tick, **options
+            )
 
     def _tick(self):
         self.ticks += 1

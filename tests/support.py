@@ -12,7 +12,6 @@ from pathlib import Path
 import pillow_heif
 import pytest
 
-from edge.clocks.zones import Zones
 from edge.ingest.analysis import Observation
 from edge.ingest.importer import import_photo
 from edge.records import Analysis, Concept, Embedding, Metadata, PhotoFile, Position, Stamp
@@ -68,7 +67,7 @@ def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), k
 def enter(engine, *observations):
     with engine._db.writing():
         for each in observations:
-            import_photo(engine._db, each, Zones(engine.settings.overridden(timezone="UTC")))
+            import_photo(engine._db, each)
     return [each.metadata.id for each in observations]
 
 

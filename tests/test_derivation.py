@@ -108,6 +108,6 @@ def test_events_are_derived_again_under_new_rules(engine, home, monkeypatch, tmp
         assert same_release.events()[0].title == "stale"
     (tmp_path / "labels.json").write_text("other weights")
     new = {"DERIVATION_VERSION": -1, "RULES": "other rules", "MODEL_FILE": tmp_path / "labels.json"}
-    monkeypatch.setattr(f"edge.derivation.{change}", new[change])
+    monkeypatch.setattr(f"edge.events.deriving.{change}", new[change])
     with Engine(home) as next_release:
         assert next_release.events() == expected

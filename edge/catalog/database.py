@@ -6,23 +6,24 @@ import secrets
 import socket
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from edge.catalog import connection
 from edge.catalog.connection import CATALOG_FILE, SCHEMA_VERSION, explained
+from edge.catalog.feature import Features
 from edge.errors import StorageError
-from edge.settings import CAPTURES_FOLDER, VENUES_FILE
+from edge.settings import CAPTURES_FOLDER, VENUES_FILE, Settings
 from edge.util.storage import close_to_others, locked, make_private, os_errors_as_storage_errors
 
 # Reads one parameter, made by `listed`, as the right-hand side of IN.
 LIST = "(SELECT value FROM json_each(?))"
 
 Row = tuple[Any, ...]
+NamedRow = sqlite3.Row
 Result = TypeVar("Result")
 LogKind = Literal["photo", "sight", "event", "edit", "removal", "learned"]
-Work = Literal["lessons", "labels", "trips", "tags", "trust", "gallery", "sidecars", "scrub"]
 
 
 def listed(values: Iterable[int | str]) -> str:
@@ -45,12 +46,16 @@ class Database:
     Where the file cannot be written, as on a full disk, it can still be read. Each attempt to write tries it again.
     """
 
-    def __init__(self, home: Path, device_name: str | None = None, *, create: bool = True) -> None:
-        """Open the catalog in this home folder.
+    def __init__(self, settings: Settings, features: Features | None = None, *, create: bool = True) -> None:
+        """Open the catalog in the settings' home folder. Only one that is merely read can do without `features`.
 
         Without `create`, a catalog that does not exist reads as an empty one, and is made by the first write.
         """
-        self.path, self._device_name = home / CATALOG_FILE, device_name
+        self.settings = settings
+        self.features = features or Features()
+        self.path = settings.home / CATALOG_FILE
+        self.on_close = ExitStack()
+        self._cache: dict[object, tuple[object, Any]] = {}
         self._connection = sqlite3.connect(":memory:", check_same_thread=False)
         self._mode: Literal["file", "read-only", "memory"] = "read-only"
         self._connections_made = 0
@@ -66,7 +71,16 @@ class Database:
             self._use_read_only()
 
     def close(self) -> None:
+        self.on_close.close()
+        self._cache.clear()
         self._connection.close()
+
+    def cached(self, load: "Callable[[Database], Result]", version: object = None) -> Result:
+        """Return `load(self)`, which is called only the first time and whenever `version` has changed."""
+        if load not in self._cache or self._cache[load][0] != version:
+            self._cache[load] = version, load(self)
+        loaded: Result = self._cache[load][1]
+        return loaded
 
     def _use(self, opened: sqlite3.Connection, mode: Literal["file", "read-only", "memory"]) -> None:
         self._connection.close()
@@ -87,7 +101,7 @@ class Database:
                 if not self.path.exists():
                     connection.create(self.path)
                 self._use(connection.open_for_writing(self.path), "file")
-                self.device = self._register(self._device_name)
+                self.device = self._register()
 
     def _use_read_only(self) -> None:
         with explained(self.path):
@@ -101,7 +115,7 @@ class Database:
         with explained(self.path):
             self._use(connection.open_in_memory(self.path), "memory")
         with self._writing_to_memory():
-            self.device = self._register(self._device_name)
+            self.device = self._register()
 
     @contextmanager
     def _writing_to_memory(self) -> Iterator[None]:
@@ -134,7 +148,9 @@ class Database:
         """Spend 16 MB on fewer reads, and fewer rewrites of the index pages that random ids are scattered over."""
         self._connection.executescript("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;")
 
-    def _register(self, name: str | None) -> str:
+    def _register(self) -> str:
+        """Record this device under the name that the settings give it, and return its id."""
+        name = self.settings.device
         device = self.meta("device") or secrets.token_hex(8)
         known_as = self.value("SELECT name FROM devices WHERE id = ?", device)
         if known_as is None or name not in (None, known_as):
@@ -195,6 +211,16 @@ class Database:
             with explained(self.path):  # only now, since entering it costs as much as a small query
                 raise
 
+    def named_rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
+        """Run a query whose rows are read by column name."""
+        cursor = self._connection.cursor()
+        cursor.row_factory = sqlite3.Row
+        try:
+            return cursor.execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError:
+            with explained(self.path):
+                raise
+
     def run(self, sql: str, *parameters: object) -> None:
         self.rows(sql, *parameters)
 
@@ -228,30 +254,25 @@ class Database:
     def mark_pending(self, photos: Iterable[int]) -> None:
         self.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE key IN {LIST}", listed(photos))
 
-    def mark_due(self, work: Work) -> None:
-        self.run("INSERT OR IGNORE INTO due VALUES (?)", work)
-
-    def due(self) -> set[Work]:
-        return set(self.column("SELECT work FROM due"))
-
-    def take_due(self, work: Work) -> bool:
-        return bool(self.rows("DELETE FROM due WHERE work = ? RETURNING 1", work))
+    def note_changed(self, what: str) -> None:
+        """Say that something has changed. Each job that has it among its inputs starts over."""
+        for job in self.features.jobs:
+            if what in job.inputs:
+                self.run("REPLACE INTO due (work) VALUES (?)", job.name)
 
     @property
     def is_in_transaction(self) -> bool:
         return self._connection.in_transaction
 
-    def scrub(self) -> None:
-        """Remove every trace of deleted faces and names from the files.
+    def scrub(self, tables: Iterable[str]) -> bool:
+        """Remove every trace of these tables' deleted rows from the files. Returns `False` if a reader was in the way.
 
-        `secure_delete` misses the copies that moving rows between pages leaves, so these tables are written anew.
+        `secure_delete` misses the copies that moving rows between pages leaves, so the tables are written anew.
         """
         with self.writing():
-            for table in ("edits", "faces", "portraits", "regions", "sightings", "learned"):
+            for table in tables:
                 self.run(f"CREATE TABLE scrubbed AS SELECT * FROM {table}")
                 self.run(f"DELETE FROM {table}")
                 self.run(f"INSERT INTO {table} SELECT * FROM scrubbed")
                 self.run("DROP TABLE scrubbed")
-        if not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            with self.writing():
-                self.take_due("scrub")
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,18 +1,15 @@
 """People's edits. The machine never changes one, and taking one back only marks it."""
 
-import json
 import secrets
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from edge.catalog.database import Database, Work, listed
+from edge.catalog.database import LIST, Database, NamedRow, listed
 from edge.errors import UsageError
-from edge.records import FACE_KINDS, LABEL_SKILL, TAG_KINDS, Edit
-from edge.util.text import tag_key
+from edge.records import Edit
 
 _IDS_OF_PHOTO = "(SELECT id FROM ids WHERE photo = ?1)"
 _ON_PHOTO = f"(anchor IN {_IDS_OF_PHOTO} OR other IN {_IDS_OF_PHOTO})"
-_LAST_OWN = "edits WHERE author GLOB ? AND NOT undone AND kind != 'face_erase' ORDER BY counter DESC LIMIT 1"
 _NAMED = "counter = ? AND author = ? AND part = ?"
 
 
@@ -42,7 +39,7 @@ class StoredEdit(NamedTuple):
 
 
 def _photo_of(column: str) -> str:
-    """Return sQL for the key of the photo that an anchor means here: itself or, on a device, its stand-in."""
+    """Return SQL for the key of the photo that an anchor means here: itself or, on a device, its stand-in."""
     stand_in = f"SELECT photo_id FROM stand_ins WHERE stand_ins.anchor = edits.{column} AND device = ?1"
     return (
         f"coalesce((SELECT photo FROM ids WHERE id = edits.{column}), (SELECT photo FROM ids WHERE id = ({stand_in})))"
@@ -54,21 +51,10 @@ def mark_photos_pending(db: Database, name: EditName) -> None:
     db.mark_pending(key for row in db.rows(select, db.device, *name) for key in row if key)
 
 
-_WORK_AFTER: dict[str, Work] = {
-    "answer": "trust",
-    "face": "gallery",
-    "face_not": "gallery",
-    "face_erase": "gallery",
-    "faces": "gallery",
-    "forget": "gallery",
-}
-
-
-def _note_change(db: Database, name: EditName) -> None:
+def _note_change(db: Database, name: EditName, kind: str) -> None:
     db.log_change("edit", name.log_key)
     mark_photos_pending(db, name)
-    if work := _WORK_AFTER.get(db.value(f"SELECT kind FROM edits WHERE {_NAMED}", *name)):
-        db.mark_due(work)
+    db.note_changed(f"edit {kind}")
 
 
 def last_counter(db: Database) -> int:
@@ -79,87 +65,95 @@ def record(db: Database, edits: Sequence[Edit]) -> None:
     """Store these edits as one action, which `undo` takes back as a whole."""
     counter, author = last_counter(db) + 1, f"{db.device}.{secrets.token_hex(4)}"
     for part, edit in enumerate(edits):
-        put(db, StoredEdit(EditName(counter, author, part), edit))
+        apply(db, StoredEdit(EditName(counter, author, part), edit))
+
+
+def _name_in(row: NamedRow) -> EditName:
+    return EditName(row["counter"], row["author"], row["part"])
+
+
+def select(db: Database, condition: str, *parameters: object) -> list[StoredEdit]:
+    """Read the edits that meet an SQL condition."""
+    return [
+        StoredEdit(
+            _name_in(row),
+            Edit(row["kind"], row["anchor"], row["other"], row["value"]),
+            bool(row["undone"]),
+            row["sender"],
+            row["seal"],
+        )
+        for row in db.named_rows(f"SELECT * FROM edits WHERE {condition}", *parameters)
+    ]
 
 
 def get(db: Database, name: EditName) -> StoredEdit | None:
-    for row in db.rows(f"SELECT kind, anchor, other, value, undone, sender, seal FROM edits WHERE {_NAMED}", *name):
-        return StoredEdit(name, Edit(*row[:4]), bool(row[4]), *row[5:])
-    return None
+    return next(iter(select(db, _NAMED, *name)), None)
 
 
-def is_of_one_photo(edit: Edit) -> bool:
-    """Whether it is about its photo alone, and not about the photo's event."""
-    return _tag_of(edit) is not None
+def subject_of(db: Database, edit: Edit) -> str | None:
+    """Return what an edit of one photo is about, such as a tag. An edit of an event has no subject."""
+    return db.features.edit_kinds[edit.kind].subject(edit.value) if edit.value else None
 
 
-def _tag_of(edit: Edit) -> str | None:
-    if edit.value and edit.kind == "answer":
-        return None if json.loads(edit.value)[0].startswith(LABEL_SKILL) else "\n"
-    if edit.value and edit.kind in FACE_KINDS:
-        return f"\t{json.loads(edit.value)[0] or ''}"  # no tag has a tab in it
-    return tag_key(edit.value) if edit.value and edit.kind in TAG_KINDS else None
-
-
-def put(db: Database, stored: StoredEdit) -> None:
+def apply(db: Database, stored: StoredEdit) -> None:
+    """Store an edit that is new, taken back or received, and let it take effect."""
     name, edit = stored.name, stored.edit
     mark_photos_pending(db, name)  # those that it was on until now
     db.run(
         "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(
-            *name,
-            edit.kind,
-            edit.anchor,
-            edit.other,
-            edit.value,
-            _tag_of(edit),
-            stored.undone,
-            stored.sender,
-            stored.seal,
-        ),
+        *(*name, edit.kind, edit.anchor, edit.other, edit.value),
+        *(subject_of(db, edit), stored.undone, stored.sender, stored.seal),
     )
-    _note_change(db, name)
+    _note_change(db, name, edit.kind)
+    if effect := db.features.edit_kinds[edit.kind].effect:
+        effect(db, edit)
 
 
 def set_seal(db: Database, name: EditName, seal: str | None) -> None:
     db.run(f"UPDATE edits SET seal = ? WHERE {_NAMED}", seal, *name)
 
 
-def last_own_counter(db: Database) -> int | None:
-    """Return the counter of the action that `undo` would take back."""
-    counter: int | None = db.value(f"SELECT counter FROM {_LAST_OWN}", f"{db.device}.*")
-    return counter
+def last_own(db: Database) -> StoredEdit | None:
+    """Return an edit of the action that `undo` would take back."""
+    skipped = listed(kind.name for kind in db.features.edit_kinds.values() if kind.undo == "skipped")
+    condition = f"author GLOB ? AND NOT undone AND kind NOT IN {LIST} ORDER BY counter DESC LIMIT 1"
+    return next(iter(select(db, condition, f"{db.device}.*", skipped)), None)
 
 
 def undo(db: Database) -> list[Edit]:
-    """Take back this device's latest action that still stands."""
-    if db.value(f"SELECT kind FROM {_LAST_OWN}", f"{db.device}.*") == "forget":
-        raise UsageError("forgetting a person cannot be undone, and nor can what came before it")
-    rows = db.rows(
-        f"UPDATE edits SET undone = 1 WHERE (counter, author) = (SELECT counter, author FROM {_LAST_OWN})"
-        " RETURNING counter, author, part, kind, anchor, other, value",
-        f"{db.device}.*",
-    )
-    for row in rows:
-        _note_change(db, EditName(*row[:3]))
-    return [Edit(*row[3:]) for row in sorted(rows)]
+    """Take back this device's latest action that has not been undone, and return its edits."""
+    last = last_own(db)
+    if not last:
+        return []
+    kind = db.features.edit_kinds[last.edit.kind]
+    if kind.undo == "refused":
+        raise UsageError(f"{kind.describe([last.edit])} cannot be undone, and nor can what came before it")
+    action = select(db, "counter = ? AND author = ? ORDER BY part", last.name.counter, last.name.author)
+    for stored in action:
+        apply(db, stored._replace(undone=True))
+    return [stored.edit for stored in action]
 
 
 def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[StoredEdit, set[int]]]:
-    """Return the standing edits to events that touch these photos, oldest first, each with the keys of its photos.
+    """Return the edits of these photos' events that are not undone, oldest first, each with its photos' keys.
 
     Aliases and stand-ins are resolved, and an edit that is waiting for a photo is left out.
     """
-    rows = db.rows(
+    rows = db.named_rows(
         "WITH own AS (SELECT id FROM ids WHERE photo IN (SELECT value FROM json_each(?2))),"
         " names AS (SELECT id FROM own UNION SELECT anchor FROM stand_ins WHERE photo_id IN own AND +device = ?1)"
-        " SELECT counter, author, part, kind, a.id, b.id, value, a.key, coalesce(b.key, a.key) FROM edits"
+        " SELECT counter, author, part, kind, value, a.id AS first_id, b.id AS second_id, a.key AS first_key,"
+        " coalesce(b.key, a.key) AS second_key FROM edits"
         f" CROSS JOIN photos a ON a.key = {_photo_of('anchor')} LEFT JOIN photos b ON b.key = {_photo_of('other')}"
         " WHERE (anchor IN names OR other IN names) AND +tag IS NULL AND NOT undone"
         " AND (other IS NULL OR b.key IS NOT NULL) ORDER BY +counter, author, part",
         *(db.device, listed(photos)),
     )
-    return [(StoredEdit(EditName(*row[:3]), Edit(*row[3:7])), set(row[7:])) for row in rows]
+    found = []
+    for row in rows:
+        edit = Edit(row["kind"], row["first_id"], row["second_id"], row["value"])
+        found.append((StoredEdit(_name_in(row), edit), {row["first_key"], row["second_key"]}))
+    return found
 
 
 def _names_on(db: Database, photo: int) -> list[EditName]:
@@ -182,10 +176,10 @@ def log_again(db: Database, photo: int) -> None:
 def release(db: Database, photo: int, new_anchor: str | None) -> None:
     """Prepare a photo's edits for its deletion.
 
-    Its tag and face edits go, and its event's pass to `new_anchor`, if any.
+    Its own edits go, and its event's pass to `new_anchor`, if any.
     """
     for name in _names_on(db, photo):
-        _note_change(db, name)
+        _note_change(db, name, db.value(f"SELECT kind FROM edits WHERE {_NAMED}", *name))
     db.run(f"DELETE FROM edits WHERE {_ON_PHOTO} AND (+tag IS NOT NULL OR ?2 IS NULL)", photo, new_anchor)
     for column in ("anchor", "other"):
         db.run(f"UPDATE edits SET {column} = ?2 WHERE {column} IN {_IDS_OF_PHOTO}", photo, new_anchor)

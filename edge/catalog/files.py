@@ -15,13 +15,6 @@ from edge.util.text import tag_key
 _PAGE = 1000
 _COPY_COLUMNS = "photo, image_hash, stamp, lat, lon, deleted_tags, sidecar_counter, turn"
 _ONE = "device = ? AND path = ? AND photo = ?"
-# Those that retention may delete: not one that a person has changed, tagged or named a face in.
-_CAPTURES = (
-    "copies CROSS JOIN photos ON photos.key = photo"
-    " WHERE copies.device = ?1 AND path > ?2 AND path < ?3 AND NOT missing AND NOT spared"
-    " AND time_source = 'capture' AND photo NOT IN"
-    " (SELECT ids.photo FROM edits CROSS JOIN ids ON ids.id = anchor WHERE kind IN ('tag_add', 'face') AND NOT undone)"
-)
 _PIXEL_RAW_MARK = re.compile(r"\.raw-\d\d\..*")  # PXL_1.RAW-01.COVER.jpg goes with PXL_1.RAW-02.ORIGINAL.dng
 
 
@@ -270,20 +263,29 @@ def mark_unread(db: Database, path: Path) -> None:
     db.run(f"UPDATE copies SET signature = {unread} WHERE device = ? AND path = ?", db.device, os.fsencode(path))
 
 
-def _taken_before(utc_s: float | None) -> str:
-    return "" if utc_s is None else f"AND clock = 'set' AND wall_s - offset_s < {utc_s:f}"
+def _deletable_captures(db: Database, root: Path, before_utc_s: float | None) -> tuple[str, list[object]]:
+    """Return SQL for the captures that retention may delete, and its parameters. Those that people care for stay."""
+    is_old = "1" if before_utc_s is None else f"clock = 'set' AND wall_s - offset_s < {before_utc_s:f}"
+    source = (
+        "copies CROSS JOIN photos ON photos.key = photo WHERE copies.device = ? AND path > ? AND path < ?"
+        f" AND NOT missing AND NOT spared AND time_source = 'capture' AND {is_old} AND photo NOT IN"
+        f" (SELECT ids.photo FROM edits CROSS JOIN ids ON ids.id = anchor WHERE kind IN {LIST} AND NOT undone)"
+    )
+    _, first, end = path_range(root)
+    keeping = listed(kind.name for kind in db.features.edit_kinds.values() if kind.keeps_capture)
+    return source, [db.device, first, end, keeping]
 
 
 def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None) -> list[Capture]:
     """Return the oldest of our own captures, in the order in which they were made, whatever the clock said."""
-    select = f"SELECT photo, path, size FROM {_CAPTURES} {_taken_before(before_utc_s)} ORDER BY photo LIMIT ?4"
-    rows = db.rows(select, db.device, *path_range(root)[1:], limit)
+    source, parameters = _deletable_captures(db, root, before_utc_s)
+    rows = db.rows(f"SELECT photo, path, size FROM {source} ORDER BY photo LIMIT ?", *parameters, limit)
     return [Capture(photo, to_path(path), size) for photo, path, size in rows]
 
 
 def captured_bytes(db: Database, root: Path, before_utc_s: float | None = None) -> int:
-    select = f"SELECT total(size) FROM {_CAPTURES} {_taken_before(before_utc_s)}"
-    return int(db.value(select, db.device, *path_range(root)[1:]))
+    source, parameters = _deletable_captures(db, root, before_utc_s)
+    return int(db.value(f"SELECT total(size) FROM {source}", *parameters))
 
 
 def spare(db: Database, path: Path) -> None:

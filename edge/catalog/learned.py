@@ -4,7 +4,7 @@ import json
 import secrets
 from typing import Any
 
-from edge.catalog.database import Database, Work
+from edge.catalog.database import Database
 
 LESSON = "lesson "  # then the log key of the edit that gave the label
 EVENT_CLASSIFIER = "event-classifier"
@@ -13,20 +13,10 @@ TAUGHT_TAG = "tag "  # then the tag, folded
 TOPICS = "topics"
 TRACING = "tracing"
 
-_WORK_AFTER: dict[str, Work] = {
-    LESSON: "labels",
-    EVENT_CLASSIFIER: "labels",
-    FACE_ENGINE: "gallery",
-    TAUGHT_TAG: "tags",
-    TRACING: "trust",
-}
 
-
-def _note_change(db: Database, name: str) -> None:
+def _note_change(db: Database, name: str, from_hub: bool) -> None:
     db.set_meta("learned", secrets.token_hex(8))
-    for prefix, work in _WORK_AFTER.items():
-        if name.startswith(prefix):
-            db.mark_due(work)
+    db.note_changed(f"{'received' if from_hub else 'learned'} {name.partition(' ')[0]}")
 
 
 def version(db: Database) -> str | None:
@@ -43,8 +33,7 @@ def put(db: Database, name: str, content: object, *, from_hub: bool = False) -> 
         db.run("INSERT INTO learned VALUES (?, ?, ?)", name, from_hub, text)
     if not from_hub:
         db.log_change("learned", name)
-    if from_hub or not name.startswith(FACE_ENGINE):  # the engines that a hub builds are for others
-        _note_change(db, name)
+    _note_change(db, name, from_hub)
 
 
 def get(db: Database, name: str, *, from_hub: bool = False) -> Any:
@@ -59,4 +48,4 @@ def starting_with(db: Database, prefix: str, *, from_hub: bool = False) -> dict[
 
 def drop_the_hubs(db: Database) -> None:
     for name in db.column("DELETE FROM learned WHERE from_hub RETURNING name"):
-        _note_change(db, name)
+        _note_change(db, name, from_hub=True)

@@ -216,16 +216,10 @@ def delete_photo(db: Database, key: int) -> None:
     photo_id = id_of(db, key)
     note_change(db, key)
     db.run("DELETE FROM changes WHERE kind = 'sight' AND key = ?", photo_id)
-    if db.rows("SELECT 1 FROM events WHERE key = ?", key):
-        db.log_change("event", photo_id)
-        db.mark_due("lessons")
-        db.mark_due("trips")
     for device, name in db.rows(
         "SELECT DISTINCT device, id FROM copies JOIN ids USING (photo) WHERE photo = ? AND +device != ?", key, db.device
     ):
         tombstones.add(db, name, device)
-    if db.rows("SELECT 1 FROM sightings WHERE photo = ? AND source != 'model'", key):
-        db.mark_due("gallery")
     db.run("DELETE FROM photos WHERE key = ?", key)
 
 

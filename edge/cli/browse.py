@@ -11,7 +11,6 @@ import typer
 from edge.cli.event_files import write_csv, write_geojson
 from edge.cli.options import EventName, Home, Json, engine_of, wants_json
 from edge.cli.output import (
-    SHORT_ID_DIGITS,
     note,
     print_events,
     print_json,
@@ -21,7 +20,7 @@ from edge.cli.output import (
     report,
 )
 from edge.errors import UsageError
-from edge.util.wording import counted
+from edge.util.wording import counted, short_id
 
 photos_app = typer.Typer()
 
@@ -92,7 +91,7 @@ def trips(context: typer.Context, json: Json = False, home: Home = None) -> None
     else:
         rows = (
             (
-                trip.id[:SHORT_ID_DIGITS],
+                short_id(trip.id),
                 trip.start.date(),
                 trip.end.date(),
                 len(trip.events),
@@ -111,7 +110,7 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
     from edge.sync.standing import peer_statuses
 
     engine = engine_of(context)
-    state, peers = engine.status(), peer_statuses(engine.settings.home)
+    state, peers = engine.status(), peer_statuses(engine.settings)
     if wants_json(context):
         lists: dict[str, list[Any]] = {"failures": state.failures, "peers": peers}
         print_json([vars(state) | {name: [item._asdict() for item in items] for name, items in lists.items()}])

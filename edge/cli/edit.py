@@ -1,12 +1,11 @@
 """The commands that record a person's edits."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from edge.cli.options import EventName, Home, Json, PhotoNames, engine_of, wants_json
 from edge.cli.output import (
-    SHORT_ID_DIGITS,
     note,
     noting_side_effects,
     print_events,
@@ -14,10 +13,6 @@ from edge.cli.output import (
     print_photos,
     print_table,
 )
-from edge.util.wording import counted
-
-if TYPE_CHECKING:
-    from edge.records import Edit
 
 event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
 tag_app = typer.Typer(help="Add, remove and suggest tags.", no_args_is_help=True)
@@ -148,26 +143,4 @@ def undo(context: typer.Context, home: Home = None) -> None:
     engine = engine_of(context)
     with noting_side_effects(engine):
         edits = engine.undo()
-        note(f"Undid {_described(edits)}." if edits else "Nothing to undo.")
-
-
-def _described(undone: "list[Edit]") -> str:
-    edits = [edit for edit in undone if edit.kind != "answer"] or undone
-    edit, photos = edits[0], counted(len({edit.anchor for edit in edits}), "photo")
-    names = ", ".join(dict.fromkeys(f'"{each.value}"' for each in edits))
-    event = f"event {edit.anchor[:SHORT_ID_DIGITS]}"
-    actions = {
-        "label": f"labelling {event} as {edit.value or 'none'}",
-        "answer": f"saying what {event} is not",
-        "title": f'renaming {event} to "{edit.value}"',
-        "split": f"the split before photo {(edit.other or '')[:SHORT_ID_DIGITS]}",
-        "merge": f"merging {len(edits) + 1} events",
-        "clock": f"the clock offset of {edit.anchor}",
-        "place": f"{'naming' if edits[-1].value else 'removing'} the place {edit.anchor}",
-        "face": f"naming a face in {photos}",
-        "face_not": f"taking a name off {photos}",
-        "faces": "the last change to this device's face settings",
-        "tag_add": f'adding "{edit.value}" to {photos}',
-        "tag_remove": f"removing {names} from {photos}",
-    }
-    return actions[edit.kind]
+        note(f"Undid {engine.describe_edits(edits)}." if edits else "Nothing to undo.")

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edge.errors import without_secrets
-from edge.util.wording import counted
+from edge.util.wording import counted, short_id
 
 if TYPE_CHECKING:
     from edge.engine import Engine
     from edge.records import Event, Photo, Problem
 
-SHORT_ID_DIGITS = 8
 _ROWS_MEASURED = 2000  # column widths come from the first rows, so that a long list starts printing at once
 _MIN_LAST_COLUMN = 12
 
@@ -109,7 +108,7 @@ def print_events(events: Iterable["Event"], as_json: bool) -> None:
         # A trip is named at its first event, and ruled down the rest.
         mark = "" if not event.trip else "  |" if event.trip == trip else event.trip_title or ""
         trip = event.trip or trip
-        lead = event.id[:SHORT_ID_DIGITS], _when(event), f"{len(event.photos):>6}", event.title + "?" * event.suggested
+        lead = short_id(event.id), _when(event), f"{len(event.photos):>6}", event.title + "?" * event.suggested
         rows.append([*lead, mark, ", ".join(event.tags)])
     header = ["Event", "When", "Photos", "Title", "Trip", "Tags"]
     for row in [] if trip else [header, *rows]:
@@ -136,7 +135,7 @@ def print_photos(photos: Iterable["Photo"], as_json: bool) -> None:
         return
     rows = (
         (
-            photo.id[:SHORT_ID_DIGITS],
+            short_id(photo.id),
             "unknown" if photo.time_source == "mtime" else f"{photo.taken:%Y-%m-%d %H:%M}",
             f"{_short_path(photo.path)}{' (missing)' if photo.missing else ''}",
             ", ".join(

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
-from edge.cli.output import SHORT_ID_DIGITS, note, noting_side_effects, print_json, print_table, printable, report
+from edge.cli.output import note, noting_side_effects, print_json, print_table, printable, report
 from edge.errors import UsageError
-from edge.util.wording import counted
+from edge.util.wording import counted, short_id
 
 if TYPE_CHECKING:
     from edge.people.api import Person
@@ -51,7 +51,7 @@ def list_people(context: typer.Context, json: Json = False, home: Home = None) -
     rows = [(each.name, each.photos, "") for each in known]
     for size, (face, *_) in groups:
         photo, _, number = face.partition(":")
-        rows.append(("(unnamed)", size, f"{photo[:SHORT_ID_DIGITS]}:{number}  {engine.photo(photo).path}"))
+        rows.append(("(unnamed)", size, f"{short_id(photo)}:{number}  {engine.photo(photo).path}"))
     print_table(("Name", "Photos", "Such as"), rows)
     if not rows:
         note(

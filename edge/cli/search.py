@@ -7,7 +7,6 @@ import typer
 
 from edge.cli.options import Home, Json, engine_of, wants_json
 from edge.cli.output import (
-    SHORT_ID_DIGITS,
     note,
     print_events,
     print_json,
@@ -17,7 +16,7 @@ from edge.cli.output import (
     progress_bar,
 )
 from edge.errors import UsageError
-from edge.util.wording import counted
+from edge.util.wording import counted, short_id
 
 Filter = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with this. May be repeated.")]
 DEFAULT_LIMIT = 50
@@ -33,7 +32,7 @@ def _duplicates(context: typer.Context) -> None:
         rows = (
             (
                 "" if at else number,
-                photo.id[:SHORT_ID_DIGITS],
+                short_id(photo.id),
                 f"{photo.width} x {photo.height}",
                 f"{photo.path}{' (missing)' if photo.missing else ''}",
             )

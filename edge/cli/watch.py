@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.options import Fixed, Gpx, Home, Json, Xmp, engine_of, wants_json
-from edge.cli.output import SHORT_ID_DIGITS, note, print_json, printable, report
+from edge.cli.output import note, print_json, printable, report
 from edge.cli.service import Watchdog, stop_on_signal
 from edge.cli.sync import syncing
 from edge.errors import UsageError
-from edge.util.wording import counted
+from edge.util.wording import counted, short_id
 
 if TYPE_CHECKING:
     from edge.records import EventUpdate, PhotoUpdate
@@ -30,16 +30,14 @@ def _photo_line(update: "PhotoUpdate") -> str:
     photo = update.photo
     tags = ", ".join(tag.name for tag in photo.tags) or "(no tags)"
     what = {"new": tags, "update": f"updated: {tags}", "missing": "missing"}[update.change]
-    return f"photo {photo.id[:SHORT_ID_DIGITS]}  {photo.path.name}  {what}"
+    return f"photo {short_id(photo.id)}  {photo.path.name}  {what}"
 
 
 def _event_line(update: "EventUpdate") -> str:
     event = update.event
     what = {"new": "opened", "update": "now", "end": "closed"}[update.change]
-    replaces = f", replaces {' '.join(old[:SHORT_ID_DIGITS] for old in update.replaces)}" if update.replaces else ""
-    return (
-        f"event {event.id[:SHORT_ID_DIGITS]}  {what}: {event.title} ({counted(len(event.photos), 'photo')}{replaces})"
-    )
+    replaces = f", replaces {' '.join(short_id(old) for old in update.replaces)}" if update.replaces else ""
+    return f"event {short_id(event.id)}  {what}: {event.title} ({counted(len(event.photos), 'photo')}{replaces})"
 
 
 def _shares(text: str | None) -> list[float] | None:

@@ -92,8 +92,9 @@ def camera_shift(db: Database, photo: int, camera: str | None, stated_s: int) ->
     return next((offset.shift_s for offset in reversed(_offsets(db, camera, photo)) if offset.covers(stated_s)), 0)
 
 
-def photos_of_camera(db: Database, camera: str) -> list[int]:
-    return db.column("SELECT key FROM photos WHERE camera = ?", camera)
+def times_of_camera(db: Database, camera: str) -> dict[int, int]:
+    """Return the corrected time of each of a camera's photos, by its key."""
+    return dict(db.rows("SELECT key, wall_s FROM photos WHERE camera = ?", camera))
 
 
 def cameras(db: Database) -> list[CameraClock]:

@@ -105,13 +105,13 @@ def _agrees(run: Suggestion, day: Suggestion) -> bool:
     )
 
 
-def suggest_offsets(db: Database, track: Track | None, zones: Zones) -> list[Suggestion]:
+def suggest_offsets(db: Database, track: Track | None) -> list[Suggestion]:
     """Suggest an offset for each camera whose clock is off.
 
     Days that agree make one suggestion, which covers the days between them too.
     """
     everyone, found, before = clock_store.timed_photos(db), list[Suggestion](), None
-    for day in _daily(db, everyone, track, zones):
+    for day in _daily(db, everyone, track, Zones(db.settings)):
         if day and before and _agrees(found[-1], day):
             found[-1] = found[-1]._replace(last=day.last)
         elif day:

@@ -1,27 +1,38 @@
 """A photo's time: what its file states, under whatever has since been learned about the clock that stated it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from edge.catalog import edits, observations
+from edge.catalog import edits, jobs, observations
 from edge.catalog.database import Database
 from edge.clocks import store as clock_store
 from edge.clocks.local_time import clock_of
 from edge.clocks.system_clock import DeviceClock
 from edge.clocks.zones import Zones, local_stamp, settle_time
-from edge.records import Edit
+from edge.records import ClockOffset, Edit
 
-_BATCH_PHOTOS = 5000
+HOME_ZONE_JOB = "home zone"
 
 
-def retime(db: Database, key: int, zones: Zones) -> None:
-    if settle(db, key, zones):
+def _new_clock(db: Database) -> DeviceClock:
+    return DeviceClock(db.settings.trust_clock)
+
+
+def device_clock(db: Database) -> DeviceClock:
+    """Return the one clock that all users of this open catalog share, so that a time from GPS reaches them all."""
+    return db.cached(_new_clock)
+
+
+def retime(db: Database, key: int) -> None:
+    """Work out a photo's time again, and note it if that has changed."""
+    if update_time(db, key):
         observations.note_change(db, key)
 
 
-def settle(db: Database, key: int, zones: Zones) -> bool:
-    """Whether that changed its time, which the caller must then note."""
-    known = observations.stored(db, key)
+def update_time(db: Database, key: int) -> bool:
+    """Work out and store a photo's time. Returns whether it has changed, which the caller must then note."""
+    known, zones = observations.stored(db, key), Zones(db.settings)
     stamp, boot = known.stamp, known.boot
     doubted = bool(boot and not boot.trusted)
     if boot and doubted and (start_s := clock_store.boot_start(db, boot.id)) is not None:
@@ -33,15 +44,25 @@ def settle(db: Database, key: int, zones: Zones) -> bool:
     return observations.set_time(db, key, time, "reset" if doubted else clock_of(time))
 
 
-def follow_home_zone(db: Database, zones: Zones) -> bool:
-    """Re-date the photos that were read in an earlier home zone, for want of a position. Returns whether any were."""
-    any_found = False
-    while clock_store.assumed_in_another_zone(db, zones.home_digest, 1):
-        any_found = True
-        with db.writing():
-            for key in clock_store.assumed_in_another_zone(db, zones.home_digest, _BATCH_PHOTOS):
-                retime(db, key, zones)
-    return any_found
+def home_zone_version(db: Database) -> str:
+    return str(Zones(db.settings).home_digest)
+
+
+def has_photos_in_another_zone(db: Database) -> bool:
+    """Whether any photo was dated in an earlier home zone. A process from before a change of zone leaves them."""
+    zone = Zones(db.settings).home_digest
+    return bool(clock_store.assumed_in_another_zone(db, zone, 1)) and jobs.stored_version(db, HOME_ZONE_JOB) == str(
+        zone
+    )
+
+
+def follow_home_zone(db: Database, _cursor: int) -> int | None:
+    """Re-date a batch of the photos that were dated in an earlier home zone, for want of a position."""
+    if not has_photos_in_another_zone(db):
+        return None
+    for key in clock_store.assumed_in_another_zone(db, Zones(db.settings).home_digest, jobs.BATCH_PHOTOS):
+        retime(db, key)
+    return 0
 
 
 def _shift_of(photo: observations.Stored) -> int:
@@ -50,48 +71,56 @@ def _shift_of(photo: observations.Stored) -> int:
     return photo.wall_s - zone_s - photo.stamp.seconds
 
 
-def retime_camera(db: Database, camera: str, zones: Zones) -> int:
-    """Apply the camera's offsets as they now are. Returns how many of its photos moved."""
-    moved = 0
-    for key in clock_store.photos_of_camera(db, camera):
+def apply_offset(db: Database, edit: Edit) -> None:
+    """Re-date the photos that a clock offset covers, after it has been set or taken back."""
+    offset = ClockOffset(*json.loads(edit.value or ""))
+    for key in clock_store.times_of_camera(db, edit.anchor):
         before = observations.stored(db, key)
-        retime(db, key, zones)
+        if not offset.covers(before.stamp.seconds):
+            continue
+        retime(db, key)
         after = observations.stored(db, key)
         if after.wall_s == before.wall_s:
             continue
-        moved += 1
         if before.position and before.position_source == "gpx":  # it was read off the track at another time
             clock_store.keep_track_position(db, key, _shift_of(before), before.position)
         if before.position_source in (None, "gpx"):
             position = clock_store.kept_track_position(db, key, _shift_of(after))
             observations.set_position(db, key, position, "gpx" if position else None)
-            retime(db, key, zones)
-    return moved
+            retime(db, key)
 
 
-def shift_clocks(db: Database, shifts: Sequence[Edit], zones: Zones) -> int:
+def shift_clocks(db: Database, shifts: Sequence[Edit]) -> int:
     """Record clock offsets as one action, and return how many photos moved."""
+    before = {shift.anchor: clock_store.times_of_camera(db, shift.anchor) for shift in shifts}
     edits.record(db, shifts)
-    return sum(retime_camera(db, camera, zones) for camera in {shift.anchor for shift in shifts})
+    return sum(len(times.items() - clock_store.times_of_camera(db, camera).items()) for camera, times in before.items())
 
 
-def learn_boot_start(db: Database, clock: DeviceClock, zones: Zones) -> None:
+def has_true_time_arrived(db: Database) -> bool:
+    """Whether this boot's photos were taken without true time, and it is known now."""
+    clock = device_clock(db)
+    return clock_store.awaits_true_time(db, clock.boot_id) and clock.true_start_s() is not None
+
+
+def learn_boot_start(db: Database, _cursor: int) -> None:
     """Date this boot's photos from their uptime, once true time has arrived."""
-    if clock_store.awaits_true_time(db, clock.boot_id) and (start_s := clock.true_start_s()) is not None:
-        with db.writing():
-            clock_store.set_boot_start(db, clock.boot_id, start_s)
-            for key in clock_store.doubted_photos(db, clock.boot_id):
-                retime(db, key, zones)
+    clock = device_clock(db)
+    if (start_s := clock.true_start_s()) is not None:
+        clock_store.set_boot_start(db, clock.boot_id, start_s)
+        for key in clock_store.doubted_photos(db, clock.boot_id):
+            retime(db, key)
 
 
-def age_s(db: Database, key: int, clock: DeviceClock, zones: Zones) -> float | None:
-    """How long ago a photo was taken, if this device can tell."""
-    known, (utc_s, boot) = observations.stored(db, key), clock.read()
+def age_s(db: Database, key: int) -> float | None:
+    """Return how long ago a photo was taken, if this device can tell."""
+    known = observations.stored(db, key)
+    utc_s, boot = device_clock(db).read()
     if known.boot and known.boot.id == boot.id:
         return boot.uptime_s - known.boot.uptime_s
     # A Pi that has just booted believes it is the moment of its last photo.
     if known.clock != "set" or not boot.trusted:
         return None
     if known.offset_s is None:
-        return local_stamp("capture", utc_s, None, zones).seconds - known.wall_s
+        return local_stamp("capture", utc_s, None, Zones(db.settings)).seconds - known.wall_s
     return utc_s - (known.wall_s - known.offset_s)

@@ -7,7 +7,7 @@ from edge.catalog import edits
 from edge.catalog.database import LIST, Database, listed
 
 
-def holders(db: Database, photos: Iterable[int]) -> dict[str, set[int]]:
+def photos_by_device(db: Database, photos: Iterable[int]) -> dict[str, set[int]]:
     """Return which of these photos each other device has."""
     found = defaultdict(set)
     select = f"SELECT device, photo FROM copies WHERE photo IN {LIST} AND +device != ?"

@@ -1,7 +1,7 @@
 """Storing the derived events, with what their labels and trips are worked out from."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
@@ -55,9 +55,9 @@ def replace(db: Database, events: list[tuple[Event, EventInputs, list[Member]]])
     trips = {(key, start_s, waypoint): trip for key, _, start_s, waypoint, *trip in deleted}
     spots = [(members[0].key, to_seconds(event.start), _text(inputs.waypoint)) for event, inputs, members in events]
     if trips.keys() != set(spots):
-        db.mark_due("trips")
+        db.note_changed("waypoints")
     if had_lessons or any(inputs.lesson for _, inputs, _ in events):
-        db.mark_due("lessons")
+        db.note_changed("labelled events")
     for (event, inputs, members), spot in zip(events, spots, strict=True):
         key, start_s, waypoint = spot
         db.run(
@@ -82,8 +82,16 @@ def withdraw(db: Database, photos: Collection[int]) -> None:
     db.run(f"DELETE FROM events WHERE key IN {LIST}", listed(photos))
     db.run(f"DELETE FROM timeline WHERE photo IN {LIST}", listed(photos))
     _next_revision(db)
-    db.mark_due("lessons")
-    db.mark_due("trips")
+    db.note_changed("labelled events")
+    db.note_changed("waypoints")
+
+
+def note_photo_going(db: Database, photo: int) -> None:
+    """Note that a photo is about to be deleted, and with it any event that it begins."""
+    for event_id in db.column("SELECT id FROM events JOIN photos USING (key) WHERE key = ?", photo):
+        db.log_change("event", event_id)
+        db.note_changed("labelled events")
+        db.note_changed("waypoints")
 
 
 def _labelled(db: Database, condition: str, *parameters: int) -> list[Labelled]:
@@ -105,11 +113,9 @@ def labelled_by_people(db: Database) -> list[Labelled]:
     return _labelled(db, "lesson IS NOT NULL ORDER BY lesson")
 
 
-def labelled_by_the_model(db: Database) -> Iterator[Labelled]:
-    after = 0
-    while page := _labelled(db, f"key > ? AND +lesson IS NULL ORDER BY key LIMIT {_PAGE}", after):
-        yield from page
-        after = page[-1].key
+def labelled_by_the_model(db: Database, after: int) -> list[Labelled]:
+    """List a page of the events that nobody has labelled."""
+    return _labelled(db, f"key > ? AND +lesson IS NULL ORDER BY key LIMIT {_PAGE}", after)
 
 
 def set_confidence(db: Database, key: int, confidence: float | None) -> None:

@@ -54,26 +54,10 @@ class Zoned(NamedTuple):
     assumed: bool
 
 
-def has_pending(db: Database) -> bool:
-    return bool(db.rows("SELECT 1 FROM pending LIMIT 1"))
-
-
-def mark_all_pending(db: Database) -> None:
-    db.run("INSERT OR IGNORE INTO pending SELECT key FROM photos")
-
-
-def take_pending(db: Database, limit: int) -> list[Pending]:
-    """Take a batch of pending photos off the list.
-
-    Neighbours in time come together, so that an event is seldom worked out twice.
-    """
-    rows = db.rows(
-        "SELECT key, clock, device, camera, fixed, boot, local_s, wall_s - offset_s"
-        " FROM pending CROSS JOIN photos ON key = photo ORDER BY +wall_s LIMIT ?",
-        limit,
-    )
-    db.run_many("DELETE FROM pending WHERE photo = ?", [row[:1] for row in rows])
-    return [Pending(*row) for row in rows]
+def pending(db: Database, photos: Iterable[int]) -> list[Pending]:
+    """Read what is needed to put these photos on the timeline, earliest first."""
+    select = "SELECT key, clock, device, camera, fixed, boot, local_s, wall_s - offset_s FROM photos"
+    return [Pending(*row) for row in db.rows(f"{select} WHERE key IN {LIST} ORDER BY +wall_s", listed(photos))]
 
 
 def place_of(db: Database, photo: int) -> Place | None:

@@ -11,9 +11,7 @@ from typing import Any
 from edge import library
 from edge.catalog import observations
 from edge.catalog.database import Database
-from edge.clocks.system_clock import DeviceClock
 from edge.clocks.timing import age_s
-from edge.clocks.zones import Zones
 from edge.errors import EdgetagError
 from edge.events import timeline
 from edge.hub import discovery
@@ -41,7 +39,7 @@ class _Open:
 class HomeAssistantPublisher:
     def __init__(self, settings: Settings, url: str, on_notice: Callable[[str], None]) -> None:
         self._settings, self._address, self._on_notice = settings, Address.parse(url), on_notice
-        self._db, self._clock = Database(settings.home), DeviceClock(settings.trust_clock)
+        self._db = Database(settings)
         self._last_key = page_store.last_photo_key(self._db)
         self._waiting: deque[tuple[str, float]] = deque(maxlen=MAX_WAITING)  # an id, and until when it is live
         self._open: list[_Open] = []
@@ -84,7 +82,7 @@ class HomeAssistantPublisher:
             self._retain(link, discovery.CONFIG_TOPIC, to_json(discovery.configuration()))
             self._retain(link, discovery.AVAILABLE, b"online")
         for key, photo_id in page_store.own_photos_after(db, self._last_key):
-            self.on_message(photo_id, age_s(db, key, self._clock, Zones(self._settings)))
+            self.on_message(photo_id, age_s(db, key))
         self._last_key = page_store.last_photo_key(db)
         for photo_id, live_until in [self._waiting.popleft() for _ in range(len(self._waiting))]:
             if time.monotonic() < live_until and not self._announce(link, photo_id):

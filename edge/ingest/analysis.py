@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.catalog.database import Database
+from edge.clocks.zones import Zones
 from edge.errors import EdgetagError, UnreadableError, unexpected
 from edge.media.pixels import MIN_SHORT_SIDE_PX, THUMBNAIL_LONG_SIDE_PX, encoded, thumbnail_of, upright
 from edge.media.reading import OpenPhoto, open_photo
 from edge.media.video import Video
 from edge.people.detection import FaceFinder
 from edge.people.face_packs import FacePack, find_face_pack
+from edge.places.towns import Towns
 from edge.records import Analysis, Clip, Concept, Embedding, Metadata, PhotoFile, Pixels, Problem
 from edge.settings import Settings
 from edge.util.text import tag_key
@@ -149,3 +152,16 @@ class PhotoAnalyzer:
             return analysis
         full_size = photo.metadata.width or 0, photo.metadata.height or 0
         return replace(analysis, faces=self._finder.find(pixels, full_size, photo.decode))
+
+
+def _new_analyzer(db: Database) -> PhotoAnalyzer:
+    analyzer = PhotoAnalyzer(db.settings)
+    # Building these takes memory and seconds, so it comes before the model is loaded and outside any transaction.
+    Towns(db.settings.models).prepare()
+    Zones(db.settings).prepare()
+    return analyzer
+
+
+def analyzer_of(db: Database) -> PhotoAnalyzer:
+    """Return the one analyzer that all users of this open catalog share."""
+    return db.cached(_new_analyzer)

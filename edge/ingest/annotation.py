@@ -6,7 +6,6 @@ from pathlib import Path
 
 from edge.catalog import files, observations
 from edge.catalog.database import Database
-from edge.clocks.zones import Zones
 from edge.errors import UnreadableError
 from edge.media.gpx import Track, read_points
 from edge.places.geotagging import geotag
@@ -38,7 +37,7 @@ class Annotator:
                     if observations.set_fixed(self._db, key, self._db.device, True):
                         observations.note_change(self._db, key)
                         self.marked_fixed += 1
-                placed += geotag(self._db, batch, self.track, Zones(self._settings)) if self.track else 0
+                placed += geotag(self._db, batch, self.track) if self.track else 0
         return placed
 
 

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 from edge.catalog import edits, files, observations, sidecar_sites
 from edge.catalog.database import Database
 from edge.catalog.files import Copy
-from edge.clocks.timing import settle
-from edge.clocks.zones import Zones
+from edge.clocks.timing import update_time
 from edge.ingest.analysis import Observation
 from edge.ingest.reconciling import EMBEDDED, follow_copies, merge_time_and_place
 from edge.ingest.volumes import deleted_among
@@ -87,11 +86,11 @@ def _known_photo(
     return key, earlier if earlier and earlier.photo == key else None
 
 
-def note_lost_copy(db: Database, key: int, zones: Zones) -> list[Path]:
+def note_lost_copy(db: Database, key: int) -> list[Path]:
     """Have a photo go by the files that it still has. Returns those that must be read again, to turn it their way."""
     if remaining := files.present_copies(db, key):
         follow_copies(db, key, remaining)
-        settle(db, key, zones)
+        update_time(db, key)
     observations.note_change(db, key)
     turns = files.turns_of(db, key)
     stale = [] if observations.stored(db, key).turn in turns.values() else list(turns)
@@ -180,7 +179,7 @@ def _take_picture(db: Database, key: int, metadata: Metadata, analysis: Analysis
         _turn_face_edits(db, key, old_turn or 1, metadata.turn)
 
 
-def import_photo(db: Database, observation: Observation, zones: Zones) -> Entered:
+def import_photo(db: Database, observation: Observation) -> Entered:
     file, metadata, analysis = observation
     replaced = files.copy_at(db, file.path, file.volume)
     known_key, earlier = _known_photo(db, file, metadata, replaced)
@@ -200,10 +199,10 @@ def import_photo(db: Database, observation: Observation, zones: Zones) -> Entere
         _take_picture(db, key, metadata, analysis)
     elif analysis and observations.stored(db, key).model != analysis.model:
         observations.set_analysis(db, key, analysis)
-    settle(db, key, zones)
+    update_time(db, key)
     copy = files.set_copy(db, key, file, signature_of(file), metadata)
     if replaced and replaced.photo != key:
-        note_lost_copy(db, replaced.photo, zones)
+        note_lost_copy(db, replaced.photo)
     if metadata.fixed:
         observations.set_fixed(db, key, db.device, True)
     if face_edits.switches(db).model:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from edge.catalog import edits, observations
 from edge.catalog.database import Database
+from edge.events import store as event_store
 from edge.events import timeline
 from edge.events.edits import mark_neighbours_pending
 from edge.events.neighbours import stand_in
+from edge.people import store as face_store
 from edge.records import Member
 
 
@@ -18,7 +20,14 @@ def remove_photos(db: Database, photos: Sequence[int]) -> None:
         edits.release(db, photo, new_anchors.get(photo))
     mark_neighbours_pending(db, leaving)
     for photo in leaving:
-        observations.delete_photo(db, photo)
+        delete_photo(db, photo)
+
+
+def delete_photo(db: Database, photo: int) -> None:
+    """Delete a photo's rows, and have what was derived from them derived again."""
+    event_store.note_photo_going(db, photo)
+    face_store.note_faces_going(db, photo)
+    observations.delete_photo(db, photo)
 
 
 def _new_anchors(db: Database, anchors: set[int], leaving: set[int]) -> dict[int, str]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from edge.catalog import jobs
 from edge.catalog.database import Database
-from edge.ingest.analysis import PhotoAnalyzer
 from edge.ingest.annotation import Annotator, photos_under
 from edge.ingest.scanner import Committed, Progress, Scanner, core_count
 from edge.records import OnProgress, Problem
@@ -41,9 +41,7 @@ class ScanReport:
 
 def scan(
     db: Database,
-    analyzer: PhotoAnalyzer,
     settings: Settings,
-    refresh: Callable[[], None],
     roots: Sequence[Path],
     *,
     gpx: Sequence[Path],
@@ -59,7 +57,7 @@ def scan(
             on_problem(problem)
 
     note(annotator.problems)
-    for step in Scanner(db, analyzer, settings, named=set(roots)).run(roots, settings.jobs or core_count()):
+    for step in Scanner(db, named=set(roots)).run(roots, settings.jobs or core_count()):
         if isinstance(step, Progress):
             report.unchanged = step.unchanged
             on_progress(step.done, step.total)
@@ -68,7 +66,7 @@ def scan(
             note(step.problems)
     report.placed = annotator.annotate(photos_under(db, roots))
     report.marked_fixed = annotator.marked_fixed
-    refresh()
+    jobs.run_all(db)
     if settings.xmp:
         reported = {problem.path for problem in report.problems}
         for written in SidecarWriter(db, settings, dry_run=dry_run).write(roots):

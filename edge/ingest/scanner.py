@@ -17,9 +17,8 @@ from typing import NamedTuple
 from edge.catalog import files as file_store
 from edge.catalog import observations, tombstones
 from edge.catalog.database import Database
-from edge.clocks.zones import Zones
 from edge.errors import EdgetagError, unexpected
-from edge.ingest.analysis import AbandonedError, Observation, PhotoAnalyzer
+from edge.ingest.analysis import AbandonedError, Observation, analyzer_of
 from edge.ingest.importer import Entered, import_photo, note_lost_copy
 from edge.ingest.volumes import deleted_among, is_gone, volume_at
 from edge.media.folders import Finder
@@ -27,7 +26,6 @@ from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo
 from edge.media.reading import signature_of
 from edge.people import edits as face_edits
 from edge.records import Metadata, PhotoFile, Problem
-from edge.settings import Settings
 from edge.tags.custom import tag_photos
 
 # Each commit waits for the disk, so photos are committed in batches. A kill costs at most one batch of work.
@@ -86,8 +84,6 @@ class Scanner:
     def __init__(
         self,
         db: Database,
-        analyzer: PhotoAnalyzer,
-        settings: Settings,
         debouncer: Debouncer | None = None,
         named: Collection[Path] = (),
     ) -> None:
@@ -96,8 +92,8 @@ class Scanner:
         A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub.
         """
         self._named = named
-        self._db, self._analyzer, self._settings, self._debouncer = db, analyzer, settings, debouncer or Debouncer()
-        analyzer.look_for_faces(face_edits.switches(db).pack)
+        self._db, self._analyzer, self._debouncer = db, analyzer_of(db), debouncer or Debouncer()
+        self._analyzer.look_for_faces(face_edits.switches(db).pack)
 
     def run(self, roots: Sequence[Path], jobs: int) -> Iterator[Progress | Committed]:
         self._analyzer.look_for_faces(face_edits.switches(self._db).pack)
@@ -151,7 +147,7 @@ class Scanner:
         """Store one file's photo. An unexpected error costs only that file."""
         try:
             with self._db.savepoint():
-                return import_photo(self._db, found, Zones(self._settings))
+                return import_photo(self._db, found)
         except EdgetagError:
             raise  # about the catalog, not about this file
         except Exception as error:
@@ -240,7 +236,7 @@ class Scanner:
                 yield from in_turn(file, partial(observe, file, self._db))
             return
         running: deque[tuple[PhotoFile, Callable[[], Observed]]] = deque()
-        with closing(Database(self._settings.home)) as reader, ThreadPoolExecutor(jobs) as pool:
+        with closing(Database(self._db.settings)) as reader, ThreadPoolExecutor(jobs) as pool:
             try:
                 for file in files:
                     running.append((file, pool.submit(observe, file, reader).result))
@@ -270,7 +266,7 @@ class Scanner:
                 if file_store.mark_missing(db, copy.photo, copy.path):
                     missing.append(Entered(copy.photo, "missing"))
             for photo in dict.fromkeys(copy.photo for copy in vanished):
-                turned += note_lost_copy(db, photo, Zones(self._settings))
+                turned += note_lost_copy(db, photo)
             for path in mended:
                 file_store.set_failures(db, path, [])
         return missing, turned

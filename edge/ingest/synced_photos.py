@@ -6,8 +6,7 @@ from edge.catalog import files, observations, tombstones
 from edge.catalog.database import Database
 from edge.catalog.files import Copy
 from edge.clocks import store as clock_store
-from edge.clocks.timing import settle
-from edge.clocks.zones import Zones
+from edge.clocks.timing import update_time
 from edge.errors import RejectedError
 from edge.events import edits as event_edits
 from edge.ingest import photo_records, removal
@@ -27,7 +26,7 @@ def _known_photo(db: Database, device: str, photo_record: PhotoRecord) -> int | 
     for half in its_own[1:]:
         event_edits.mark_neighbours_pending(db, {half})
         photo_records.move_files_and_ids(db, half, its_own[0])
-        observations.delete_photo(db, half)
+        removal.delete_photo(db, half)
     return next(iter(its_own), None)
 
 
@@ -42,7 +41,7 @@ def _reconcile(db: Database, key: int, device: str, photo_record: PhotoRecord, h
     )
 
 
-def import_synced_photo(db: Database, device: str, photo_record: PhotoRecord, zones: Zones) -> bool:
+def import_synced_photo(db: Database, device: str, photo_record: PhotoRecord) -> bool:
     """Store a photo that a device has sent, and return whether it is new to the hub."""
     if tombstones.is_removed(db, photo_record.ids[0], device):
         return False
@@ -74,12 +73,12 @@ def import_synced_photo(db: Database, device: str, photo_record: PhotoRecord, zo
         observations.set_analysis(db, key, photo_record.analysis)
     if photo_record.analysis.face_model and (holders.keys() <= {device} or not face_store.model_of(db, key)):
         face_store.set_faces(db, key, photo_record.analysis.face_model, photo_record.analysis.faces)
-    settle(db, key, zones)
+    update_time(db, key)
     observations.note_change(db, key)
     return not known_key
 
 
-def release(db: Database, device: str, photos: Sequence[int], zones: Zones) -> None:
+def release(db: Database, device: str, photos: Sequence[int]) -> None:
     """Take away one device's files of these photos. A photo stays for as long as another device has it."""
     last = []
     for key in dict.fromkeys(photos):
@@ -89,7 +88,7 @@ def release(db: Database, device: str, photos: Sequence[int], zones: Zones) -> N
             if not any(copy.position for copy in staying):  # it came from that device, and leaves with it
                 observations.set_position(db, key, None, None)
             observations.set_fixed(db, key, device, False)
-            settle(db, key, zones)
+            update_time(db, key)
             observations.settle_device(db, key)
             observations.note_change(db, key)
         else:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge import library
+from edge.catalog import jobs
 from edge.catalog.database import Database
 from edge.clocks.local_time import FIXED_STREAM
 from edge.events import store as event_store
-from edge.events import timeline
 from edge.events.clustering.stream import RULES
 from edge.ingest.annotation import Annotator
 from edge.ingest.importer import Entered
@@ -37,12 +37,11 @@ class UpdateStream:
         self,
         db: Database,
         root: Path,
-        refresh: Callable[[], None],
         annotator: Annotator,
         writer: SidecarWriter | None,
         local_now: Callable[[], int],
     ) -> None:
-        self._db, self._root, self._refresh, self._annotator = db, root, refresh, annotator
+        self._db, self._root, self._annotator = db, root, annotator
         self._writer, self._local_now = writer, local_now
         self._revision = int(db.meta("revision") or 0)
         self._known = set(event_store.ids(db))
@@ -72,7 +71,7 @@ class UpdateStream:
             yield EventUpdate("end", self._open.pop(event_id).event)
         changes = self._db.last_change() + self._revision
         stale = changes != self._changes_seen or now >= self._sidecars_at
-        if self._writer and stale and not timeline.has_pending(self._db):
+        if self._writer and stale and not jobs.has_pending(self._db):
             self._changes_seen, self._sidecars_at = changes, now + SIDECAR_RETRY_S
             for report in self._writer.write([self._root]):
                 yield from report.problems
@@ -80,7 +79,7 @@ class UpdateStream:
     def _refresh_if_affordable(self, *, regardless: bool = False) -> None:
         if regardless or time.monotonic() >= self._refresh_at:
             started = time.thread_time()
-            self._refresh()
+            jobs.run_all(self._db)
             spent_s = time.thread_time() - started
             self._refresh_at = time.monotonic() + (spent_s / MAX_REFRESH_SHARE if spent_s > ALWAYS_AFFORDABLE_S else 0)
 

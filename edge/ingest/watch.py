@@ -16,9 +16,10 @@ from edge.capture.recorder import Outbox, Recorder, Shot, free_bytes
 from edge.catalog import files
 from edge.catalog.database import Database
 from edge.clocks.system_clock import DeviceClock
+from edge.clocks.timing import device_clock
 from edge.clocks.zones import Zones, local_stamp
 from edge.errors import DiskFullError, EdgetagError, shown_source
-from edge.ingest.analysis import AbandonedError, Observation, PhotoAnalyzer
+from edge.ingest.analysis import AbandonedError, Observation, analyzer_of
 from edge.ingest.annotation import Annotator, photos_under
 from edge.ingest.debouncer import WriteDebouncer
 from edge.ingest.folder_changes import TICK_S, changes_under
@@ -85,17 +86,10 @@ class _FreshFileDebouncer(WriteDebouncer):
 
 
 class Watcher:
-    def __init__(
-        self,
-        db: Database,
-        settings: Settings,
-        analyzer: Callable[[], PhotoAnalyzer],
-        refresh: Callable[[], None],
-        clock: DeviceClock,
-        controls: Controls,
-    ) -> None:
-        self._db, self._settings, self._analyzer, self._refresh = db, settings, analyzer, refresh
-        self._clock, self._controls = clock, controls
+    """Follows one folder or camera, and yields an update for each photo and event."""
+
+    def __init__(self, db: Database, controls: Controls) -> None:
+        self._db, self._settings, self._clock, self._controls = db, db.settings, device_clock(db), controls
         self._outbox: Outbox = queue.SimpleQueue()
         self._has_started = False
 
@@ -156,7 +150,7 @@ class Watcher:
             return local_stamp("capture", self._clock.read()[0], None, Zones(self._settings)).seconds
 
         writer = SidecarWriter(self._db, self._settings) if self._settings.xmp else None
-        return UpdateStream(self._db, root, self._refresh, self._annotator, writer, local_now)
+        return UpdateStream(self._db, root, self._annotator, writer, local_now)
 
     def _scan(self, scanner: Scanner, stream: UpdateStream, roots: Sequence[Path]) -> Iterator[Update]:
         for step in scanner.run(roots, self._settings.jobs or 1):
@@ -179,11 +173,11 @@ class Watcher:
             _FreshFileDebouncer(self._settings, self._clock, locator, self._controls),
             self._start_stream(root),
         )
-        self._analyzer().warm_up()
+        analyzer_of(self._db).warm_up()
         yield from self._retrying_on_full_disk(partial(self._follow_folder, root, debouncer, stream))
 
     def _follow_folder(self, root: Path, debouncer: WriteDebouncer, stream: UpdateStream) -> Iterator[Update]:
-        scanner = Scanner(self._db, self._analyzer(), self._settings, debouncer)
+        scanner = Scanner(self._db, debouncer)
         self._annotator.annotate(photos_under(self._db, [root]))
         sweep_at, unlisted = float("inf"), set[Problem]()
         with closing(changes_under(root, poll=self._settings.poll)) as changes:
@@ -220,7 +214,7 @@ class Watcher:
         recorder = Recorder(connect, name, settings, self._clock, locator, self._controls.shutter, self._outbox)
         recorder.start()  # before the model loads, and before any backlog
         try:
-            stream, scanner = self._start_stream(root), Scanner(self._db, self._analyzer(), settings)
+            stream, scanner = self._start_stream(root), Scanner(self._db)
             yield from self._retrying_on_full_disk(
                 partial(self._tag_shots, recorder, scanner, stream), self._enforce_retention
             )
@@ -265,5 +259,5 @@ class Watcher:
             if not files.holds(self._db, shot.path):
                 file = new_file(shot.path)
                 file = replace(file, volume=volume_at(self._db, file.mount))
-                return self._analyzer().observe(file, lambda _: False, shot.preview)
+                return analyzer_of(self._db).observe(file, lambda _: False, shot.preview)
         return None

@@ -1,14 +1,13 @@
 """`engine.people`: turning faces on, naming them, and forgetting a person."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
 from os import PathLike, fspath
 from typing import NamedTuple
 
 import numpy as np
 
 from edge import lookup
-from edge.catalog import edits, learned, observations
+from edge.catalog import edits, jobs, learned, observations
 from edge.catalog.database import Database
 from edge.catalog.learned import FACE_ENGINE
 from edge.errors import UsageError
@@ -22,8 +21,7 @@ from edge.people.gallery import unpacked
 from edge.people.grouping import NEW, grouped
 from edge.people.matches import FaceMatch
 from edge.people.store import DetectedFace
-from edge.records import Edit, EditKind, FaceModel
-from edge.settings import Settings
+from edge.records import Edit, FaceModel
 from edge.util.storage import expanded
 from edge.util.text import MAX_TAG_CHARS, checked_text, key_of_name
 from edge.util.wording import joined
@@ -50,21 +48,17 @@ class Group(NamedTuple):
 
 
 class People:
-    def __init__(
-        self,
-        db: Database,
-        settings: Settings,
-        editing: Callable[[], AbstractContextManager[None]],
-        refresh: Callable[[], None],
-    ) -> None:
-        self._db, self._settings, self._editing, self._refresh = db, settings, editing, refresh
+    """The methods of `engine.people`."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
 
     @property
     def switches(self) -> Switches:
         return face_edits.switches(self._db)
 
     def _switch(self, switches: Switches) -> None:
-        with self._editing():
+        with jobs.editing(self._db):
             if switches != self.switches:
                 edits.record(self._db, [face_edits.switches_edit(switches)])
 
@@ -76,7 +70,7 @@ class People:
         from edge.people.face_packs import get_face_pack
 
         pack = get_face_pack(
-            self._settings.models, expanded(detector) if detector else None, expanded(embedder) if embedder else None
+            self._db.settings.models, expanded(detector) if detector else None, expanded(embedder) if embedder else None
         )
         with self._db.writing():
             face_store.set_model(self._db, pack.model)
@@ -98,7 +92,7 @@ class People:
 
     def known(self) -> list[Person]:
         """List the known people: the commonest first, and then those whom only another member's engine knows."""
-        self._refresh()
+        jobs.refresh(self._db)
         found = {person: Person(person, name, count) for person, name, count in face_matches.counts(self._db)}
         for engine in learned.starting_with(self._db, FACE_ENGINE, from_hub=True).values():
             found |= {
@@ -123,7 +117,7 @@ class People:
         """Name these faces, and with each its whole group."""
         name = checked_text(name, "name", MAX_TAG_CHARS)
         self._group()
-        with self._editing():
+        with jobs.editing(self._db):
             person = forgetting.person_called(self._db, name)
             name = next((each.name for each in self.known() if each.id == person), name)
             chosen = list(dict.fromkeys(map(self._face, named)))
@@ -133,7 +127,7 @@ class People:
     def rename(self, name: str, new_name: str) -> Person:
         """Rename a person. Given the name of someone else who is known, this makes the two one."""
         new_name = checked_text(new_name, "name", MAX_TAG_CHARS)
-        with self._editing():
+        with jobs.editing(self._db):
             old, new = self._person(name), forgetting.person_called(self._db, new_name)
             new_name = next((each.name for each in self.known() if each.id == new != old.id), new_name)
             stated = [each for each in face_matches.of_person(self._db, old.id) if each.source != "model"]
@@ -150,7 +144,7 @@ class People:
 
     def deny(self, name: str, *named: FaceName) -> None:
         """Say that these faces are not that person. Nor then are any that look more like them than like the person."""
-        with self._editing():
+        with jobs.editing(self._db):
             person, erring = self._person(name), []
             for each in named:
                 key, number = self._photo_and_number(each)
@@ -166,10 +160,9 @@ class People:
 
     def forget(self, name: str) -> Person:
         """Erase their name and their faces here and, at the next sync, everywhere. This cannot be undone."""
-        with self._editing():
+        with jobs.editing(self._db):
             person = self._person(name)
             edits.record(self._db, [Edit("forget", person.id)])
-        self._refresh()
         return person
 
     def _person(self, name: str) -> Person:
@@ -184,7 +177,7 @@ class People:
     def _id_of(self, face: DetectedFace | FaceMatch) -> str:
         return observations.id_of(self._db, face.photo)
 
-    def _edits(self, kind: EditKind, person: str, name: str, about: Sequence[DetectedFace | FaceMatch]) -> list[Edit]:
+    def _edits(self, kind: str, person: str, name: str, about: Sequence[DetectedFace | FaceMatch]) -> list[Edit]:
         return [face_edits.edit_for(self._id_of(face), FaceEdit(kind, face.box, person, name)) for face in about]
 
     def _photo_and_number(self, name: FaceName) -> tuple[int, int | None]:
@@ -226,7 +219,7 @@ class People:
                     yield others[at]
 
     def _group(self) -> None:
-        self._refresh()
+        jobs.refresh(self._db)
         if face_store.has_ungrouped(self._db):
             with self._db.writing():
                 for model in face_store.models(self._db):

@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import FACE_KINDS, Box, Edit, EditKind
+from edge.records import Box, Edit
 
+FACE_KINDS = ("face", "face_not", "face_erase")
 _ERASURES = "tag = char(9) AND kind = 'face_erase'"  # the first part has an index
 
 
 class FaceEdit(NamedTuple):
-    kind: EditKind
+    kind: str
     box: Box
     person: str | None  # `None` in an erasure
     name: str | None
@@ -114,7 +115,7 @@ def switches(db: Database, device: str | None = None) -> Switches:
 def drop_switches(db: Database, device: str) -> None:
     """Delete the face settings of a device that has started afresh, and has not agreed to what it had before."""
     if db.rows("DELETE FROM edits WHERE kind = 'faces' AND sender = ? RETURNING 1", device):
-        db.mark_due("gallery")
+        db.note_changed("known faces")
 
 
 def members(db: Database) -> dict[str, str]:
@@ -125,7 +126,7 @@ def members(db: Database) -> dict[str, str]:
 def set_members(db: Database, member_of: dict[str, str]) -> None:
     db.run("UPDATE devices SET member = NULL WHERE id != ?", db.device)
     db.run_many("UPDATE devices SET member = ?2 WHERE id = ?1", member_of.items())
-    db.mark_due("gallery")
+    db.note_changed("known faces")
 
 
 def own_member(db: Database) -> tuple[str | None, str]:
@@ -136,4 +137,4 @@ def own_member(db: Database) -> tuple[str | None, str]:
 
 def set_own_member(db: Database, member: str | None) -> None:
     if db.rows("UPDATE devices SET member = ?1 WHERE id = ?2 AND member IS NOT ?1 RETURNING 1", member, db.device):
-        db.mark_due("gallery")
+        db.note_changed("known faces")

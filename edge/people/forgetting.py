@@ -65,7 +65,7 @@ def write_list(db: Database) -> None:
         replace_file(db.path.with_name(FORGOTTEN_FILE), "\n".join(sorted(lines)).encode(errors="replace"), mode=0o600)
 
 
-def update_list(db: Database) -> None:
+def update_list(db: Database, _cursor: int) -> None:
     """Give a restored catalog what only the list knows, and the list what only the catalog knows."""
     listed, recorded = _listed(db), face_edits.forgotten(db)
     if lost := sorted(listed - recorded):
@@ -74,12 +74,12 @@ def update_list(db: Database) -> None:
         edits.record(db, [*(Edit("forget", person) for person in lost), *(_erasure(*spot) for spot in lacking)])
     if listed != recorded:
         write_list(db)
-        db.mark_due("sidecars")
+        db.note_changed("forgotten list")
 
 
 def _note_erasure(db: Database) -> None:
-    for work in ("gallery", "scrub", "sidecars"):
-        db.mark_due(work)
+    db.note_changed("known faces")
+    db.note_changed("erased people")
 
 
 def erase_forgotten(db: Database) -> None:

@@ -77,90 +77,92 @@ def _stated(
     return found
 
 
-class Identifier:
-    def __init__(self, db: Database, fusion: str) -> None:
-        self._db, self._fusion = db, fusion
-        self._version: str | None = None
-        self._matchers: list[_Matcher] = []
-        self._names: dict[str, str] = {}
+def _load_matchers(db: Database) -> tuple[list[_Matcher], dict[str, str]]:
+    """Build a matcher for each face model, from this catalog's named faces and the shared engines; and the names."""
+    matchers = []
+    names: dict[str, str] = {}
+    member, documents = member_of(db), learned.starting_with(db, FACE_ENGINE, from_hub=True)
+    for model in face_store.models(db):
+        size = face_store.vector_size(db, model.id)
+        shared = [
+            from_data(each)
+            for _, each in sorted(documents.items())
+            if (each["model"], len(each["mean"])) == (model.id, size)
+        ]
+        own = build_engine(member, face_edits.switches(db).engine, known_faces(db, model.id))
+        for engine in filter(None, [*shared, own]):
+            names |= engine.names
+        denied = defaultdict[str, list[Floats]](list)
+        for each in known_faces(db, model.id, denied=True):
+            if each.vector is not None:
+                denied[each.person].append(each.vector)
+        if ensemble := ensemble_of(own, member, shared, db.settings.fusion):
+            matchers.append(_Matcher(model, ensemble, {person: np.array(rows) for person, rows in denied.items()}))
+    return matchers, names
 
-    def _load_matchers(self) -> None:
-        db = self._db
-        if self._version == db.meta("gallery"):
-            return
-        self._version, self._matchers, self._names = db.meta("gallery"), [], {}
-        member, documents = member_of(db), learned.starting_with(db, FACE_ENGINE, from_hub=True)
-        for model in face_store.models(db):
-            size = face_store.vector_size(db, model.id)
-            shared = [
-                from_data(each)
-                for _, each in sorted(documents.items())
-                if (each["model"], len(each["mean"])) == (model.id, size)
-            ]
-            own = build_engine(member, face_edits.switches(db).engine, known_faces(db, model.id))
-            for engine in filter(None, [*shared, own]):
-                self._names |= engine.names
-            denied = defaultdict[str, list[Floats]](list)
-            for each in known_faces(db, model.id, denied=True):
-                denied[each.person] += [] if each.vector is None else [each.vector]
-            if ensemble := ensemble_of(own, member, shared, self._fusion):
-                self._matchers.append(
-                    _Matcher(model, ensemble, {person: np.array(rows) for person, rows in denied.items() if rows})
-                )
 
-    def _matches(self, unnamed: Sequence[DetectedFace]) -> list[tuple[DetectedFace, Match]]:
-        """Recognise unnamed faces, and list the matches, the surest first."""
-        found = []
-        for model, ensemble, denied in self._matchers:
-            if seen := [face for face in unnamed if face.model == model.id]:
-                vectors = unpacked([face.vector for face in seen])
-                barred = np.full((len(seen), len(ensemble.gallery.people)), -1, np.float32)
-                for at, person in enumerate(ensemble.gallery.people):
-                    if person in denied:
-                        barred[:, at] = (vectors @ denied[person].T).max(axis=1) + 1e-4
-                matches = ensemble.identify(
-                    vectors, np.array([face.quality for face in seen], np.float32), model.match, barred
-                )
-                found += [(face, match) for face, match in zip(seen, matches, strict=True) if match]
-        return sorted(found, key=lambda pair: -pair[1].cosine)
+def _recognise(matchers: Sequence[_Matcher], unnamed: Sequence[DetectedFace]) -> list[tuple[DetectedFace, Match]]:
+    """Recognise unnamed faces, and list the matches, the surest first."""
+    found = []
+    for model, ensemble, denied in matchers:
+        if faces := [face for face in unnamed if face.model == model.id]:
+            vectors = unpacked([face.vector for face in faces])
+            barred = np.full((len(faces), len(ensemble.gallery.people)), -1, np.float32)
+            for at, person in enumerate(ensemble.gallery.people):
+                if person in denied:
+                    barred[:, at] = (vectors @ denied[person].T).max(axis=1) + 1e-4
+            qualities = np.array([face.quality for face in faces], np.float32)
+            matches = ensemble.identify(vectors, qualities, model.match, barred)
+            found += [(face, match) for face, match in zip(faces, matches, strict=True) if match]
+    return sorted(found, key=lambda pair: -pair[1].cosine)
 
-    def _update_page(self, photos: list[int]) -> None:
-        db, seen, filed = self._db, defaultdict[int, list[DetectedFace]](list), defaultdict[int, list[XmpRegion]](list)
-        said, before = face_edits.about(db, photos), face_matches.of_photos(db, photos)
-        for face in face_store.of_photos(db, photos):
-            if is_erased(face.box, said[face.photo]):
-                face_store.delete(db, face)
-                db.mark_due("scrub")
-            else:
-                seen[face.photo].append(face)
-        for photo, region in face_store.regions_of(db, photos):
-            filed[photo].append(region)
-        now = {photo: _stated(photo, seen[photo], filed[photo], said[photo]) for photo in photos}
-        if any(set(now[photo]) != {each for each in before[photo] if each.source != "model"} for photo in photos):
-            db.mark_due("gallery")
-        taken = {each[:2] for found in now.values() for each in found if each.source != "not"}
-        for face, (person, _) in self._matches(
-            [face for found in seen.values() for face in found if face[:2] not in taken]
-        ):
-            # Nobody is in one photo twice.
-            if not any(
-                each.person == person and (each.source != "not" or each.number == face.number)
-                for each in now[face.photo]
-            ):
-                now[face.photo].append(
-                    FaceMatch(face.photo, face.number, person, self._names[person], "model", face.box)
-                )
-        changed = [photo for photo in photos if set(now[photo]) != set(before[photo])]
-        for photo in changed:
-            face_matches.replace(db, photo, now[photo])
-        files.mark_sidecars_due(db, changed)
 
-    def update(self, photos: Collection[int] | None) -> None:
-        """Work out again who is in these photos or, given `None`, in all."""
-        for page in face_store.with_faces(self._db, photos, PAGE_PHOTOS):
-            self._load_matchers()
-            self._update_page(page)
+def _identify_page(db: Database, photos: list[int]) -> None:
+    matchers, names = db.cached(_load_matchers, db.meta("gallery"))
+    said, before = face_edits.about(db, photos), face_matches.of_photos(db, photos)
+    faces = defaultdict[int, list[DetectedFace]](list)
+    for face in face_store.of_photos(db, photos):
+        if is_erased(face.box, said[face.photo]):
+            face_store.delete(db, face)
+            db.note_changed("erased faces")
+        else:
+            faces[face.photo].append(face)
+    regions = defaultdict[int, list[XmpRegion]](list)
+    for photo, region in face_store.regions_of(db, photos):
+        regions[photo].append(region)
 
-    def update_for_a_new_gallery(self) -> None:
-        self._db.set_meta("gallery", secrets.token_hex(8))
-        self.update(None)
+    now = {photo: _stated(photo, faces[photo], regions[photo], said[photo]) for photo in photos}
+    if any(set(now[photo]) != {each for each in before[photo] if each.source != "model"} for photo in photos):
+        db.note_changed("known faces")
+    named = {(each.photo, each.number) for found in now.values() for each in found if each.source != "not"}
+    unnamed = [face for found in faces.values() for face in found if (face.photo, face.number) not in named]
+    for face, (person, _) in _recognise(matchers, unnamed):
+        theirs = [each for each in now[face.photo] if each.person == person]
+        # Nobody is in one photo twice.
+        if all(each.source == "not" and each.number != face.number for each in theirs):
+            now[face.photo].append(FaceMatch(face.photo, face.number, person, names[person], "model", face.box))
+
+    changed = [photo for photo in photos if set(now[photo]) != set(before[photo])]
+    for photo in changed:
+        face_matches.replace(db, photo, now[photo])
+    files.mark_sidecars_due(db, changed)
+
+
+def identify(db: Database, photos: Collection[int]) -> None:
+    """Work out again who is in these photos."""
+    keys = face_store.with_faces(db, photos)
+    for start in range(0, len(keys), PAGE_PHOTOS):
+        _identify_page(db, keys[start : start + PAGE_PHOTOS])
+
+
+def identify_next(db: Database, after: int) -> int | None:
+    """Work out again who is in the next page of the whole catalog, and return its last photo, if it has any."""
+    photos = face_store.with_faces_after(db, after, PAGE_PHOTOS)
+    if photos:
+        _identify_page(db, photos)
+    return max(photos, default=None)
+
+
+def note_new_gallery(db: Database) -> None:
+    """Have every process build its matchers again."""
+    db.set_meta("gallery", secrets.token_hex(8))

@@ -13,6 +13,7 @@ from edge.catalog.learned import FACE_ENGINE
 from edge.people import edits as face_edits
 from edge.people.engines import build_engine, to_data
 from edge.people.identifying import known_faces, member_of
+from edge.records import Edit
 
 
 def _sharers(db: Database) -> dict[tuple[str, str], list[str]]:
@@ -47,7 +48,7 @@ def engine_for(db: Database, name: str, device: str) -> dict[str, Any] | None:
     return engine
 
 
-def offer_again(db: Database) -> None:
+def offer_again(db: Database, _settings_edit: Edit) -> None:
     """Log every shared engine again, after a device has changed its face settings."""
     for name in learned.starting_with(db, FACE_ENGINE):
         db.log_change("learned", FACE_ENGINE + name)

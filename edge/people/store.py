@@ -1,6 +1,6 @@
 """The faces found in each photo, and the regions that its files name."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
@@ -54,7 +54,7 @@ def vector_size(db: Database, model: str) -> int | None:
 def set_model(db: Database, model: FaceModel) -> None:
     if model not in models(db):
         db.run("REPLACE INTO face_models VALUES (?, ?, ?, ?)", *model, vector_size(db, model.id))
-        db.mark_due("gallery")
+        db.note_changed("known faces")
 
 
 def set_faces(db: Database, photo: int, model: FaceModel, found: Sequence[Face]) -> None:
@@ -64,13 +64,12 @@ def set_faces(db: Database, photo: int, model: FaceModel, found: Sequence[Face])
     """
     db.run("INSERT OR IGNORE INTO face_models VALUES (?, ?, ?, NULL)", *model)
     db.run("UPDATE photos SET face_model = ? WHERE key = ?", model.id, photo)
-    if db.rows("SELECT 1 FROM sightings WHERE photo = ? AND source != 'model'", photo):
-        db.mark_due("gallery")
+    note_faces_going(db, photo)
     for table in ("faces", "portraits"):
         db.run(f"DELETE FROM {table} WHERE photo = ?", photo)
     for number, (box, quality, vector, portrait) in enumerate(found):
         if db.rows("UPDATE face_models SET size = ? WHERE id = ? AND size IS NULL RETURNING 1", len(vector), model.id):
-            db.mark_due("gallery")  # shared engines of this model can now be used
+            db.note_changed("known faces")  # shared engines of this model can now be used
         db.run(
             "INSERT INTO faces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", photo, number, *box, quality, model.id, vector
         )
@@ -94,12 +93,24 @@ def delete(db: Database, face: DetectedFace) -> None:
         db.run(f"DELETE FROM {table} WHERE photo = ? AND number = ?", face.photo, face.number)
 
 
-def with_faces(db: Database, among: Collection[int] | None, page: int) -> Iterator[list[int]]:
-    """Yield pages of the photos that have, or had, anyone in them."""
-    wanted, parameters = ("1", []) if among is None else (f"photo IN {LIST.replace('?', '?1')}", [listed(among)])
-    parts = [f"SELECT photo FROM {table} WHERE {wanted}" for table in ("faces", "sightings", "regions")]
-    keys = db.column(" UNION ".join(parts), *parameters)
-    return (keys[start : start + page] for start in range(0, len(keys), page))
+def _with_faces(condition: str) -> str:
+    return " UNION ".join(f"SELECT photo FROM {table} WHERE {condition}" for table in ("faces", "sightings", "regions"))
+
+
+def with_faces(db: Database, among: Collection[int]) -> list[int]:
+    """List those of these photos that have, or had, anyone in them."""
+    return db.column(_with_faces("photo IN (SELECT value FROM json_each(?1))"), listed(among))
+
+
+def with_faces_after(db: Database, after: int, limit: int) -> list[int]:
+    """List a page of all the photos that have, or had, anyone in them."""
+    return db.column(f"{_with_faces('photo > ?1')} ORDER BY photo LIMIT ?2", after, limit)
+
+
+def note_faces_going(db: Database, photo: int) -> None:
+    """Note that a photo's faces are about to be deleted. If any has been named, the known faces change."""
+    if db.rows("SELECT 1 FROM sightings WHERE photo = ? AND source != 'model'", photo):
+        db.note_changed("known faces")
 
 
 def set_regions(db: Database, photo: int, copy: int, filed: Iterable[XmpRegion]) -> None:

@@ -10,7 +10,7 @@ from edge.catalog import edits
 from edge.catalog.database import Database
 from edge.errors import EdgetagError, UnreadableError, UsageError
 from edge.places import store as place_store
-from edge.places.venue_index import VenueIndex, is_index, read_copy
+from edge.places.venue_index import VenueIndex, is_index, read_copy, venues_of
 from edge.records import NamedPlace, Position, Venue
 from edge.util.extras import need
 from edge.util.text import MAX_TAG_CHARS, checked_text, clean_text, tag_key
@@ -59,8 +59,9 @@ def name_place(db: Database, name: str, position: Position, radius_m: float) -> 
     return place
 
 
-def remove_place(db: Database, index: VenueIndex, name: str) -> None:
+def remove_place(db: Database, name: str) -> None:
     """Remove a person's own place of that name or, failing that, an extract."""
+    index = venues_of(db)
     if own := [place for place in place_store.standing(db) if tag_key(place.name) == tag_key(name)]:
         with db.writing():
             edits.record(db, [place_store.edit_for(own[0].name, None)])

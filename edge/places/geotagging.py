@@ -21,9 +21,9 @@ def _position_on(track: Track, known: observations.Stored, zones: Zones) -> Posi
     return None if offset_s is None else track.at(known.wall_s - offset_s)
 
 
-def geotag(db: Database, photos: Iterable[int], track: Track, zones: Zones) -> int:
+def geotag(db: Database, photos: Iterable[int], track: Track) -> int:
     """Give photos their position on a track, and return how many were placed. A photo's own position always stands."""
-    placed = 0
+    placed, zones = 0, Zones(db.settings)
     with db.writing():
         for key in photos:
             known = observations.stored(db, key)
@@ -31,6 +31,6 @@ def geotag(db: Database, photos: Iterable[int], track: Track, zones: Zones) -> i
             if position and position != known.position:
                 observations.set_position(db, key, position, "gpx")
                 observations.note_change(db, key)
-                retime(db, key, zones)
+                retime(db, key)
                 placed += 1
     return placed

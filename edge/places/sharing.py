@@ -29,7 +29,7 @@ def _of_one_name(db: Database, name: str) -> list[StoredEdit]:
     return [each for each in place_store.all_edits(db) if tag_key(each.edit.anchor) == tag_key(name)]
 
 
-def is_for_device(db: Database, device: str, stored: StoredEdit) -> bool:
+def is_for_device(db: Database, stored: StoredEdit, device: str) -> bool:
     """Whether this edit of a place goes to the device. A removal goes to each that may know the place."""
     namings = [stored] if place_store.place_in(stored.edit) else _of_one_name(db, stored.edit.anchor)
     return any(each.sender == device or _has_visited(db, device, each) for each in namings)

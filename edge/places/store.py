@@ -3,6 +3,7 @@
 import json
 from math import cos, radians
 
+from edge.catalog import edits
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName, StoredEdit
 from edge.records import Edit, NamedPlace, Position
@@ -24,14 +25,7 @@ def place_in(edit: Edit) -> NamedPlace | None:
 
 def all_edits(db: Database) -> list[StoredEdit]:
     """List the edits of places, oldest first, with those that were taken back."""
-    rows = db.rows(
-        "SELECT counter, author, part, anchor, value, undone, sender FROM edits WHERE kind = 'place'"
-        " ORDER BY counter, author, part"
-    )
-    return [
-        StoredEdit(EditName(*name), Edit("place", anchor, value=value), bool(undone), sender)
-        for *name, anchor, value, undone, sender in rows
-    ]
+    return edits.select(db, "kind = 'place' ORDER BY counter, author, part")
 
 
 def standing(db: Database) -> list[NamedPlace]:
@@ -66,8 +60,10 @@ def as_derived(db: Database) -> list[NamedPlace]:
     ]
 
 
-def note_derived(db: Database, places: list[NamedPlace]) -> None:
+def follow_edits(db: Database, _cursor: int) -> None:
     """Record the places that events now go by, and mark as pending the photos at each that has changed."""
+    places = standing(db)
     for place in set(places) ^ set(as_derived(db)):
         db.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE {_IN_BOX}", *_box_of(place))
     db.set_meta("places", json.dumps(places))
+    db.note_changed("named places")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.catalog.database import Database
 from edge.errors import EdgetagError, UnreadableError, UsageError
 from edge.records import VENUE_CATEGORIES, Position, Venue
 from edge.settings import VENUES_FILE
@@ -170,3 +171,12 @@ class VenueIndex:
                     connection.execute("VACUUM")
             except sqlite3.Error as error:
                 raise EdgetagError(f"{self.path} could not be written: {error}") from None
+
+
+def _open_index(db: Database) -> VenueIndex:
+    return db.on_close.enter_context(closing(VenueIndex(db.settings.home)))
+
+
+def venues_of(db: Database) -> VenueIndex:
+    """Return the venue index that lies beside a catalog."""
+    return db.cached(_open_index)

@@ -6,14 +6,10 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from edge.catalog import change_log
+from edge.catalog import change_log, jobs
 from edge.catalog.change_log import HUB
-from edge.catalog.database import Database
-from edge.clocks import timing
-from edge.clocks.system_clock import DeviceClock
-from edge.clocks.zones import Zones
-from edge.derivation import Derivation
 from edge.errors import EdgetagError, LinkError, RefusedError
+from edge.features import open_catalog
 from edge.records import OnProgress
 from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.sync.channel import OutOfStepError
@@ -47,8 +43,7 @@ class Syncer:
 
     def __init__(self, settings: Settings, on_notice: Callable[[str], None] = lambda text: None) -> None:
         self._settings, self._on_notice = settings, on_notice
-        self._db = Database(settings.home, settings.device, create=False)
-        self._clock, self._derivation = DeviceClock(settings.trust_clock), Derivation(self._db, settings)
+        self._db = open_catalog(settings, create=False)
         self._report = SyncReport()
         self._failures, self._misses, self._trouble = 0, 0, ""
         # Only progress counts: a hub that can store nothing still answers, and starts each session over.
@@ -62,8 +57,7 @@ class Syncer:
         """Sync until the hub has committed everything, and this device all that the hub had for it."""
         db, member = self._db, Membership.load(self._settings.home)
         db.open_for_writing()
-        timing.learn_boot_start(db, self._clock, Zones(self._settings))
-        self._derivation.refresh()
+        jobs.run_all(self._db)
         self._report = SyncReport(change_log.count_after(db, "up", change_log.peer(db, HUB).acknowledged))
         goal, self._on_progress = db.last_change(), on_progress
         self._progress_at, self._reached = time.monotonic(), (0, 0)
@@ -128,7 +122,7 @@ class Syncer:
                 "the hub refused this device's password: it has been unpaired, or its name given to another;"
                 f" {PAIR_AGAIN}"
             ) from None
-        replica = DeviceReplica(self._db, self._derivation, self._clock, Zones(self._settings), self._count)
+        replica = DeviceReplica(self._db, self._count)
         with closing(link):
             restarts = 0
             while True:
@@ -155,7 +149,7 @@ class Syncer:
         while not session.is_settled:
             session.step(finishing=True)
             if stop is None:
-                self._derivation.refresh()
+                jobs.run_all(self._db)
                 self._on_progress(max(0, self._report.sent - session.backlog), self._report.sent)
 
     def _count(self, changes: int) -> None:

@@ -3,14 +3,11 @@
 from collections.abc import Callable
 
 from edge import library
-from edge.catalog import edits, learned, observations, tombstones
+from edge.catalog import edits, jobs, learned, observations, tombstones
 from edge.catalog.change_log import HUB, Direction, Entry
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName
 from edge.clocks import timing
-from edge.clocks.system_clock import DeviceClock
-from edge.clocks.zones import Zones
-from edge.derivation import Derivation
 from edge.errors import RejectedError
 from edge.events import stand_ins
 from edge.ingest import photo_records, removal
@@ -23,18 +20,9 @@ class DeviceReplica:
     peer = HUB
     direction: Direction = "up"
 
-    def __init__(
-        self,
-        db: Database,
-        derivation: Derivation,
-        clock: DeviceClock,
-        zones: Zones,
-        on_change: Callable[[int], None],
-    ) -> None:
-        self._on_change = on_change
-        self._db, self._derivation, self._clock, self._zones = db, derivation, clock, zones
+    def __init__(self, db: Database, on_change: Callable[[int], None]) -> None:
+        self._db, self._on_change = db, on_change
         self._removed: list[str] = []
-        self._cameras: set[str] = set()
 
     def record_for(self, entry: Entry) -> Record | None:
         db = self._db
@@ -57,7 +45,7 @@ class DeviceReplica:
         if key is None:
             return {"kind": "removal", "id": entry.key, "by_hub": tombstones.is_removed(db, entry.key)}
         photo_record = photo_records.read(db, key, with_pixels=entry.kind == "sight")
-        age_s = timing.age_s(db, key, self._clock, self._zones)
+        age_s = timing.age_s(db, key)
         return payloads.photo_record(photo_record, age_s) if photo_record.files else None
 
     def apply(self, record: Record) -> None:
@@ -69,9 +57,9 @@ class DeviceReplica:
             learned.put(db, record["name"], checked_knowledge(record["name"], record["content"]), from_hub=True)
             self._on_change(record["content"] is not None)
             return
-        offered = payloads.edit_from(record)
-        if offered.edit.kind == "faces":
-            raise RejectedError("an edit to this device's face settings, which are its own")
+        offered = payloads.edit_from(record, db.features)
+        if db.features.edit_kinds[offered.edit.kind].audience == "hub":
+            raise RejectedError(f"a `{offered.edit.kind}` edit, which is each device's own")
         for anchor, photo_id in record["aliases"] or ():
             if (key := observations.key_of(db, photo_id)) and not observations.key_of(db, anchor):
                 observations.add_id(db, key, anchor)
@@ -80,9 +68,8 @@ class DeviceReplica:
         # The hub may have passed it on to another photo, so its anchors count. Taking back is final, wherever it was.
         settled = offered._replace(undone=offered.undone or bool(known and known.undone))
         if not known or (known.edit, known.undone) != (settled.edit, settled.undone):
-            edits.put(db, settled)
+            edits.apply(db, settled)
             self._on_change(1)
-            self._cameras.update([settled.edit.anchor] if settled.edit.kind == "clock" else ())
         edits.set_seal(db, offered.name, offered.seal)
         for anchor, photo_id in record["stand_ins"] or ():
             if stand_ins.of_anchor(db, anchor, db.device) != {anchor: photo_id}:
@@ -92,11 +79,9 @@ class DeviceReplica:
 
     def finish_batch(self) -> None:
         db = self._db
-        while self._cameras:
-            timing.retime_camera(db, self._cameras.pop(), self._zones)
         ids, self._removed = [name for name in self._removed if not tombstones.is_removed(db, name)], []
         if keys := {key for name in ids if (key := observations.key_of(db, name))}:
-            self._derivation.refresh()  # so that their events' edits find a new anchor
+            jobs.run_all(db)  # so that their events' edits find a new anchor
             removal.remove_photos(db, list(keys))
             self._on_change(len(keys))
         for name in ids:

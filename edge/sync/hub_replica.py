@@ -3,20 +3,17 @@
 import hmac
 from collections.abc import Callable
 
-from edge.catalog import edits, learned, observations, tombstones
+from edge.catalog import edits, jobs, learned, observations, tombstones
 from edge.catalog.change_log import Direction, Entry
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName, StoredEdit
 from edge.catalog.learned import FACE_ENGINE
-from edge.clocks import timing
-from edge.clocks.zones import Zones
-from edge.derivation import Derivation
 from edge.errors import RejectedError
 from edge.events import stand_ins
 from edge.ingest import photo_records, synced_photos
 from edge.people import sharing as face_sharing
 from edge.places import sharing as place_sharing
-from edge.records import NOT_ON_PHOTOS, Edit, Position
+from edge.records import Edit, Position
 from edge.sync import payloads
 from edge.sync.payloads import Record
 from edge.sync.wire import to_json
@@ -31,20 +28,17 @@ class HubReplica:
     def __init__(
         self,
         db: Database,
-        derivation: Derivation,
         device: str,
         secret: str,
-        zones: Zones,
         on_arrival: Callable[[str, float], None],
     ) -> None:
         """Prepare the hub's side of one device's session.
 
         `on_arrival` hears each new photo's id and age, before it is committed.
         """
-        self._db, self._derivation, self.peer, self._secret, self._zones = db, derivation, device, secret, zones
+        self._db, self.peer, self._secret = db, device, secret
         self._leaving: list[int] = []
         self._positions: list[Position] = []
-        self._cameras: set[str] = set()
         self._on_arrival = on_arrival
         self.latest_event = ("", "")  # its end and title, as the device itself sees it
 
@@ -69,18 +63,29 @@ class HubReplica:
             )
             return {"kind": "learned", "name": entry.key, "content": content}
         stored = edits.get(self._db, EditName.from_log_key(entry.key))
-        if stored is None or stored.edit.kind == "faces":  # each device's own affair
+        return self._edit_record(stored) if stored else None
+
+    def _anchors(self, edit: Edit) -> list[str]:
+        """List the ids of the photos that an edit is anchored to."""
+        if self._db.features.edit_kinds[edit.kind].target == "name":
+            return []
+        return [edit.anchor, edit.other] if edit.other else [edit.anchor]
+
+    def _edit_record(self, stored: StoredEdit) -> Record | None:
+        """Return an edit as this device is to get it, or `None` if it is not among the edit's audience."""
+        db, kind = self._db, self._db.features.edit_kinds[stored.edit.kind]
+        if kind.audience == "hub" or (kind.is_for_device and not kind.is_for_device(db, stored, self.peer)):
             return None
-        if stored.edit.kind == "place" and not place_sharing.is_for_device(self._db, self.peer, stored):
-            return None
-        if stored.edit.kind == "clock" and stored.sender:
-            # Unsealed, since a sealed offset would come back as one for the whole household.
+        if kind.audience == "sender" and stored.sender:
+            # Unsealed, since a sealed one would come back as one for the whole household.
             return payloads.edit_record(stored) if stored.sender == self.peer else None
-        own_ids = {anchor: self._own_id(anchor) for anchor in _anchors(stored.edit)}
+        own_ids = {anchor: self._own_id(anchor) for anchor in self._anchors(stored.edit)}
         near: dict[str, str | None] = {}
-        for anchor in () if edits.is_of_one_photo(stored.edit) else own_ids:
-            near |= {} if own_ids[anchor] else stand_ins.of_anchor(self._db, anchor, self.peer)
-        if not (near or any(own_ids.values()) or stored.edit.kind in NOT_ON_PHOTOS):
+        if edits.subject_of(db, stored.edit) is None:
+            for anchor, own_id in own_ids.items():
+                if not own_id:
+                    near |= stand_ins.of_anchor(db, anchor, self.peer)
+        if kind.audience == "photo" and not near and not any(own_ids.values()):
             return None
         aliases = [(anchor, own) for anchor, own in own_ids.items() if own not in (None, anchor)]
         record = payloads.edit_record(stored._replace(seal=self._seal(stored)))
@@ -89,12 +94,12 @@ class HubReplica:
     def apply(self, record: Record) -> None:
         if record["kind"] == "photo":
             photo_record = payloads.photo_record_from(record)
-            is_new = synced_photos.import_synced_photo(self._db, self.peer, photo_record, self._zones)
+            is_new = synced_photos.import_synced_photo(self._db, self.peer, photo_record)
             self._positions += [photo_record.position] if photo_record.position else []
             if is_new and record["age_s"] is not None:
                 self._on_arrival(record["id"], record["age_s"])
         elif record["kind"] == "edit":
-            self._apply_edit(payloads.edit_from(record))
+            self._apply_edit(payloads.edit_from(record, self._db.features))
         elif record["kind"] == "removal":
             self._apply_removal(record["id"], record["by_hub"])
         elif record["kind"] == "return":
@@ -111,42 +116,36 @@ class HubReplica:
 
     def _apply_edit(self, offered: StoredEdit) -> None:
         db, known = self._db, edits.get(self._db, offered.name)
-        if known and known.edit.kind == "clock" and known.sender not in (None, self.peer):
+        if (
+            known
+            and db.features.edit_kinds[known.edit.kind].audience == "sender"
+            and known.sender not in (None, self.peer)
+        ):
             # Two devices know its random name only if an earlier hub sent it to the whole household.
-            edits.put(db, known._replace(sender=None))
-            self._cameras.add(known.edit.anchor)
+            edits.apply(db, known._replace(sender=None))
             return
         if known and (known.undone or not offered.undone):
             return
         edit = (known or offered).edit
-        if edit.kind in NOT_ON_PHOTOS:
+        if not self._anchors(edit):
             is_its_own = not known or known.sender == self.peer
         else:
-            is_its_own = bool(known and known.sender == self.peer) or all(map(self._own_id, _anchors(edit)))
+            is_its_own = bool(known and known.sender == self.peer) or all(map(self._own_id, self._anchors(edit)))
         # What this hub once sent is taken back whoever it is about: that is how a restored hub catches up.
         is_sealed = hmac.compare_digest(offered.seal or "", self._seal(offered))
         if not (is_its_own or is_sealed):
-            if offered.seal or any(tombstones.is_removed(db, name, self.peer) for name in _anchors(edit)):
+            if offered.seal or any(tombstones.is_removed(db, name, self.peer) for name in self._anchors(edit)):
                 return  # no fault of the device's: an earlier hub sent it, or its photo has just been removed
             raise RejectedError(f"a `{edit.kind}` edit to photos that are not this device's")
         if offered.name.counter > edits.last_counter(db) + MAX_COUNTER_LEAP:
             raise RejectedError("an edit whose counter is too far ahead")
         sender = None if is_sealed else self.peer
-        edits.put(db, known._replace(undone=True) if known else offered._replace(sender=sender, seal=None))
-        self._cameras.update([edit.anchor] if edit.kind == "clock" else ())
-        if edit.kind == "faces":
-            face_sharing.offer_again(db)
+        edits.apply(db, known._replace(undone=True) if known else offered._replace(sender=sender, seal=None))
 
     def finish_batch(self) -> None:
-        while self._cameras:
-            timing.retime_camera(self._db, self._cameras.pop(), self._zones)
         positions, self._positions = self._positions, []
         place_sharing.note_visits(self._db, self.peer, positions)
         leaving, self._leaving = self._leaving, []
         if leaving:
-            self._derivation.refresh()  # so that their events' edits find a new anchor
-            synced_photos.release(self._db, self.peer, leaving, self._zones)
-
-
-def _anchors(edit: Edit) -> list[str]:
-    return [] if edit.kind in NOT_ON_PHOTOS else [edit.anchor, *filter(None, [edit.other])]
+            jobs.run_all(self._db)  # so that their events' edits find a new anchor
+            synced_photos.release(self._db, self.peer, leaving)

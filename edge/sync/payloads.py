@@ -9,11 +9,11 @@ from typing import Any, get_args
 
 from edge.catalog.change_log import Direction
 from edge.catalog.edits import EditName, StoredEdit
+from edge.catalog.feature import Features
 from edge.clocks.edits import MAX_CLOCK_OFFSET
 from edge.errors import RejectedError
 from edge.ingest.photo_records import HeldFile, PhotoRecord
 from edge.library import Outline
-from edge.people.extractors import KINDS
 from edge.people.store import XmpRegion
 from edge.places.edits import MAX_RADIUS_M, MIN_RADIUS_M
 from edge.records import (
@@ -28,7 +28,6 @@ from edge.records import (
     Clip,
     Concept,
     Edit,
-    EditKind,
     Embedding,
     Exposure,
     Face,
@@ -41,6 +40,7 @@ from edge.records import (
 from edge.sync import shapes
 from edge.sync.shapes import Shape, fields, flag, list_of, matching, number, one_of, optional, row, text, whole
 from edge.sync.wire import MAX_MESSAGE_BYTES, count
+from edge.util.checked import PhotoId, checked
 from edge.util.geography import valid_position
 from edge.util.text import MAX_TAG_CHARS, MAX_TITLE_CHARS, clean_text, tag_key
 from edge.util.times import DAY_S, to_seconds
@@ -132,7 +132,7 @@ _EDIT = fields(
     counter=count,
     author=matching(r"[A-Za-z0-9.]{1,64}"),
     part=count,
-    edit=one_of(*get_args(EditKind)),
+    edit=text(64),
     anchor=_name,
     other=optional(_photo_id),
     value=optional(_name),
@@ -141,17 +141,6 @@ _EDIT = fields(
     aliases=optional(list_of(row(_photo_id, _photo_id), 0, 2)),
     stand_ins=optional(list_of(row(_photo_id, optional(_photo_id)), 0, 2)),
 )
-# The edits whose value is JSON, and those whose anchor is no photo.
-_VALUES: dict[str, Shape] = {
-    "clock": _clock_offset,
-    "place": optional(_place),
-    "answer": row(text(2 * MAX_TAG_CHARS), flag),
-    "face": _named_box,
-    "face_not": _named_box,
-    "face_erase": row(optional(one_of()), optional(one_of()), *[_share] * 4),
-    "faces": row(optional(_pack), optional(_pack), one_of(*KINDS), flag),
-}
-_ANCHORS = {"clock": _name, "place": _person_name, "faces": _name, "forget": person_id}
 _REMOVAL = fields(id=_photo_id, by_hub=optional(flag))
 _EVENT = fields(id=_photo_id, title=optional(text(2 * MAX_TITLE_CHARS)), end=optional(text(32)))
 
@@ -257,21 +246,17 @@ def edit_record(stored: StoredEdit) -> Record:
     return {"kind": "edit", **stored.name._asdict(), **content, "undone": stored.undone, "seal": stored.seal}
 
 
-def edit_from(record: Record) -> StoredEdit:
+def edit_from(record: Record, features: Features) -> StoredEdit:
     edit = Edit(record["edit"], record["anchor"], record["other"], record["value"])
+    kind = features.edit_kinds.get(edit.kind)
+    if not kind:
+        raise RejectedError(f"a `{edit.kind}` edit, which this release does not know")
     try:
-        _ANCHORS.get(edit.kind, _photo_id)(edit.anchor)
-        if edit.kind in _VALUES:
-            _VALUES[edit.kind](json.loads(edit.value or "null"))
+        checked(edit.anchor, kind.name_type if kind.target == "name" else PhotoId)
+        checked(edit.other, PhotoId if kind.target == "two photos" else None)
+        checked(json.loads(edit.value or "null") if kind.is_json else edit.value, kind.value_type)
     except (ValueError, RecursionError):
         raise RejectedError(f"malformed: the anchor or the value of a `{edit.kind}` edit") from None
-    has_two = edit.kind in ("split", "merge")
-    lacks_value = not edit.value and edit.kind in ("title", "tag_add", "tag_remove")
-    # A keyword of any length can be removed.
-    max_chars = {"title": MAX_TITLE_CHARS, "tag_remove": MAX_MESSAGE_BYTES}.get(edit.kind, MAX_TAG_CHARS)
-    max_chars = 1000 if edit.kind in _VALUES else max_chars
-    if has_two != bool(edit.other) or lacks_value or len(edit.value or "") > max_chars:
-        raise RejectedError(f"malformed: `other` or `value` does not fit a `{edit.kind}` edit")
     name = EditName(record["counter"], record["author"], record["part"])
     return StoredEdit(name, edit, bool(record["undone"]), seal=record["seal"])
 

@@ -7,11 +7,9 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
-from edge.catalog import change_log
-from edge.catalog.database import Database
-from edge.clocks.zones import Zones
-from edge.derivation import Derivation
+from edge.catalog import change_log, jobs
 from edge.errors import DamagedError, DiskFullError, EdgetagError, RefusedError, RejectedError, StorageError
+from edge.features import open_catalog
 from edge.ingest import photo_records
 from edge.people import edits as face_edits
 from edge.settings import Settings
@@ -54,9 +52,8 @@ class SyncServer:
         self, settings: Settings, on_notice: Callable[[str], None], on_arrival: Callable[[str, float], None]
     ) -> None:
         self._settings, self._on_notice, self._on_arrival = settings, on_notice, on_arrival
-        self._db, self._household = Database(settings.home, settings.device), Household(settings.home)
+        self._db, self._household = open_catalog(settings), Household(settings.home)
         self._db.expect_bulk_writes()
-        self._derivation = Derivation(self._db, settings)
         self.clients: dict[str, ClientSession] = {}
         self.trouble: str | None = None
         self._is_short_of_room = False
@@ -149,7 +146,7 @@ class SyncServer:
         self._note_members()
         is_awaited = any(not ping["backlog"] for ping in pings.values())
         if is_awaited or now >= self._refresh_at or not any(client.backlog for client in self.clients.values()):
-            self._derivation.refresh()
+            jobs.run_all(self._db)
             rest_s = (time.monotonic() - now) * (1 / BACKLOG_REFRESH_SHARE - 1)
             self._refresh_at = time.monotonic() + max(BACKLOG_REFRESH_S, rest_s)
         for login, client in self.clients.items():
@@ -217,9 +214,7 @@ class SyncServer:
         change_log.update_peer(
             db, device, epoch=hello["epoch"], received=up_from, acknowledged=down_from, synced_s=time.time()
         )
-        replica = HubReplica(
-            db, self._derivation, device, self._household.secret, Zones(self._settings), self._on_arrival
-        )
+        replica = HubReplica(db, device, self._household.secret, self._on_arrival)
         channel = Channel(db, replica, hello["session"], down_from, up_from, lambda text: self._complain(login, text))
         self.clients[login] = ClientSession(channel, replica, hello["token"])
         place = {"epoch": epoch, "up_from": up_from, "down_from": down_from}

@@ -1,13 +1,12 @@
 """How far sync has come, for `status`."""
 
 from contextlib import closing
-from pathlib import Path
 from typing import NamedTuple
 
 from edge.catalog import change_log
 from edge.catalog.change_log import HUB
 from edge.catalog.database import Database
-from edge.settings import MEMBERSHIP_FILE
+from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.sync.household import STRANGERS, Household, device_id
 
 
@@ -21,9 +20,10 @@ class PeerStatus(NamedTuple):
     cloned: bool = False
 
 
-def peer_statuses(home: Path) -> list[PeerStatus]:
+def peer_statuses(settings: Settings) -> list[PeerStatus]:
+    home = settings.home
     household, found = Household(home), []
-    with closing(Database(home, create=False)) as db:
+    with closing(Database(settings, create=False)) as db:
         if (home / MEMBERSHIP_FILE).exists():
             hub = change_log.peer(db, HUB)
             found.append(

@@ -2,13 +2,12 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
-from functools import lru_cache
 from math import floor
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge.catalog import learned, observations
+from edge.catalog import jobs, learned, observations
 from edge.catalog.database import Database
 from edge.catalog.learned import TAUGHT_TAG, TRACING
 from edge.records import MIN_LABEL_CONFIDENCE, TAG_SKILL
@@ -19,6 +18,7 @@ from edge.tags.few_shot import CONFIDENT, SUGGESTED, WORTH_ASKING, Floats, Pool,
 from edge.tags.trust import Trust, trust_of
 from edge.util.text import MAX_TAG_CHARS, tag_key
 from edge.util.vectors import unit
+from edge.util.wording import short_id
 from edge.vision.graph import quantize_rows
 
 MIN_EXAMPLES = 2
@@ -49,7 +49,7 @@ def _contradiction(db: Database, keys: list[int], vectors: Floats, given: Rows, 
     if not likeness.size or likeness.max() < SAME_PICTURE_COSINE:
         return None
     yes, no = np.unravel_index(likeness.argmax(), likeness.shape)
-    first, second = (observations.id_of(db, keys[row])[:8] for row in (given[yes], denied[no]))
+    first, second = (short_id(observations.id_of(db, keys[row])) for row in (given[yes], denied[no]))
     return f"its examples contradict each other: {first} has it and {second} had it removed, but they look the same"
 
 
@@ -131,8 +131,7 @@ def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
     return outcomes, stored
 
 
-@lru_cache(maxsize=2)
-def _rules(db: Database, version: str | None) -> dict[tuple[str, int], list[dict[str, Any]]]:
+def _load_rules(db: Database) -> dict[tuple[str, int], list[dict[str, Any]]]:
     """Load the custom tags' classifiers, by model and size.
 
     A tag that was trained here takes the place of the hub's.
@@ -145,7 +144,7 @@ def _rules(db: Database, version: str | None) -> dict[tuple[str, int], list[dict
 
 
 def taught_names(db: Database) -> list[str]:
-    return sorted(rule["name"] for rules in _rules(db, learned.version(db)).values() for rule in rules)
+    return sorted(rule["name"] for rules in db.cached(_load_rules, learned.version(db)).values() for rule in rules)
 
 
 def _scores(db: Database, rule: dict[str, Any], keys: list[int], scores: Floats) -> Iterator[Score]:
@@ -159,10 +158,10 @@ def _scores(db: Database, rule: dict[str, Any], keys: list[int], scores: Floats)
             yield Score(photo, tag_key(rule["name"]), rule["name"], score, few_shot.chance_of(score), standing)
 
 
-def tag_photos(db: Database, photos: Collection[int] | None) -> set[int]:
-    """Score these photos, or all given `None`, for every custom tag, and return those whose tags have changed."""
+def tag_photos(db: Database, photos: Collection[int]) -> set[int]:
+    """Score these photos for every custom tag, and return those whose tags have changed."""
     found: list[Score] = []
-    for (model, size), rules in _rules(db, learned.version(db)).items():
+    for (model, size), rules in db.cached(_load_rules, learned.version(db)).items():
         weights = np.array([rule["weights"] for rule in rules])
         for keys, data in custom_store.vectors(db, model, size, photos):
             embeddings = unit(np.frombuffer(data, np.int8).reshape(-1, size))
@@ -173,16 +172,23 @@ def tag_photos(db: Database, photos: Collection[int] | None) -> set[int]:
     return custom_store.replace_scores(db, photos, found)
 
 
+def tag_all_photos(db: Database, after: int) -> int | None:
+    """Score the next batch of the whole catalog, after the custom tags have been trained."""
+    photos = db.column("SELECT key FROM photos WHERE key > ? ORDER BY key LIMIT ?", after, jobs.BATCH_PHOTOS)
+    db.mark_pending(tag_photos(db, photos))
+    return max(photos, default=None)
+
+
 def _bar(skill: str, trust: Trust) -> float | None:
     usual, highest = _TAG_BARS if skill.startswith(TAG_SKILL) else _LABEL_BARS
     # Down to the hundredths that scores have, so that one correction takes nothing from other photos.
     return None if trust.trusted else floor(100 * (usual + trust.doubt * (highest - usual)) + 1e-6) / 100
 
 
-def update_trust(db: Database) -> set[int]:
-    """Trace all answers again, and set each tag's and label's bar. Returns the photos whose tags that has changed."""
+def update_trust(db: Database, _cursor: int) -> None:
+    """Trace all answers again, and set the score that each tag and label needs."""
     fitted = learned.get(db, TRACING) or learned.get(db, TRACING, from_hub=True)
     levels = trust_of(next(iter(custom_store.records(db, by_device=False)), {}), fitted)
     before = custom_store.applied_tags(db)
     custom_store.set_trust(db, [(skill, each.mastery, _bar(skill, each)) for skill, each in levels.items()])
-    return {photo for photo, _ in before ^ custom_store.applied_tags(db)}
+    db.mark_pending({photo for photo, _ in before ^ custom_store.applied_tags(db)})

@@ -71,14 +71,13 @@ def embedded_photos(db: Database, model: str) -> list[int]:
     )
 
 
-def vectors(
-    db: Database, model: str, size: int | None, photos: Collection[int] | None
-) -> Iterator[tuple[list[int], bytes]]:
+def vectors(db: Database, model: str, size: int | None, photos: Collection[int]) -> Iterator[tuple[list[int], bytes]]:
     """Yield pages of keys, with their vectors end to end. Without `size`, the first one's counts."""
-    wanted = "AND ?4 IS NULL" if photos is None else "AND photo IN (SELECT value FROM json_each(?4))"
     size = size or db.value("SELECT length(vector) FROM embeddings WHERE model = ? LIMIT 1", model)
-    select = f"SELECT photo, vector FROM embeddings WHERE photo > ? AND model = ? AND length(vector) = ? {wanted}"
-    after, keys = 0, None if photos is None else listed(photos)
+    select = (
+        f"SELECT photo, vector FROM embeddings WHERE photo > ? AND model = ? AND length(vector) = ? AND photo IN {LIST}"
+    )
+    after, keys = 0, listed(photos)
     while rows := db.rows(f"{select} ORDER BY photo LIMIT {_PAGE}", after, model, size, keys):
         yield [photo for photo, _ in rows], b"".join(vector for _, vector in rows)
         after = rows[-1][0]
@@ -91,20 +90,12 @@ def photos_showing(db: Database, tag: str, among: Collection[int]) -> set[int]:
     )
 
 
-def _scores(db: Database, condition: str, *parameters: object) -> list[Score]:
-    return [
-        Score(*row)
-        for row in db.rows(
-            f"SELECT photo, tag, name, score, chance, standing FROM personal WHERE {condition}", *parameters
-        )
-    ]
+def scores_of(db: Database, photos: Collection[int]) -> list[Score]:
+    select = f"SELECT photo, tag, name, score, chance, standing FROM personal WHERE photo IN {LIST}"
+    return [Score(*row) for row in db.rows(select, listed(photos))]
 
 
-def scores_of(db: Database, photos: Collection[int] | None) -> list[Score]:
-    return _scores(db, "1") if photos is None else _scores(db, f"photo IN {LIST}", listed(photos))
-
-
-def replace_scores(db: Database, photos: Collection[int] | None, scores: Collection[Score]) -> set[int]:
+def replace_scores(db: Database, photos: Collection[int], scores: Collection[Score]) -> set[int]:
     """Replace the custom tags' scores, and return the photos that have gained or lost a tag by that."""
     before, after, bar_of = set(scores_of(db, photos)), set(scores), bars(db)
     db.run_many("DELETE FROM personal WHERE photo = ? AND tag = ?", [each[:2] for each in before - after])

@@ -1,7 +1,6 @@
 """Ranked tags for a photo, from what it shows and from whose it is."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -42,8 +41,7 @@ def fit_suggestions(db: Database) -> dict[str, Any] | None:
     return fit_topics(tagged) if len(tagged) >= MIN_TAGGED_PHOTOS else None
 
 
-@lru_cache(maxsize=2)
-def _topics(db: Database, version: str | None) -> Topics | None:
+def _load_topics(db: Database) -> Topics | None:
     stored = learned.get(db, TOPICS) or learned.get(db, TOPICS, from_hub=True)
     return Topics(stored) if stored else None
 
@@ -57,7 +55,7 @@ def suggest(db: Database, photo: int, member: str | None, limit: int) -> list[Ta
         list(tag_store.suggested(db, [photo])[photo]),
         {*tag_store.tags_of(db, [photo])[photo], *tag_store.edited(db, [photo])[photo]},
     )
-    if topics := _topics(db, learned.version(db)):
+    if topics := db.cached(_load_topics, learned.version(db)):
         [(owner, words)] = _described(db, [photo])
         chances, skipped = (
             topics.chances(key_of_name(member) if member else owner, words),
@@ -77,7 +75,7 @@ def themes(db: Database) -> list[Theme]:
 
     A member goes by their devices' names here, since only a hash of their own is kept.
     """
-    topics, devices = _topics(db, learned.version(db)), custom_store.device_names(db)
+    topics, devices = db.cached(_load_topics, learned.version(db)), custom_store.device_names(db)
 
     def spelled(members: list[str]) -> list[str]:
         names = [name for member, name in devices if (member or key_of_name(name)) in members]

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -20,13 +20,11 @@ from edge.events.labels.learning import own_labels
 from edge.events.scoring import ClusterScore, LabelScore
 from edge.events.timeline import Point
 from edge.events.titles import hour_of
-from edge.ingest.analysis import PhotoAnalyzer
 from edge.ingest.scanner import Committed, Scanner, core_count
 from edge.places import store as place_store
-from edge.places.venue_index import VenueIndex
+from edge.places.venue_index import venues_of
 from edge.places.venues import surroundings_of
 from edge.records import OnProgress, Position, Problem
-from edge.settings import Settings
 from edge.tags import store as tag_store
 from edge.training.truth import Stated, Truth, from_folders, from_sheet
 from edge.util.sampling import evenly
@@ -91,7 +89,7 @@ def _score_clusterers(samples: list[_Sample]) -> list[ClusterScore]:
     ]
 
 
-def _examples(db: Database, venues: VenueIndex, samples: list[_Sample]) -> list[Example]:
+def _examples(db: Database, samples: list[_Sample]) -> list[Example]:
     albums: dict[str, list[_Sample]] = defaultdict(list)
     for sample in sorted(samples, key=lambda sample: sample.point.moment if sample.point else 0):
         if sample.truth.label and sample.concepts is not None:
@@ -103,28 +101,24 @@ def _examples(db: Database, venues: VenueIndex, samples: list[_Sample]) -> list[
         scene = Scene(
             [sample.concepts or {} for sample in evenly(album, MAX_SCENE_PHOTOS)],
             hour_of(points[len(points) // 2].moment) if points else None,
-            surroundings_of(evenly(spots, MAX_SPOTS), venues.near, places).categories,
+            surroundings_of(evenly(spots, MAX_SPOTS), venues_of(db).near, places).categories,
         )
         label = album[0].truth.label
         examples.append(Example(name, None if tag_key(label or "") == NO_LABEL else label, scene))
     return examples
 
 
-def evaluate(
-    db: Database,
-    analyzer: Callable[[], PhotoAnalyzer],
-    settings: Settings,
-    venues: VenueIndex,
-    sources: Sequence[Path],
-    on_progress: OnProgress,
-) -> Evaluation:
+def evaluate(db: Database, sources: Sequence[Path], on_progress: OnProgress) -> Evaluation:
+    """Score each clusterer and classifier against folders of albums, or CSV files."""
     found = list(_truths(db, sources))
     truths = [each for each in found if isinstance(each, Truth)]
     problems = [each for each in found if isinstance(each, Problem)]
     unseen = [each.photo for each in truths if isinstance(each.photo, Path) and not files.holds(db, each.photo)]
-    with tempfile.TemporaryDirectory() as scratch, closing(Database(Path(scratch))) as aside:
-        scanner = Scanner(aside, analyzer(), settings.overridden(home=Path(scratch))) if unseen else None
-        for step in scanner.run(unseen, settings.jobs or core_count()) if scanner else ():
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(Database(db.settings.overridden(home=Path(scratch)), db.features)) as aside,
+    ):
+        for step in Scanner(aside).run(unseen, db.settings.jobs or core_count()) if unseen else ():
             if isinstance(step, Committed):
                 problems += step.problems
             else:
@@ -132,7 +126,7 @@ def evaluate(
         samples, repeated = _samples([db, aside], truths)
     if not samples:
         raise EdgetagError("there are no photos to evaluate" + (f": {problems[0].cause}" if problems else ""))
-    examples = _examples(db, venues, samples)
+    examples = _examples(db, samples)
     lacking = what_is_lacking(examples)
     classifiers = (
         [] if not examples else [scoring.score_untaught(examples)] if lacking else scoring.cross_validate(examples)

@@ -8,19 +8,27 @@ import stat
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge.errors import DiskFullError, EdgetagError, StorageError
 
+PathLike = str | os.PathLike[str]
 
-def expanded(path: str | os.PathLike[str]) -> Path:
+
+def expanded(path: PathLike) -> Path:
     """Expand a leading ~ in a path.
 
     `Path.expanduser` raises on a ~ before anything but a user's name; such a path is taken as it stands.
     """
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def real_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Resolve one path or several, without repeats."""
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return list(dict.fromkeys(Path(os.path.realpath(expanded(path))) for path in paths))
 
 
 def fingerprint(status: os.stat_result) -> str:

@@ -16,3 +16,8 @@ def with_people(title: str, names: Sequence[str]) -> str:
         return title
     shown = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"]
     return f"{title}{',' * (',' in title)} with {joined(shown)}"
+
+
+def short_id(full_id: str) -> str:
+    """Return the start of a photo's or an event's id, as listings show it."""
+    return full_id[:8]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from edge import Engine
 from edge.errors import UsageError
+from edge.ingest.analysis import analyzer_of
 from edge.records import Embedding
 from edge.util.times import to_seconds
 from tests.live import frame_of
@@ -48,7 +49,7 @@ def test_a_persons_photos_are_not_cut_by_what_they_show(engine):
 
 def test_real_embeddings_tell_two_scenes_apart(engine):
     views = [np.roll(frame_of(subject), shift, axis=1) for subject in (CAT, COFFEE) for shift in range(10)]
-    frames = zip(timelapse([0] * 20), map(engine._analyzer.analyze, views), strict=True)
+    frames = zip(timelapse([0] * 20), map(analyzer_of(engine._db).analyze, views), strict=True)
     enter(engine, *(frame._replace(analysis=analysis) for frame, analysis in frames))
     assert sizes(engine) == [10, 10]
 

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from edge.ingest.analysis import analyzer_of
 from edge.records import PhotoFile, Problem
 from tests.support import CAT, COFFEE, MONACO, ROCKET, grouping, write_photo
 from tools.clips import filmed, write_clip
@@ -121,7 +122,7 @@ def test_a_damaged_clip_is_read_or_reported(engine, folder, changes):
     for at, value in changes:
         content[at % len(content)] = value
     path.write_bytes(content)
-    result = engine._analyzer.observe(PhotoFile(path, ""), lambda _: False)
+    result = analyzer_of(engine._db).observe(PhotoFile(path, ""), lambda _: False)
     assert result.cause if isinstance(result, Problem) else result.analysis.clip.shots[0].start_frame == 0
 
 

@@ -187,7 +187,7 @@ def test_bad_messages_are_rejected_and_counted_and_block_nothing(any_home):
         assert reason in client.hear("rejected")["reason"]
     reasons = client.batch({"kind": "future"}, good | {"thumbnail": "PGh0bWw+"}, good | {"lat": 91}, good)
     assert len(reasons) == 3 and any_home.hub.photo(photo).device == "a"
-    until(lambda: peer_statuses(any_home.settings.home)[0].rejected == len(messages) + 3)
+    until(lambda: peer_statuses(any_home.settings)[0].rejected == len(messages) + 3)
 
 
 def mutations(value):
@@ -249,7 +249,7 @@ def test_a_cloned_card_is_noticed_and_refused_and_a_moved_one_works(any_home, tm
     original.sync()
     with pytest.raises(RefusedError, match="is a clone of a"):
         clone.sync()
-    assert any_home.hub.status().photos == 2 and peer_statuses(any_home.settings.home)[0].cloned
+    assert any_home.hub.status().photos == 2 and peer_statuses(any_home.settings)[0].cloned
 
 
 def test_a_clone_does_not_evict_an_original_that_is_online(own_home, tmp_path):
@@ -258,7 +258,7 @@ def test_a_clone_does_not_evict_an_original_that_is_online(own_home, tmp_path):
     follower = threading.Thread(target=Syncer(original.settings).follow, args=[stop])
     follower.start()
     try:
-        until(lambda: peer_statuses(own_home.settings.home)[0].synced_s)
+        until(lambda: peer_statuses(own_home.settings)[0].synced_s)
         with pytest.raises(RefusedError, match="is a clone"):
             own_home.device("a", "clone").sync()
         enter(original, observation("a", NOON))

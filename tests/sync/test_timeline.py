@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from edge import Engine, Settings
-from edge.events import timeline
+from edge.catalog import jobs
 from edge.sync.membership import join
 from tests.household import Home
 from tests.media.raw_files import write_dng
@@ -71,7 +71,7 @@ def test_the_hub_has_the_events_of_one_catalog_whoever_syncs_when(own_home, tmp_
         gathered, plain = own_home.hub.events(), partial(replace, trip=None, trip_title=None)
         assert list(map(plain, gathered)) == list(map(plain, whole.events()))
         with own_home.hub._db.writing():
-            timeline.mark_all_pending(own_home.hub._db)
+            jobs.mark_all_outdated(own_home.hub._db)
         assert own_home.hub.events() == gathered
         placed = [[(each.id, each.lat, each.position_source) for each in end.photos()] for end in (own_home.hub, whole)]
         assert placed[0] == placed[1]

@@ -12,7 +12,8 @@ from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import MEAL, MEAL_HOURS, span_of
 from edge.events.labels.features import NO_LABEL, Concepts, Example, Scene, lesson_of, predict_label
 from edge.events.scoring import cross_validate, score_labels
-from edge.places.venue_index import read_copy
+from edge.ingest.analysis import analyzer_of
+from edge.places.venue_index import read_copy, venues_of
 from edge.places.venues import surroundings_of
 from edge.util.text import tag_key
 from tools.datasets import is_test_photo, parser_with_data, pixels_of
@@ -78,7 +79,7 @@ def accuracy(pools: Pools, random: np.random.Generator) -> None:
 
 
 def ablation(engine: Engine, pools: Pools, random: np.random.Generator) -> None:
-    index = engine._derivation.venues
+    index = venues_of(engine._db)
     venues = [venue for _, venue in read_copy(index.path)]
     examples: list[Example] = []
     for look, ((first, last), categories) in SETTINGS.items():
@@ -136,7 +137,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, Engine(Path(home)) as engine:
         for path, (name, look) in classes_of_photos(data).items():
             if is_test_photo(path) or not look:
-                concepts = {tag_key(each.name): each.score for each in engine._analyzer.concepts(pixels_of(path))}
+                concepts = {
+                    tag_key(each.name): each.score for each in analyzer_of(engine._db).concepts(pixels_of(path))
+                }
                 (pools[look] if look else (testing if is_test_photo(path) else teaching)[name]).append(concepts)
         print("Test photos:", {look: len(pool) for look, pool in pools.items()})
         accuracy(pools, random)

@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 
 from edge import Engine
-from edge.ingest.analysis import Observation
+from edge.ingest.analysis import Observation, analyzer_of
 from edge.ingest.importer import import_photo
 from edge.records import PhotoFile, Position, Stamp
 from edge.util.times import HOUR_S, from_seconds, to_seconds
@@ -30,7 +30,7 @@ START_S = to_seconds(datetime(2015, 1, 1))
 
 def fill(engine: Engine, template: Path, count: int) -> None:
     """Simulated photos: one real observation, repeated under other ids, times and paths."""
-    real = engine._analyzer.observe(PhotoFile(template, ""), lambda _: False)
+    real = analyzer_of(engine._db).observe(PhotoFile(template, ""), lambda _: False)
     assert isinstance(real, Observation)
     with engine._db.writing():
         for number in range(count):
@@ -38,9 +38,7 @@ def fill(engine: Engine, template: Path, count: int) -> None:
             stamp = Stamp("exif", START_S + event * 12 * HOUR_S + shot * 120)
             metadata = replace(real.metadata, id=os.urandom(16).hex(), stamp=stamp, position=Position(48.86, 2.29))
             import_photo(
-                engine._db,
-                Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), metadata, real.analysis),
-                engine._zones,
+                engine._db, Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), metadata, real.analysis)
             )
     engine.status()
 

@@ -20,6 +20,7 @@ import numpy as np
 
 from edge import Engine, Settings
 from edge.capture.cameras import Frame
+from edge.ingest.analysis import analyzer_of
 from edge.media.pixels import reduced
 from edge.records import PhotoUpdate, Pixels
 from edge.vision.packs import find_pack
@@ -136,7 +137,7 @@ def from_a_frame(data: Path, scratch: Path) -> None:
             start = time.perf_counter()
             runtime.run(batch)
             middle = time.perf_counter()
-            engine._analyzer.concepts(reduced(frame))
+            analyzer_of(engine._db).concepts(reduced(frame))
             bare.append(middle - start)
             tagged.append(time.perf_counter() - middle)
         shutter.set()

@@ -13,7 +13,7 @@ from PIL import Image
 
 from edge import Engine
 from edge.events.exclusions import EXCLUDED_TAGS
-from edge.ingest.analysis import Observation
+from edge.ingest.analysis import Observation, analyzer_of
 from edge.ingest.importer import import_photo
 from edge.media.formats import is_photo
 from edge.records import Embedding, PhotoFile, Position, Stamp
@@ -85,7 +85,7 @@ def exclusions(engine: Engine, data: Path) -> None:
 
 def at_scale(engine: Engine, folder: Path) -> None:
     """Real tags and thumbnails, repeated. Each embedding is a blend of three real ones, so that few are alike."""
-    seen = [engine._analyzer.observe(PhotoFile(path, ""), lambda _: False) for path in sorted(folder.iterdir())]
+    seen = [analyzer_of(engine._db).observe(PhotoFile(path, ""), lambda _: False) for path in sorted(folder.iterdir())]
     real = [each for each in seen if isinstance(each, Observation)]
     vectors = np.array(
         [
@@ -104,11 +104,7 @@ def at_scale(engine: Engine, folder: Path) -> None:
             stamp = Stamp("exif", START_S + event * 17 * HOUR_S + number % 20 * 120)
             metadata = replace(metadata, id=os.urandom(16).hex(), stamp=stamp, position=spots[event % 3])
             analysis = replace(analysis, embedding=Embedding(analysis.model, 1, blend))
-            import_photo(
-                engine._db,
-                Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), metadata, analysis),
-                engine._zones,
-            )
+            import_photo(engine._db, Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), metadata, analysis))
     engine.status()
     print(f"The first search after a change: {seconds_of(engine.search, 'cat') * 1000:.0f} ms")
     print(

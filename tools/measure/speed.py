@@ -33,7 +33,7 @@ STAGES = {
     "Thumbnail": ("thumbnail_of", "encoded"),
     "Colours and shot quality": ("appearance_of",),
     "Catalog": ("Scanner.commit",),
-    "Events": ("Derivation.refresh",),
+    "Events": ("run_all",),
     "Whole scan": ("Engine.scan",),
 }
 

@@ -19,8 +19,7 @@ from pathlib import Path
 import httpx
 
 from edge import Engine, Settings
-from edge.catalog.database import Database
-from edge.clocks.zones import Zones
+from edge.features import open_catalog
 from edge.ingest.analysis import Observation, PhotoAnalyzer
 from edge.ingest.importer import import_photo
 from edge.records import PhotoFile
@@ -44,17 +43,14 @@ def _albums(data: Path) -> list[Observation]:
 
 
 def _fill(home: Path, albums: list[Observation], numbers: range, *, timelapse: bool = False) -> None:
-    zones = Zones(Settings(home=home))
-    with closing(Database(home)) as db, db.writing():
+    with closing(open_catalog(Settings(home))) as db, db.writing():
         for number in numbers:
             _, metadata, analysis = albums[0 if timelapse else number % len(albums)]
             digest = hashlib.sha256(str(number).encode()).digest()
             shift_s = (number - numbers.start) * 5 if timelapse else -(number // len(albums)) * 23 * DAY_S
             stamp = replace(metadata.stamp, seconds=metadata.stamp.seconds + shift_s)
             metadata = replace(metadata, id=digest.hex()[:32], image_hash=digest, stamp=stamp, fixed=timelapse)
-            import_photo(
-                db, Observation(PhotoFile(Path(f"/photos/DCIM/IMG_{number}.jpg"), ""), metadata, analysis), zones
-            )
+            import_photo(db, Observation(PhotoFile(Path(f"/photos/DCIM/IMG_{number}.jpg"), ""), metadata, analysis))
 
 
 @contextmanager

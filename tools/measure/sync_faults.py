@@ -50,7 +50,7 @@ def _differences(hub: Engine, whole: Engine, removed: list[str]) -> list[str]:
     )
     found = {"lost or changed": (want - have).total(), "extra or doubled": (have - want).total()}
     found["events that differ"] = len(set(hub.events()) ^ set(whole.events()))
-    found["rejected messages"] = sum(peer.rejected for peer in peer_statuses(hub.settings.home))
+    found["rejected messages"] = sum(peer.rejected for peer in peer_statuses(hub.settings))
     return [f"{count} {what}" for what, count in found.items() if count]
 
 
@@ -92,7 +92,7 @@ def run(scratch: Path, count: int, rounds: int, seed: int, *, use_mosquitto: boo
                 deliver(round(count * OUTAGE_SHARE))
                 wait_until_catalogued()
                 counts["photos waiting after the outage"] = sum(
-                    peer_statuses(each.home)[0].backlog for each in settings.values()
+                    peer_statuses(each)[0].backlog for each in settings.values()
                 )
                 hub.start()
             else:

@@ -10,8 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score
 
 from edge import Engine
-from edge.catalog import learned
-from edge.tags.custom import tag_photos
+from edge.catalog import jobs, learned
+from edge.ingest.analysis import analyzer_of
+from edge.tags.custom import tag_all_photos
 from edge.tags.few_shot import CONFIDENT, WORTH_ASKING, Floats, Pool
 from edge.training.questions import Candidate, most_useful, worth_of_tag
 from edge.util.vectors import unit
@@ -36,7 +37,7 @@ def embedded(engine: Engine, folder: Path) -> tuple[Floats, Truth]:
     pairs = {(row.get("file") or row["photo"], row["label"]) for row in rows_of(folder / "labels.csv")}
     files, classes = (sorted(set(column)) for column in zip(*pairs, strict=True))
     truth = np.array([[(file, name) in pairs for file in files] for name in classes])
-    vectors = [vector_of(engine._analyzer._embed(pixels_of(folder / file))) for file in files]
+    vectors = [vector_of(analyzer_of(engine._db)._embed(pixels_of(folder / file))) for file in files]
     return unit(np.array(vectors)), truth[truth.sum(axis=1) >= MIN_CLASS_PHOTOS]
 
 
@@ -122,8 +123,10 @@ def retagging(engine: Engine, template: Path, vectors: Floats, truth: Truth) -> 
 
     def retag() -> None:
         with db.writing():
-            db.take_due("tags")
-            db.mark_pending(tag_photos(db, None))
+            jobs.mark_done(db, "tags")
+            after: int | None = 0
+            while after is not None:
+                after = tag_all_photos(db, after)
 
     seconds, changed = seconds_of(retag), db.value("SELECT count(*) FROM pending")
     print(

@@ -28,7 +28,7 @@ def trip_agreement(engine: Engine, rows: list[dict[str, str]]) -> float:
             metadata = Metadata(
                 digest.hexdigest()[:32], digest.digest(), stamp, position, 4, 3, row["camera"] or None, ()
             )
-            import_photo(engine._db, Observation(PhotoFile(Path("/", row["photo"]), ""), metadata, None), engine._zones)
+            import_photo(engine._db, Observation(PhotoFile(Path("/", row["photo"]), ""), metadata, None))
             truth[metadata.id] = row["trip"]
     found = {photo: event.trip or event.id for event in engine.events() for photo in event.photos}
     return float(adjusted_rand_score(list(truth.values()), [found[photo] for photo in truth]))

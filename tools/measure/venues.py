@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge import Engine
-from edge.places.venue_index import read_copy
+from edge.places.venue_index import read_copy, venues_of
 from edge.places.venues import clear_site, surroundings_of
 from edge.records import Position, Venue
 from edge.util.geography import METRES_PER_DEGREE
@@ -31,7 +31,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as home, Engine(Path(home)) as engine:
             start = time.perf_counter()
             engine.import_places(extract)
-            seconds, index = time.perf_counter() - start, engine._derivation.venues
+            seconds, index = time.perf_counter() - start, venues_of(engine._db)
             venues = [venue for _, venue in read_copy(index.path)]
             print(f"{extract.name}: {len(venues)} venues in {seconds:.1f} s, {index.path.stat().st_size / 1000:.0f} kB")
             lookups_ms = []

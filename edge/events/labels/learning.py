@@ -1,6 +1,5 @@
 """Learning event labels from people's corrections: at once by naive Bayes, and on request by the best of several."""
 
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from edge.catalog import edits, files, learned
@@ -54,20 +53,20 @@ def method_in_use(db: Database) -> str:
     return str((_fitted(db) or {}).get("method", NAIVE_BAYES))
 
 
-@lru_cache(maxsize=2)
-def _classifier(db: Database, version: str | None) -> Classifier:
+def _load_classifier(db: Database) -> Classifier:
     return classifier_from(_fitted(db), lessons_in(db))
 
 
 def classifier_of(db: Database) -> Classifier:
-    return _classifier(db, learned.version(db))
+    return db.cached(_load_classifier, learned.version(db))
 
 
 def _examples(db: Database) -> list[Example]:
     return [Example(each.lesson or "", each.label, Scene(*each.scene)) for each in event_store.labelled_by_people(db)]
 
 
-def take_lessons(db: Database) -> None:
+def take_lessons(db: Database, _cursor: int) -> None:
+    """Store a training example for each event that a person has labelled, and drop those of the others."""
     now = {name: lesson_of(label, scene)._asdict() for name, label, scene in _examples(db)}
     before = learned.starting_with(db, LESSON)
     for name in sorted(now.keys() | before.keys()):
@@ -75,15 +74,17 @@ def take_lessons(db: Database) -> None:
             learned.put(db, LESSON + name, now.get(name))
 
 
-def relabel(db: Database) -> None:
-    classifier = classifier_of(db)
-    for event in event_store.labelled_by_the_model(db):
+def relabel(db: Database, after: int) -> int | None:
+    """Label the next page of events again, after the classifier has changed."""
+    classifier, page = classifier_of(db), event_store.labelled_by_the_model(db, after)
+    for event in page:
         label, confidence = predict_label(classifier, Scene(*event.scene), event.denied)
         if confidence != event.confidence:
             event_store.set_confidence(db, event.key, confidence)
         if label != event.label:
             event_store.set_label(db, event.key, label, *naming_of(label, Setting(*event.setting)))
             files.mark_sidecars_due(db, timeline.member_keys(db, event.key))
+    return page[-1].key if page else None
 
 
 def choose_classifier(db: Database) -> "tuple[list[LabelScore], Fitted | None, str | None]":

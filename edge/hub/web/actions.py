@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from edge.catalog import edits
+from edge.catalog.database import Database
 from edge.engine import Engine
 from edge.hub.web import views
 from edge.hub.web.site import site_of
@@ -84,9 +85,14 @@ _ACTIONS: dict[str, dict[str, Action]] = {
 }
 
 
+def _last_counter(db: Database) -> int | None:
+    last = edits.last_own(db)
+    return last.name.counter if last else None
+
+
 def _undo(request: Request, engine: Engine) -> None:
     with site_of(request).reading() as db:
-        latest = edits.last_own_counter(db)
+        latest = _last_counter(db)
     if request.state.form.get("edit") != str(latest):
         raise HTTPException(409, "Someone has made another change since, so nothing was undone.")
     engine.undo()
@@ -104,7 +110,7 @@ def edit(request: Request) -> Response:
         with engine.side_effects() as effects:
             result = actions[name](engine, request.path_params.get("id", ""), request.state.form)
         with site.reading() as db:
-            edit = None if name == "train" else edits.last_own_counter(db)
+            edit = None if name == "train" else _last_counter(db)
     query = {"done": name, "edit": edit, "skip": request.state.form.get("skip"), **vars(effects)}
     if isinstance(result, Outcome) and not result.is_recorded:
         query |= {"done": "settled", "edit": None}

@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse
 from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.engine import Engine
+from edge.features import open_catalog
 from edge.hub.addresses import host_names
 from edge.hub.home_assistant import HomeAssistantPublisher
 from edge.hub.web import wording
@@ -42,7 +43,7 @@ class Site:
         self.cookie = f"edgetag-{household.id}"
         # An edit may wait for the write lock; reading must not wait with it.
         self._engine, self._engine_lock = Engine(settings), threading.Lock()
-        self._db, self._db_lock = Database(settings.home), threading.Lock()
+        self._db, self._db_lock = open_catalog(settings), threading.Lock()
         self._templates = Environment(
             loader=FileSystemLoader(FOLDER / "templates"),
             autoescape=True,

@@ -1,0 +1,78 @@
+"""What a feature declares: its analyzers, jobs and kinds of edit. `edge/features.py` lists the features."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from edge.catalog.database import Database
+    from edge.catalog.edits import StoredEdit
+    from edge.records import Edit
+
+
+@dataclass(frozen=True)
+class Job:
+    """Computes derived data again when something that it depends on has changed.
+
+    A job is due when one of its `inputs` changes, when its `version` is new, or while `has_work` is true.
+    """
+
+    name: str  # stored in the table `due`
+    # Does one batch of the work. It gets 0 at first, and returns where to go on, or `None` once it is done.
+    run: Callable[[Database, int], int | None] | None = None
+    # Does the work for a batch of photos that are new or have changed.
+    run_on_photos: Callable[[Database, list[int]], object] | None = None
+    # "edit KIND", "learned NAME", "received NAME" (from the hub), or whatever a writer gives `Database.note_changed`.
+    inputs: Sequence[str] = ()
+    # Sums up what it depends on outside the catalog: code, settings and files.
+    version: Callable[[Database], str] | None = None
+    has_work: Callable[[Database], bool] | None = None
+    # When `run` is called. After the commit it opens its own transactions, and is never called for a copy in memory.
+    stage: Literal["before photos", "after photos", "after commit"] = "after photos"
+
+
+@dataclass(frozen=True)
+class EditKind:
+    """One kind of decision that a person can record, and take back."""
+
+    name: str  # stored in `edits.kind`, and sent to peers
+    describe: Callable[[Sequence[Edit]], str]  # words one action's edits, to follow "Undid"
+    target: Literal["photo", "two photos", "name"] = "photo"
+    name_type: Any = str  # of the anchor, if the target is a name
+    value_type: Any = None  # what a peer's value is checked against
+    is_json: bool = False  # the value is JSON text, and `value_type` is the type of what that holds
+    # What a value is about, if the edit belongs to its photo alone. Otherwise it belongs to the photo's event.
+    subject: Callable[[str], str | None] = lambda value: None
+    # Which devices the hub sends it to: those with its photo, all, the one that made it, or none.
+    audience: Literal["photo", "household", "sender", "hub"] = "photo"
+    is_for_device: Callable[[Database, StoredEdit, str], bool] | None = None  # narrows the audience
+    # Runs in the same transaction whenever such an edit is made, taken back or received.
+    effect: Callable[[Database, Edit], object] | None = None
+    undo: Literal["allowed", "skipped", "refused"] = "allowed"
+    keeps_capture: bool = False  # retention never deletes a photo that has one
+
+
+@dataclass(frozen=True)
+class Feature:
+    """All that the rest of edgetag needs to know of one feature."""
+
+    jobs: Sequence[Job] = ()
+    edit_kinds: Sequence[EditKind] = ()
+
+
+@dataclass(frozen=True)
+class Features:
+    """The declarations of several features, gathered in order."""
+
+    features: Sequence[Feature] = ()
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        return [job for feature in self.features for job in feature.jobs]
+
+    @cached_property
+    def edit_kinds(self) -> dict[str, EditKind]:
+        return {kind.name: kind for feature in self.features for kind in feature.edit_kinds}

@@ -1,0 +1,222 @@
+"""The public Python API: one method for each thing that a person can ask for."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edge.catalog import files as file_store
+from edge.catalog import jobs
+from edge.engine.browsing import Name
+from edge.engine.editing import Editing
+from edge.errors import UsageError
+from edge.events import deriving
+from edge.maintenance import backups
+from edge.places import edits as place_edits
+from edge.places.venue_index import venues_of
+from edge.records import (
+    TAG_SKILL,
+    OnProgress,
+    Pixels,
+    Tag,
+    Update,
+)
+from edge.settings import default_home
+from edge.sidecars.export import ExportReport, export_photos
+from edge.tags import custom as custom_tags
+from edge.tags import custom_store
+from edge.tags import suggestions as tag_suggestions
+from edge.tags.topics import Theme
+from edge.training import review, side_effects
+from edge.training.review import Outcome, Question
+from edge.training.side_effects import SideEffects
+from edge.util.extras import need
+from edge.util.storage import PathLike, expanded, real_paths
+from edge.util.text import tag_key
+
+# The decoders and the model are imported on first use, so that listing and editing start quickly.
+if TYPE_CHECKING:
+    from edge.capture.cameras import Camera
+    from edge.ingest.scan import OnProblem, ScanReport
+    from edge.sidecars.writer import SidecarReport
+    from edge.training.evaluation import Evaluation
+    from edge.training.train import Training
+
+
+class Engine(Editing):
+    """One catalog and one model. Use it from one thread at a time; other processes may share the catalog.
+
+    The methods that read are in `Browsing`, and those that edit in `Editing`. The ones here tag, learn and export.
+    """
+
+    def tag(self, picture: PathLike | Pixels, *, bgr: bool = False) -> list[Tag]:
+        """Return the model's tags for a file or a frame, likeliest first. Nothing is stored.
+
+        A frame is uint8, grey or RGB; pass `bgr=True` for one from OpenCV.
+        """
+        from edge.ingest.analysis import analyzer_of
+
+        if isinstance(picture, np.ndarray):
+            concepts = tuple(analyzer_of(self._db).concepts(_as_bgr(picture, bgr)))
+        else:
+            concepts = self._analysis(picture).concepts
+        return [Tag(concept.name, concept.score, "model") for concept in concepts if concept.shown]
+
+    def scan(
+        self,
+        *paths: PathLike,
+        jobs: int | None = None,
+        gpx: PathLike | Iterable[PathLike] = (),
+        fixed: bool | None = None,
+        xmp: bool | None = None,
+        dry_run: bool = False,
+        on_progress: OnProgress = lambda done, total: None,
+        on_problem: "OnProblem" = lambda problem: None,
+    ) -> "ScanReport":
+        """Catalog the photos in these files and folders. A bad file is reported, and the rest go on.
+
+        With `xmp`, their sidecars are brought up to date, or with `dry_run` only listed. `None` leaves `jobs`, `fixed`
+        and `xmp` to the settings.
+        """
+        from edge.ingest.scan import scan
+
+        self._db.open_for_writing()
+        return scan(
+            self._db,
+            self.settings.overridden(jobs=jobs, fixed=fixed, xmp=xmp),
+            real_paths(paths),
+            gpx=real_paths(gpx),
+            dry_run=dry_run,
+            on_progress=on_progress,
+            on_problem=on_problem,
+        )
+
+    def watch(
+        self,
+        source: "PathLike | Callable[[], Camera] | None" = None,
+        *,
+        gpx: PathLike | Iterable[PathLike] = (),
+        stop: threading.Event | None = None,
+        shutter: threading.Event | None = None,
+        on_alive: Callable[[], None] = lambda: None,
+    ) -> Iterator[Update]:
+        """Tag live from a folder or a camera, for as long as the result is iterated, or until `stop` is set.
+
+        Setting `shutter` takes a photo. `on_alive` is called several times a second while all is well.
+        """
+        from edge.ingest.watch import Controls, Watcher
+
+        source = source or self.settings.source
+        if not source:
+            raise UsageError("name a folder or a camera to watch, or set `source` in config.toml")
+        controls = Controls(stop or threading.Event(), shutter or threading.Event(), on_alive)
+        watcher = Watcher(self._db, controls)
+        return watcher.run(source if callable(source) else os.fspath(source), real_paths(gpx))
+
+    def import_places(self, *files: PathLike) -> dict[str, int]:
+        """Import venues from OpenStreetMap extracts or an exported index, and return how many each extract has."""
+        self._db.open_for_writing()
+        counts = place_edits.import_venues(venues_of(self._db), [expanded(file) for file in files])
+        jobs.refresh(self._db)
+        return counts
+
+    def recluster(self, method: str, exif: Sequence[str] = ()) -> None:
+        """Group all photos by "streaming", "agglomerative" or "louvain" clustering from now on. Edits stay."""
+        deriving.choose_clustering(self._db, method, exif)
+        jobs.refresh(self._db)
+
+    def train(self, *, only_tags: bool = False) -> "Training":
+        """Learn people's own tags and habits, and choose the best classifier for the events that they have labelled."""
+        from edge.training.train import train
+        from edge.vision.packs import find_pack
+
+        jobs.refresh(self._db)
+        training = train(self._db, find_pack(self.settings.models, self.settings.model).model_id, only_tags=only_tags)
+        jobs.refresh(self._db)
+        return training
+
+    def suggest_tags(self, photo: Name, member: str | None = None, limit: int = 8) -> list[Tag]:
+        """Suggest tags for a photo, likeliest first, for `member` or else for whoever took it."""
+        jobs.refresh(self._db)
+        return tag_suggestions.suggest(self._db, self._photo(photo), member, limit)
+
+    def themes(self) -> list[Theme]:
+        """Return the components and perspectives that `train` found in the household's tags."""
+        return tag_suggestions.themes(self._db)
+
+    def trust(self) -> dict[str, tuple[float | None, bool]]:
+        """Return the mastery of each taught "tag NAME" and answered-for "label NAME", and whether it is trusted."""
+        jobs.refresh(self._db)
+        fresh = {f"{TAG_SKILL}{tag_key(name)}": (None, True) for name in custom_tags.taught_names(self._db)}
+        return {**fresh, **custom_store.trust(self._db)}
+
+    def questions(self, limit: int = 10) -> list[Question]:
+        """List the questions for `review`, the most useful first."""
+        jobs.refresh(self._db)
+        return review.questions(self._db, limit)
+
+    def answer(self, question: Question, yes: bool) -> Outcome:
+        """Record an answer. It changes nothing if someone has settled the question meanwhile."""
+        with jobs.editing(self._db):
+            return review.answer(self._db, question, yes)
+
+    @contextmanager
+    def side_effects(self) -> Iterator[SideEffects]:
+        """Count what the block's edits change besides what they are about. The counts are there once it has ended."""
+        jobs.refresh(self._db)
+        before, found = side_effects.snapshot(self._db), SideEffects()
+        yield found
+        found.count(before, side_effects.snapshot(self._db))
+
+    def evaluate(self, *truth: PathLike, on_progress: OnProgress = lambda done, total: None) -> "Evaluation":
+        """Score each clusterer and classifier against folders of albums, or CSV files."""
+        need("evaluating", "sklearn", "networkx", "pycrfsuite", "dateutil")
+        from edge.training.evaluation import evaluate
+
+        jobs.refresh(self._db)
+        return evaluate(self._db, real_paths(truth), on_progress)
+
+    def export_places(self, file: PathLike) -> None:
+        venues_of(self._db).copy_to(expanded(file))
+
+    def export(self, event: Name, folder: PathLike) -> ExportReport:
+        return export_photos(self._db, self.photos(event=event), expanded(folder))
+
+    def backup(self, file: PathLike) -> None:
+        """Write the catalog, the keys and the settings to one file, even while another process is at work."""
+        backups.back_up(self.settings.home, expanded(file).resolve())
+
+    @classmethod
+    def restore(cls, file: PathLike, home: PathLike | None = None, *, replace: bool = False) -> backups.Restored:
+        """Put a backup in the place of a home folder's catalog, which nothing may have open.
+
+        It takes `replace` to do so where the home folder has the photos of another catalog.
+        """
+        folder = expanded(home) if home else default_home()
+        restored = backups.restore(expanded(file), folder.absolute(), replace=replace)
+        with cls(folder) as engine:
+            jobs.run_all(engine._db)  # which erases whoever has been forgotten since
+        return restored
+
+    def remove_xmp(self, *paths: PathLike, dry_run: bool = False) -> "SidecarReport":
+        """Take all that edgetag wrote out of the sidecars here, and delete those that then hold nothing of anyone's."""
+        from edge.ingest.scanner import Scanner, core_count
+        from edge.sidecars.writer import take_out
+
+        roots = real_paths(paths)
+        # A tag that a person deleted in a sidecar must be noted before the evidence goes.
+        known = [copy.path for root in roots for copy in file_store.present_under(self._db, root) if copy.path.exists()]
+        if known and not dry_run:
+            for _ in Scanner(self._db).run(known, core_count()):
+                pass
+        return take_out(roots, dry_run=dry_run)
+
+
+def _as_bgr(frame: Pixels, bgr: bool) -> Pixels:
+    channels = frame[..., None] if frame.ndim == 2 else frame
+    if frame.dtype != np.uint8 or channels.ndim != 3 or channels.shape[2] not in (1, 3, 4) or not frame.size:
+        raise UsageError(f"a frame must be uint8, height x width x 1, 3 or 4; this is {frame.dtype}, {frame.shape}")
+    return np.ascontiguousarray(channels[..., [0, 0, 0] if channels.shape[2] == 1 else [0, 1, 2] if bgr else [2, 1, 0]])

@@ -1,0 +1,187 @@
+"""The part of the API that opens a catalog and reads it."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from edge import library, lookup
+from edge.catalog import files as file_store
+from edge.catalog import jobs, observations
+from edge.clocks import store as clock_store
+from edge.errors import UnreadableError
+from edge.events import deriving, timeline
+from edge.events.labels import learning
+from edge.features import open_catalog
+from edge.people import matches as face_matches
+from edge.people.api import People
+from edge.places import store as place_store
+from edge.places.venue_index import venues_of
+from edge.records import (
+    Analysis,
+    CameraClock,
+    Event,
+    NamedPlace,
+    OnProgress,
+    Photo,
+    PhotoFile,
+    Problem,
+    Status,
+    Trip,
+)
+from edge.search import duplicates
+from edge.search.duplicates import Duplicates
+from edge.search.searcher import Found, Query, Searcher
+from edge.settings import Settings
+from edge.tags import store as tag_store
+from edge.util.storage import PathLike, expanded, real_paths
+from edge.util.text import key_of_name, tag_key
+from edge.vision.vocabulary import find_word, spellings_under
+
+# The decoders and the model are imported on first use, so that listing and editing start quickly.
+if TYPE_CHECKING:
+    pass
+
+Name = PathLike  # an id, a unique prefix of one, or the path of a photo
+
+
+class Browsing:
+    """The methods of `Engine` that change nothing."""
+
+    def __init__(self, home: Settings | PathLike | None = None, *, create: bool = True) -> None:
+        """Open the catalog of a home folder.
+
+        Without `create`, a catalog that does not exist reads as an empty one, and is made by the first change.
+        """
+        self.settings = home if isinstance(home, Settings) else Settings.load(home)
+        self._db = open_catalog(self.settings, create=create)
+        self._searcher = Searcher(self._db)
+        self.people = People(self._db)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def photos(
+        self, *tagged: str, event: Name | None = None, missing: bool = False, people: Iterable[str] = ()
+    ) -> Iterator[Photo]:
+        """List photos, earliest first.
+
+        Each tag given must match: itself, a synonym, or a word below it ("animal" finds a fox).
+        """
+        jobs.refresh(self._db)
+        with self._db.reading():
+            keys = library.photo_keys(self._db, only_missing=missing)
+            if event is not None:
+                wanted = set(keys)
+                keys = [key for key in timeline.member_keys(self._db, self._event(event)) if key in wanted]
+            for name in people:
+                wanted = face_matches.photos_of(self._db, key_of_name(name))
+                keys = [key for key in keys if key in wanted]
+            for name in tagged:
+                word = find_word(name)
+                wanted = tag_store.photos_tagged(
+                    self._db, spellings_under(name), {tag_key(name), word.name if word else ""}
+                )
+                keys = [key for key in keys if key in wanted]
+        return library.photos(self._db, keys)
+
+    def photo(self, photo: Name) -> Photo:
+        jobs.refresh(self._db)
+        return next(library.photos(self._db, [self._photo(photo)]))
+
+    def thumbnail(self, photo: Name) -> bytes | None:
+        """Return a photo's thumbnail, an upright JPEG. It stays when the original goes."""
+        return observations.thumbnail(self._db, self._photo(photo))
+
+    def events(self, *under: PathLike) -> list[Event]:
+        """List events, earliest first: all of them, or those with a photo in the files and folders given."""
+        jobs.refresh(self._db)
+        return library.events(self._db, library.events_under(self._db, real_paths(under)) if under else None)
+
+    def event(self, event: Name) -> Event:
+        """Return an event by its id, or by any of its photos."""
+        jobs.refresh(self._db)
+        with self._db.reading():
+            return library.events(self._db, [self._event(event)])[0]
+
+    def search(
+        self,
+        text: str = "",
+        filters: Mapping[str, Sequence[str]] | None = None,
+        first: date | None = None,
+        last: date | None = None,
+        *,
+        like: Name | None = None,
+        events: bool = False,
+        skip: int = 0,
+        limit: int = 50,
+    ) -> Found:
+        """Find photos or their events by words, filters and similarity.
+
+        `filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture.
+        """
+        jobs.refresh(self._db)
+        example: int | Analysis | None = None
+        if like is not None:
+            is_foreign = expanded(like).is_file() and not file_store.holds(self._db, expanded(like).resolve())
+            example = self._analysis(like) if is_foreign else self._photo(like)
+        return self._searcher.search(Query(text, filters or {}, first, last, example), skip, limit, as_events=events)
+
+    def duplicates(
+        self,
+        *,
+        on_progress: OnProgress = lambda done, total: None,
+        within_s: float = np.inf,
+        skip: int = 0,
+        limit: int | None = None,
+    ) -> Duplicates:
+        """Group copies and bursts. Comparisons are kept, so a call that runs out of time is taken up by the next."""
+
+        def compare() -> bool:
+            jobs.run_all(self._db)
+            deadline = time.monotonic() + within_s
+            return duplicates.propose(self._db, deadline) and duplicates.verify(self._db, on_progress, deadline)
+
+        is_complete = self._db.derive(compare)
+        groups = duplicates.stacks(self._db)[skip:][:limit]
+        return Duplicates([list(library.photos(self._db, group)) for group in groups], is_complete)
+
+    def trips(self) -> list[Trip]:
+        jobs.refresh(self._db)
+        return library.trips(self._db)
+
+    def places(self) -> tuple[list[NamedPlace], dict[str, int]]:
+        """Return the household's own places, and how many venues each imported extract has."""
+        return place_store.standing(self._db), venues_of(self._db).extracts()
+
+    def cameras(self) -> list[CameraClock]:
+        return clock_store.cameras(self._db)
+
+    def status(self) -> Status:
+        jobs.refresh(self._db)
+        return library.status(
+            self._db, self.settings.model, deriving.clustering(self._db), learning.method_in_use(self._db)
+        )
+
+    def _analysis(self, path: PathLike) -> Analysis:
+        from edge.ingest.analysis import analyzer_of
+
+        result = analyzer_of(self._db).observe(PhotoFile(expanded(path), ""), lambda _: False)
+        if isinstance(result, Problem):
+            raise UnreadableError(f"{result.path}: {result.cause}")
+        assert result.analysis
+        return result.analysis
+
+    def _photo(self, name: Name) -> int:
+        return lookup.find_photo(self._db, name)
+
+    def _event(self, name: Name) -> int:
+        return lookup.find_event(self._db, name)

@@ -1,0 +1,158 @@
+"""The part of the API that records a person's decisions."""
+
+import os
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+from typing import TYPE_CHECKING
+
+from edge import library
+from edge.catalog import edits, jobs, observations
+from edge.clocks import edits as clock_edits
+from edge.clocks import store as clock_store
+from edge.clocks import timing
+from edge.engine.browsing import Browsing, Name
+from edge.errors import UnreadableError, UsageError
+from edge.events import edits as event_edits
+from edge.ingest import removal
+from edge.places import edits as place_edits
+from edge.records import (
+    Edit,
+    Event,
+    NamedPlace,
+)
+from edge.tags import edits as tag_edits
+from edge.util.geography import valid_position
+from edge.util.storage import PathLike, real_paths
+
+# The decoders and the model are imported on first use, so that listing and editing start quickly.
+if TYPE_CHECKING:
+    from edge.clocks.suggestions import Suggestion
+    from edge.media.gpx import Track
+
+
+class Editing(Browsing):
+    """The methods of `Engine` that make edits, or take them back."""
+
+    def label_event(self, event: Name, label: str | None) -> Event:
+        with jobs.editing(self._db):
+            event_edits.label(self._db, self._event(event), label)
+        return self.event(event)
+
+    def rename_event(self, event: Name, title: str) -> Event:
+        with jobs.editing(self._db):
+            event_edits.rename(self._db, self._event(event), title)
+        return self.event(event)
+
+    def split_event(self, event: Name, at: Name) -> list[Event]:
+        """Split an event in two, of which the photo `at` starts the second."""
+        with jobs.editing(self._db):
+            before = event_edits.split(self._db, self._event(event), self._photo(at))
+        return [self.event(observations.id_of(self._db, before)), self.event(at)]
+
+    def merge_events(self, event: Name, *others: Name) -> Event:
+        with jobs.editing(self._db):
+            keys = [self._event(name) for name in (event, *others)]
+            event_edits.merge(self._db, keys)
+        return self.event(observations.id_of(self._db, keys[0]))
+
+    def add_tag(self, tag: str, photo: Name, *others: Name) -> None:
+        with jobs.editing(self._db):
+            tag_edits.add_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
+
+    def remove_tag(self, tag: str, photo: Name, *others: Name) -> None:
+        """Remove a tag from photos. It stays away, whatever the model or the file says later."""
+        with jobs.editing(self._db):
+            tag_edits.remove_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
+
+    def undo(self) -> list[Edit]:
+        """Take back the latest action, and return its edits: none if there is nothing to undo."""
+        with jobs.editing(self._db):
+            return edits.undo(self._db)
+
+    def describe_edits(self, action: Sequence[Edit]) -> str:
+        """Say in a phrase what the edits that `undo` has returned did."""
+        kind = action[0].kind
+        return self._db.features.edit_kinds[kind].describe([edit for edit in action if edit.kind == kind])
+
+    def set_clock_offset(
+        self, camera: str, offset: timedelta, first: date | None = None, last: date | None = None
+    ) -> int:
+        """Add `offset` to a camera's times, from `first` to `last` by its own clock. Returns how many photos moved."""
+        with jobs.editing(self._db):
+            return timing.shift_clocks(self._db, [clock_edits.clock_edit(self._db, camera, offset, first, last)])
+
+    def suggest_clock_offsets(
+        self, gpx: PathLike | Iterable[PathLike] = (), camera: str | None = None
+    ) -> "list[Suggestion]":
+        """Suggest offsets for cameras that disagree with these tracks, or with a phone that saw the same scenes."""
+        from edge.clocks.suggestions import suggest_offsets
+
+        jobs.refresh(self._db)
+        wanted = camera and clock_edits.camera_named(self._db, camera)
+        found = suggest_offsets(self._db, self._track(gpx))
+        return [each for each in found if not wanted or each.camera == wanted]
+
+    def apply_clock_offsets(self, suggestions: "Iterable[Suggestion]", gpx: PathLike | Iterable[PathLike] = ()) -> int:
+        """Set these offsets as one edit, and return how many photos moved.
+
+        With `gpx`, their photos are then placed from it.
+        """
+        from edge.places.geotagging import geotag
+
+        db, track = self._db, self._track(gpx)
+        with jobs.editing(self._db):
+            shifts = [
+                clock_edits.clock_edit(db, each.camera, timedelta(seconds=each.shift_s), each.first, each.last)
+                for each in suggestions
+            ]
+            moved = timing.shift_clocks(db, shifts)
+            if track:
+                geotag(db, {key for each in shifts for key in clock_store.times_of_camera(db, each.anchor)}, track)
+        return moved
+
+    def name_place(self, name: str, where: Name | tuple[float, float], radius_m: float = 100) -> NamedPlace:
+        """Name a place of the household's own.
+
+        `where` is a latitude and a longitude, an event, or the path or id of a photo that starts none.
+        """
+        with jobs.editing(self._db):
+            position = valid_position(*(where if isinstance(where, tuple) else self._position_of(where)))
+            if not position:
+                raise UsageError(f"{where} has no position on the map; give one like 43.7325,7.419")
+            return place_edits.name_place(self._db, name, position, radius_m)
+
+    def remove_place(self, name: str) -> None:
+        """Remove a place of the household's own, or an imported extract."""
+        place_edits.remove_place(self._db, name)
+        jobs.refresh(self._db)
+
+    def remove_photos(self, *photos: Name, missing: bool = False) -> int:
+        """Drop records, and return how many. This cannot be undone. Files are left alone."""
+        with jobs.editing(self._db):
+            keys = {self._photo(name) for name in photos}
+            keys.update(library.photo_keys(self._db, only_missing=True) if missing else ())
+            removal.remove_photos(self._db, list(keys))
+        return len(keys)
+
+    def unmark_fixed(self, *paths: PathLike) -> int:
+        """Take back `fixed` in these files and folders, and return for how many photos. Scan them afterwards."""
+        from edge.ingest.annotation import unmark_fixed
+
+        return unmark_fixed(self._db, real_paths(paths))
+
+    def _track(self, gpx: PathLike | Iterable[PathLike]) -> "Track | None":
+        from edge.ingest.annotation import Annotator
+
+        annotator = Annotator(self._db, self.settings, real_paths(gpx))
+        for problem in annotator.problems:
+            raise UnreadableError(f"{problem.path}: {problem.cause}")
+        return annotator.track
+
+    def _position_of(self, name: Name) -> tuple[float | None, float | None]:
+        try:
+            photo = self.photo(name)
+        except UsageError as error:
+            raise UsageError(f"{error}. A position is written like 43.7325,7.419") from None
+        means_event = photo.lat is None or (photo.event == photo.id and photo.id.startswith(os.fspath(name).lower()))
+        located = self.event(name) if means_event and photo.event else photo
+        return located.lat, located.lon

@@ -1,0 +1,45 @@
+"""What events declare: the jobs that derive events, labels and trips, and the edits of an event."""
+
+from typing import Annotated
+
+from edge.catalog import jobs
+from edge.catalog.database import Database
+from edge.catalog.feature import EditKind, Feature, Job
+from edge.events import deriving
+from edge.events.labels import learning
+from edge.util.checked import Name, length
+from edge.util.text import MAX_TITLE_CHARS
+from edge.util.wording import short_id
+
+
+def _start_over(db: Database, _cursor: int) -> None:
+    jobs.mark_all_outdated(db)
+    db.note_changed("waypoints")
+
+
+EVENTS = Feature(
+    jobs=[
+        Job("events", _start_over, deriving.derive_events, version=deriving.version, stage="before photos"),
+        Job("lessons", learning.take_lessons, inputs=["labelled events"]),
+        Job(
+            "labels",
+            learning.relabel,
+            inputs=["learned lesson", "received lesson", "learned event-classifier", "received event-classifier"],
+        ),
+        Job("trips", deriving.derive_trips, inputs=["waypoints", "named places"]),
+    ],
+    edit_kinds=[
+        EditKind(
+            "label",
+            describe=lambda edits: f"labelling event {short_id(edits[0].anchor)} as {edits[0].value or 'none'}",
+            value_type=Name | None,
+        ),
+        EditKind(
+            "title",
+            describe=lambda edits: f'renaming event {short_id(edits[0].anchor)} to "{edits[0].value}"',
+            value_type=Annotated[str, length(1, MAX_TITLE_CHARS)],
+        ),
+        EditKind("split", lambda edits: f"the split before photo {short_id(edits[0].other or '')}", "two photos"),
+        EditKind("merge", lambda edits: f"merging {len(edits) + 1} events", "two photos"),
+    ],
+)

@@ -1,0 +1,105 @@
+"""What people declare: the jobs that recognise and forget people, and the edits about faces."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from edge.catalog import jobs
+from edge.catalog.database import Database
+from edge.catalog.feature import EditKind, Feature, Job
+from edge.people import forgetting, identifying, sharing
+from edge.records import PERSON_PATTERN, Edit
+from edge.util.checked import Name, Share, matching
+from edge.util.wording import counted
+
+PersonId = Annotated[str, matching(PERSON_PATTERN)]
+ModelId = Annotated[str, matching("[0-9a-f]{12}")]
+NamedBox = tuple[PersonId, Name, Share, Share, Share, Share]
+
+
+def _identify_all(db: Database, after: int) -> int | None:
+    """Work out again who is in the next batch of photos, after the known faces have changed."""
+    if not after:
+        forgetting.erase_forgotten(db)  # while faces still have the names that a withdrawn engine gave them
+        identifying.note_new_gallery(db)
+    if last := identifying.identify_next(db, after):
+        return last
+    forgetting.erase_forgotten(db)  # in faces that have only now been recognised
+    sharing.share_engines(db)
+    return None
+
+
+def _scrub(db: Database, _cursor: int) -> None:
+    """Remove every trace of erased faces and names from the catalog's files."""
+    if db.scrub(["edits", "faces", "portraits", "regions", "sightings", "learned"]):
+        with db.writing():
+            jobs.mark_done(db, "scrub")
+
+
+def _person_in(value: str) -> str:
+    """Return a face edit's subject: a tab, which no tag has, and the person."""
+    person, *_ = json.loads(value)
+    return f"\t{person or ''}"
+
+
+def _photos(edits: Sequence[Edit]) -> str:
+    return counted(len({edit.anchor for edit in edits}), "photo")
+
+
+_EDIT_KINDS = [
+    EditKind(
+        "face",
+        describe=lambda edits: f"naming a face in {_photos(edits)}",
+        value_type=NamedBox,
+        is_json=True,
+        subject=_person_in,
+        keeps_capture=True,
+    ),
+    EditKind(
+        "face_not",
+        describe=lambda edits: f"taking a name off {_photos(edits)}",
+        value_type=NamedBox,
+        is_json=True,
+        subject=_person_in,
+    ),
+    EditKind(
+        "face_erase",
+        describe=lambda edits: "erasing a face",
+        value_type=tuple[None, None, Share, Share, Share, Share],
+        is_json=True,
+        subject=_person_in,
+        undo="skipped",
+    ),
+    EditKind(
+        "faces",
+        describe=lambda edits: "the last change to this device's face settings",
+        target="name",
+        value_type=tuple[ModelId | None, ModelId | None, Literal["cosine", "pca", "lda"], bool],
+        is_json=True,
+        audience="hub",
+        effect=sharing.offer_again,
+    ),
+    EditKind(
+        "forget",
+        describe=lambda edits: "forgetting a person",
+        target="name",
+        name_type=PersonId,
+        audience="household",
+        undo="refused",
+    ),
+]
+
+PEOPLE = Feature(
+    jobs=[
+        Job("forgotten list", forgetting.update_list, has_work=forgetting.is_list_outdated, stage="before photos"),
+        Job(
+            "gallery",
+            _identify_all,
+            identifying.identify,
+            inputs=["known faces", "received face-engine", *(f"edit {kind.name}" for kind in _EDIT_KINDS)],
+            version=lambda db: db.settings.fusion,
+        ),
+        Job("scrub", _scrub, inputs=["erased faces", "erased people"], stage="after commit"),
+    ],
+    edit_kinds=_EDIT_KINDS,
+)

@@ -1,0 +1,55 @@
+"""What tags declare: the jobs of custom tags and of trust, and the edits that add, remove and answer for a tag."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated
+
+from msgspec import Meta
+
+from edge.catalog.feature import EditKind, Feature, Job
+from edge.records import LABEL_SKILL, Edit
+from edge.tags import custom
+from edge.util.checked import Name, length
+from edge.util.text import MAX_TAG_CHARS, tag_key
+from edge.util.wording import counted, short_id
+
+
+def _photos(edits: Sequence[Edit]) -> str:
+    return counted(len({edit.anchor for edit in edits}), "photo")
+
+
+def _describe_removal(edits: Sequence[Edit]) -> str:
+    names = ", ".join(dict.fromkeys(f'"{edit.value}"' for edit in edits))
+    return f"removing {names} from {_photos(edits)}"
+
+
+def _subject_of_answer(value: str) -> str | None:
+    """An answer about a label belongs to the event. One about a tag has a line break, which no tag has."""
+    skill, _ = json.loads(value)
+    return None if skill.startswith(LABEL_SKILL) else "\n"
+
+
+TAGS = Feature(
+    jobs=[
+        Job("tags", custom.tag_all_photos, custom.tag_photos, inputs=["learned tag", "received tag"]),
+        Job("trust", custom.update_trust, inputs=["edit answer", "learned tracing", "received tracing"]),
+    ],
+    edit_kinds=[
+        EditKind(
+            "tag_add",
+            describe=lambda edits: f'adding "{edits[0].value}" to {_photos(edits)}',
+            value_type=Name,
+            subject=tag_key,
+            keeps_capture=True,
+        ),
+        # A keyword of any length can be removed.
+        EditKind("tag_remove", _describe_removal, value_type=Annotated[str, Meta(min_length=1)], subject=tag_key),
+        EditKind(
+            "answer",
+            describe=lambda edits: f"saying what event {short_id(edits[0].anchor)} is not",
+            value_type=tuple[Annotated[str, length(0, 2 * MAX_TAG_CHARS)], bool],
+            is_json=True,
+            subject=_subject_of_answer,
+        ),
+    ],
+)
