@@ -18,10 +18,8 @@ TagSource = Literal["model", "personal", "user", "file"]
 # Whether a photo's time is from a working clock, is only a day, is from a clock not yet set, or is the file's own.
 Clock = Literal["set", "date", "reset", "none"]
 
-PERSON_PATTERN = r"[0-9a-f]{16}\.[0-9]{1,6}"
 SKETCH_VALUES, COLOUR_VALUES = 128, 64
 MAX_SHOTS = 3000  # of a clip; later ones are not listed
-MAX_FACES = 30  # in a photo
 MIN_LABEL_CONFIDENCE = 0.5  # below it, an event has no label
 HOME = "home"
 VENUE_CATEGORIES = (
@@ -67,23 +65,6 @@ class Boot(NamedTuple):
     id: str
     uptime_s: float
     trusted: bool  # whether the wall clock could be believed at that moment
-
-
-class ClockOffset(NamedTuple):
-    """What to add to a camera's times, from `first_s` until before `stop_s` by its own clock."""
-
-    shift_s: int
-    first_s: int | None = None
-    stop_s: int | None = None
-
-    def covers(self, stated_s: int) -> bool:
-        return (self.first_s is None or self.first_s <= stated_s) and (self.stop_s is None or stated_s < self.stop_s)
-
-
-class CameraClock(NamedTuple):
-    name: str
-    photos: int
-    offsets: tuple[ClockOffset, ...]  # oldest first; where they overlap, the latest counts
 
 
 @dataclass(frozen=True)
@@ -147,19 +128,6 @@ class Box(NamedTuple):
         """
         width, height = min(self.width, other.width), min(self.height, other.height)
         return abs(self.x - other.x) <= width / 2 and abs(self.y - other.y) <= height / 2
-
-
-class FaceModel(NamedTuple):
-    id: str
-    match: float  # the cosine from which a face is given a person's name,
-    group: float  # and from which it joins a group of unnamed faces
-
-
-class Face(NamedTuple):
-    box: Box
-    quality: float  # from 0 to 1, by size and sharpness
-    vector: bytes  # int8
-    portrait: bytes  # a small JPEG
 
 
 class Region(NamedTuple):
@@ -235,21 +203,28 @@ class Metadata:
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """What a model made of a photo's pixels. A RAW file without a preview has none to show."""
+class Picture:
+    """A photo's pixels, which are decoded only if an analyzer asks. Each function takes the shorter side needed."""
 
-    model: str
-    tagger: str
+    size: tuple[int, int]  # in full
+    reduced: Callable[[int], Pixels]  # keeps its result for the next analyzer
+    decode: Callable[[int], Pixels]
+    # Of a video, whose picture is its main key frame:
+    clip: Clip | None = None
+    other_frames: Sequence[Callable[[int], Pixels]] = ()
+
+
+@dataclass(frozen=True)
+class ImageAnalysis:
+    """What the image model made of a photo's pixels. A RAW file without a preview has none to show."""
+
+    version: str  # the model's id
+    tagger: str  # the version of the head that the concepts came from
     embedding: Embedding | None = None
     thumbnail: bytes | None = None
     concepts: tuple[Concept, ...] = ()
-    face_model: FaceModel | None = None  # `None` if faces were not looked for
-    faces: tuple[Face, ...] = ()
     appearance: Appearance | None = None
     clip: Clip | None = None
-
-
-TAG_SKILL, LABEL_SKILL = "tag ", "label "  # how an answer starts its subject; then the folded tag, or the label
 
 
 @dataclass(frozen=True)
@@ -260,22 +235,6 @@ class Edit:
     anchor: str
     other: str | None = None
     value: str | None = None
-
-
-class Member(NamedTuple):
-    """A photo as event recognition sees it."""
-
-    key: int  # its row in this catalog
-    id: str
-    moment: int  # local clock time in seconds, on the axis that its stream shares
-    cluster: int
-    event: int | None
-    clock: Clock
-    zone_assumed: bool
-    lat: float | None
-    lon: float | None
-    camera: str  # or its device, for want of one
-    gps_source: int | None
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,7 @@ from tools.rig import HUB_USER, free_port, until
 
 class Device(Engine):
     def sync(self, **overrides):
-        self.notices = []
-        with closing(Syncer(replace(self.settings, **overrides), self.notices.append)) as syncer:
+        with closing(Syncer(replace(self.settings, **overrides))) as syncer:
             return syncer.sync()
 
 
@@ -29,7 +28,7 @@ class Home:
     """With `mosquitto`, sync goes through it; else through the hub's own broker."""
 
     def __init__(self, folder, mosquitto=None, **settings):
-        self.folder, self.mosquitto, self.notices = folder, mosquitto, []
+        self.folder, self.mosquitto = folder, mosquitto
         ports = {"port": free_port(), "mqtt_port": free_port()}
         broker = mosquitto and mosquitto.url(HUB_USER)
         self.settings = Settings(
@@ -42,7 +41,7 @@ class Home:
 
         def run():
             try:
-                Hub(self.settings, self.notices.append).run(self._stop, started.append, lambda: None)
+                Hub(self.settings).run(self._stop, started.append, lambda: None)
             except Exception as error:
                 self._error = error
                 raise

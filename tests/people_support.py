@@ -1,7 +1,6 @@
 """Photos with faces, from LFW, and faces without photos."""
 
 import csv
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -9,8 +8,9 @@ from PIL import Image
 
 from edge.catalog import edits
 from edge.people import edits as face_edits
-from edge.records import Box, Face, FaceModel
-from tests.support import observation
+from edge.people.records import Face, FaceAnalysis, FaceModel
+from edge.records import Box
+from tests.support import catalog_of, observation
 from tools.sample_day import exif_for
 
 MODEL = FaceModel("0" * 12, 0.58, 0.62)
@@ -48,13 +48,13 @@ def with_faces(shot, *people, model=MODEL, quality=1, noise=0.6):
         Face(box, quality, vector_of(each, shot, noise), b"\xff\xd8\xff")
         for box, each in zip(boxes, people, strict=True)
     )
-    return seen._replace(analysis=replace(seen.analysis, face_model=model, faces=tuple(found)))
+    return seen._replace(analyses={**seen.analyses, "faces": FaceAnalysis(model, tuple(found))})
 
 
 def switch_on(*engines, model=MODEL):
     for engine in engines:
-        with engine._db.writing():
-            edits.record(engine._db, [face_edits.switches_edit(face_edits.Switches(model.id, model.id))])
+        with catalog_of(engine) as db, db.writing():
+            edits.record(db, [face_edits.switches_edit(face_edits.Switches(model.id, model.id))])
 
 
 def people_in(engine):

@@ -2,9 +2,11 @@
 
 import hashlib
 import itertools
+import json
 import os
 import shutil
 import subprocess
+from contextlib import closing
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -12,11 +14,15 @@ from pathlib import Path
 import pillow_heif
 import pytest
 
+from edge.catalog.analyses import IMAGE
+from edge.catalog.feature import Features
+from edge.features import FEATURES, open_catalog
 from edge.ingest.analysis import Observation
-from edge.ingest.importer import import_photo
-from edge.records import Analysis, Concept, Embedding, Metadata, PhotoFile, Position, Stamp
+from edge.records import Concept, Embedding, ImageAnalysis, Metadata, PhotoFile, Position, Stamp
+from edge.sync.payloads import LearnedPayload, rejecting
 from edge.util.times import to_seconds
 from tools.sample_day import exif_for, sample_picture
+from tools.simulated import import_all
 
 OSAKA = (34.6539, 135.5165)
 PARIS = (48.8584, 2.2945)
@@ -60,15 +66,37 @@ def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), k
         digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, keywords, **more
     )
     shown = tuple(Concept(concept, 0.9, True) for concept in concepts)
-    analysis = Analysis("mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"\xff\xd8\xff", shown)
-    return Observation(PhotoFile(Path(f"/made-up/{name}.jpg"), ""), metadata, analysis)
+    analysis = ImageAnalysis(
+        "mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"\xff\xd8\xff", shown
+    )
+    return Observation(PhotoFile(Path(f"/made-up/{name}.jpg"), ""), metadata, {IMAGE: analysis})
 
 
 def enter(engine, *observations):
-    with engine._db.writing():
-        for each in observations:
-            import_photo(engine._db, each)
+    """Import photos without files, and return their ids."""
+    import_all(engine.settings, observations)
     return [each.metadata.id for each in observations]
+
+
+def catalog_of(engine):
+    """Open the engine's catalog as another process would, for a `with` block."""
+    return closing(open_catalog(engine.settings))
+
+
+def sql_rows(engine, sql):
+    with catalog_of(engine) as db:
+        return db.rows(sql)
+
+
+def sql_value(engine, sql):
+    with catalog_of(engine) as db:
+        return db.value(sql)
+
+
+def received(name, content):
+    """Check something learned as a device does when the hub sends it."""
+    with rejecting():
+        return LearnedPayload(name, json.loads(json.dumps(content))).checked_content(Features(FEATURES))
 
 
 def exiftool(*arguments):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from edge import Engine
 from edge.events.clustering import methods
-from tests.support import LYON, MONACO, OSAKA, PARIS, enter, grouping, observation
+from tests.support import LYON, MONACO, OSAKA, PARIS, enter, grouping, observation, sql_rows
 
 HOUR = 3600
 FOOD = ("food", "plate", "table", "indoors")
@@ -34,7 +34,6 @@ def test_arrival_order_and_removals_do_not_matter(seed):
     photos = household(rng, 400)
     kept, removed = photos[:], [photos.pop(rng.randrange(len(photos))) for _ in range(20)]
     with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch, "a")) as a, Engine(Path(scratch, "b")) as b:
-        b._db.run("PRAGMA synchronous = OFF")
         enter(a, *photos)
         rng.shuffle(kept)
         for photo in kept:
@@ -103,7 +102,7 @@ def test_reset_clocks_and_bare_dates_keep_to_themselves(engine):
 def test_events_are_derived_again_under_new_rules(engine, home, monkeypatch, tmp_path, change):
     enter(engine, observation("a", "2025-06-14 12:30", MONACO, concepts=FOOD))
     expected = engine.events()
-    engine._db.run("UPDATE events SET title = 'stale'")
+    sql_rows(engine, "UPDATE events SET title = 'stale'")
     with Engine(home) as same_release:
         assert same_release.events()[0].title == "stale"
     (tmp_path / "labels.json").write_text("other weights")

@@ -14,6 +14,7 @@ from edge.clocks.system_clock import DeviceClock
 from edge.records import Notice, Position, PositionSource
 from edge.settings import Settings
 from edge.util.geography import valid_position
+from edge.util.pacing import Retry
 
 RETRY_S = 2
 GPSD_TIMEOUT_S = 30
@@ -34,10 +35,11 @@ def _record(text: bytes) -> dict[str, Any]:
 class Locator:
     """Asks on a thread of its own, so that a slow or dead receiver never delays a photo."""
 
-    def __init__(self, settings: Settings, clock: DeviceClock, tell: Callable[[Notice], None]) -> None:
-        self._settings, self._clock, self._tell = settings, clock, tell
+    def __init__(self, settings: Settings, clock: DeviceClock, on_notice: Callable[[Notice], None]) -> None:
+        self._settings, self._clock, self._on_notice = settings, clock, on_notice
         self._fix: tuple[Position, float] | None = None
-        self._stopped, self._failing = threading.Event(), False
+        self._stopped = threading.Event()
+        self._retry = Retry(RETRY_S if settings.position == "gpsd" else TERMUX_INTERVAL_S)
         self.source: PositionSource | None = None
         if settings.position in ("gpsd", "termux"):
             self.source = "gpsd" if settings.position == "gpsd" else "termux"
@@ -56,18 +58,15 @@ class Locator:
     def _note(self, position: Position | None) -> None:
         if position:
             self._fix = position, time.monotonic()
-            if self._failing:
-                self._failing = False
-                self._tell(Notice(f"{self.source} gives positions again"))
+            if self._retry.worked():
+                self._on_notice(Notice(f"{self.source} gives positions again"))
 
     def _keep_asking(self) -> None:
-        by_gpsd = self.source == "gpsd"
         while not self._stopped.is_set():
-            cause = self._follow_gpsd() if by_gpsd else self._ask_termux()
-            if cause and not self._failing:
-                self._failing = True
-                self._tell(Notice(f"{cause}; photos get no position until it is back"))
-            self._stopped.wait(RETRY_S if by_gpsd else TERMUX_INTERVAL_S)
+            cause = self._follow_gpsd() if self.source == "gpsd" else self._ask_termux()
+            if cause and self._retry.failed(cause):
+                self._on_notice(Notice(f"{cause}; photos get no position until it is back"))
+            self._stopped.wait(self._retry.delay_s)
 
     def _follow_gpsd(self) -> str | None:
         host, _, port = self._settings.gpsd.rpartition(":")
@@ -77,12 +76,12 @@ class Locator:
                 while line := lines.readline(GPSD_MAX_LINE_BYTES):
                     if self._stopped.is_set():
                         return None
-                    self._hear(_record(line))
+                    self._on_report(_record(line))
         except OSError as error:
             return f"gpsd at {self._settings.gpsd} does not answer ({error.strerror or error})"
         return f"gpsd at {self._settings.gpsd} closed the connection"
 
-    def _hear(self, report: dict[str, Any]) -> None:
+    def _on_report(self, report: dict[str, Any]) -> None:
         if report.get("class") == "TPV" and report.get("mode") in (2, 3):
             with suppress(ValueError):
                 self._clock.on_gps_time(datetime.fromisoformat(str(report.get("time"))).timestamp())

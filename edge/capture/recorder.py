@@ -19,6 +19,7 @@ from edge.errors import CameraError
 from edge.media.stamping import stamp_jpeg
 from edge.records import Boot, Notice, Pixels
 from edge.settings import Settings
+from edge.util.pacing import Retry
 from edge.util.storage import replace_file
 from edge.util.times import from_seconds, offset_text
 
@@ -77,23 +78,22 @@ class Recorder(threading.Thread):
             self._outbox.put(None)
 
     def _keep_connected(self) -> None:
-        failures = 0
+        retry = Retry(*RECONNECT_S)
         while not self.stopping.is_set():
             try:
                 with closing(self._connect()) as camera:
                     with camera.frame():
-                        self._outbox.put(Notice(f"{self.name} is {'back' if failures else 'connected'}"))
-                    self._has_worked, failures = True, 0
+                        self._outbox.put(Notice(f"{self.name} is {'back' if retry.worked() else 'connected'}"))
+                    self._has_worked = True
                     self._shoot(camera)
             except CameraError as error:
                 # One that never worked is most likely a mistake, which the person should hear of at once.
                 if not self._has_worked:
                     raise CameraError(f"camera {self.name}: {error}") from None
-                if not failures:
+                if retry.failed(error):
                     self._outbox.put(Notice(f"camera {self.name}: {error}; trying again until it is back"))
                 self.alive_at = time.monotonic()
-                self.stopping.wait(RECONNECT_S[min(failures, len(RECONNECT_S) - 1)])
-                failures += 1
+                self.stopping.wait(retry.delay_s)
 
     def _shoot(self, camera: Camera) -> None:
         detector = ChangeDetector(self._settings.region) if self._settings.on_change else None

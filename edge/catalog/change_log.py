@@ -1,8 +1,9 @@
 """Reading the change log, and remembering how far each peer has come in it."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from edge.catalog.database import Database, LogKind
+from edge.catalog.database import Database
 
 Direction = Literal["up", "down"]  # to the hub, or from it
 
@@ -16,7 +17,7 @@ _SOURCE = {
 
 class Entry(NamedTuple):
     sequence: int
-    kind: LogKind
+    kind: str
     key: str
 
 
@@ -28,6 +29,7 @@ class Peer(NamedTuple):
     backlog: int = 0  # what it had still to send when it last said
     synced_s: float | None = None
     rejected: int = 0
+    accepts: str = ""  # as it last said
 
 
 def entries(db: Database, direction: Direction, after: int, limit: int) -> list[Entry]:
@@ -40,11 +42,11 @@ def count_after(db: Database, direction: Direction, after: int) -> int:
     return int(db.value(f"SELECT count(*) FROM {_SOURCE[direction]} AND +kind IN ('photo', 'edit', 'removal')", after))
 
 
-def has_entry(db: Database, kind: LogKind, key: str) -> bool:
+def has_entry(db: Database, kind: str, key: str) -> bool:
     return bool(db.rows("SELECT 1 FROM changes WHERE kind = ? AND key = ?", kind, key))
 
 
-def drop_entry(db: Database, kind: LogKind, key: str) -> None:
+def drop_entry(db: Database, kind: str, key: str) -> None:
     db.run("DELETE FROM changes WHERE kind = ? AND key = ?", kind, key)
 
 
@@ -53,4 +55,32 @@ def peer(db: Database, peer_id: str) -> Peer:
 
 
 def update_peer(db: Database, peer_id: str, **changed: str | float) -> None:
-    db.run("REPLACE INTO peers VALUES (?, ?, ?, ?, ?, ?, ?)", *peer(db, peer_id)._replace(**changed))  # type: ignore[arg-type]
+    db.run("REPLACE INTO peers VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *peer(db, peer_id)._replace(**changed))  # type: ignore[arg-type]
+
+
+def hold_unsent(db: Database, peer_id: str, sequences: Iterable[int]) -> None:
+    """Remember entries that a peer cannot take yet."""
+    db.run_many("REPLACE INTO held VALUES (?, ?, 1)", [(peer_id, sequence) for sequence in sequences])
+
+
+def hold_batch(db: Database, peer_id: str, direction: Direction, after: int, through: int) -> None:
+    """Remember the entries of a batch of which a peer may have rejected some."""
+    select = f"SELECT ?, sequence, 0 FROM {_SOURCE[direction]} AND sequence <= ?"
+    db.run(f"INSERT OR IGNORE INTO held {select}", peer_id, after, through)
+
+
+def count_unsent(db: Database, peer_id: str) -> int:
+    """Count the entries that wait for a peer's upgrade."""
+    select = "SELECT count(*) FROM held CROSS JOIN changes USING (sequence) WHERE peer = ? AND is_unsent"
+    return int(db.value(select, peer_id))
+
+
+def note_accepts(db: Database, peer_id: str, accepts: Iterable[str]) -> None:
+    """Record what a peer says that it accepts. If that has changed, all that was held for it is logged again."""
+    said = ",".join(sorted(accepts))
+    if said != peer(db, peer_id).accepts:
+        select = "SELECT kind, key FROM held CROSS JOIN changes USING (sequence) WHERE peer = ? ORDER BY sequence"
+        for kind, key in db.rows(select, peer_id):
+            db.log_change(kind, key)
+        db.run("DELETE FROM held WHERE peer = ?", peer_id)
+        update_peer(db, peer_id, accepts=said)

@@ -15,11 +15,11 @@ BUSY_TIMEOUT_S = 300
 
 _PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
 # Nine tenths of a catalog's bytes, which nothing derived ever changes.
-_LARGE_TABLES = "('thumbnails', 'embeddings', 'appearances')"
+_LARGE_TABLES = ("thumbnails", "embeddings", "appearances")
 
 
 def error_code(error: sqlite3.Error) -> int:
-    """Return sQLite's primary result code, without the extended part."""
+    """Return SQLite's primary result code, without the extended part."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -126,14 +126,15 @@ def open_in_memory(path: Path) -> sqlite3.Connection:
     connection = open_for_reading(path)
     version = schema_version(connection, path, "stored")
     parts = connection.execute(
-        f"SELECT type, name, sql FROM stored.sqlite_schema WHERE tbl_name NOT IN {_LARGE_TABLES}"
-        " AND name NOT LIKE 'sqlite%' ORDER BY type = 'index'"
+        "SELECT type, name, sql FROM stored.sqlite_schema WHERE name NOT LIKE 'sqlite%' ORDER BY type = 'index'"
     ).fetchall()
     connection.executescript("BEGIN; PRAGMA defer_foreign_keys = ON;")
     for kind, name, statement in parts:
         connection.execute(statement)
-        if kind == "table":
+        if kind == "table" and name not in _LARGE_TABLES:
             connection.execute(f'INSERT INTO main."{name}" SELECT * FROM stored."{name}"')
     connection.commit()
     _migrate(connection, version)
+    for name in _LARGE_TABLES:
+        connection.execute(f"DROP TABLE main.{name}")  # so that queries find the file's own
     return connection

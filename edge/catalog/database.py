@@ -23,7 +23,6 @@ LIST = "(SELECT value FROM json_each(?))"
 Row = tuple[Any, ...]
 NamedRow = sqlite3.Row
 Result = TypeVar("Result")
-LogKind = Literal["photo", "sight", "event", "edit", "removal", "learned"]
 
 
 def listed(values: Iterable[int | str]) -> str:
@@ -241,7 +240,8 @@ class Database:
     def set_meta(self, name: str, value: str) -> None:
         self.run("REPLACE INTO meta VALUES (?, ?)", name, value)
 
-    def log_change(self, kind: LogKind, key: str) -> None:
+    def log_change(self, kind: str, key: str) -> None:
+        """Put something at the end of the change log: a photo, event, edit, removal, learned thing or analysis."""
         self.run("REPLACE INTO changes (kind, key) VALUES (?, ?)", kind, key)
 
     def last_change(self) -> int:

@@ -2,15 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
     from edge.catalog.database import Database
     from edge.catalog.edits import StoredEdit
-    from edge.records import Edit
+    from edge.records import Edit, Picture
+
+
+class Analysis(Protocol):
+    """What an analyzer has found in one photo."""
+
+    @property
+    def version(self) -> str: ...
+
+
+class Model(Protocol):
+    """A loaded analyzer. It touches no catalog, and several threads may use it at once."""
+
+    @property
+    def version(self) -> str:
+        """What a photo's stored analysis must have come from. If it has not, the photo is analyzed again."""
+
+    def analyze(self, picture: Picture | None) -> Analysis:
+        """Analyze a photo, asking for the size of picture that is needed. A RAW file may have none."""
+
+
+@dataclass(frozen=True)
+class Analyzer:
+    """Finds something in a photo's pixels. It runs on the device that has the file, and its result is synced."""
+
+    name: str  # stored in the table `analyses` and in the change log
+    load: Callable[[Database], Model]
+    store: Callable[[Database, int, Any], bool]  # stores a photo's `Analysis`, and says whether the hub lacks it
+    # A photo's stored analysis as fields of its sync record. The flag says whether the hub has yet to get it.
+    to_fields: Callable[[Database, int, bool], Mapping[str, object]]
+    # The reverse, or `None` if the record has none. Raises `ValueError` if the fields are malformed.
+    from_fields: Callable[[Database, object], Analysis | None]
+    is_on: Callable[[Database], bool] = lambda db: True
+    before_scan: Callable[[Database], object] | None = None  # updates stored results where that needs no pixels
 
 
 @dataclass(frozen=True)
@@ -56,11 +89,23 @@ class EditKind:
 
 
 @dataclass(frozen=True)
+class LearnedKind:
+    """One kind of thing that the hub learns from people's edits, and sends to its devices."""
+
+    name: str  # the first word of its names in the table `learned`
+    check: Callable[[object], object]  # returns received JSON as it is to be stored, or raises `ValueError`
+    rest_of_name: str = ""  # a pattern
+    for_device: Callable[[Database, str, str], object] | None = None  # by name and device, if not all get the same
+
+
+@dataclass(frozen=True)
 class Feature:
     """All that the rest of edgetag needs to know of one feature."""
 
+    analyzers: Sequence[Analyzer] = ()
     jobs: Sequence[Job] = ()
     edit_kinds: Sequence[EditKind] = ()
+    learned_kinds: Sequence[LearnedKind] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +113,14 @@ class Features:
     """The declarations of several features, gathered in order."""
 
     features: Sequence[Feature] = ()
+
+    @cached_property
+    def analyzers(self) -> dict[str, Analyzer]:
+        return {analyzer.name: analyzer for feature in self.features for analyzer in feature.analyzers}
+
+    @cached_property
+    def learned_kinds(self) -> dict[str, LearnedKind]:
+        return {kind.name: kind for feature in self.features for kind in feature.learned_kinds}
 
     @cached_property
     def jobs(self) -> list[Job]:

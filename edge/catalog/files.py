@@ -3,12 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
-from edge.records import Metadata, PhotoFile, Position, Problem, Stamp
+from edge.catalog.database import LIST, Database, NamedRow, Row, listed, path_range, to_path
+from edge.records import PhotoFile, Position, Problem, Stamp
 from edge.util.storage import is_unchanged
 from edge.util.text import tag_key
 
@@ -33,6 +33,26 @@ class Copy(NamedTuple):
     def stated(self) -> Stamp:
         parts: list[Any] = self.stamp.split()
         return Stamp(parts[0], int(parts[2]), parts[1], None if parts[3] == "None" else int(parts[3]))
+
+
+class FileRecord(NamedTuple):
+    """One file of a photo, as it is imported."""
+
+    path: Path
+    image_hash: bytes
+    is_companion: bool
+    missing: bool
+    keywords: Sequence[str]
+    # Only of a file on this device:
+    is_read_whole: bool = True
+    volume: int | None = None
+    signature: str = ""
+    size: int = 0
+    turn: int | None = None
+    deleted_tags: Sequence[str] = ()
+    # Only of a file on another:
+    known_as: str | None = None  # that device's id for the photo
+    analyzed_with: str | None = None
 
 
 class Present(NamedTuple):
@@ -65,15 +85,14 @@ def file_signature(stored: str) -> str:
     return stored.partition(" ")[2]
 
 
-def is_current(db: Database, file: PhotoFile, signature: str, model: str, face_model: str | None) -> bool:
-    return bool(
-        db.rows(
-            "SELECT 1 FROM copies JOIN photos ON photos.key = photo"
-            " WHERE copies.device = ? AND path = ? AND signature = ? AND +volume = ? AND NOT missing AND model = ?"
-            " AND (?6 IS NULL OR face_model = ?6)",
-            *(db.device, os.fsencode(file.path), signature, file.volume, model, face_model),
-        )
+def is_current(db: Database, file: PhotoFile, signature: str, versions: Mapping[str, str]) -> bool:
+    """Whether a file is as it was when it was last read, and these versions of the analyzers have seen its photo."""
+    seen_by = db.rows(
+        "SELECT analyzer, version FROM copies CROSS JOIN analyses USING (photo)"
+        " WHERE device = ? AND path = ? AND signature = ? AND +volume = ? AND NOT missing",
+        *(db.device, os.fsencode(file.path), signature, file.volume),
     )
+    return versions.items() <= set(seen_by)
 
 
 def signature_at(db: Database, photo: int, path: Path) -> str | None:
@@ -93,11 +112,10 @@ def holds(db: Database, path: Path) -> bool:
     return count_at(db, path) > 0
 
 
-def _copy(row: Row) -> Copy:
-    photo, image_hash, stamp, lat, lon, deleted, counter, turn = row
-    return Copy(
-        photo, image_hash, stamp, None if lat is None else Position(lat, lon), json.loads(deleted), counter, turn
-    )
+def _copy(row: NamedRow) -> Copy:
+    position = None if row["lat"] is None else Position(row["lat"], row["lon"])
+    deleted = json.loads(row["deleted_tags"])
+    return Copy(row["photo"], row["image_hash"], row["stamp"], position, deleted, row["sidecar_counter"], row["turn"])
 
 
 def copy_at(db: Database, path: Path, volume: int | None = None) -> Copy | None:
@@ -105,19 +123,25 @@ def copy_at(db: Database, path: Path, volume: int | None = None) -> Copy | None:
 
     Cards that take turns in one reader have a photo each there. Then it is that of `volume`, or the file's that is in.
     """
-    rows = db.rows(
+    rows = db.named_rows(
         f"SELECT signature, {_COPY_COLUMNS} FROM copies WHERE device = ? AND path = ?"
         " ORDER BY volume IS NOT ?, missing, key DESC",
         *(db.device, os.fsencode(path), volume),
     )
     if len(rows) > 1 and volume is None:
-        rows = [row for row in rows if is_unchanged(path, file_signature(row[0]))] or rows
-    return _copy(rows[0][1:]) if rows else None
+        rows = [row for row in rows if is_unchanged(path, file_signature(row["signature"]))] or rows
+    return _copy(rows[0]) if rows else None
 
 
 def present_copies(db: Database, photo: int) -> list[Copy]:
     """Return a photo's files that are not missing, on any device."""
-    return [*map(_copy, db.rows(f"SELECT {_COPY_COLUMNS} FROM copies WHERE photo = ? AND NOT missing", photo))]
+    return [*map(_copy, db.named_rows(f"SELECT {_COPY_COLUMNS} FROM copies WHERE photo = ? AND NOT missing", photo))]
+
+
+def by_device(db: Database, photo: int) -> dict[str, Copy]:
+    """Return what each device that has a photo last said of it."""
+    rows = db.named_rows(f"SELECT device, {_COPY_COLUMNS} FROM copies WHERE photo = ?", photo)
+    return {row["device"]: _copy(row) for row in rows}
 
 
 def has_lost_copy_stating(db: Database, photo: int, stamp: Stamp) -> bool:
@@ -127,7 +151,7 @@ def has_lost_copy_stating(db: Database, photo: int, stamp: Stamp) -> bool:
 def only_one_with_picture(db: Database, image_hash: bytes) -> Copy | None:
     """Find this device's file with this picture data, unless two photos share it, as black frames do."""
     select = f"SELECT {_COPY_COLUMNS} FROM copies WHERE image_hash = ? AND volume IS NOT NULL"
-    copy = next(map(_copy, db.rows(f"{select} ORDER BY key DESC LIMIT 1", image_hash)), None)
+    copy = next(map(_copy, db.named_rows(f"{select} ORDER BY key DESC LIMIT 1", image_hash)), None)
     return copy if copy and not db.rows(f"{select} AND photo != ? LIMIT 1", image_hash, copy.photo) else None
 
 
@@ -153,26 +177,37 @@ def has_developed_copy(db: Database, photo: int) -> bool:
     return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_companion", photo))
 
 
-def set_copy(db: Database, photo: int, file: PhotoFile, signature: str, metadata: Metadata) -> int:
-    """Store a file of a photo with its keywords, and return the file's key."""
-    path = os.fsencode(file.path)
-    replaced = "device = ? AND path = ? AND +volume IS ? AND NOT missing"
-    db.run(f"UPDATE copies SET missing = 1 WHERE {replaced}", db.device, path, file.volume)
-    columns = (
-        "volume, signature, missing, is_companion, pair_name, image_hash, stamp, lat, lon, deleted_tags, size, turn"
-    )
+def mark_replaced(db: Database, file: PhotoFile) -> None:
+    """Mark as missing whatever this file held before, since it is about to be stored anew."""
+    update = "UPDATE copies SET missing = 1 WHERE device = ? AND path = ? AND +volume IS ? AND NOT missing"
+    db.run(update, db.device, os.fsencode(file.path), file.volume)
+
+
+_STATED = (
+    *("missing", "is_companion", "pair_name", "image_hash", "stamp", "lat", "lon"),
+    *("volume", "signature", "size", "turn", "deleted_tags", "known_as", "analyzed_with"),
+)
+_PUT = (
+    f"INSERT INTO copies (photo, device, path, sidecar_due, {', '.join(_STATED)})"
+    f" VALUES (?, ?, ?, ?{', ?' * len(_STATED)}) ON CONFLICT (device, path, photo)"
+    f" DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _STATED)} RETURNING key"
+)
+
+
+def put(db: Database, photo: int, device: str, file: FileRecord, stamp: Stamp, position: Position | None) -> int:
+    """Store a file of a photo, with its keywords and the time and position that it states. Returns the file's key."""
+    lat, lon = position or (None, None)
     copy = db.value(
-        f"INSERT INTO copies (photo, device, path, {columns}) VALUES ({', '.join('?' * 15)})"
-        " ON CONFLICT (device, path, photo)"
-        f" DO UPDATE SET ({columns}) = ({', '.join(f'excluded.{name}' for name in columns.split(', '))}) RETURNING key",
-        *(photo, db.device, path, file.volume, signature, False, metadata.is_companion, _pair_name(file.path)),
-        *(metadata.image_hash, stamp_text(metadata.stamp), *(metadata.position or (None, None))),
-        *(listed(metadata.deleted_tags), file.size, metadata.turn),
+        _PUT,
+        *(photo, device, os.fsencode(file.path), device == db.device),
+        *(file.missing, file.is_companion, _pair_name(file.path), file.image_hash, stamp_text(stamp), lat, lon),
+        *(file.volume, file.signature, file.size, file.turn, listed(file.deleted_tags)),
+        *(file.known_as, file.analyzed_with),
     )
-    keywords = {tag_key(name): name for name in metadata.keywords}
+    keywords = {tag_key(name): name for name in file.keywords}
     dropped = set(db.column("SELECT tag FROM keywords WHERE copy = ?", copy)) - keywords.keys()
     # A keyword is dropped only by a file that was read whole. It then goes from the places that file has left, too.
-    if dropped and not metadata.problems:
+    if dropped and file.is_read_whole:
         db.run(
             f"DELETE FROM keywords WHERE tag IN {LIST}"
             " AND copy IN (SELECT key FROM copies WHERE photo = ? AND (missing OR key = ?))",

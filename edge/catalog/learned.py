@@ -6,13 +6,6 @@ from typing import Any
 
 from edge.catalog.database import Database
 
-LESSON = "lesson "  # then the log key of the edit that gave the label
-EVENT_CLASSIFIER = "event-classifier"
-FACE_ENGINE = "face-engine "  # then its member and its model
-TAUGHT_TAG = "tag "  # then the tag, folded
-TOPICS = "topics"
-TRACING = "tracing"
-
 
 def _note_change(db: Database, name: str, from_hub: bool) -> None:
     db.set_meta("learned", secrets.token_hex(8))

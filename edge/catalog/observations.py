@@ -1,28 +1,20 @@
-"""Storing a photo's metadata and its analysis: embedding, thumbnail and concepts."""
+"""A photo's own row: its ids, time, position, shape and thumbnail."""
 
-import json
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from edge.catalog import edits, tombstones
-from edge.catalog.database import LIST, Database, LogKind, listed
+from edge.catalog.database import LIST, Database, listed
 from edge.records import (
-    COLOUR_VALUES,
     UNKNOWN_EXPOSURE,
-    Analysis,
     Boot,
     CaptureTime,
     Clock,
-    Concept,
-    Embedding,
     Exposure,
-    Metadata,
     Position,
     PositionSource,
     Stamp,
 )
-from edge.util.text import tag_key
-from edge.util.vectors import sketch_of
 
 
 class Stored(NamedTuple):
@@ -32,7 +24,6 @@ class Stored(NamedTuple):
     position: Position | None
     position_source: PositionSource | None
     camera: str | None
-    model: str | None
     wall_s: int
     offset_s: int | None
     clock: Clock
@@ -44,30 +35,30 @@ def key_of(db: Database, photo_id: str) -> int | None:
     return key
 
 
-def _log(db: Database, kind: LogKind, key: int) -> None:
+def log(db: Database, kind: str, key: int) -> None:
+    """Put a photo, or one analysis of it, at the end of the change log."""
     db.run("REPLACE INTO changes (kind, key) SELECT ?, id FROM photos WHERE key = ?", kind, key)
 
 
-def is_seen(db: Database, metadata: Metadata, model: str, face_model: str | None) -> bool:
-    """Whether these models have seen the photo, and the same way up. A pair goes by its still."""
-    goes_by_another = "?5 AND EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT is_companion)"
-    return bool(
-        db.value(
-            f"SELECT model = ?1 AND (?2 IS NULL OR face_model = ?2) AND (turn IS ?4 OR {goes_by_another})"
-            " FROM ids JOIN photos ON key = photo WHERE ids.id = ?3",
-            *(model, face_model, metadata.id, metadata.turn, metadata.is_companion),
-        )
-    )
-
-
 def stored(db: Database, key: int) -> Stored:
-    [row] = db.rows(
+    """Read a photo's time and position."""
+    [row] = db.named_rows(
         "SELECT id, time_source, stated_s, time_kind, stated_offset_s, boot, uptime_s, boot_trusted, lat, lon,"
-        " position_source, camera, model, wall_s, offset_s, clock, turn FROM photos WHERE key = ?",
+        " position_source, camera, wall_s, offset_s, clock, turn FROM photos WHERE key = ?",
         key,
     )
-    boot, position = row[5] and Boot(*row[5:8]), None if row[8] is None else Position(*row[8:10])
-    return Stored(row[0], Stamp(*row[1:5]), boot, position, *row[10:])
+    return Stored(
+        id=row["id"],
+        stamp=Stamp(row["time_source"], row["stated_s"], row["time_kind"], row["stated_offset_s"]),
+        boot=row["boot"] and Boot(row["boot"], row["uptime_s"], bool(row["boot_trusted"])),
+        position=None if row["lat"] is None else Position(row["lat"], row["lon"]),
+        position_source=row["position_source"],
+        camera=row["camera"],
+        wall_s=row["wall_s"],
+        offset_s=row["offset_s"],
+        clock=row["clock"],
+        turn=row["turn"],
+    )
 
 
 def add_photo(db: Database, photo_id: str, device: str, stamp: Stamp, boot: Boot | None) -> int:
@@ -79,10 +70,10 @@ def add_photo(db: Database, photo_id: str, device: str, stamp: Stamp, boot: Boot
     return key
 
 
-def settle_device(db: Database, key: int) -> None:
-    """Choose which of the devices that have a photo it counts for, whichever brought it first."""
-    first = "(SELECT min(+device) FROM copies WHERE photo = ?1)"
-    db.run(f"UPDATE photos SET device = {first} WHERE key = ?1 AND device != {first}", key)
+def choose_owner(db: Database, key: int) -> None:
+    """Choose which of the devices that have a photo it counts for: the first by login, and the hub last."""
+    first = "(SELECT device FROM copies WHERE photo = ?1 ORDER BY +device = ?2, +device LIMIT 1)"
+    db.run(f"UPDATE photos SET device = {first} WHERE key = ?1 AND device != {first}", key, db.device)
 
 
 def set_boot(db: Database, key: int, boot: Boot) -> None:
@@ -143,53 +134,8 @@ def add_id(db: Database, key: int, photo_id: str) -> None:
     db.run("INSERT OR IGNORE INTO ids VALUES (?, ?)", photo_id, key)
 
 
-def set_analysis(db: Database, key: int, analysis: Analysis) -> None:
-    db.run("UPDATE photos SET model = ? WHERE key = ?", analysis.model, key)
-    if analysis.embedding and analysis.thumbnail:
-        vector = analysis.embedding
-        if thumbnail(db, key) not in (None, analysis.thumbnail):
-            db.set_meta("replaced_thumbnails", str(replaced_thumbnails(db) + 1))
-        db.run("REPLACE INTO embeddings VALUES (?, ?, ?, ?)", key, vector.model, vector.scale, vector.values)
-        db.run("REPLACE INTO thumbnails VALUES (?, ?)", key, analysis.thumbnail)
-        colours, quality = analysis.appearance or (bytes(COLOUR_VALUES), 0)
-        db.run(
-            "REPLACE INTO appearances VALUES (NULL, ?, ?, ?, ?, ?)",
-            key,
-            vector.model,
-            sketch_of(vector.values),
-            colours,
-            quality,
-        )
-        db.run(
-            "UPDATE photos SET clip = ?1 WHERE key = ?2 AND clip IS NOT ?1",
-            analysis.clip and json.dumps(analysis.clip),
-            key,
-        )
-        _log(db, "sight", key)
-    if analysis.thumbnail or analysis.concepts:
-        set_concepts(db, key, analysis.tagger, analysis.concepts)
-
-
-def set_concepts(db: Database, key: int, tagger: str, concepts: Iterable[Concept]) -> None:
-    db.run("UPDATE photos SET tagger = ? WHERE key = ?", tagger, key)
-    db.run("DELETE FROM concepts WHERE photo = ?", key)
-    db.run_many(
-        "INSERT INTO concepts VALUES (?, ?, ?, ?, ?)", [(key, tag_key(concept.name), *concept) for concept in concepts]
-    )
-
-
-def tagged_otherwise(db: Database, model: str, tagger: str, after: int, limit: int) -> list[tuple[int, Embedding]]:
-    """Return a page of `model`'s embeddings whose concepts came from another version of its head."""
-    rows = db.rows(
-        "SELECT key, scale, vector FROM photos JOIN embeddings ON photo = key"
-        " WHERE key > ? AND tagger != ? AND embeddings.model = ? ORDER BY key LIMIT ?",
-        *(after, tagger, model, limit),
-    )
-    return [(key, Embedding(model, scale, vector)) for key, scale, vector in rows]
-
-
 def note_change(db: Database, key: int) -> None:
-    _log(db, "photo", key)
+    log(db, "photo", key)
     edits.log_again(db, key)
     db.run("INSERT OR IGNORE INTO pending VALUES (?)", key)
 
@@ -215,20 +161,12 @@ def has_thumbnail(db: Database, key: int) -> bool:
 def delete_photo(db: Database, key: int) -> None:
     photo_id = id_of(db, key)
     note_change(db, key)
-    db.run("DELETE FROM changes WHERE kind = 'sight' AND key = ?", photo_id)
+    db.run(f"DELETE FROM changes WHERE kind IN {LIST} AND key = ?", listed(db.features.analyzers), photo_id)
     for device, name in db.rows(
         "SELECT DISTINCT device, id FROM copies JOIN ids USING (photo) WHERE photo = ? AND +device != ?", key, db.device
     ):
         tombstones.add(db, name, device)
     db.run("DELETE FROM photos WHERE key = ?", key)
-
-
-def vectors_of(db: Database, photos: list[int]) -> list[bytes | None]:
-    """Return each photo's embedding, or `None` if it has none that can be compared with the newest photo's."""
-    rows = db.rows(f"SELECT photo, model, vector FROM embeddings WHERE photo IN {LIST}", listed(photos))
-    newest = (rows[-1][1], len(rows[-1][2])) if rows else None
-    vectors = {photo: vector for photo, model, vector in rows if (model, len(vector)) == newest}
-    return [vectors.get(photo) for photo in photos]
 
 
 def qualities(db: Database, photos: Collection[int]) -> dict[int, float]:
@@ -245,3 +183,8 @@ def id_of(db: Database, key: int) -> str:
     """Return the id of the photo with this key."""
     [(photo_id,)] = db.rows("SELECT id FROM photos WHERE key = ?", key)
     return str(photo_id)
+
+
+def existing(db: Database, keys: Iterable[int]) -> list[int]:
+    """List those of these photos that have not been removed."""
+    return db.column(f"SELECT key FROM photos WHERE key IN {LIST}", listed(keys))

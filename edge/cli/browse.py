@@ -107,7 +107,7 @@ def trips(context: typer.Context, json: Json = False, home: Home = None) -> None
 
 def status(context: typer.Context, json: Json = False, home: Home = None) -> None:
     """Show what the catalog holds, which files could not be read, and how far sync has come."""
-    from edge.sync.standing import peer_statuses
+    from edge.sync.status import peer_statuses
 
     engine = engine_of(context)
     state, peers = engine.status(), peer_statuses(engine.settings)
@@ -130,8 +130,14 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
         print(printable(f"  {failure.path}: {failure.cause}"))
     for peer in peers:
         last = f"{datetime.fromtimestamp(peer.synced_s):%Y-%m-%d %H:%M}" if peer.synced_s else "never"
-        troubles = f", {peer.rejected:,} rejected" * bool(peer.rejected) + ", a clone was refused" * peer.cloned
-        print(printable(f"{'Sync':<10}{peer.name}: last {last}, backlog {peer.backlog:,}{troubles}"))
+        parts = [f"last {last}", f"backlog {peer.backlog:,}"]
+        if peer.rejected:
+            parts.append(f"{peer.rejected:,} rejected")
+        if peer.held:
+            parts.append(f"{peer.held:,} waiting for its upgrade")
+        if peer.cloned:
+            parts.append("a clone was refused")
+        print(printable(f"{'Sync':<10}{peer.name}: {', '.join(parts)}"))
 
 
 def export(

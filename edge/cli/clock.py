@@ -13,7 +13,7 @@ from edge.errors import UsageError
 from edge.util.wording import counted
 
 if TYPE_CHECKING:
-    from edge.records import ClockOffset
+    from edge.clocks.store import ClockOffset
 
 clock_app = typer.Typer(help="Correct a camera whose clock is off.", no_args_is_help=True)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import Home, Json, settings_of, wants_json
+from edge.cli.options import Home, Json, Verbose, settings_of, wants_json
 from edge.cli.output import note, print_json, printable
 from edge.cli.service import Watchdog, stop_on_signal
 from edge.util.extras import need
@@ -21,7 +21,7 @@ MqttPort = Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", hel
 
 
 def _need_the_extra() -> None:
-    need("a hub", "amqtt", "cryptography", "jinja2", "psutil", "pybase64", "starlette", "uvicorn")
+    need("a hub", "amqtt", "cryptography", "jinja2", "psutil", "starlette", "uvicorn")
 
 
 @hub_app.callback(invoke_without_command=True)
@@ -33,6 +33,7 @@ def hub(
     broker: Annotated[str | None, typer.Option(metavar="URL", help="Use this broker instead of the hub's own.")] = None,
     ha_broker: Annotated[str | None, typer.Option(metavar="URL", help="Tell Home Assistant through this one.")] = None,
     json: Json = False,
+    verbose: Verbose = False,
     home: Home = None,
 ) -> None:
     """Gather the household's photos into one timeline, and show it on a web page."""
@@ -57,7 +58,7 @@ def hub(
             print(started.link)
         sys.stdout.flush()
 
-    Hub(settings, lambda text: note(printable(text))).run(stop, tell, Watchdog().ping)
+    Hub(settings).run(stop, tell, Watchdog().ping)
 
 
 @hub_app.command()

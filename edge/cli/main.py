@@ -28,7 +28,7 @@ from edge.cli import (
     sync,
     watch,
 )
-from edge.cli.options import Home, Json
+from edge.cli.options import Home, Json, Verbose
 from edge.cli.output import note, printable
 from edge.errors import EdgetagError, UsageError, unexpected
 
@@ -76,6 +76,7 @@ def _print_version(asked: bool) -> None:
 def options(
     home: Home = None,
     json: Json = False,
+    verbose: Verbose = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,

@@ -28,6 +28,7 @@ Home = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", callback=_remember, help="Print JSON Lines and nothing else.")]
+Verbose = Annotated[bool, typer.Option("--verbose", callback=_remember, help="Log each step on stderr.")]
 EventName = Annotated[
     str, typer.Argument(metavar="EVENT", help="An event's id, or the id or path of one of its photos.")
 ]
@@ -50,8 +51,11 @@ def wants_json(context: typer.Context) -> bool:
 
 
 def settings_of(context: typer.Context) -> "Settings":
+    """Read the command's settings, and start showing the log."""
+    from edge.cli.logs import show_log
     from edge.settings import Settings
 
+    show_log(verbose=bool(context.meta.get("verbose")))
     context.ensure_object(dict)["home"] = context.meta.get("home")
     return Settings.load(context.meta.get("home"))
 

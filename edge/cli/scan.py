@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import DryRun, Gpx, Home, Json, Xmp, engine_of, wants_json
+from edge.cli.options import DryRun, Gpx, Home, Json, Verbose, Xmp, engine_of, wants_json
 from edge.cli.output import note, print_events, progress_bar, report, report_sidecars
 from edge.errors import UsageError
 from edge.util.wording import counted
@@ -27,6 +27,7 @@ def scan(
     xmp: Xmp = None,
     dry_run: DryRun = False,
     json: Json = False,
+    verbose: Verbose = False,
     home: Home = None,
 ) -> None:
     """Tag the photos in files and folders, then show their events."""

@@ -4,8 +4,9 @@ import os
 import signal
 import socket
 import threading
-import time
 from contextlib import suppress
+
+from edge.util.pacing import Throttle
 
 WATCHDOG_PING_S = 5
 
@@ -28,10 +29,9 @@ class Watchdog:
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
-        self._due = 0.0
+        self._pinging = Throttle(WATCHDOG_PING_S)
 
     def ping(self) -> None:
-        if self._address and time.monotonic() >= self._due:
-            self._due = time.monotonic() + WATCHDOG_PING_S
+        if self._address and self._pinging.take_turn():
             with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
                 manager.sendto(b"READY=1\nWATCHDOG=1", self._address)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import Home, Json, settings_of, wants_json
+from edge.cli.options import Home, Json, Verbose, settings_of, wants_json
 from edge.cli.output import note, print_json, printable, progress_bar
 from edge.util.wording import counted
 
@@ -23,10 +23,6 @@ Broker = Annotated[
 ]
 
 
-def _tell(text: str) -> None:
-    note(printable(text))
-
-
 def join(
     context: typer.Context,
     code: Annotated[str, typer.Argument(metavar="CODE", help="From `edgetag pair NAME` on the hub.")],
@@ -37,7 +33,7 @@ def join(
     from edge.sync import membership
 
     member = membership.join(settings_of(context).overridden(broker=broker), code)
-    _tell(f"Joined as {member.name}. `edgetag sync` sends what is here, and `edgetag watch` keeps sending.")
+    note(f"Joined as {printable(member.name)}. `edgetag sync` sends what is here, and `edgetag watch` keeps sending.")
 
 
 def sync(
@@ -45,24 +41,27 @@ def sync(
     wait: Annotated[float, typer.Option(min=0, metavar="S", help="Keep trying for S seconds if the hub is away.")] = 10,
     broker: Broker = None,
     json: Json = False,
+    verbose: Verbose = False,
     home: Home = None,
 ) -> None:
     """Send photos and edits to the hub, and fetch its edits. Exits with 0 once the hub has stored them all."""
     from edge.sync.device import Syncer
 
     with (
-        closing(Syncer(settings_of(context).overridden(broker=broker), _tell)) as syncer,
+        closing(Syncer(settings_of(context).overridden(broker=broker))) as syncer,
         progress_bar("Syncing") as show,
     ):
         report = syncer.sync(wait, show)
     if wants_json(context):
         print_json([vars(report)])
-    if report.by_watch:
+    if report.held:
+        note(f"The hub's edgetag is too old for {counted(report.held, 'change')}. Upgrade it, and sync again.")
+    elif report.by_watch:
         note("A watch is syncing this device, and has nothing left to send.")
     else:
         ending = f"; {counted(len(report.problems), 'problem')}" if report.problems else ". In step with the hub"
         note(f"Sent {counted(report.sent, 'change')} and received {report.received:,}{ending}.")
-    raise typer.Exit(1 if report.problems else 0)
+    raise typer.Exit(1 if report.problems or report.held else 0)
 
 
 @contextmanager
@@ -79,7 +78,7 @@ def syncing(settings: "Settings") -> Iterator[None]:
                 return
         from edge.sync.device import Syncer
 
-        with closing(Syncer(settings, _tell)) as syncer:
+        with closing(Syncer(settings)) as syncer:
             syncer.follow(stop)
 
     thread = threading.Thread(target=follow, daemon=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import Fixed, Gpx, Home, Json, Xmp, engine_of, wants_json
+from edge.cli.options import Fixed, Gpx, Home, Json, Verbose, Xmp, engine_of, wants_json
 from edge.cli.output import note, print_json, printable, report
 from edge.cli.service import Watchdog, stop_on_signal
 from edge.cli.sync import syncing
@@ -62,6 +62,7 @@ def watch(
     fixed: Fixed = False,
     xmp: Xmp = None,
     json: Json = False,
+    verbose: Verbose = False,
     home: Home = None,
 ) -> None:
     """Tag photos as they land in a folder, or take them with a camera. SIGUSR1 takes a photo; Ctrl-C stops."""

@@ -4,8 +4,9 @@ from datetime import date, datetime, time, timedelta
 
 from edge.catalog.database import Database
 from edge.clocks import store as clock_store
+from edge.clocks.store import ClockOffset
 from edge.errors import UsageError
-from edge.records import ClockOffset, Edit
+from edge.records import Edit
 from edge.util.text import tag_key
 from edge.util.times import DAY_S, to_seconds
 

@@ -4,7 +4,24 @@ import json
 from typing import NamedTuple
 
 from edge.catalog.database import Database
-from edge.records import CameraClock, ClockOffset, Edit, Position
+from edge.records import Edit, Position
+
+
+class ClockOffset(NamedTuple):
+    """What to add to a camera's times, from `first_s` until before `stop_s` by its own clock."""
+
+    shift_s: int
+    first_s: int | None = None
+    stop_s: int | None = None
+
+    def covers(self, stated_s: int) -> bool:
+        return (self.first_s is None or self.first_s <= stated_s) and (self.stop_s is None or stated_s < self.stop_s)
+
+
+class CameraClock(NamedTuple):
+    name: str
+    photos: int
+    offsets: tuple[ClockOffset, ...]  # oldest first; where they overlap, the latest counts
 
 
 class Timed(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from edge.catalog import observations
+from edge.catalog import analyses
 from edge.catalog.database import Database
 from edge.clocks import offsets
 from edge.clocks import store as clock_store
@@ -64,7 +64,7 @@ def _by_phone(db: Database, photos: list[Timed], around: list[Timed]) -> int | N
     if len(phones) < MIN_PHOTOS:
         return None
     both = [*photos, *phones]
-    stored = observations.vectors_of(db, [each.key for each in both])
+    stored = analyses.vectors_of(db, [each.key for each in both])
     blank = bytes(max(len(vector or b" ") for vector in stored))
     vectors = np.array([np.frombuffer(vector or blank, np.int8) for vector in stored], float)
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)

@@ -8,9 +8,10 @@ from edge.catalog import edits, jobs, observations
 from edge.catalog.database import Database
 from edge.clocks import store as clock_store
 from edge.clocks.local_time import clock_of
+from edge.clocks.store import ClockOffset
 from edge.clocks.system_clock import DeviceClock
 from edge.clocks.zones import Zones, local_stamp, settle_time
-from edge.records import ClockOffset, Edit
+from edge.records import Edit
 
 HOME_ZONE_JOB = "home zone"
 

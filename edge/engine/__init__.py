@@ -17,18 +17,14 @@ from edge.events import deriving
 from edge.maintenance import backups
 from edge.places import edits as place_edits
 from edge.places.venue_index import venues_of
-from edge.records import (
-    TAG_SKILL,
-    OnProgress,
-    Pixels,
-    Tag,
-    Update,
-)
+from edge.records import OnProgress, Pixels, Tag, Update
 from edge.settings import default_home
 from edge.sidecars.export import ExportReport, export_photos
 from edge.tags import custom as custom_tags
 from edge.tags import custom_store
 from edge.tags import suggestions as tag_suggestions
+from edge.tags.analyzer import image_model
+from edge.tags.custom_store import TAG_SKILL
 from edge.tags.topics import Theme
 from edge.training import review, side_effects
 from edge.training.review import Outcome, Question
@@ -57,10 +53,8 @@ class Engine(Editing):
 
         A frame is uint8, grey or RGB; pass `bgr=True` for one from OpenCV.
         """
-        from edge.ingest.analysis import analyzer_of
-
         if isinstance(picture, np.ndarray):
-            concepts = tuple(analyzer_of(self._db).concepts(_as_bgr(picture, bgr)))
+            concepts = tuple(image_model(self._db).concepts(_as_bgr(picture, bgr)))
         else:
             concepts = self._analysis(picture).concepts
         return [Tag(concept.name, concept.score, "model") for concept in concepts if concept.shown]

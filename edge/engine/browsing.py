@@ -3,14 +3,16 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
 from edge import library, lookup
 from edge.catalog import files as file_store
 from edge.catalog import jobs, observations
+from edge.catalog.analyses import IMAGE
 from edge.clocks import store as clock_store
+from edge.clocks.store import CameraClock
 from edge.errors import UnreadableError
 from edge.events import deriving, timeline
 from edge.events.labels import learning
@@ -19,23 +21,13 @@ from edge.people import matches as face_matches
 from edge.people.api import People
 from edge.places import store as place_store
 from edge.places.venue_index import venues_of
-from edge.records import (
-    Analysis,
-    CameraClock,
-    Event,
-    NamedPlace,
-    OnProgress,
-    Photo,
-    PhotoFile,
-    Problem,
-    Status,
-    Trip,
-)
+from edge.records import Event, ImageAnalysis, NamedPlace, OnProgress, Photo, PhotoFile, Problem, Status, Trip
 from edge.search import duplicates
 from edge.search.duplicates import Duplicates
 from edge.search.searcher import Found, Query, Searcher
 from edge.settings import Settings
 from edge.tags import store as tag_store
+from edge.tags.analyzer import image_model
 from edge.util.storage import PathLike, expanded, real_paths
 from edge.util.text import key_of_name, tag_key
 from edge.vision.vocabulary import find_word, spellings_under
@@ -129,7 +121,7 @@ class Browsing:
         `filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture.
         """
         jobs.refresh(self._db)
-        example: int | Analysis | None = None
+        example: int | ImageAnalysis | None = None
         if like is not None:
             is_foreign = expanded(like).is_file() and not file_store.holds(self._db, expanded(like).resolve())
             example = self._analysis(like) if is_foreign else self._photo(like)
@@ -171,14 +163,13 @@ class Browsing:
             self._db, self.settings.model, deriving.clustering(self._db), learning.method_in_use(self._db)
         )
 
-    def _analysis(self, path: PathLike) -> Analysis:
-        from edge.ingest.analysis import analyzer_of
+    def _analysis(self, path: PathLike) -> ImageAnalysis:
+        from edge.ingest.analysis import analyze_file
 
-        result = analyzer_of(self._db).observe(PhotoFile(expanded(path), ""), lambda _: False)
+        result = analyze_file(PhotoFile(expanded(path), ""), {IMAGE: image_model(self._db)})
         if isinstance(result, Problem):
             raise UnreadableError(f"{result.path}: {result.cause}")
-        assert result.analysis
-        return result.analysis
+        return cast(ImageAnalysis, result.analyses[IMAGE])
 
     def _photo(self, name: Name) -> int:
         return lookup.find_photo(self._db, name)

@@ -17,11 +17,12 @@ from edge.events.exclusions import without_excluded
 from edge.events.labels import learning
 from edge.events.labels.bayes import MODEL_FILE
 from edge.events.neighbours import gps_sources, stand_in
+from edge.events.timeline import Member
 from edge.events.trips import Waypoint, find_trips, trip_title
 from edge.places import store as place_store
 from edge.places.towns import INDEX_FILE, Towns
 from edge.places.venue_index import venues_of
-from edge.records import HOME, Member, Position
+from edge.records import HOME, Position
 from edge.util.text import tag_key
 
 # Raise this when the code would derive other events from the same catalog; every event is then derived again.

@@ -13,13 +13,15 @@ from edge.events.labels.features import MAX_SCENE_PHOTOS, Classifier, LabelPredi
 from edge.events.naming import Setting, naming_of
 from edge.events.store import EventInputs
 from edge.events.summary import covers_of, typical_tags
+from edge.events.timeline import Member
 from edge.events.titles import hour_of
 from edge.events.trips import Waypoint
 from edge.places.towns import Towns
 from edge.places.venue_index import VenueIndex
 from edge.places.venues import surroundings_of
-from edge.records import LABEL_SKILL, Clock, Edit, Event, Member, NamedPlace, Position, Tag
+from edge.records import Clock, Edit, Event, NamedPlace, Position, Tag
 from edge.tags import store as tag_store
+from edge.tags.custom_store import LABEL_SKILL
 from edge.util.sampling import evenly
 from edge.util.times import DAY_S, from_seconds
 from edge.vision.vocabulary import words

@@ -11,8 +11,9 @@ from edge.events import timeline
 from edge.events.clustering.reclustering import neighbours
 from edge.events.labels.built_in import spelled_as_known
 from edge.events.labels.learning import own_labels
-from edge.records import LABEL_SKILL, Edit
+from edge.records import Edit
 from edge.tags import custom_store
+from edge.tags.custom_store import LABEL_SKILL
 from edge.util.text import MAX_TAG_CHARS, MAX_TITLE_CHARS, checked_text, tag_key
 
 

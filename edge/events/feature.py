@@ -7,6 +7,7 @@ from edge.catalog.database import Database
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.events import deriving
 from edge.events.labels import learning
+from edge.events.labels.learned import LEARNED_KINDS
 from edge.util.checked import Name, length
 from edge.util.text import MAX_TITLE_CHARS
 from edge.util.wording import short_id
@@ -42,4 +43,5 @@ EVENTS = Feature(
         EditKind("split", lambda edits: f"the split before photo {short_id(edits[0].other or '')}", "two photos"),
         EditKind("merge", lambda edits: f"merging {len(edits) + 1} events", "two photos"),
     ],
+    learned_kinds=LEARNED_KINDS,
 )

@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Sequence
 
-from edge.records import Member
+from edge.events.timeline import Member
 from edge.util.times import HOUR_S
 
 # A position is borrowed across more time than this only where the event stayed within about a kilometre.

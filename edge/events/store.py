@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import Event, Member
+from edge.events.timeline import Member
+from edge.records import Event
 from edge.util.times import to_seconds
 
 _PAGE = 500

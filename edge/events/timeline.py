@@ -4,13 +4,29 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import Clock, Member
+from edge.records import Clock
 
 _JOINED = "timeline CROSS JOIN photos ON key = photo"
 _MEMBERS = (
     "SELECT key, id, moment, cluster, event, clock, offset_source IS 'assumed', lat, lon, coalesce(camera, device),"
     f" lender FROM {_JOINED}"
 )
+
+
+class Member(NamedTuple):
+    """A photo as event recognition sees it."""
+
+    key: int  # its row in this catalog
+    id: str
+    moment: int  # local clock time in seconds, on the axis that its stream shares
+    cluster: int
+    event: int | None
+    clock: Clock
+    zone_assumed: bool
+    lat: float | None
+    lon: float | None
+    camera: str  # or its device, for want of one
+    gps_source: int | None
 
 
 class Place(NamedTuple):

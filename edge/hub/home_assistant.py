@@ -1,9 +1,9 @@
 """Telling Home Assistant what is happening now. A photo that was not taken just now changes nothing there."""
 
+import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,12 +20,15 @@ from edge.records import Photo
 from edge.settings import Settings
 from edge.sync.transport import Address, Connection, Delivery
 from edge.sync.wire import to_json
+from edge.util.pacing import Retry
 
 LIVE_S = 120
 QUIET_S = 30 * 60  # without a live photo, after which an event is over
 POLL_S = 0.1
 RECONNECT_S = 2
 MAX_WAITING = 1000
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -37,8 +40,8 @@ class _Open:
 
 
 class HomeAssistantPublisher:
-    def __init__(self, settings: Settings, url: str, on_notice: Callable[[str], None]) -> None:
-        self._settings, self._address, self._on_notice = settings, Address.parse(url), on_notice
+    def __init__(self, settings: Settings, url: str) -> None:
+        self._settings, self._address = settings, Address.parse(url)
         self._db = Database(settings)
         self._last_key = page_store.last_photo_key(self._db)
         self._waiting: deque[tuple[str, float]] = deque(maxlen=MAX_WAITING)  # an id, and until when it is live
@@ -46,7 +49,11 @@ class HomeAssistantPublisher:
         self._tags: list[str] = []
         self._retained: dict[str, bytes] = {}
         self._revision: str | None = None
-        self.trouble: str | None = None
+        self._retry = Retry(RECONNECT_S)
+
+    @property
+    def trouble(self) -> str | None:
+        return self._retry.trouble
 
     def on_message(self, photo_id: str, age_s: float | None) -> None:
         """Queue a photo for Home Assistant if it was taken just now. Any thread may call this."""
@@ -62,10 +69,9 @@ class HomeAssistantPublisher:
                         self._serve(link, stop)
                         link.publish(will.topic, will.payload, retain=True)  # a clean goodbye sends no will
                 except EdgetagError as error:
-                    if self.trouble is None:
-                        self._on_notice(f"Home Assistant hears nothing for now: {error}")
-                    self.trouble = str(error)
-                    stop.wait(RECONNECT_S)
+                    if self._retry.failed(error):
+                        _log.warning("Home Assistant hears nothing for now: %s", error)
+                    stop.wait(self._retry.delay_s)
 
     def _serve(self, link: Connection, stop: threading.Event) -> None:
         self._retained = {}
@@ -74,7 +80,7 @@ class HomeAssistantPublisher:
                 self._look(link)
             if any(delivery.payload == b"online" for delivery in link.receive(POLL_S, 100)):
                 self._retained = {}  # Home Assistant has restarted
-            self.trouble = None
+            self._retry.worked()
 
     def _look(self, link: Connection) -> None:
         db, is_stale = self._db, not self._retained

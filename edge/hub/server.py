@@ -52,8 +52,8 @@ def _web_server(app: ASGIApp, identity: Identity | None) -> uvicorn.Server:
 
 
 class Hub:
-    def __init__(self, settings: Settings, on_notice: Callable[[str], None]) -> None:
-        self._settings, self._on_notice = settings, on_notice
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._household = Household(settings.home)
 
     def run(self, stop: threading.Event, on_started: Callable[[Started], None], on_alive: Callable[[], None]) -> None:
@@ -94,10 +94,8 @@ class Hub:
     ) -> None:
         settings = self._settings
         ha_url = settings.ha_broker or settings.broker
-        home_assistant = HomeAssistantPublisher(settings, ha_url, self._on_notice) if ha_url else None
-        sync_server = SyncServer(
-            settings, self._on_notice, home_assistant.on_message if home_assistant else lambda photo, age_s: None
-        )
+        home_assistant = HomeAssistantPublisher(settings, ha_url) if ha_url else None
+        sync_server = SyncServer(settings, home_assistant.on_message if home_assistant else lambda photo, age_s: None)
         with Site(settings, self._household, sync_server, home_assistant, stop) as site:
             server = _web_server(build_app(site), identity if settings.lan else None)
             jobs: list[Coroutine[Any, Any, None]] = [server.serve([web])]

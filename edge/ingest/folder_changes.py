@@ -11,6 +11,7 @@ from pathlib import Path
 from edge.media.folders import is_skipped
 from edge.records import Notice
 from edge.util.mounts import mount_of
+from edge.util.pacing import Throttle
 
 TICK_S = 0.25
 POLL_S = 1.0
@@ -97,14 +98,14 @@ def _polled(root: Path) -> Changes:
     times = _folder_times(root)
     yield {root}
     again: dict[Path, float] = {}
-    due = 0.0
+    polling = Throttle(POLL_S, MAX_POLL_CPU_SHARE)
     while True:
         time.sleep(TICK_S)
         now, changed = time.monotonic(), set[Path]()
-        if now >= due:
+        if polling.is_due:
             started = time.process_time()
             changed = {Path(folder) for folder, mtime in ({str(root): None} | times).items() if _mtime(folder) != mtime}
-            due = now + max(POLL_S, (time.process_time() - started) / MAX_POLL_CPU_SHARE)
+            polling.rest(time.process_time() - started)
             for folder in changed:
                 times.pop(str(folder), None)
                 times = _folder_times(folder) | times  # a subfolder keeps its old time until it is looked at itself

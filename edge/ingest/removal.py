@@ -9,8 +9,8 @@ from edge.events import store as event_store
 from edge.events import timeline
 from edge.events.edits import mark_neighbours_pending
 from edge.events.neighbours import stand_in
+from edge.events.timeline import Member
 from edge.people import store as face_store
-from edge.records import Member
 
 
 def remove_photos(db: Database, photos: Sequence[int]) -> None:

@@ -7,7 +7,7 @@ from edge.capture.recorder import free_bytes
 from edge.catalog import files, observations
 from edge.catalog.database import Database
 from edge.errors import UnreadableError
-from edge.ingest.importer import Entered
+from edge.ingest.scanned_photos import Imported
 from edge.media.sidecar import Sidecar, read_sidecar
 from edge.media.stamping import is_as_saved
 from edge.settings import Settings
@@ -43,7 +43,7 @@ def _bytes_to_make_room(db: Database, settings: Settings, true_utc_s: float | No
     return min(older, floor * HEADROOM - free) if older > floor - free else 0
 
 
-def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None) -> list[Entered]:
+def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None) -> list[Imported]:
     """Delete captures past `keep_mb` or `keep_days`. Age counts only if a photo's time and the present are trusted."""
     folder, excess = settings.captures_folder, 0.0
     if settings.keep_mb:
@@ -69,6 +69,6 @@ def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None
         for capture in theirs:
             files.spare(db, capture.path)
         for capture in doomed:
-            gone += [Entered(capture.photo, "missing")] * files.mark_missing(db, capture.photo, capture.path)
+            gone += [Imported(capture.photo, "missing")] * files.mark_missing(db, capture.photo, capture.path)
             observations.note_change(db, capture.photo)
     return gone

@@ -1,5 +1,6 @@
 """Bringing the catalog up to date with files and folders."""
 
+import logging
 import os
 import threading
 import time
@@ -14,24 +15,24 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.catalog import analyses, tombstones
 from edge.catalog import files as file_store
-from edge.catalog import observations, tombstones
 from edge.catalog.database import Database
 from edge.errors import EdgetagError, unexpected
-from edge.ingest.analysis import AbandonedError, Observation, analyzer_of
-from edge.ingest.importer import Entered, import_photo, note_lost_copy
+from edge.ingest.analysis import AbandonedError, Observation, analyze_file, load_models
+from edge.ingest.scanned_photos import Imported, import_file, note_lost_copy
 from edge.ingest.volumes import deleted_among, is_gone, volume_at
-from edge.media.folders import Finder
+from edge.media.folders import Finder, new_file
 from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo
 from edge.media.reading import signature_of
-from edge.people import edits as face_edits
-from edge.records import Metadata, PhotoFile, Problem
+from edge.records import Metadata, PhotoFile, Pixels, Problem
 from edge.tags.custom import tag_photos
 
 # Each commit waits for the disk, so photos are committed in batches. A kill costs at most one batch of work.
 BATCH_PHOTOS = 64
 BATCH_S = 1.0
-RETAG_BATCH_PHOTOS = 500
+
+_log = logging.getLogger(__name__)
 
 Result = Observation | Problem
 Observed = tuple[PhotoFile, Result]
@@ -59,7 +60,7 @@ class Progress(NamedTuple):
 
 
 class Committed(NamedTuple):
-    photos: list[Entered]
+    photos: list[Imported]
     problems: list[Problem]
 
 
@@ -91,20 +92,34 @@ class Scanner:
 
         A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub.
         """
-        self._named = named
-        self._db, self._analyzer, self._debouncer = db, analyzer_of(db), debouncer or Debouncer()
-        self._analyzer.look_for_faces(face_edits.switches(db).pack)
+        self._db, self._named, self._debouncer = db, named, debouncer or Debouncer()
+        self._load_models()
+
+    def _load_models(self) -> None:
+        self._models = load_models(self._db)
+        self._versions = {name: model.version for name, model in self._models.items()}
 
     def run(self, roots: Sequence[Path], jobs: int) -> Iterator[Progress | Committed]:
-        self._analyzer.look_for_faces(face_edits.switches(self._db).pack)
-        self._retag()
-        # The folders are walked again rather than remembered, so that memory does not grow with the archive.
+        """Bring the catalog up to date with these files and folders, and yield each step's outcome."""
+        # 1. Load the analyzers, and update the stored results that need no pixels.
+        self._load_models()
+        for analyzer in self._db.features.analyzers.values():
+            if analyzer.before_scan:
+                analyzer.before_scan(self._db)
+
+        # 2. Count the files that are new or have changed. They are found again below, so that memory stays flat.
         to_do, unchanged, unlisted = self._survey(roots)
         yield self.commit(unlisted)
+
+        # 3. Read and analyze those on threads, and import them a batch at a time.
         files = (file for kind in sorted(to_do) for file in self._changed_files(roots, kind))
         yield from self._read(files, Progress(0, to_do.total(), unchanged), jobs)
+
+        # 4. Mark the files that have gone as missing.
         missing, turned = self._note_vanished(roots, {problem.path for problem in unlisted})
         yield Committed(missing, [])
+
+        # 5. Read again the files of photos whose thumbnail came from one of those, which lay another way up.
         files = (found for found in self._find(turned) if isinstance(found, PhotoFile))
         yield from (step for step in self._read(files, Progress(0, len(turned), 0), 1) if isinstance(step, Committed))
 
@@ -128,9 +143,9 @@ class Scanner:
         for found in (found for root in roots for found in finder.find(root)):
             yield replace(found, volume=volume_of(found.mount)) if isinstance(found, PhotoFile) else found
 
-    def is_current(self, file: PhotoFile) -> bool:
+    def _is_current(self, file: PhotoFile) -> bool:
         db, signature = self._db, signature_of(file)
-        return file_store.is_current(db, file, signature, self._analyzer.model, self._analyzer.face_model) or (
+        return file_store.is_current(db, file, signature, self._versions) or (
             file.path not in self._named and tombstones.is_passed_over(db, file.path, signature)
         )
 
@@ -143,11 +158,12 @@ class Scanner:
         tombstones.pass_over(self._db, found.file.path, signature_of(found.file))
         return True
 
-    def _import(self, found: Observation) -> Entered | Problem:
+    def _import(self, found: Observation) -> Imported | Problem:
         """Store one file's photo. An unexpected error costs only that file."""
         try:
             with self._db.savepoint():
-                return import_photo(self._db, found)
+                _log.debug("Importing %s, analyzed by: %s", found.file.path, ", ".join(found.analyses) or "none")
+                return import_file(self._db, found)
         except EdgetagError:
             raise  # about the catalog, not about this file
         except Exception as error:
@@ -159,13 +175,19 @@ class Scanner:
             if self._stays_removed(result):
                 return
             outcome = self._import(result)
-            if isinstance(outcome, Entered):
+            if isinstance(outcome, Imported):
                 committed.photos.append(outcome)
                 committed.problems.extend(result.metadata.problems)
                 return
             result = outcome
         file_store.set_failures(self._db, result.path, [result])
         committed.problems.append(result)
+
+    def analyze_capture(self, path: Path, preview: Pixels | None) -> Result:
+        """Analyze a photo that a camera has just saved."""
+        self._load_models()  # one may have been switched on or off
+        file = new_file(path)
+        return analyze_file(replace(file, volume=volume_at(self._db, file.mount)), self._models, preview=preview)
 
     def commit(self, batch: Sequence[Result]) -> Committed:
         committed = Committed([], [])
@@ -176,28 +198,13 @@ class Scanner:
                 tag_photos(self._db, [photo.key for photo in committed.photos])  # so that a watch reports them at once
         return committed
 
-    def _retag(self) -> None:
-        """Apply a new head or new thresholds to the stored embeddings."""
-        db, analyzer, after = self._db, self._analyzer, 0
-        version = analyzer.tagger_version
-        if db.meta("tagger") == version:
-            return
-        while batch := observations.tagged_otherwise(db, analyzer.model, version, after, RETAG_BATCH_PHOTOS):
-            with db.writing():
-                for key, embedding in batch:
-                    observations.set_concepts(db, key, version, analyzer.tagger.concepts(embedding))
-                    observations.note_change(db, key)
-            after = batch[-1][0]
-        with db.writing():
-            db.set_meta("tagger", version)
-
     def _survey(self, roots: Sequence[Path]) -> tuple[Counter[_Kind], int, list[Problem]]:
         """How many files of each kind need reading, how many files do not, and what could not be listed."""
         to_do, unchanged, problems = Counter[_Kind](), 0, []
         for found in self._find(roots):
             if isinstance(found, Problem):
                 problems.append(found)
-            elif self.is_current(found):
+            elif self._is_current(found):
                 unchanged += 1
             elif self._debouncer.admits(found):
                 to_do[_kind_of(found)] += 1
@@ -205,7 +212,7 @@ class Scanner:
 
     def _changed_files(self, roots: Sequence[Path], kind: _Kind) -> Iterator[PhotoFile]:
         files = (found for found in self._find(roots) if isinstance(found, PhotoFile) and _kind_of(found) == kind)
-        return (file for file in files if not self.is_current(file) and self._debouncer.admits(file))
+        return (file for file in files if not self._is_current(file) and self._debouncer.admits(file))
 
     def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[Observed | None, None, None]:
         """Read and analyze files on threads, and yield the results in order.
@@ -220,11 +227,11 @@ class Scanner:
                 raise AbandonedError
 
         def observe(file: PhotoFile, db: Database) -> Observed:
-            def is_seen(metadata: Metadata) -> bool:
+            def stale(metadata: Metadata) -> list[str]:
                 with lock:
-                    return observations.is_seen(db, metadata, self._analyzer.model, self._analyzer.face_model)
+                    return analyses.stale(db, metadata, self._versions)
 
-            return file, self._analyzer.observe(file, is_seen, heartbeat=heartbeat)
+            return file, analyze_file(file, self._models, stale, heartbeat=heartbeat)
 
         def in_turn(file: PhotoFile, outcome: Callable[[], Observed]) -> Iterator[Observed | None]:
             if _kind_of(file) == _Kind.CLIP:
@@ -248,7 +255,7 @@ class Scanner:
                 is_over.set()
                 pool.shutdown(cancel_futures=True)
 
-    def _note_vanished(self, roots: Sequence[Path], unlisted: set[Path]) -> tuple[list[Entered], list[Path]]:
+    def _note_vanished(self, roots: Sequence[Path], unlisted: set[Path]) -> tuple[list[Imported], list[Path]]:
         """Mark deleted files as missing. Returns the photos that have no file left, and files to be read again."""
         db = self._db
         # A photo's other files are looked at too, since these folders may be where they have been moved to.
@@ -264,7 +271,7 @@ class Scanner:
         with db.writing():
             for copy in vanished:
                 if file_store.mark_missing(db, copy.photo, copy.path):
-                    missing.append(Entered(copy.photo, "missing"))
+                    missing.append(Imported(copy.photo, "missing"))
             for photo in dict.fromkeys(copy.photo for copy in vanished):
                 turned += note_lost_copy(db, photo)
             for path in mended:

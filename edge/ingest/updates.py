@@ -12,10 +12,11 @@ from edge.clocks.local_time import FIXED_STREAM
 from edge.events import store as event_store
 from edge.events.clustering.stream import RULES
 from edge.ingest.annotation import Annotator
-from edge.ingest.importer import Entered
+from edge.ingest.scanned_photos import Imported
 from edge.ingest.scanner import Committed
 from edge.records import Event, EventUpdate, PhotoUpdate, Update
 from edge.sidecars.writer import SidecarWriter
+from edge.util.pacing import Throttle
 from edge.util.times import to_seconds
 
 # Deriving an event takes longer as it grows, so it may take only this share of the time.
@@ -46,9 +47,9 @@ class UpdateStream:
         self._revision = int(db.meta("revision") or 0)
         self._known = set(event_store.ids(db))
         self._open: dict[str, _Open] = {}
-        self._refresh_at = self._sidecars_at = 0.0
+        self._deriving, self._retrying_sidecars = Throttle(0, MAX_REFRESH_SHARE), Throttle(SIDECAR_RETRY_S)
         self._changes_seen = -1
-        self._untold: list[Entered] = []  # committed, but a full disk has kept them from being told
+        self._untold: list[Imported] = []  # committed, but a full disk has kept them from being told
 
     def committed(self, batch: Committed) -> Iterator[Update]:
         yield from batch.problems
@@ -70,18 +71,19 @@ class UpdateStream:
         for event_id in [event_id for event_id, each in self._open.items() if each.ends_at <= now]:
             yield EventUpdate("end", self._open.pop(event_id).event)
         changes = self._db.last_change() + self._revision
-        stale = changes != self._changes_seen or now >= self._sidecars_at
+        stale = changes != self._changes_seen or self._retrying_sidecars.is_due
         if self._writer and stale and not jobs.has_pending(self._db):
-            self._changes_seen, self._sidecars_at = changes, now + SIDECAR_RETRY_S
+            self._changes_seen = changes
+            self._retrying_sidecars.rest()
             for report in self._writer.write([self._root]):
                 yield from report.problems
 
     def _refresh_if_affordable(self, *, regardless: bool = False) -> None:
-        if regardless or time.monotonic() >= self._refresh_at:
+        if regardless or self._deriving.is_due:
             started = time.thread_time()
             jobs.run_all(self._db)
             spent_s = time.thread_time() - started
-            self._refresh_at = time.monotonic() + (spent_s / MAX_REFRESH_SHARE if spent_s > ALWAYS_AFFORDABLE_S else 0)
+            self._deriving.rest(spent_s if spent_s > ALWAYS_AFFORDABLE_S else 0)
 
     def _revised_events(self) -> Iterator[EventUpdate]:
         for revision, key, stream in event_store.revised_since(self._db, self._revision):

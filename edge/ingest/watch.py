@@ -19,19 +19,20 @@ from edge.clocks.system_clock import DeviceClock
 from edge.clocks.timing import device_clock
 from edge.clocks.zones import Zones, local_stamp
 from edge.errors import DiskFullError, EdgetagError, shown_source
-from edge.ingest.analysis import AbandonedError, Observation, analyzer_of
+from edge.ingest.analysis import AbandonedError, Observation
 from edge.ingest.annotation import Annotator, photos_under
 from edge.ingest.debouncer import WriteDebouncer
 from edge.ingest.folder_changes import TICK_S, changes_under
-from edge.ingest.importer import Entered
 from edge.ingest.retention import enforce_retention
+from edge.ingest.scanned_photos import Imported
 from edge.ingest.scanner import BATCH_PHOTOS, Committed, Result, Scanner
 from edge.ingest.updates import UpdateStream
-from edge.ingest.volumes import volume_at
-from edge.media.folders import new_file, photos_beside
+from edge.media.folders import photos_beside
 from edge.records import Boot, Notice, PhotoFile, PhotoUpdate, Problem, Update
 from edge.settings import Settings
 from edge.sidecars.writer import SidecarWriter
+from edge.tags.analyzer import image_model
+from edge.util.pacing import Throttle
 from edge.util.storage import expanded
 
 # The whole folder is looked over now and then, for what raises no event: a file rewritten in place on a network drive.
@@ -173,13 +174,13 @@ class Watcher:
             _FreshFileDebouncer(self._settings, self._clock, locator, self._controls),
             self._start_stream(root),
         )
-        analyzer_of(self._db).warm_up()
         yield from self._retrying_on_full_disk(partial(self._follow_folder, root, debouncer, stream))
 
     def _follow_folder(self, root: Path, debouncer: WriteDebouncer, stream: UpdateStream) -> Iterator[Update]:
         scanner = Scanner(self._db, debouncer)
+        image_model(self._db).warm_up()
         self._annotator.annotate(photos_under(self._db, [root]))
-        sweep_at, unlisted = float("inf"), set[Problem]()
+        sweeps, unlisted = Throttle(MIN_SWEEP_S, MAX_SWEEP_CPU_SHARE), set[Problem]()
         with closing(changes_under(root, poll=self._settings.poll)) as changes:
             for change in changes:
                 yield from (item for item in (change, *self._waiting(0)) if isinstance(item, Notice))
@@ -187,7 +188,7 @@ class Watcher:
                     self._has_started = True
                     yield Notice(f"Watching {root}")
                 paths = debouncer.ready() | (photos_beside(change) if isinstance(change, set) else set())
-                sweeping = root in paths or time.monotonic() >= sweep_at or sweep_at == float("inf")
+                sweeping = root in paths or sweeps.is_due
                 started, quiet = time.thread_time(), True
                 for update in (
                     self._scan(scanner, stream, [root] if sweeping else sorted(paths)) if paths or sweeping else ()
@@ -200,8 +201,7 @@ class Watcher:
                         unlisted.add(update)
                     yield update
                 if sweeping:
-                    rest_s = (time.thread_time() - started) / MAX_SWEEP_CPU_SHARE if quiet else 0
-                    sweep_at = time.monotonic() + max(MIN_SWEEP_S, rest_s)
+                    sweeps.rest(time.thread_time() - started if quiet else 0)
                 self._controls.on_alive()
                 yield from stream.tick(last=self._controls.stop.is_set())
                 if self._controls.stop.is_set():
@@ -225,7 +225,7 @@ class Watcher:
     def _tag_shots(self, recorder: Recorder, scanner: Scanner, stream: UpdateStream) -> Iterator[Update]:
         # What was saved but not tagged when the power went, or the disk was full.
         yield from self._scan(scanner, stream, [self._settings.captures_folder])
-        retention_at = 0.0
+        retention = Throttle(RETENTION_S, MAX_RETENTION_CPU_SHARE)
         while True:
             if self._controls.stop.is_set():
                 recorder.stopping.set()  # it answers with `None`, after the last of its shots
@@ -234,13 +234,12 @@ class Watcher:
             self._controls.on_alive()
             items = self._waiting(TICK_S) or ([] if recorder.is_alive() or not self._outbox.empty() else [None])
             yield from (item for item in items if isinstance(item, Notice))
-            results = (self._analyze(item) for item in items if isinstance(item, Shot))
+            results = (self._analyze(scanner, item) for item in items if isinstance(item, Shot))
             yield from stream.committed(scanner.commit([result for result in results if result]))
-            if self._settings.has_retention and time.monotonic() >= retention_at:
+            if self._settings.has_retention and retention.is_due:
                 started = time.thread_time()
                 gone = self._enforce_retention()
-                rest_s = 0 if gone else (time.thread_time() - started) / MAX_RETENTION_CPU_SHARE
-                retention_at = time.monotonic() + max(RETENTION_S, rest_s)
+                retention.rest(0 if gone else time.thread_time() - started)
                 yield from stream.committed(Committed(gone, []))
             endings = [item for item in items if item is None or isinstance(item, Exception)]
             yield from stream.tick(last=bool(endings))
@@ -249,15 +248,13 @@ class Watcher:
                     raise ending
                 return
 
-    def _enforce_retention(self) -> list[Entered]:
+    def _enforce_retention(self) -> list[Imported]:
         utc_s, boot = self._clock.read()
         return enforce_retention(self._db, self._settings, utc_s if boot.trusted else None)
 
-    def _analyze(self, shot: Shot) -> Result | None:
+    def _analyze(self, scanner: Scanner, shot: Shot) -> Result | None:
         with suppress(FileNotFoundError):
             # The look for a backlog may have found it first.
             if not files.holds(self._db, shot.path):
-                file = new_file(shot.path)
-                file = replace(file, volume=volume_at(self._db, file.mount))
-                return analyzer_of(self._db).observe(file, lambda _: False, shot.preview)
+                return scanner.analyze_capture(shot.path, shot.preview)
         return None

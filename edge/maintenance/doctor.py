@@ -19,14 +19,16 @@ from PIL import Image
 from edge.capture.cameras import is_camera, name_of, open_camera
 from edge.capture.position import Locator
 from edge.capture.recorder import free_bytes
+from edge.catalog.analyses import IMAGE
 from edge.catalog.connection import CATALOG_FILE
 from edge.catalog.integrity import verify
 from edge.clocks.system_clock import DeviceClock
 from edge.errors import EdgetagError, shown_source
-from edge.ingest.analysis import PhotoAnalyzer
+from edge.ingest.analysis import analyze_file
 from edge.ingest.folder_changes import must_poll
 from edge.records import Notice, PhotoFile
 from edge.settings import Settings
+from edge.tags.image_model import ImageModel
 from edge.util.storage import expanded
 from edge.vision.encoder import ImageEncoder
 from edge.vision.manifest import MANIFEST
@@ -93,11 +95,11 @@ def _speed(settings: Settings) -> Finding:
     # Smooth noise that compresses to about the size of a phone's photo.
     noise = np.random.default_rng(0).integers(64, 192, (375, 500, 3), np.uint8)
     jpeg = cv2.imencode(".jpg", cv2.resize(noise, (4000, 3000)), [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
-    analyzer = PhotoAnalyzer(settings)
+    models = {IMAGE: ImageModel(settings)}
     with tempfile.TemporaryDirectory() as scratch:
         file = PhotoFile(Path(scratch, "timing.jpg"), "")
         file.path.write_bytes(jpeg)
-        milliseconds = _median_ms(lambda: analyzer.observe(file, lambda _: False))
+        milliseconds = _median_ms(lambda: analyze_file(file, models))
     return "ok", f"{milliseconds:.0f} ms on one core for a generated 12 MP JPEG of {len(jpeg) / 1e6:.1f} MB"
 
 

@@ -9,19 +9,20 @@ import numpy as np
 from edge import lookup
 from edge.catalog import edits, jobs, learned, observations
 from edge.catalog.database import Database
-from edge.catalog.learned import FACE_ENGINE
 from edge.errors import UsageError
 from edge.people import edits as face_edits
 from edge.people import forgetting
 from edge.people import matches as face_matches
 from edge.people import store as face_store
 from edge.people.edits import FaceEdit, Switches
+from edge.people.engines import FACE_ENGINE
 from edge.people.extractors import KINDS
 from edge.people.gallery import unpacked
 from edge.people.grouping import NEW, grouped
 from edge.people.matches import FaceMatch
+from edge.people.records import FaceModel
 from edge.people.store import DetectedFace
-from edge.records import Edit, FaceModel
+from edge.records import Edit
 from edge.util.storage import expanded
 from edge.util.text import MAX_TAG_CHARS, checked_text, key_of_name
 from edge.util.wording import joined

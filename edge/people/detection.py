@@ -8,9 +8,11 @@ import cv2
 import numpy as np
 
 from edge.errors import UnreadableError
+from edge.media.pixels import MIN_SHORT_SIDE_PX
 from edge.people.face_models import Detection, aligned, placement
 from edge.people.face_packs import FacePack
-from edge.records import MAX_FACES, Box, Face, Pixels
+from edge.people.records import MAX_FACES, Face, FaceAnalysis
+from edge.records import Box, Picture, Pixels
 from edge.vision.graph import quantize_rows
 
 # Sizes are of the aligned square, which is about a third wider than the face.
@@ -41,11 +43,16 @@ def _box(found: Detection) -> Box:
 
 
 class FaceFinder:
-    """Threads share it and take turns, since another copy of the models would cost 60 MB."""
+    """Finds the faces in photos. Threads share it and take turns, since another copy of the models would cost 60 MB."""
 
     def __init__(self, pack: FacePack) -> None:
         self._detector, self._embedder = pack.load()
+        self._model, self.version = pack.model, pack.model.id
         self._detecting, self._reading = Lock(), Lock()
+
+    def analyze(self, picture: Picture | None) -> FaceAnalysis:
+        faces = self.find(picture.reduced(MIN_SHORT_SIDE_PX), picture.size, picture.decode) if picture else ()
+        return FaceAnalysis(self._model, faces)
 
     def find(self, pixels: Pixels, full_size: tuple[int, int], decode: Callable[[int], Pixels]) -> tuple[Face, ...]:
         """Find a photo's faces, the most prominent first.

@@ -13,6 +13,7 @@ from edge.people.gallery import MAX_TEMPLATES, Floats, Gallery, templates_of
 from edge.people.social import Circle, circle_of, weights_for
 from edge.util.vectors import unit
 
+FACE_ENGINE = "face-engine "  # in the table `learned`; then its member and its model
 MAX_SHARED_PEOPLE = 300
 MAX_TEMPLATE_BYTES = 80_000  # with the axes and the names, an engine then fits in one message
 

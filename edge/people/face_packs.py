@@ -15,7 +15,7 @@ import numpy as np
 
 from edge.errors import EdgetagError, UsageError
 from edge.people.face_models import Detector, Embedder
-from edge.records import FaceModel
+from edge.people.records import FaceModel
 from edge.util.storage import locked, staged
 from edge.vision.download import download
 from edge.vision.manifest import MANIFEST, RULES, SHIPPED, is_share, read_object, sha256_of

@@ -1,20 +1,19 @@
-"""What people declare: the jobs that recognise and forget people, and the edits about faces."""
+"""What people declare: the face analyzer, the jobs that recognise and forget people, and the edits about faces."""
 
 import json
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Literal
 
 from edge.catalog import jobs
 from edge.catalog.database import Database
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.people import forgetting, identifying, sharing
-from edge.records import PERSON_PATTERN, Edit
-from edge.util.checked import Name, Share, matching
+from edge.people.analyzer import FACE_ANALYZER
+from edge.people.learned import SHARED_ENGINE
+from edge.people.records import ModelId, NamedBox, PersonId
+from edge.records import Edit
+from edge.util.checked import Share
 from edge.util.wording import counted
-
-PersonId = Annotated[str, matching(PERSON_PATTERN)]
-ModelId = Annotated[str, matching("[0-9a-f]{12}")]
-NamedBox = tuple[PersonId, Name, Share, Share, Share, Share]
 
 
 def _identify_all(db: Database, after: int) -> int | None:
@@ -90,6 +89,7 @@ _EDIT_KINDS = [
 ]
 
 PEOPLE = Feature(
+    analyzers=[FACE_ANALYZER],
     jobs=[
         Job("forgotten list", forgetting.update_list, has_work=forgetting.is_list_outdated, stage="before photos"),
         Job(
@@ -102,4 +102,5 @@ PEOPLE = Feature(
         Job("scrub", _scrub, inputs=["erased faces", "erased people"], stage="after commit"),
     ],
     edit_kinds=_EDIT_KINDS,
+    learned_kinds=[SHARED_ENGINE],
 )

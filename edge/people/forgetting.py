@@ -9,13 +9,13 @@ import re
 
 from edge.catalog import edits, learned, observations, sidecar_sites
 from edge.catalog.database import Database
-from edge.catalog.learned import FACE_ENGINE
 from edge.people import edits as face_edits
 from edge.people import matches as face_matches
 from edge.people import store as face_store
 from edge.people.edits import FaceEdit
-from edge.people.engines import key_of_person
-from edge.records import PERSON_PATTERN, Box, Edit
+from edge.people.engines import FACE_ENGINE, key_of_person
+from edge.people.records import PERSON_PATTERN
+from edge.records import Box, Edit
 from edge.util.storage import replace_file
 from edge.util.text import key_of_name
 

@@ -9,17 +9,17 @@ import numpy as np
 
 from edge.catalog import files, learned
 from edge.catalog.database import Database
-from edge.catalog.learned import FACE_ENGINE
 from edge.people import edits as face_edits
 from edge.people import matches as face_matches
 from edge.people import store as face_store
 from edge.people.edits import FaceEdit, is_erased
-from edge.people.engines import Known, build_engine, ensemble_of, from_data
+from edge.people.engines import FACE_ENGINE, Known, build_engine, ensemble_of, from_data
 from edge.people.fusion import Ensemble, Match
 from edge.people.gallery import Floats, unpacked
 from edge.people.matches import FaceMatch, Source
+from edge.people.records import FaceModel
 from edge.people.store import DetectedFace, XmpRegion
-from edge.records import Box, FaceModel
+from edge.records import Box
 from edge.util.text import key_of_name
 
 PAGE_PHOTOS = 500

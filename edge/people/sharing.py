@@ -9,9 +9,8 @@ from typing import Any
 
 from edge.catalog import learned
 from edge.catalog.database import Database
-from edge.catalog.learned import FACE_ENGINE
 from edge.people import edits as face_edits
-from edge.people.engines import build_engine, to_data
+from edge.people.engines import FACE_ENGINE, build_engine, to_data
 from edge.people.identifying import known_faces, member_of
 from edge.records import Edit
 

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import Box, Face, FaceModel, Region
+from edge.people.records import Face, FaceModel
+from edge.records import Box, Region
 
+ANALYZER = "faces"
 _BOX = "x, y, width, height"
 
 
@@ -23,21 +25,24 @@ class XmpRegion(NamedTuple):
     region: Region
 
 
-def _seen(db: Database, condition: str, *parameters: object) -> list[DetectedFace]:
+def _faces_where(db: Database, condition: str, *parameters: object) -> list[DetectedFace]:
     rows = db.rows(f"SELECT photo, number, {_BOX}, quality, model, vector FROM faces WHERE {condition}", *parameters)
-    return [DetectedFace(row[0], row[1], Box(*row[2:6]), *row[6:]) for row in rows]
+    return [
+        DetectedFace(photo, number, Box(*box), quality, model, vector)
+        for photo, number, *box, quality, model, vector in rows
+    ]
 
 
 def of_photos(db: Database, photos: Iterable[int]) -> list[DetectedFace]:
-    return _seen(db, f"photo IN {LIST} ORDER BY photo, number", listed(photos))
+    return _faces_where(db, f"photo IN {LIST} ORDER BY photo, number", listed(photos))
 
 
 def model_of(db: Database, photo: int) -> FaceModel | None:
     """Return the face model that has looked at a photo, if any has."""
     rows = db.rows(
-        "SELECT face_models.id, match, grouping FROM photos JOIN face_models ON face_models.id = face_model"
-        " WHERE key = ?",
-        photo,
+        "SELECT face_models.id, match, grouping FROM analyses JOIN face_models ON face_models.id = version"
+        " WHERE photo = ? AND analyzer = ?",
+        *(photo, ANALYZER),
     )
     return FaceModel(*rows[0]) if rows else None
 
@@ -63,7 +68,6 @@ def set_faces(db: Database, photo: int, model: FaceModel, found: Sequence[Face])
     A model's thresholds are those that it first came with, unless `set_model` says otherwise.
     """
     db.run("INSERT OR IGNORE INTO face_models VALUES (?, ?, ?, NULL)", *model)
-    db.run("UPDATE photos SET face_model = ? WHERE key = ?", model.id, photo)
     note_faces_going(db, photo)
     for table in ("faces", "portraits"):
         db.run(f"DELETE FROM {table} WHERE photo = ?", photo)
@@ -81,7 +85,7 @@ def portrait(db: Database, photo: int, number: int) -> bytes | None:
     return jpeg
 
 
-def whole(db: Database, photo: int) -> tuple[Face, ...]:
+def with_portraits(db: Database, photo: int) -> tuple[Face, ...]:
     return tuple(
         Face(each.box, each.quality, each.vector, portrait(db, photo, each.number) or b"")
         for each in of_photos(db, [photo])
@@ -170,10 +174,12 @@ def largest_groups(db: Database, skip: int, limit: int) -> list[tuple[int, int]]
 
 
 def group_of(db: Database, face: DetectedFace) -> int | None:
-    group: int | None = db.value(f"SELECT cluster FROM faces WHERE photo = ? AND number = ? AND {_UNNAMED}", *face[:2])
+    group: int | None = db.value(
+        f"SELECT cluster FROM faces WHERE photo = ? AND number = ? AND {_UNNAMED}", face.photo, face.number
+    )
     return group
 
 
 def in_group(db: Database, group: int, limit: int = -1) -> list[DetectedFace]:
     """List a group's unnamed faces, first those that are the most prominent in their photos."""
-    return _seen(db, f"cluster = ? AND {_UNNAMED} ORDER BY number, quality DESC, photo LIMIT ?", group, limit)
+    return _faces_where(db, f"cluster = ? AND {_UNNAMED} ORDER BY number, quality DESC, photo LIMIT ?", group, limit)

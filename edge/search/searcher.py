@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from edge import library
 from edge.catalog.database import Database
 from edge.errors import UsageError
-from edge.records import Analysis, Event, Photo
+from edge.records import Event, ImageAnalysis, Photo
 from edge.search import similarity
 from edge.search import store as search_store
 from edge.search.index import FACETS, Contents, Index, Ints, Posting, Scores
@@ -29,7 +29,7 @@ class Query(NamedTuple):
     filters: Mapping[str, Sequence[str]] = {}  # by facet
     first: date | None = None
     last: date | None = None
-    like: int | Analysis | None = None  # a photo's key, or what was seen in a file from elsewhere
+    like: int | ImageAnalysis | None = None  # a photo's key, or what was seen in a file from elsewhere
 
 
 @dataclass
@@ -120,7 +120,7 @@ class Searcher:
         return scores * index.between(query.first, query.last) if query.first or query.last else scores, unknown
 
     def features_like(
-        self, like: int | Analysis, allowed: NDArray[np.bool_], count: int
+        self, like: int | ImageAnalysis, allowed: NDArray[np.bool_], count: int
     ) -> tuple[Ints, dict[str, vectors.Floats]]:
         db = self._db
         if isinstance(like, int):

@@ -87,7 +87,7 @@ def sketched_models(db: Database) -> list[str]:
 
 def features(db: Database, photos: Collection[int]) -> dict[int, tuple[str, bytes, bytes]]:
     """Return each photo's model, embedding and colours."""
-    select = "SELECT photo, embeddings.model, vector, colours FROM appearances JOIN embeddings USING (photo)"
+    select = "SELECT photo, model, vector, colours FROM appearances CROSS JOIN embeddings USING (photo, model)"
     return {row[0]: row[1:] for row in db.rows(f"{select} WHERE photo IN {LIST}", listed(photos))}
 
 

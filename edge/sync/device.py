@@ -1,8 +1,8 @@
 """A device's end: one sync to the finish, or syncing for as long as a watch runs."""
 
+import logging
 import threading
 import time
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -13,12 +13,12 @@ from edge.features import open_catalog
 from edge.records import OnProgress
 from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.sync.channel import OutOfStepError
-from edge.sync.device_replica import DeviceReplica
 from edge.sync.household import PAIR_AGAIN
 from edge.sync.membership import Membership, machine_id
 from edge.sync.secret_file import SecretFile
 from edge.sync.session import POLL_S, News, Session, SilenceError
 from edge.sync.transport import PasswordError
+from edge.util.pacing import Retry
 from edge.util.storage import sole_use
 
 # How long an acknowledgement may take. It doubles after each miss, so that a very slow link still gets through.
@@ -30,22 +30,29 @@ MAX_PROBLEMS_KEPT = 100
 LOCK_FILE = "sync.lock"  # one process syncs a catalog at a time
 
 
+_log = logging.getLogger(__name__)
+logging.getLogger("edge").addHandler(logging.NullHandler())  # a program that sets up no logging is told nothing
+
+
 @dataclass
 class SyncReport:
+    """What one `sync` has done."""
+
     sent: int = 0  # photos, edits and removals that were waiting
     received: int = 0  # edits and removals
     problems: list[str] = field(default_factory=list)
     by_watch: bool = False  # a running watch did the sending, and fetches the hub's edits when it can
+    held: int = 0  # changes that the hub's release cannot take, which are sent once it has been upgraded
 
 
 class Syncer:
-    """Use it from one thread. `on_notice` hears when the hub is lost, found or unhappy."""
+    """Syncs a device's catalog with its hub. Use it from one thread. It logs when the hub is lost, found or unhappy."""
 
-    def __init__(self, settings: Settings, on_notice: Callable[[str], None] = lambda text: None) -> None:
-        self._settings, self._on_notice = settings, on_notice
-        self._db = open_catalog(settings, create=False)
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._db = settings, open_catalog(settings, create=False)
         self._report = SyncReport()
-        self._failures, self._misses, self._trouble = 0, 0, ""
+        self._retry, self._misses = Retry(*RETRY_S), 0
+        self._told: str | None = None  # the trouble that has been logged
         # Only progress counts: a hub that can store nothing still answers, and starts each session over.
         self._progress_at, self._reached = time.monotonic(), (0, 0)
         self._on_progress: OnProgress = lambda done, total: None
@@ -66,16 +73,16 @@ class Syncer:
                 with sole_use(self._settings.home / LOCK_FILE) as ours:
                     if ours:
                         self._converse(member, None)
-                        return self._report
-                if self._another_has_reached(goal, wait_s):
-                    self._report.by_watch = True
+                if ours or self._another_has_reached(goal, wait_s):
+                    self._report.by_watch, self._report.held = not ours, change_log.count_unsent(db, HUB)
                     return self._report
             except RefusedError:
                 raise
             except LinkError as error:
                 if time.monotonic() - self._progress_at >= wait_s:
                     raise LinkError(f"{error}. Nothing is lost: the next sync goes on from here") from None
-                time.sleep(min(self._rest_s(), 1))
+                self._retry.failed(error)
+                time.sleep(min(self._retry.delay_s, 1))
 
     def _another_has_reached(self, goal: int, wait_s: float) -> bool:
         before = change_log.peer(self._db, HUB).acknowledged
@@ -100,17 +107,14 @@ class Syncer:
                         self._converse(member, stop)
                 stop.wait(1)
             except (EdgetagError, OSError) as error:
-                if str(error) != self._trouble and (isinstance(error, RefusedError) or not self._trouble):
-                    self._on_notice(f"Not syncing: {error}. Photos are kept, and sent later.")
-                self._trouble = str(error)
-                until = time.monotonic() + (REFUSED_RETRY_S if isinstance(error, RefusedError) else self._rest_s())
+                if str(error) != self._told and (isinstance(error, RefusedError) or not self._told):
+                    _log.warning("Not syncing: %s. Photos are kept, and sent later.", error)
+                    self._told = str(error)
+                self._retry.failed(error)
+                until = time.monotonic() + (REFUSED_RETRY_S if isinstance(error, RefusedError) else self._retry.delay_s)
                 while (left_s := until - time.monotonic()) > 0 and not stop.wait(min(left_s, 1)):
                     if file.version() != version:  # it has joined anew
                         break
-
-    def _rest_s(self) -> float:
-        self._failures += 1
-        return RETRY_S[min(self._failures, len(RETRY_S)) - 1]
 
     def _converse(self, member: Membership, stop: threading.Event | None) -> None:
         try:
@@ -122,13 +126,12 @@ class Syncer:
                 "the hub refused this device's password: it has been unpaired, or its name given to another;"
                 f" {PAIR_AGAIN}"
             ) from None
-        replica = DeviceReplica(self._db, self._count)
         with closing(link):
             restarts = 0
             while True:
                 reached = self._reached
                 patience_s = PATIENCE_S[min(self._misses, len(PATIENCE_S) - 1)]
-                session = Session(self._db, replica, link, member, self._on_message, patience_s)
+                session = Session(self._db, link, member, patience_s)
                 try:
                     session.greet(machine_id(self._settings.home))
                     return self._run(session, stop)
@@ -144,30 +147,31 @@ class Syncer:
 
     def _run(self, session: Session, stop: threading.Event | None) -> None:
         while stop and not stop.is_set():
-            session.step(finishing=False)  # events are the watcher's to derive
+            self._step(session, finishing=False)  # events are the watcher's to derive
         session.finish()
         while not session.is_settled:
-            session.step(finishing=True)
+            self._step(session, finishing=True)
             if stop is None:
                 jobs.run_all(self._db)
                 self._on_progress(max(0, self._report.sent - session.backlog), self._report.sent)
 
-    def _count(self, changes: int) -> None:
-        self._report.received += changes
+    def _step(self, session: Session, *, finishing: bool) -> None:
+        try:
+            session.step(finishing=finishing)
+        finally:
+            self._note(session.take_news())
 
-    def _on_message(self, news: News) -> None:
+    def _note(self, news: News) -> None:
         if news.reached and any(now > before for now, before in zip(news.reached, self._reached, strict=True)):
             self._reached = max(news.reached[0], self._reached[0]), max(news.reached[1], self._reached[1])
             self._progress_at = time.monotonic()
-        self._misses = 0 if news.acknowledged else self._misses
+        if news.acknowledged:
+            self._misses = 0
         self._report.sent = max(self._report.sent, news.to_send)
-        if news.reached or news.is_in_step:
-            self._failures = 0
-            if self._trouble:
-                self._on_notice("Syncing again.")
-                self._trouble = ""
-        if news.notice:
-            self._on_notice(news.notice)
-        if news.problem:
-            self._report.problems = [*self._report.problems[-MAX_PROBLEMS_KEPT:], news.problem]
-            self._on_notice(news.problem)
+        self._report.received += news.changes
+        if (news.reached or news.is_in_step) and self._retry.worked() and self._told:
+            _log.info("Syncing again.")
+            self._told = None
+        for problem in news.problems:
+            self._report.problems = [*self._report.problems[-MAX_PROBLEMS_KEPT:], problem]
+            _log.warning("%s", problem)

@@ -1,28 +1,30 @@
 """What a device tells the hub, and what it takes from it."""
 
-from collections.abc import Callable
-
 from edge import library
 from edge.catalog import edits, jobs, learned, observations, tombstones
+from edge.catalog.analyses import IMAGE
 from edge.catalog.change_log import HUB, Direction, Entry
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName
-from edge.clocks import timing
 from edge.errors import RejectedError
 from edge.events import stand_ins
-from edge.ingest import photo_records, removal
+from edge.ingest import removal
 from edge.sync import payloads
-from edge.sync.knowledge import checked_knowledge
-from edge.sync.payloads import Record
+from edge.sync.payloads import EditPayload, LearnedPayload, Record, RemovalPayload, rejecting
+from edge.sync.photo_payloads import photo_record
+from edge.util.checked import checked
 
 
 class DeviceReplica:
+    """A device's `Replica` for its hub."""
+
     peer = HUB
     direction: Direction = "up"
 
-    def __init__(self, db: Database, on_change: Callable[[int], None]) -> None:
-        self._db, self._on_change = db, on_change
+    def __init__(self, db: Database) -> None:
+        self._db = db
         self._removed: list[str] = []
+        self.changes = 0  # that the hub's records have made here
 
     def record_for(self, entry: Entry) -> Record | None:
         db = self._db
@@ -44,37 +46,42 @@ class DeviceReplica:
             return payloads.event_record(entry.key, next(iter(library.event_outlines(db, [key] if key else [])), None))
         if key is None:
             return {"kind": "removal", "id": entry.key, "by_hub": tombstones.is_removed(db, entry.key)}
-        photo_record = photo_records.read(db, key, with_pixels=entry.kind == "sight")
-        age_s = timing.age_s(db, key)
-        return payloads.photo_record(photo_record, age_s) if photo_record.files else None
+        return photo_record(db, key, unsent=db.features.analyzers if entry.kind == IMAGE else [entry.kind])
 
-    def apply(self, record: Record) -> None:
+    def apply(self, record: object) -> None:
+        with rejecting():
+            payload = checked(record, EditPayload | RemovalPayload | LearnedPayload)
+        if isinstance(payload, RemovalPayload):
+            self._removed.append(payload.id)
+        elif isinstance(payload, LearnedPayload):
+            with rejecting():
+                content = payload.checked_content(self._db.features)
+            learned.put(self._db, payload.name, content, from_hub=True)
+            self.changes += content is not None
+        else:
+            self._apply_edit(payload)
+
+    def _apply_edit(self, payload: EditPayload) -> None:
         db = self._db
-        if record["kind"] == "removal":
-            self._removed.append(record["id"])
-            return
-        if record["kind"] == "learned":
-            learned.put(db, record["name"], checked_knowledge(record["name"], record["content"]), from_hub=True)
-            self._on_change(record["content"] is not None)
-            return
-        offered = payloads.edit_from(record, db.features)
+        with rejecting():
+            offered = payload.to_edit(db.features)
         if db.features.edit_kinds[offered.edit.kind].audience == "hub":
             raise RejectedError(f"a `{offered.edit.kind}` edit, which is each device's own")
-        for anchor, photo_id in record["aliases"] or ():
+        for anchor, photo_id in payload.aliases or ():
             if (key := observations.key_of(db, photo_id)) and not observations.key_of(db, anchor):
                 observations.add_id(db, key, anchor)
                 db.mark_pending([key])
         known = edits.get(db, offered.name)
         # The hub may have passed it on to another photo, so its anchors count. Taking back is final, wherever it was.
-        settled = offered._replace(undone=offered.undone or bool(known and known.undone))
-        if not known or (known.edit, known.undone) != (settled.edit, settled.undone):
-            edits.apply(db, settled)
-            self._on_change(1)
+        merged = offered._replace(undone=offered.undone or bool(known and known.undone))
+        if not known or (known.edit, known.undone) != (merged.edit, merged.undone):
+            edits.apply(db, merged)
+            self.changes += 1
         edits.set_seal(db, offered.name, offered.seal)
-        for anchor, photo_id in record["stand_ins"] or ():
-            if stand_ins.of_anchor(db, anchor, db.device) != {anchor: photo_id}:
+        for anchor, stand_in in payload.stand_ins or ():
+            if stand_ins.of_anchor(db, anchor, db.device) != {anchor: stand_in}:
                 edits.mark_photos_pending(db, offered.name)
-                stand_ins.set_one(db, anchor, db.device, photo_id)
+                stand_ins.set_one(db, anchor, db.device, stand_in)
                 edits.mark_photos_pending(db, offered.name)
 
     def finish_batch(self) -> None:
@@ -83,6 +90,6 @@ class DeviceReplica:
         if keys := {key for name in ids if (key := observations.key_of(db, name))}:
             jobs.run_all(db)  # so that their events' edits find a new anchor
             removal.remove_photos(db, list(keys))
-            self._on_change(len(keys))
+            self.changes += len(keys)
         for name in ids:
             tombstones.note_removed(db, name)

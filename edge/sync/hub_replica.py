@@ -3,26 +3,29 @@
 import hmac
 from collections.abc import Callable
 
-from edge.catalog import edits, jobs, learned, observations, tombstones
+from edge.catalog import devices, edits, jobs, learned, observations, tombstones
 from edge.catalog.change_log import Direction, Entry
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName, StoredEdit
-from edge.catalog.learned import FACE_ENGINE
 from edge.errors import RejectedError
 from edge.events import stand_ins
-from edge.ingest import photo_records, synced_photos
-from edge.people import sharing as face_sharing
+from edge.ingest import synced_photos
 from edge.places import sharing as place_sharing
 from edge.records import Edit, Position
 from edge.sync import payloads
-from edge.sync.payloads import Record
+from edge.sync.payloads import EditPayload, EventPayload, Record, RemovalPayload, ReturnPayload, rejecting
+from edge.sync.photo_payloads import PhotoPayload, store_photo
 from edge.sync.wire import to_json
+from edge.util.checked import checked
+from edge.util.text import clean_text
 
 # So that no device can use up the Lamport clock.
 MAX_COUNTER_LEAP = 10**9
 
 
 class HubReplica:
+    """The hub's `Replica` for one device."""
+
     direction: Direction = "down"
 
     def __init__(
@@ -48,19 +51,18 @@ class HubReplica:
 
     def _own_id(self, photo_id: str) -> str | None:
         """Return what the device calls this photo, if it has it."""
-        return photo_records.id_on_device(self._db, self.peer, photo_id)
+        return devices.id_on_device(self._db, self.peer, photo_id)
 
     def record_for(self, entry: Entry) -> Record | None:
         if entry.kind == "removal":
             device, photo_id = entry.key.split()
             return {"kind": "removal", "id": photo_id} if device == self.peer else None
         if entry.kind == "learned":
-            is_engine = entry.key.startswith(FACE_ENGINE)
-            content = (
-                face_sharing.engine_for(self._db, entry.key, self.peer)
-                if is_engine
-                else learned.get(self._db, entry.key)
-            )
+            kind = self._db.features.learned_kinds.get(entry.key.partition(" ")[0])
+            if kind and kind.for_device:
+                content = kind.for_device(self._db, entry.key, self.peer)
+            else:
+                content = learned.get(self._db, entry.key)
             return {"kind": "learned", "name": entry.key, "content": content}
         stored = edits.get(self._db, EditName.from_log_key(entry.key))
         return self._edit_record(stored) if stored else None
@@ -91,26 +93,37 @@ class HubReplica:
         record = payloads.edit_record(stored._replace(seal=self._seal(stored)))
         return record | {"aliases": aliases, "stand_ins": list(near.items())}
 
-    def apply(self, record: Record) -> None:
-        if record["kind"] == "photo":
-            photo_record = payloads.photo_record_from(record)
-            is_new = synced_photos.import_synced_photo(self._db, self.peer, photo_record)
-            self._positions += [photo_record.position] if photo_record.position else []
-            if is_new and record["age_s"] is not None:
-                self._on_arrival(record["id"], record["age_s"])
-        elif record["kind"] == "edit":
-            self._apply_edit(payloads.edit_from(record, self._db.features))
-        elif record["kind"] == "removal":
-            self._apply_removal(record["id"], record["by_hub"])
-        elif record["kind"] == "return":
-            tombstones.drop(self._db, record["id"], self.peer)
-        elif record["title"] and record["end"]:
-            self.latest_event = max((record["end"], record["title"]), self.latest_event, key=lambda event: event[0])
+    def apply(self, record: object) -> None:
+        with rejecting():
+            payload = checked(record, PhotoPayload | EditPayload | RemovalPayload | ReturnPayload | EventPayload)
+        if isinstance(payload, PhotoPayload):
+            self._apply_photo(payload, record)
+        elif isinstance(payload, EditPayload):
+            with rejecting():
+                offered = payload.to_edit(self._db.features)
+            self._apply_edit(offered)
+        elif isinstance(payload, RemovalPayload):
+            self._apply_removal(payload.id, bool(payload.by_hub))
+        elif isinstance(payload, ReturnPayload):
+            tombstones.drop(self._db, payload.id, self.peer)
+        elif payload.title and payload.end and payload.end >= self.latest_event[0]:
+            self.latest_event = payload.end, clean_text(payload.title)
+
+    def _apply_photo(self, payload: PhotoPayload, all_fields: object) -> None:
+        with rejecting():
+            record = payload.to_record(self._db, self.peer, all_fields)
+        if tombstones.is_removed(self._db, payload.id, self.peer):
+            return
+        is_new = store_photo(self._db, payload, record)
+        if record.position:
+            self._positions.append(record.position)
+        if is_new and payload.age_s is not None:
+            self._on_arrival(payload.id, payload.age_s)
 
     def _apply_removal(self, photo_id: str, by_hub: bool) -> None:
         db = self._db
-        key = observations.key_of(db, photo_id) if self._own_id(photo_id) else None
-        self._leaving += [key] if key else []
+        if self._own_id(photo_id) and (key := observations.key_of(db, photo_id)):
+            self._leaving.append(key)
         if by_hub and not tombstones.is_removed(db, photo_id, self.peer):
             tombstones.add(db, photo_id, self.peer)
 

@@ -13,9 +13,11 @@ from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.sync import wire
 from edge.sync.codes import Code
 from edge.sync.household import Household
+from edge.sync.messages import Joined, Refused
 from edge.sync.secret_file import SecretFile
 from edge.sync.transport import ANSWER_S, Address, Connection, PasswordError
 from edge.util.storage import make_private
+from edge.util.text import clean_text
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,13 @@ def join(settings: Settings, text: str) -> Membership:
         raise RefusedError(f"{error}. Give this device's with --broker") from None
     with closing(link):
         request = wire.encode("join", session=session, secret=code.secret, token=token)
-        member = replace(guest, name=_answer(link, code.login, session, request)["name"], token=token)
+        member = replace(guest, name=_answer(link, code.login, session, request).name, token=token)
     with file.changing() as content:
         content.update(asdict(member))
     return member
 
 
-def _answer(link: Connection, login: str, session: str, request: bytes) -> wire.Message:
+def _answer(link: Connection, login: str, session: str, request: bytes) -> Joined:
     """Send a request until the hub answers, once a second: a hub that is just starting has not subscribed yet."""
     deadline = time.monotonic() + ANSWER_S
     while time.monotonic() < deadline:
@@ -93,8 +95,8 @@ def _answer(link: Connection, login: str, session: str, request: bytes) -> wire.
         for delivery in link.receive(1, 100):
             with suppress(RejectedError):
                 message = wire.decode(delivery.payload, "down")
-                if message["session"] == session and message["type"] == "refused":
-                    raise RefusedError(message["reason"])
-                if message["session"] == session and message["type"] == "joined":
+                if message.session == session and isinstance(message, Refused):
+                    raise RefusedError(clean_text(message.reason))
+                if message.session == session and isinstance(message, Joined):
                     return message
     raise LinkError(f"no hub answers through {link.address}; is `edgetag hub` running?")

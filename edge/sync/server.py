@@ -1,25 +1,26 @@
 """The hub's end: it takes in the devices' batches, acknowledges each after its commit, and sends edits back."""
 
+import logging
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
-from edge.catalog import change_log, jobs
+from edge.catalog import change_log, devices, jobs
 from edge.errors import DamagedError, DiskFullError, EdgetagError, RefusedError, RejectedError, StorageError
 from edge.features import open_catalog
-from edge.ingest import photo_records
 from edge.people import edits as face_edits
 from edge.settings import Settings
-from edge.sync import wire
+from edge.sync import versions, wire
 from edge.sync.channel import Channel, OutOfStepError
 from edge.sync.household import STRANGERS, Household, device_id
 from edge.sync.hub_replica import HubReplica
+from edge.sync.messages import Ack, Batch, Bye, Hello, Join, Ping
 from edge.sync.session import PING_S
 from edge.sync.transport import Delivery, Transport
-from edge.sync.wire import Message
+from edge.util.pacing import Retry, Throttle
 from edge.util.storage import os_errors_as_storage_errors
 
 POLL_S = 0.1
@@ -32,6 +33,8 @@ BACKLOG_REFRESH_SHARE = 0.3
 # A flood of bad messages is counted in full, but neither wears the card nor fills the log.
 REJECTIONS_SAVED_S = 1
 COMPLAINT_S = 10
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -46,22 +49,25 @@ class ClientSession:
 
 
 class SyncServer:
-    """`run` is for one thread. Others may read `clients`."""
+    """Serves every device's session. `run` is for one thread; others may read `clients` and `trouble`."""
 
-    def __init__(
-        self, settings: Settings, on_notice: Callable[[str], None], on_arrival: Callable[[str, float], None]
-    ) -> None:
-        self._settings, self._on_notice, self._on_arrival = settings, on_notice, on_arrival
+    def __init__(self, settings: Settings, on_arrival: Callable[[str, float], None]) -> None:
+        """Open the hub's catalog. `on_arrival` hears each new photo's id and age."""
+        self._settings, self._on_arrival = settings, on_arrival
         self._db, self._household = open_catalog(settings), Household(settings.home)
         self._db.expect_bulk_writes()
         self.clients: dict[str, ClientSession] = {}
-        self.trouble: str | None = None
-        self._is_short_of_room = False
+        self._retry, self._is_short_of_room = Retry(RECONNECT_S), False
         self._replies: list[tuple[str, bytes]] = []
-        self._pings: dict[str, Message] = {}
+        self._pings: dict[str, Ping] = {}
         self._rejected: Counter[str] = Counter()
-        self._complained_at: dict[str, float] = {}
-        self._refresh_at = self._rejections_at = 0.0
+        self._complaining = defaultdict[str, Throttle](lambda: Throttle(COMPLAINT_S))
+        self._deriving = Throttle(BACKLOG_REFRESH_S, BACKLOG_REFRESH_SHARE)
+        self._saving_rejections = Throttle(REJECTIONS_SAVED_S)
+
+    @property
+    def trouble(self) -> str | None:
+        return self._retry.trouble
 
     def run(self, connect: Callable[[], Transport], stop: threading.Event) -> None:
         with closing(self._db):
@@ -71,12 +77,11 @@ class SyncServer:
                         self._serve(transport, stop)
                 except (EdgetagError, OSError) as error:
                     self._note_trouble(error)
-                    stop.wait(RECONNECT_S)
+                    stop.wait(self._retry.delay_s)
 
     def _note_trouble(self, error: Exception) -> None:
-        if self.trouble is None:
-            self._on_notice(f"Not syncing: {error}. Devices keep their photos, and send them later.")
-        self.trouble = str(error)
+        if self._retry.failed(error):
+            _log.warning("Not syncing: %s. Devices keep their photos, and send them later.", error)
 
     def _serve(self, transport: Transport, stop: threading.Event) -> None:
         self.clients, self._pings = {}, {}
@@ -91,7 +96,7 @@ class SyncServer:
                 self._note_trouble(error)
                 self._turn_away(deliveries, error)
                 self._send(transport)
-                stop.wait(RECONNECT_S)
+                stop.wait(self._retry.delay_s)
 
     def _take_all(self, transport: Transport, deliveries: list[Delivery]) -> None:
         self._drop_silent_clients()
@@ -104,16 +109,16 @@ class SyncServer:
         self._follow_up()
         # A nearly full disk still has room for a hello.
         is_working = self._db.last_change() != changes if self._is_short_of_room else bool(deliveries)
-        if self.trouble and (is_working or not self._household.names()):
-            self.trouble, self._is_short_of_room = None, False
-            self._on_notice("Syncing again.")
+        if (is_working or not self._household.names()) and self._retry.worked():
+            self._is_short_of_room = False
+            _log.info("Syncing again.")
 
     def _turn_away(self, deliveries: list[Delivery], error: EdgetagError) -> None:
         """End every session, and tell its device why. No acknowledgement that was waiting for the commit is sent."""
         sessions = {login: client.channel.session for login, client in self.clients.items()}
         for delivery in deliveries:
             with suppress(RejectedError):
-                sessions[wire.login_in(delivery.topic)] = wire.decode(delivery.payload, "up")["session"]
+                sessions[wire.login_in(delivery.topic)] = wire.decode(delivery.payload, "up").session
         self._is_short_of_room = isinstance(error, DiskFullError)
         reason = "its disk is full" if self._is_short_of_room else "it cannot write its catalog; its log says why"
         self.clients, self._pings, self._replies = {}, {}, []
@@ -136,27 +141,35 @@ class SyncServer:
 
     def _note_members(self) -> None:
         paired = {device_id(login): member for login, member in self._household.members().items()}
-        known = {peer: paired[peer] for peer in photo_records.devices(self._db) if peer in paired}
+        known = {peer: paired[peer] for peer in devices.ids(self._db) if peer in paired}
         if known != face_edits.members(self._db):
             with self._db.writing():
                 face_edits.set_members(self._db, known)
 
     def _follow_up(self) -> None:
-        now, pings, self._pings = time.monotonic(), self._pings, {}
+        """Derive events if it is time, and send each device its batches and its pong."""
+        pings, self._pings = self._pings, {}
         self._note_members()
-        is_awaited = any(not ping["backlog"] for ping in pings.values())
-        if is_awaited or now >= self._refresh_at or not any(client.backlog for client in self.clients.values()):
+        is_awaited = any(not ping.backlog for ping in pings.values())
+        if is_awaited or self._deriving.is_due or not any(client.backlog for client in self.clients.values()):
+            started = time.monotonic()
             jobs.run_all(self._db)
-            rest_s = (time.monotonic() - now) * (1 / BACKLOG_REFRESH_SHARE - 1)
-            self._refresh_at = time.monotonic() + max(BACKLOG_REFRESH_S, rest_s)
+            self._deriving.rest(time.monotonic() - started)
         for login, client in self.clients.items():
             channel = client.channel
             self._replies += [(login, batch) for batch in channel.batches()]
+            for problem in channel.take_problems():
+                self._complain(login, problem)
             if ping := pings.get(login):
-                state = {"number": ping["number"], "sent": channel.sent, "backlog": channel.backlog()}
-                self._reply(login, "pong", session=ping["session"], **state)
-        if self._rejected and now >= self._rejections_at:
-            self._rejections_at = now + REJECTIONS_SAVED_S
+                self._reply(
+                    login,
+                    "pong",
+                    session=ping.session,
+                    number=ping.number,
+                    sent=channel.sent,
+                    backlog=channel.backlog(),
+                )
+        if self._rejected and self._saving_rejections.take_turn():
             with self._db.writing():
                 for peer, count in self._rejected.items():
                     change_log.update_peer(self._db, peer, rejected=change_log.peer(self._db, peer).rejected + count)
@@ -164,9 +177,8 @@ class SyncServer:
 
     def _complain(self, login: str, text: str) -> None:
         name = self._household.names().get(login, "an unpaired device")
-        if time.monotonic() >= self._complained_at.get(name, 0):
-            self._complained_at[name] = time.monotonic() + COMPLAINT_S
-            self._on_notice(f"{name}: {text}")
+        if self._complaining[name].take_turn():
+            _log.warning("%s: %s", name, text)
 
     def _reject(self, login: str, reason: str) -> None:
         is_known = login in self._household.names()
@@ -183,13 +195,13 @@ class SyncServer:
             message = wire.decode(delivery.payload, "up")
         except RejectedError as error:
             return self._reject(login, str(error))
-        session = message["session"]
+        session = message.session
         try:
-            if message["type"] == "join":
-                name = self._household.join(login, message["secret"], message["token"])
+            if isinstance(message, Join):
+                name = self._household.join(login, message.secret, message.token)
                 self._reply(login, "joined", session=session, name=name)
-                self._on_notice(f"{name} has joined.")
-            elif message["type"] == "hello":
+                _log.info("%s has joined.", name)
+            elif isinstance(message, Hello):
                 self._welcome(login, message)
             else:
                 self._go_on(login, message)
@@ -199,47 +211,56 @@ class SyncServer:
         except OutOfStepError:
             self._reply(login, "reset", session=session)
 
-    def _welcome(self, login: str, hello: Message) -> None:
-        db, device, earlier = self._db, device_id(login), self.clients.get(login)
-        notice = self._household.admit(login, hello["token"], hello["machine"], is_here_already=bool(earlier))
+    def _welcome(self, login: str, hello: Hello) -> None:
+        db, device = self._db, device_id(login)
+        notice = self._household.admit(login, hello.token, hello.machine, is_here_already=login in self.clients)
         if notice:
             self._complain(login, notice.partition(". ")[0])
         # Each stream starts from the lower of the two ends' marks, so either end may have gone back in time.
         known, epoch = change_log.peer(db, device), db.meta("epoch")
-        up_from = min(known.received, hello["acknowledged"]) if hello["epoch"] == known.epoch else 0
-        down_from = min(known.acknowledged, hello["received"]) if hello["hub_epoch"] == epoch else 0
-        if hello["epoch"] != known.epoch:
+        up_from = min(known.received, hello.acknowledged) if hello.epoch == known.epoch else 0
+        down_from = min(known.acknowledged, hello.received) if hello.hub_epoch == epoch else 0
+        _log.debug("%s sends its log from %d, and has ours up to %d", login, up_from, down_from)
+        if hello.epoch != known.epoch:
             face_edits.drop_switches(db, device)
-        photo_records.name_device(db, device, self._household.names().get(login, login))
+        devices.set_name(db, device, self._household.names().get(login, login))
         change_log.update_peer(
-            db, device, epoch=hello["epoch"], received=up_from, acknowledged=down_from, synced_s=time.time()
+            db, device, epoch=hello.epoch, received=up_from, acknowledged=down_from, synced_s=time.time()
         )
         replica = HubReplica(db, device, self._household.secret, self._on_arrival)
-        channel = Channel(db, replica, hello["session"], down_from, up_from, lambda text: self._complain(login, text))
-        self.clients[login] = ClientSession(channel, replica, hello["token"])
-        place = {"epoch": epoch, "up_from": up_from, "down_from": down_from}
+        channel = Channel(db, replica, hello.session, down_from, up_from, hello.accepts)
+        self.clients[login] = ClientSession(channel, replica, hello.token)
         self._reply(
             login,
             "welcome",
-            session=hello["session"],
-            **place,
+            session=hello.session,
+            epoch=epoch,
+            up_from=up_from,
+            down_from=down_from,
             notice=notice,
             member=self._household.members().get(login),
+            accepts=versions.accepted_by(db.features),
         )
 
-    def _go_on(self, login: str, message: Message) -> None:
-        client, kind = self.clients.get(login), message["type"]
-        if not client or client.channel.session != message["session"]:
-            if kind != "bye":
+    def _go_on(self, login: str, message: Batch | Ack | Ping | Bye) -> None:
+        """Take a message of a session that is open."""
+        client = self.clients.get(login)
+        if not client or client.channel.session != message.session:
+            if not isinstance(message, Bye):
                 raise OutOfStepError
             return
-        client.heard_at, client.backlog = time.monotonic(), message.get("backlog", client.backlog)
-        if kind == "batch":
-            self._replies.append((login, client.channel.on_batch(message)))
-        elif kind == "ack":
-            client.channel.on_ack(message["through"])
-        elif kind == "ping":
-            client.channel.on_ack(message["received"])
-            self._pings[login] = message
-        else:
-            del self.clients[login]
+        client.heard_at = time.monotonic()
+        match message:
+            case Batch():
+                client.backlog = message.backlog
+                self._replies.append((login, client.channel.on_batch(message)))
+                for problem in client.channel.take_problems():
+                    self._complain(login, problem)
+            case Ack():
+                client.channel.on_ack(message.through, is_all_stored=not message.rejected)
+            case Ping():
+                client.backlog = message.backlog
+                client.channel.on_ack(message.received, is_all_stored=False)  # it is news only if an ack was lost
+                self._pings[login] = message
+            case Bye():
+                del self.clients[login]

@@ -1,54 +1,53 @@
 """A device's side of one session: from its hello to its goodbye."""
 
+import logging
 import secrets
 import time
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from edge.catalog import change_log, learned
 from edge.catalog.change_log import HUB
 from edge.catalog.database import Database
 from edge.errors import LinkError, RefusedError, RejectedError
 from edge.people import edits as face_edits
-from edge.sync import wire
-from edge.sync.channel import Channel, OutOfStepError, Replica
+from edge.sync import versions, wire
+from edge.sync.channel import Channel, OutOfStepError
+from edge.sync.device_replica import DeviceReplica
 from edge.sync.membership import Membership
+from edge.sync.messages import Ack, Batch, Down, Pong, Refused, Rejected, Reset, Welcome
 from edge.sync.transport import Connection
-from edge.sync.wire import Message
+from edge.util.text import clean_text
 
 POLL_S = 0.1
 PING_S = 30
 WELCOME_SHARE = 1 / 8  # of the time that an acknowledgement may take: a hello is small
 _AT_ONCE = 16
 
+_log = logging.getLogger(__name__)
 
-class News(NamedTuple):
-    """The hub has been heard from."""
+
+@dataclass
+class News:
+    """What has been heard from the hub."""
 
     acknowledged: bool = False
     reached: tuple[int, int] | None = None  # how far the hub has acknowledged our log, and we have committed its
     is_in_step: bool = False  # nothing of ours is waiting
     to_send: int = 0
-    notice: str | None = None
-    problem: str | None = None
+    changes: int = 0  # that the hub's records have made here
+    problems: list[str] = field(default_factory=list)
 
 
 class SilenceError(LinkError):
-    pass
+    """The hub has not answered in time."""
 
 
 class Session:
-    def __init__(
-        self,
-        db: Database,
-        replica: Replica,
-        link: Connection,
-        member: Membership,
-        tell: Callable[[News], None],
-        patience_s: float,
-    ) -> None:
-        self._db, self._replica, self._link, self._member = db, replica, link, member
-        self._tell, self._patience_s = tell, patience_s
+    """Call `greet`, then `step` for as long as it is to go on, and `leave`."""
+
+    def __init__(self, db: Database, link: Connection, member: Membership, patience_s: float) -> None:
+        self._db, self._link, self._member, self._patience_s = db, link, member, patience_s
+        self._replica, self._news = DeviceReplica(db), News()
         self._id = secrets.token_hex(8)
         self._channel: Channel | None = None
         self._waiting_since: float | None = None
@@ -56,6 +55,14 @@ class Session:
         self._pings, self._awaits_pong, self._sent_at_ping = 0, False, -1
         self.is_settled = False
         self.backlog = 0
+
+    def take_news(self) -> News:
+        """Return what has been heard since the last call."""
+        news, self._news = self._news, News()
+        news.changes, self._replica.changes = self._replica.changes, 0
+        if self._channel:
+            news.problems += self._channel.take_problems()
+        return news
 
     def _send(self, payload: bytes) -> None:
         self._link.publish(wire.topic(self._member.login, "up"), payload)
@@ -65,8 +72,16 @@ class Session:
 
     def greet(self, machine: str) -> None:
         hub = change_log.peer(self._db, HUB)
-        place = {"acknowledged": hub.acknowledged, "hub_epoch": hub.epoch or None, "received": hub.received}
-        self._say("hello", token=self._member.token, machine=machine, epoch=self._db.meta("epoch"), **place)
+        self._say(
+            "hello",
+            token=self._member.token,
+            machine=machine,
+            epoch=self._db.meta("epoch"),
+            acknowledged=hub.acknowledged,
+            hub_epoch=hub.epoch or None,
+            received=hub.received,
+            accepts=versions.accepted_by(self._db.features),
+        )
         self._waiting_since = time.monotonic()
 
     def leave(self) -> None:
@@ -77,6 +92,7 @@ class Session:
         self.is_settled = False
 
     def step(self, *, finishing: bool) -> None:
+        """Send what is waiting, and take in what has come. With `finishing`, ask whether the hub has any more."""
         if channel := self._channel:
             for batch in channel.batches():
                 self._send(batch)
@@ -92,57 +108,58 @@ class Session:
             try:
                 message = wire.decode(delivery.payload, "down")
             except RejectedError as error:
-                self._tell(News(problem=f"the hub sent {error}"))
+                self._news.problems.append(f"the hub sent {error}")
             else:
-                if message["session"] in (self._id, None):
+                if message.session in (self._id, None):
                     self._on_message(message)
         limit_s = self._patience_s if self._channel else self._patience_s * WELCOME_SHARE
         if self._waiting_since and time.monotonic() - self._waiting_since > limit_s:
             raise SilenceError(f"no hub answers through {self._link.address} (is `edgetag hub` running?)")
 
-    def _on_message(self, message: Message) -> None:
-        kind, channel = message["type"], self._channel
-        if kind == "refused":
-            raise (LinkError if message["temporary"] else RefusedError)(f"the hub says that {message['reason']}")
-        if kind == "reset":
-            raise OutOfStepError
-        if kind == "rejected":
-            self._tell(News(problem=f"the hub rejected {message['reason']}"))
-        elif kind == "welcome" and not channel:
-            self._begin(message)
-        elif kind == "batch" and channel:
-            self._send(channel.on_batch(message))
-            self._tell(News(reached=(channel.acknowledged, channel.received)))
-        elif kind == "ack" and channel:
-            self._waiting_since = None
-            channel.on_ack(message["through"])
-            self._tell(News(acknowledged=True, reached=(channel.acknowledged, channel.received)))
-            for reason in message["rejected"] or ():
-                self._tell(News(problem=f"the hub rejected a record: {reason}"))
-        elif kind == "pong" and channel and message["number"] == self._pings:
-            # Messages keep their order, so a batch that was sent before the pong and has not come is lost.
-            if message["sent"] != channel.received:
+    def _on_message(self, message: Down) -> None:
+        channel, news = self._channel, self._news
+        match message:
+            case Refused():
+                error = LinkError if message.temporary else RefusedError
+                raise error(f"the hub says that {clean_text(message.reason)}")
+            case Reset():
                 raise OutOfStepError
-            self._awaits_pong = False
-            self._waiting_since = self._waiting_since if channel.in_flight else None
-            self.is_settled = not message["backlog"] and self._sent_at_ping == channel.sent and not channel.has_unsent()
-            self._tell(News(is_in_step=self.is_settled))
+            case Rejected():
+                news.problems.append(f"the hub rejected {clean_text(message.reason)}")
+            case Welcome() if not channel:
+                self._begin(message)
+            case Batch() if channel:
+                self._send(channel.on_batch(message))
+                news.reached = channel.acknowledged, channel.received
+            case Ack() if channel:
+                self._waiting_since = None
+                channel.on_ack(message.through, is_all_stored=not message.rejected)
+                news.acknowledged, news.reached = True, (channel.acknowledged, channel.received)
+                news.problems += [f"the hub rejected a record: {clean_text(each)}" for each in message.rejected or ()]
+            case Pong() if channel and message.number == self._pings:
+                # Messages keep their order, so a batch that was sent before the pong and has not come is lost.
+                if message.sent != channel.received:
+                    raise OutOfStepError
+                self._awaits_pong = False
+                self._waiting_since = self._waiting_since if channel.in_flight else None
+                self.is_settled = (
+                    not message.backlog and self._sent_at_ping == channel.sent and not channel.has_unsent()
+                )
+                news.is_in_step = self.is_settled
 
-    def _begin(self, welcome: Message) -> None:
-        place = {"epoch": welcome["epoch"], "acknowledged": welcome["up_from"], "received": welcome["down_from"]}
-        with self._db.writing():
-            change_log.update_peer(self._db, HUB, **place, synced_s=time.time())
-            face_edits.set_own_member(self._db, welcome["member"])
-            if not welcome["down_from"]:
-                learned.drop_the_hubs(self._db)  # a restored hub would never take back what it no longer knows
-        self._channel = Channel(
-            self._db,
-            self._replica,
-            self._id,
-            welcome["up_from"],
-            welcome["down_from"],
-            lambda text: self._tell(News(problem=text)),
-        )
-        self._waiting_since = None
-        to_send = change_log.count_after(self._db, "up", welcome["up_from"])
-        self._tell(News(is_in_step=not to_send, to_send=to_send, notice=welcome["notice"]))
+    def _begin(self, welcome: Welcome) -> None:
+        db, up_from, down_from = self._db, welcome.up_from, welcome.down_from
+        _log.debug("The hub has our log up to %d, and sends its own from %d", up_from, down_from)
+        with db.writing():
+            change_log.update_peer(
+                db, HUB, epoch=welcome.epoch, acknowledged=up_from, received=down_from, synced_s=time.time()
+            )
+            face_edits.set_own_member(db, welcome.member)
+            if not down_from:
+                learned.drop_the_hubs(db)  # a restored hub would never take back what it no longer knows
+            channel = Channel(db, self._replica, self._id, up_from, down_from, welcome.accepts)
+        self._channel, self._waiting_since = channel, None
+        self._news.to_send = change_log.count_after(db, "up", up_from)
+        self._news.is_in_step = not self._news.to_send
+        if welcome.notice:
+            _log.warning("%s", clean_text(welcome.notice))

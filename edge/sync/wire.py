@@ -1,58 +1,18 @@
-"""Topics and messages."""
+"""MQTT topics, and messages to and from bytes."""
 
 import json
-from typing import Any
+from typing import Literal, overload
+
+import msgspec
 
 from edge.catalog.change_log import Direction
 from edge.errors import RejectedError
-from edge.sync.shapes import Shape, anything, checked, fields, flag, list_of, matching, optional, text, whole
+from edge.sync.messages import Down, Up
+from edge.util.checked import checked
 
 VERSION = 1
 MAX_MESSAGE_BYTES = 256_000
-MAX_RECORDS = 2000
-MAX_COUNT = 2**53  # what every JSON reader keeps exactly
 LOGIN_PATTERN = r"[a-z0-9][a-z0-9_-]{0,39}"
-
-Message = dict[str, Any]
-
-count = whole(0, MAX_COUNT)
-_word = matching(r"[A-Za-z0-9_-]{1,64}")
-_reason = text(300)
-
-_BOTH: dict[str, Shape] = {
-    "batch": fields(
-        session=_word, after=count, through=count, backlog=count, records=list_of(anything, 0, MAX_RECORDS)
-    ),
-    "ack": fields(session=_word, through=count, rejected=optional(list_of(_reason, 0, MAX_RECORDS))),
-}
-_MESSAGES: dict[Direction, dict[str, Shape]] = {
-    "up": {
-        "join": fields(session=_word, secret=_word, token=_word),
-        "hello": fields(
-            session=_word,
-            token=_word,
-            machine=_word,
-            epoch=_word,
-            acknowledged=count,
-            hub_epoch=optional(_word),
-            received=count,
-        ),
-        "ping": fields(session=_word, number=count, received=count, backlog=count),
-        "bye": fields(session=_word),
-    }
-    | _BOTH,
-    "down": {
-        "joined": fields(session=_word, name=text(64)),
-        "welcome": fields(
-            session=_word, epoch=_word, up_from=count, down_from=count, notice=optional(_reason), member=optional(_word)
-        ),
-        "pong": fields(session=_word, number=count, sent=count, backlog=count),
-        "reset": fields(session=optional(_word)),
-        "refused": fields(session=_word, reason=_reason, temporary=optional(flag)),
-        "rejected": fields(session=optional(_word), reason=_reason),
-    }
-    | _BOTH,
-}
 
 
 def topic(login: str, direction: Direction) -> str:
@@ -64,7 +24,8 @@ def login_in(topic_name: str) -> str:
 
 
 def to_json(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()
+    """Encode a value as JSON, with bytes in base64."""
+    return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
 
 
 def encode(kind: str, **content: object) -> bytes:
@@ -75,7 +36,12 @@ def encode_batch(records: list[bytes], **content: object) -> bytes:
     return b'%b,"records":[%b]}' % (encode("batch", **content)[:-1], b",".join(records))
 
 
-def decode(payload: bytes, direction: Direction) -> Message:
+@overload
+def decode(payload: bytes, direction: Literal["up"]) -> Up: ...
+@overload
+def decode(payload: bytes, direction: Literal["down"]) -> Down: ...
+def decode(payload: bytes, direction: Direction) -> Up | Down:
+    """Parse and check a message, or raise `RejectedError`."""
     if len(payload) > MAX_MESSAGE_BYTES:
         raise RejectedError(f"a message over {MAX_MESSAGE_BYTES // 1000} kB")
     try:
@@ -84,4 +50,8 @@ def decode(payload: bytes, direction: Direction) -> Message:
         raise RejectedError("a message that is not JSON") from None
     if isinstance(message, dict) and message.get("v") != VERSION:
         raise RejectedError(f"a message of another version than {VERSION}; run one release of edgetag everywhere")
-    return checked(message, "type", _MESSAGES[direction], "a malformed message")
+    try:
+        decoded: Up | Down = checked(message, Up if direction == "up" else Down)
+    except ValueError as error:
+        raise RejectedError(f"a malformed message: {error}") from None
+    return decoded

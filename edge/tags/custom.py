@@ -9,17 +9,20 @@ import numpy as np
 
 from edge.catalog import jobs, learned, observations
 from edge.catalog.database import Database
-from edge.catalog.learned import TAUGHT_TAG, TRACING
-from edge.records import MIN_LABEL_CONFIDENCE, TAG_SKILL
+from edge.records import MIN_LABEL_CONFIDENCE
 from edge.tags import custom_store, few_shot
 from edge.tags import store as tag_store
-from edge.tags.custom_store import Examples, Score
+from edge.tags.custom_store import TAG_SKILL, Examples, Score
 from edge.tags.few_shot import CONFIDENT, SUGGESTED, WORTH_ASKING, Floats, Pool, Rows
 from edge.tags.trust import Trust, trust_of
 from edge.util.text import MAX_TAG_CHARS, tag_key
 from edge.util.vectors import unit
 from edge.util.wording import short_id
 from edge.vision.graph import quantize_rows
+
+# Names in the table `learned`:
+TAUGHT_TAG = "tag "  # then the tag, folded
+TRACING = "tracing"
 
 MIN_EXAMPLES = 2
 MIN_KEYWORD_EXAMPLES = 6

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import TAG_SKILL, Edit
+from edge.records import Edit
 from edge.tags.store import APPLIED
 
+TAG_SKILL, LABEL_SKILL = "tag ", "label "  # how an answer starts its subject; then the folded tag, or the label
 # SQL for whether an event's label is only a suggestion. A title that a person has typed is never put in doubt.
 IS_SUGGESTED = (
     "coalesce(label_source = 'model' AND NOT renamed"
@@ -67,7 +68,7 @@ def examples(db: Database) -> dict[str, Examples]:
 def embedded_photos(db: Database, model: str) -> list[int]:
     """List the embedded photos, in an order that is the same in every catalog and unrelated to their content."""
     return db.column(
-        "SELECT key FROM photos WHERE model = ? AND key IN (SELECT photo FROM embeddings) ORDER BY id", model
+        "SELECT key FROM photos WHERE key IN (SELECT photo FROM embeddings WHERE model = ?) ORDER BY id", model
     )
 
 

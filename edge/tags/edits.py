@@ -6,9 +6,10 @@ from edge.catalog import edits
 from edge.catalog.database import Database
 from edge.catalog.observations import id_of
 from edge.errors import UsageError
-from edge.records import TAG_SKILL, Edit
+from edge.records import Edit
 from edge.tags import custom_store
 from edge.tags import store as tag_store
+from edge.tags.custom_store import TAG_SKILL
 from edge.util.text import MAX_TAG_CHARS, checked_text, clean_text, tag_key
 from edge.vision.vocabulary import find_word
 

@@ -1,4 +1,4 @@
-"""What tags declare: the jobs of custom tags and of trust, and the edits that add, remove and answer for a tag."""
+"""What tags declare: the image analyzer, the jobs of custom tags and of trust, and the edits of tags."""
 
 import json
 from collections.abc import Sequence
@@ -7,8 +7,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from edge.catalog.feature import EditKind, Feature, Job
-from edge.records import LABEL_SKILL, Edit
+from edge.records import Edit
 from edge.tags import custom
+from edge.tags.analyzer import IMAGE_ANALYZER
+from edge.tags.custom_store import LABEL_SKILL
+from edge.tags.learned import LEARNED_KINDS
 from edge.util.checked import Name, length
 from edge.util.text import MAX_TAG_CHARS, tag_key
 from edge.util.wording import counted, short_id
@@ -30,6 +33,7 @@ def _subject_of_answer(value: str) -> str | None:
 
 
 TAGS = Feature(
+    analyzers=[IMAGE_ANALYZER],
     jobs=[
         Job("tags", custom.tag_all_photos, custom.tag_photos, inputs=["learned tag", "received tag"]),
         Job("trust", custom.update_trust, inputs=["edit answer", "learned tracing", "received tracing"]),
@@ -52,4 +56,5 @@ TAGS = Feature(
             subject=_subject_of_answer,
         ),
     ],
+    learned_kinds=LEARNED_KINDS,
 )

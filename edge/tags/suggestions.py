@@ -7,13 +7,13 @@ import numpy as np
 
 from edge.catalog import learned
 from edge.catalog.database import Database
-from edge.catalog.learned import TOPICS
 from edge.records import Tag
 from edge.tags import custom_store
 from edge.tags import store as tag_store
 from edge.tags.topics import Tagged, Theme, Topics, fit_topics
 from edge.util.text import MAX_TAG_CHARS, key_of_name, tag_key
 
+TOPICS = "topics"  # in the table `learned`
 MIN_TAGGED_PHOTOS = 20
 MAX_TAGGED_PHOTOS = 20_000
 MAX_WORDS_A_PHOTO = 12

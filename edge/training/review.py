@@ -9,10 +9,10 @@ from edge.events import edits as event_edits
 from edge.events import store as event_store
 from edge.events import timeline
 from edge.events.labels import learning
-from edge.records import LABEL_SKILL, TAG_SKILL
 from edge.tags import custom_store
 from edge.tags import edits as tag_edits
 from edge.tags import store as tag_store
+from edge.tags.custom_store import LABEL_SKILL, TAG_SKILL
 from edge.training.questions import Candidate, most_useful, worth_of_label, worth_of_tag
 from edge.util.text import tag_key
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from edge.catalog import learned
 from edge.catalog.database import Database
-from edge.catalog.learned import EVENT_CLASSIFIER, TAUGHT_TAG, TOPICS, TRACING
 from edge.events.labels import learning
+from edge.events.labels.learning import EVENT_CLASSIFIER
 from edge.tags import custom_store
-from edge.tags.custom import Taught, fit_tags
-from edge.tags.suggestions import fit_suggestions
+from edge.tags.custom import TAUGHT_TAG, TRACING, Taught, fit_tags
+from edge.tags.suggestions import TOPICS, fit_suggestions
 from edge.tags.trust import fit_tracing
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import pytest
 
 from edge import EdgetagError, Engine, Settings
 from tests.live import StillLife, Watch
-from tests.support import enter, observation
+from tests.support import enter, observation, sql_rows, sql_value
 
 
 def test_the_home_folder_is_private(engine, home):
@@ -36,11 +36,11 @@ def test_the_change_log_holds_one_pointer_a_record_in_order_of_last_change(engin
     engine.add_tag("x", a)
     enter(engine, observation("a", "2025-06-14 12:00"))
     engine.remove_photos(b)
-    log = engine._db.rows("SELECT kind, key FROM changes WHERE kind != 'event' ORDER BY sequence")
+    log = sql_rows(engine, "SELECT kind, key FROM changes WHERE kind != 'event' ORDER BY sequence")
     assert log == [
         ("sight", a),
         ("photo", a),
-        ("edit", f"1 {engine._db.value('SELECT author FROM edits')} 0"),
+        ("edit", f"1 {sql_value(engine, 'SELECT author FROM edits')} 0"),
         ("photo", b),
     ]
 

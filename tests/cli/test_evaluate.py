@@ -10,14 +10,15 @@ import pytest
 from edge import EdgetagError
 from edge.training.truth import _label_in, from_sheet
 from edge.util.times import to_seconds
-from tests.support import CAT, COFFEE, MONACO, enter, observation, write_photo
+from tests.support import CAT, COFFEE, MONACO, catalog_of, enter, observation, write_photo
 
 TIMES = [datetime(2024, 3, 2, 9, 5), datetime(2024, 3, 17, 13, 15)]
 
 
 def read(engine, tmp_path, text, encoding="utf-8"):
     (tmp_path / "truth.csv").write_bytes(text.encode(encoding))
-    rows = from_sheet(engine._db, tmp_path / "truth.csv", [])
+    with catalog_of(engine) as db:
+        rows = list(from_sheet(db, tmp_path / "truth.csv", []))
     return [(row.photo.moment, row.photo.position, row.event.rpartition(" ")[2], row.label) for row in rows]
 
 

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from edge import Engine
-from tests.support import OSAKA, program, write_photo
+from tests.support import OSAKA, program, sql_value, write_photo
 
 PHOTOS = 300
 
@@ -40,7 +40,7 @@ def committed(home):
 
 def assert_whole(home, expected):
     with Engine(home) as engine:
-        assert engine._db.value("PRAGMA integrity_check") == "ok"
+        assert sql_value(engine, "PRAGMA integrity_check") == "ok"
         assert (engine.events(), list(engine.photos())) == expected
 
 

@@ -1,6 +1,5 @@
 import random
 import tempfile
-from dataclasses import replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
@@ -11,12 +10,13 @@ from hypothesis import strategies as st
 
 from edge import Engine
 from edge.errors import UsageError
-from edge.ingest.analysis import analyzer_of
 from edge.records import Embedding
+from edge.tags.image_model import ImageModel
 from edge.util.times import to_seconds
 from tests.live import frame_of
 from tests.support import CAT, COFFEE, PARIS, enter, grouping, observation, write_photo
 from tools.measure.tracks import errors_m
+from tools.simulated import with_image
 
 MORNING = to_seconds(datetime(2025, 6, 14, 6))
 
@@ -27,9 +27,7 @@ def timelapse(scenes, *, step_s=60, fixed=True, jitter=0):
     for number, scene in enumerate(scenes):
         frame = observation(number, MORNING + number * step_s + int(rng.integers(jitter + 1)), camera="pi", fixed=fixed)
         vector = np.random.default_rng(scene).integers(-60, 60, 1280) + rng.integers(-10, 10, 1280)
-        yield frame._replace(
-            analysis=replace(frame.analysis, embedding=Embedding("mobilenetv3", 1, vector.astype("i1").tobytes()))
-        )
+        yield with_image(frame, embedding=Embedding("mobilenetv3", 1, vector.astype("i1").tobytes()))
 
 
 def sizes(engine):
@@ -49,8 +47,8 @@ def test_a_persons_photos_are_not_cut_by_what_they_show(engine):
 
 def test_real_embeddings_tell_two_scenes_apart(engine):
     views = [np.roll(frame_of(subject), shift, axis=1) for subject in (CAT, COFFEE) for shift in range(10)]
-    frames = zip(timelapse([0] * 20), map(analyzer_of(engine._db).analyze, views), strict=True)
-    enter(engine, *(frame._replace(analysis=analysis) for frame, analysis in frames))
+    frames = zip(timelapse([0] * 20), map(ImageModel(engine.settings).embed, views), strict=True)
+    enter(engine, *(with_image(frame, embedding=embedding) for frame, embedding in frames))
     assert sizes(engine) == [10, 10]
 
 
@@ -76,7 +74,6 @@ def test_a_timelapses_events_do_not_depend_on_arrival_order(seed, fixed):
     rng = random.Random(seed)
     frames = list(timelapse([scene for scene in range(12) for _ in range(rng.randint(1, 25))], step_s=300, fixed=fixed))
     with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch, "a")) as a, Engine(Path(scratch, "b")) as b:
-        b._db.run("PRAGMA synchronous = OFF")
         enter(a, *frames)
         for frame in rng.sample(frames, len(frames)):
             enter(b, frame)

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -6,7 +5,8 @@ import pytest
 
 from edge.errors import UsageError
 from edge.records import Embedding
-from tests.support import MONACO, enter, observation
+from tests.support import MONACO, enter, observation, sql_rows
+from tools.simulated import with_image
 
 NOON = 1_749_902_400  # on 14 June 2025
 
@@ -16,7 +16,7 @@ def shots(camera, day, error_s, *, scenes=range(6), **more):
     for scene in scenes:
         seen = observation((camera, day, scene), NOON + day * 86400 + scene * 1800 + error_s, camera=camera, **more)
         vector = np.random.default_rng([day, scene]).integers(-99, 99, 1280, np.int8).tobytes()
-        yield seen._replace(analysis=replace(seen.analysis, embedding=Embedding("mobilenetv3", 1, vector)))
+        yield with_image(seen, embedding=Embedding("mobilenetv3", 1, vector))
 
 
 def with_a_phone(engine, errors_s):
@@ -74,7 +74,7 @@ def test_the_park_walks_hour_is_found_from_its_track(engine, edgetag, data):
 def test_without_gps_it_is_found_from_where_the_walker_paused_and_applied_only_by_name(engine, edgetag, data):
     engine.scan(data / "albums/hikes/2023-04-04-rusk")
     track = data / "places/hike-2023-04-04-rusk.gpx"
-    engine._db.run("UPDATE photos SET lat = NULL, lon = NULL, position_source = NULL, stated_s = stated_s + 7200")
+    sql_rows(engine, "UPDATE photos SET lat = NULL, lon = NULL, position_source = NULL, stated_s = stated_s + 7200")
     engine.set_clock_offset("iPhone 12", timedelta(0))
     assert [(each.shift_s, each.evidence) for each in engine.suggest_clock_offsets(track)] == [(-7200, "pauses")]
     assert "Re-dated" not in edgetag("clock", "suggest", "--apply", "--gpx", track).stderr

@@ -1,7 +1,7 @@
 import pytest
 
 from edge.errors import UsageError
-from tests.support import enter, grouping, observation
+from tests.support import enter, grouping, observation, sql_rows
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_removing_an_anchor_photo_keeps_the_events_edits(engine, ids):
     assert engine.remove_photos(ids["a"], ids["d"]) == 2
     assert grouping(engine) == [list("bce")]
     assert engine.events()[0].title == "All day"
-    assert engine._db.column("SELECT kind FROM edits") == ["merge", "title"]
+    assert sql_rows(engine, "SELECT kind FROM edits") == [("merge",), ("title",)]
 
 
 @pytest.mark.parametrize(

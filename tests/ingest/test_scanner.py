@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from edge import Engine
-from edge.ingest.analysis import PhotoAnalyzer
+from edge.tags.image_model import ImageModel
 from edge.vision import tagger
 from tests.media.raw_files import write_dng
-from tests.support import COFFEE, OSAKA, exiftool, grouping, write_photo
+from tests.support import COFFEE, OSAKA, catalog_of, exiftool, grouping, sql_rows, write_photo
 from tools.clips import write_clip
 from tools.sample_day import xmp_packet
 
@@ -30,7 +30,7 @@ def keywords(engine):
 
 @pytest.fixture
 def forbid_inference(monkeypatch):
-    return lambda: monkeypatch.setattr(PhotoAnalyzer, "analyze", lambda *_: pytest.fail("the model ran again"))
+    return lambda: monkeypatch.setattr(ImageModel, "analyze", lambda *_: pytest.fail("the model ran again"))
 
 
 def test_a_scan_stores_everything_and_leaves_the_folder_alone(engine, folder):
@@ -42,8 +42,8 @@ def test_a_scan_stores_everything_and_leaves_the_folder_alone(engine, folder):
     assert (photo.lat, photo.lon, photo.width, photo.height) == (*OSAKA, 451, 300)
     assert {"cat", "animal"} <= {tag.name for tag in photo.tags}
     assert engine.thumbnail(path).startswith(b"\xff\xd8")
-    assert engine._db.rows("SELECT model, length(vector) FROM embeddings") == [("mobilenetv3", 1280)]
-    assert engine._db.rows("SELECT kind, key FROM changes WHERE kind = 'photo'") == [("photo", photo.id)]
+    assert sql_rows(engine, "SELECT model, length(vector) FROM embeddings") == [("mobilenetv3", 1280)]
+    assert sql_rows(engine, "SELECT kind, key FROM changes WHERE kind = 'photo'") == [("photo", photo.id)]
     assert list(folder.iterdir()) == [path]
     assert (path.read_bytes(), path.stat().st_mtime_ns) == before
 
@@ -53,10 +53,11 @@ def test_a_rescan_of_unchanged_files_writes_nothing(engine, folder, forbid_infer
     (folder / "empty.jpg").touch()
     engine.scan(folder)
     forbid_inference()
-    written = engine._db.value("SELECT total_changes()")
-    report = engine.scan(folder)
+    with catalog_of(engine) as db:
+        before = db.version()
+        report = engine.scan(folder)
+        assert db.version() == before
     assert (report.new, report.updated, report.unchanged, len(report.problems)) == (0, 0, 1, 1)
-    assert engine._db.value("SELECT total_changes()") == written
 
 
 def test_a_moved_file_keeps_its_id_and_edits(engine, folder, forbid_inference):

@@ -12,11 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from edge.ingest.analysis import analyzer_of
+from edge.catalog.analyses import IMAGE
+from edge.ingest.analysis import analyze_file
 from edge.records import PhotoFile, Problem
-from tests.support import CAT, COFFEE, MONACO, ROCKET, grouping, write_photo
+from edge.tags.image_model import ImageModel
+from tests.support import CAT, COFFEE, MONACO, ROCKET, grouping, sql_value, write_photo
 from tools.clips import filmed, write_clip
 from tools.measure.video import tally_of
+from tools.simulated import image_of
 
 STILLS = {name: Path(skimage.data.__file__).with_name(name) for name in (CAT, COFFEE, ROCKET)}
 APPLE_TIME = "com.apple.quicktime.creationdate"
@@ -94,7 +97,7 @@ def test_a_watch_stays_alive_through_a_clip_and_can_stop_in_it(engine, folder):
     stop, signs = threading.Event(), []
 
     def alive():
-        signs.append(engine._db.value("SELECT count(*) FROM photos"))
+        signs.append(sql_value(engine, "SELECT count(*) FROM photos"))
         if len(signs) == 100:
             stop.set()
 
@@ -122,8 +125,8 @@ def test_a_damaged_clip_is_read_or_reported(engine, folder, changes):
     for at, value in changes:
         content[at % len(content)] = value
     path.write_bytes(content)
-    result = analyzer_of(engine._db).observe(PhotoFile(path, ""), lambda _: False)
-    assert result.cause if isinstance(result, Problem) else result.analysis.clip.shots[0].start_frame == 0
+    result = analyze_file(PhotoFile(path, ""), {IMAGE: ImageModel(engine.settings)})
+    assert result.cause if isinstance(result, Problem) else image_of(result).clip.shots[0].start_frame == 0
 
 
 def test_real_transitions_are_found(engine, data):

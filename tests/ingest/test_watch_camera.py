@@ -10,12 +10,12 @@ from edge.capture import recorder
 from edge.catalog import edits
 from edge.errors import CameraError
 from edge.ingest import retention, watch
-from edge.ingest.analysis import PhotoAnalyzer
 from edge.people import edits as face_edits
 from edge.people.forgetting import person_called
 from edge.records import Box
+from edge.tags.image_model import ImageModel
 from tests.live import PiClock, StillLife, Watch, frame_of
-from tests.support import COFFEE, MONACO, exiftool, write_photo
+from tests.support import COFFEE, MONACO, catalog_of, exiftool, write_photo
 from tools.rig import until
 from tools.sample_day import xmp_packet
 
@@ -58,8 +58,8 @@ def test_a_shot_is_saved_with_its_time_and_position_and_tagged_without_decoding(
 
 
 def test_a_slow_model_loses_no_shot(shooting, home, monkeypatch):
-    released, analyze = threading.Event(), PhotoAnalyzer.analyze
-    monkeypatch.setattr(PhotoAnalyzer, "analyze", lambda *arguments: released.wait() and analyze(*arguments))
+    released, analyze = threading.Event(), ImageModel.analyze
+    monkeypatch.setattr(ImageModel, "analyze", lambda *arguments: released.wait() and analyze(*arguments))
     released.set()
     with shooting(interval_s=0.01) as watch:
         until(lambda: len(watch.photos()) >= 20)  # past the look for a backlog, which would find a lost shot
@@ -215,9 +215,9 @@ def test_retention_spares_a_capture_that_a_person_has_filed_in_an_album(shooting
 def test_retention_spares_a_capture_in_which_a_person_has_named_a_face(shooting, home):
     with shooting() as watch:
         kept, plain = watch.shoot(), watch.shoot()
-    with Engine(home) as engine, engine._db.writing():
-        said = face_edits.FaceEdit("face", Box(0.5, 0.5, 0.1, 0.1), person_called(engine._db, "Ann"), "Ann")
-        edits.record(engine._db, [face_edits.edit_for(kept.id, said)])
+    with Engine(home) as engine, catalog_of(engine) as db, db.writing():
+        said = face_edits.FaceEdit("face", Box(0.5, 0.5, 0.1, 0.1), person_called(db, "Ann"), "Ann")
+        edits.record(db, [face_edits.edit_for(kept.id, said)])
     with shooting(keep_mb=1e-6):
         until(lambda: not plain.path.exists())
     assert captures(home) == [kept.path]

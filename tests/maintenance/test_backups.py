@@ -10,10 +10,11 @@ import pytest
 
 from edge import EdgetagError, Engine
 from edge.errors import DamagedError, RefusedError, UsageError
+from edge.ingest.scanned_photos import import_file
 from edge.maintenance.backups import back_up
 from tests.disks import fill
 from tests.people_support import files_holding, switch_on, vector_of, with_faces
-from tests.support import enter, observation, write_photo
+from tests.support import catalog_of, enter, observation, sql_value, write_photo
 
 PAGE_BYTES = 4096
 
@@ -42,14 +43,14 @@ def zero_page(path, number):
 def test_a_backup_taken_during_a_write_holds_what_was_committed(engine, home, tmp_path):
     [photo] = enter(engine, observation("a", "2025-06-14 12:00"))
     engine.rename_event(photo, "Kept")
-    with Engine(home) as writer, writer._db.writing():
-        enter(writer, observation("b", "2025-06-14 12:05"))
+    with catalog_of(engine) as db, db.writing():
+        import_file(db, observation("b", "2025-06-14 12:05"))
         for _ in range(2):
             engine.backup(tmp_path / "restored" / "catalog.db")
     assert [path.name for path in (tmp_path / "restored").iterdir()] == ["catalog.db"]
     with Engine(tmp_path / "restored") as restored:
         assert [(event.title, event.photos) for event in restored.events()] == [("Kept", (photo,))]
-        assert restored._db.meta("epoch") != engine._db.meta("epoch")
+        assert len({sql_value(each, "SELECT value FROM meta WHERE name = 'epoch'") for each in (restored, engine)}) == 2
 
 
 def test_a_backup_replaces_nothing_but_a_backup(engine, home, tmp_path):

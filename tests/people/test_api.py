@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from edge import EdgetagError
-from edge.records import FaceModel
+from edge.people.records import FaceModel
 from tests.people_support import files_holding, people_in, switch_on, vector_of, with_faces
-from tests.support import enter, exiftool
+from tests.support import enter, exiftool, sql_rows
 
 # What makes the stored picture from the upright one, by EXIF orientation.
 STORED = {
@@ -192,7 +192,7 @@ def test_regions_are_right_in_all_eight_orientations_and_read_back_as_theirs(fac
     faced.remove_xmp(folder)
     assert list(folder.glob("*.xmp")) == []
     faced.scan(folder)
-    assert faced._db.rows("SELECT number, name, source FROM sightings") == [(0, "Ann <&> 安", "file")] * 8
+    assert sql_rows(faced, "SELECT number, name, source FROM sightings") == [(0, "Ann <&> 安", "file")] * 8
 
 
 def test_a_name_in_xmp_teaches_and_stays_as_it_was(faced, folder, portraits):

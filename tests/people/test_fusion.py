@@ -12,10 +12,10 @@ from edge.people.fusion import RULES
 from edge.people.gallery import unpacked
 from edge.people.grouping import NEW, grouped
 from edge.people.social import Circle, circle_of, weights_for
-from edge.sync.knowledge import checked_knowledge
 from edge.sync.wire import MAX_MESSAGE_BYTES
 from edge.util.vectors import unit
 from tests.people_support import vector_of
+from tests.support import received
 
 
 def face(person, shot):
@@ -92,9 +92,9 @@ def test_the_largest_engine_fits_in_a_message():
 )
 def test_a_malformed_engine_is_rejected(change):
     sound = to_data(engine_of("lda", range(4))) | {"model": "m"}
-    assert checked_knowledge("face-engine a b", sound)["axes"] == sound["axes"]
+    assert received("face-engine a b", sound)["axes"] == sound["axes"]
     with pytest.raises(RejectedError):
-        checked_knowledge("face-engine a b", sound | change)
+        received("face-engine a b", sound | change)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -16,23 +16,24 @@ from hypothesis import strategies as st
 from edge import Settings
 from edge.catalog import observations
 from edge.errors import LinkError, RefusedError, UsageError
-from edge.ingest import photo_records
-from edge.sync import household, payloads, wire
+from edge.sync import household, wire
 from edge.sync.codes import Code
 from edge.sync.device import Syncer
 from edge.sync.membership import Membership, join
-from edge.sync.standing import peer_statuses
+from edge.sync.photo_payloads import photo_record
+from edge.sync.status import peer_statuses
 from edge.sync.transport import Address, Connection
 from tests.household import Home
-from tests.support import MONACO, enter, observation
+from tests.support import MONACO, catalog_of, enter, observation, sql_rows
 from tools.rig import free_port, until
 
 NOON = "2025-06-14 12:00"
 
 
 def record_of(device, photo):
-    holding = photo_records.read(device._db, observations.key_of(device._db, photo), with_pixels=True)
-    return json.loads(wire.to_json(payloads.photo_record(holding, None)))
+    with catalog_of(device) as db:
+        record = photo_record(db, observations.key_of(db, photo), unsent=db.features.analyzers)
+    return json.loads(wire.to_json(record | {"age_s": None}))
 
 
 def edit(anchor, **changed):
@@ -149,7 +150,7 @@ def test_a_device_cannot_change_or_remove_anothers_photo(own_home):
     a.sync()
     b.sync()
     before, mine = (hub.photo(theirs), hub.event(theirs)), record_of(b, own)
-    [(counter, author)] = hub._db.rows("SELECT counter, author FROM edits")
+    [(counter, author)] = sql_rows(hub, "SELECT counter, author FROM edits")
     attempts = [
         mine | {"id": theirs},
         mine | {"id": "0" * 32, "aliases": [theirs]},
@@ -176,10 +177,10 @@ def test_bad_messages_are_rejected_and_counted_and_block_nothing(any_home):
         b"": "not JSON",
         b"\xff{": "not JSON",
         b"[" * 100_000: "not JSON",
-        b"[]": "must be an object",
+        b"[]": "Expected `object`",
         b'{"v": 2, "type": "hello"}': "another version",
-        b'{"v": 1, "type": "batch", "session": "raw", "after": -1}': "`after` must be",
-        b'{"v": 1, "type": ["hello"]}': "`type` must be",
+        b'{"v": 1, "type": "batch", "session": "raw", "after": -1}': "`after`: Expected `int` >= 0",
+        b'{"v": 1, "type": ["hello"]}': "`type`: Expected `str`",
         b" " * 3_000_000: "over 256 kB",
     }
     for payload, reason in messages.items():
@@ -236,7 +237,7 @@ def test_a_batch_that_comes_twice_counts_once_and_one_after_a_gap_not_at_all(own
     assert own_home.hub.status().photos == 0
 
 
-def test_a_cloned_card_is_noticed_and_refused_and_a_moved_one_works(any_home, tmp_path):
+def test_a_cloned_card_is_noticed_and_refused_and_a_moved_one_works(any_home, tmp_path, caplog):
     original = any_home.device("a")
     original.sync()
     original.close()
@@ -245,7 +246,7 @@ def test_a_cloned_card_is_noticed_and_refused_and_a_moved_one_works(any_home, tm
     enter(original, observation("original", NOON))
     enter(clone, observation("clone", NOON))
     clone.sync()
-    assert "another machine" in clone.notices[0]
+    assert "If this one is a clone of it" in caplog.text
     original.sync()
     with pytest.raises(RefusedError, match="is a clone of a"):
         clone.sync()

@@ -1,15 +1,16 @@
+import json
 import threading
 from contextlib import closing
 
 import pytest
 
 from edge.errors import LinkError
-from edge.sync import channel, wire
+from edge.sync import channel
 from edge.sync.device import LOCK_FILE, Syncer
 from edge.sync.session import Session
 from edge.sync.transport import Connection
 from edge.util.storage import sole_use
-from tests.support import enter, observation, unavailable
+from tests.support import enter, observation, sql_value, unavailable
 from tools.measure import sync_faults
 from tools.rig import find_mosquitto
 
@@ -28,9 +29,9 @@ def test_a_lost_batch_is_sent_again_and_the_window_stays_bounded(own_home, monke
     enter(device, *(observation(shot, 1_700_000_000 + shot) for shot in range(150)))
 
     def lossy(link, topic, payload):
-        message = wire.decode(payload, "up")
+        message = json.loads(payload)
         if message["type"] == "batch":
-            committed = own_home.hub._db.value("SELECT received FROM peers")
+            committed = sql_value(own_home.hub, "SELECT received FROM peers")
             batches.append(message)
             own = [batch for batch in batches if batch["session"] == message["session"]]
             assert sum(batch["through"] > committed for batch in own) <= channel.WINDOW_BATCHES
@@ -43,7 +44,7 @@ def test_a_lost_batch_is_sent_again_and_the_window_stays_bounded(own_home, monke
     assert own_home.hub.status().photos == 150 and len({batch["session"] for batch in batches}) == 2
 
 
-def test_nothing_is_acknowledged_that_the_hub_could_not_commit(own_home, monkeypatch):
+def test_nothing_is_acknowledged_that_the_hub_could_not_commit(own_home, monkeypatch, caplog):
     device, update, failures = own_home.device("a"), channel.change_log.update_peer, []
     enter(device, observation("a", "2025-06-14 12:00"))
 
@@ -55,7 +56,7 @@ def test_nothing_is_acknowledged_that_the_hub_could_not_commit(own_home, monkeyp
 
     monkeypatch.setattr(channel.change_log, "update_peer", full_once)
     device.sync()
-    assert own_home.hub.status().photos == 1 and "cannot be written: no space left" in " ".join(own_home.notices)
+    assert own_home.hub.status().photos == 1 and "cannot be written: no space left" in caplog.text
 
 
 def test_sync_gives_up_on_a_hub_that_only_starts_over(own_home, monkeypatch):

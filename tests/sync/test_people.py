@@ -6,9 +6,9 @@ import pytest
 
 from edge import library
 from edge.hub import discovery
-from edge.records import FaceModel
+from edge.people.records import FaceModel
 from tests.people_support import MODEL, files_holding, people_in, switch_on, vector_of, with_faces
-from tests.support import enter
+from tests.support import catalog_of, enter, sql_rows, sql_value
 from tests.sync.test_timeline import settle
 
 NAME = "Wilhelmina"
@@ -32,11 +32,11 @@ def test_named_on_one_device_recognised_on_another_and_forgotten_on_both(any_hom
     assert people_in(b) == [(NAME,), (NAME,), ()]  # with no word from the hub since
     settle(a, b)
     assert any_home.hub.events()[0].people == (NAME,)
-    assert not any(files_holding(jpeg, b.settings.home) for jpeg in a._db.column("SELECT jpeg FROM portraits"))
+    assert not any(files_holding(jpeg, b.settings.home) for (jpeg,) in sql_rows(a, "SELECT jpeg FROM portraits"))
     vectors = [
         row
         for device in (a, b)
-        for row in device._db.column("SELECT vector FROM faces JOIN sightings USING (photo, number)")
+        for (row,) in sql_rows(device, "SELECT vector FROM faces JOIN sightings USING (photo, number)")
     ]
     assert len(vectors) == 5 and len(files_holding(NAME.encode(), tmp_path / "mine", tmp_path / "theirs")) == 5
 
@@ -102,7 +102,7 @@ def test_a_members_devices_pool_their_faces(own_home):
         device.people.name(f"P{number}", *enter(device, with_faces(0, number)))
         device.people.share()
     settle(phone, tablet, other)
-    assert other._db.value("SELECT count(*) FROM learned") == 1
+    assert sql_value(other, "SELECT count(*) FROM learned") == 1
     assert [len(device.people.known()) for device in (phone, tablet, other)] == [2, 2, 2]
 
 
@@ -145,7 +145,8 @@ def test_vectors_of_the_wrong_size_are_rejected(own_home, pair):
 
 def test_home_assistant_is_told_no_name_even_with_names_allowed(pair):
     a = pair[0]
-    [outline] = library.event_outlines(a._db, None)
+    with catalog_of(a) as db:
+        [outline] = library.event_outlines(db, None)
     shown = discovery.public_event(outline, next(a.photos()), a.settings.overridden(ha_names=True))
     assert NAME in outline.event.title and shown["title"] and NAME not in repr(shown)
 

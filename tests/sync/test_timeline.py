@@ -14,7 +14,7 @@ from edge.catalog import jobs
 from edge.sync.membership import join
 from tests.household import Home
 from tests.media.raw_files import write_dng
-from tests.support import MONACO, enter, grouping, observation, write_photo
+from tests.support import MONACO, catalog_of, enter, grouping, observation, sql_rows, sql_value, write_photo
 from tests.test_derivation import FOOD, household
 from tools.sample_day import xmp_packet
 
@@ -43,7 +43,7 @@ def test_a_photo_arrives_whole_and_its_original_stays_behind(any_home, folder, t
     [here], [there] = garden.photos(), any_home.hub.photos()
     assert vars(there) == vars(here) | {"device": "garden", "copies": ()}
     assert any_home.hub.thumbnail(here.id) == garden.thumbnail(here.id)
-    assert any_home.hub._db.rows("SELECT * FROM embeddings") == garden._db.rows("SELECT * FROM embeddings")
+    assert sql_rows(any_home.hub, "SELECT * FROM embeddings") == sql_rows(garden, "SELECT * FROM embeddings")
     assert any_home.hub.events() == garden.events()
     assert any_home.hub.export(here.id, tmp_path / "out").problems == [(path, "the original is on garden")]
 
@@ -53,7 +53,7 @@ def test_a_photo_arrives_whole_and_its_original_stays_behind(any_home, folder, t
     assert any_home.hub.photo(here.id).missing and len(any_home.hub.events()) == 1
     garden.remove_photos(missing=True)
     garden.sync()
-    assert any_home.hub.status().photos == 0 == any_home.hub._db.value("SELECT count(*) FROM thumbnails")
+    assert any_home.hub.status().photos == 0 == sql_value(any_home.hub, "SELECT count(*) FROM thumbnails")
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -70,8 +70,8 @@ def test_the_hub_has_the_events_of_one_catalog_whoever_syncs_when(own_home, tmp_
         # Trips go by whose device has each photo, which one catalog cannot know.
         gathered, plain = own_home.hub.events(), partial(replace, trip=None, trip_title=None)
         assert list(map(plain, gathered)) == list(map(plain, whole.events()))
-        with own_home.hub._db.writing():
-            jobs.mark_all_outdated(own_home.hub._db)
+        with catalog_of(own_home.hub) as db, db.writing():
+            jobs.mark_all_outdated(db)
         assert own_home.hub.events() == gathered
         placed = [[(each.id, each.lat, each.position_source) for each in end.photos()] for end in (own_home.hub, whole)]
         assert placed[0] == placed[1]
@@ -118,7 +118,7 @@ def test_edits_on_the_hub_reach_every_device_that_was_at_the_event(any_home):
     hub.add_tag("private", a1)
     settle(a, b)  # b's photos join the event after it was renamed
     assert titles(a, b) == titles(hub) * 2 and titles(hub)[0][0] == "Harvest"
-    assert a.photo(a1).tags[0].name == "private" and b"private" not in repr(b._db.rows("SELECT * FROM edits")).encode()
+    assert a.photo(a1).tags[0].name == "private" and b"private" not in repr(sql_rows(b, "SELECT * FROM edits")).encode()
 
     hub.split_event(a1, a2)
     hub.merge_events(a2, a3)

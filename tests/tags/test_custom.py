@@ -8,9 +8,10 @@ import pytest
 
 from edge import EdgetagError
 from edge.records import Embedding
-from tests.support import enter, observation
+from tests.support import enter, observation, sql_rows
 from tests.sync.test_timeline import settle
 from tools.datasets import rows_of
+from tools.simulated import image_of, with_image
 
 FOX = 0
 
@@ -23,9 +24,7 @@ def shot(number, subject, *, blend=1.0, **more):
     seen = observation(
         (number, subject), 1_749_900_000 + 86400 * subject + 60 * number, concepts=[f"thing {subject}"], **more
     )
-    return seen._replace(
-        analysis=replace(seen.analysis, embedding=Embedding("mobilenetv3", 1, (values * 15).astype(np.int8).tobytes()))
-    )
+    return with_image(seen, embedding=Embedding("mobilenetv3", 1, (values * 15).astype(np.int8).tobytes()))
 
 
 def archive(engine, **more):
@@ -78,13 +77,11 @@ def test_removed_tags_teach_what_it_is_not(engine, foxes):
 
     def other_fox(number):
         ours, extra = (
-            np.frombuffer(each.analysis.embedding.values, np.int8)
+            np.frombuffer(image_of(each).embedding.values, np.int8)
             for each in (shot(number, FOX), shot(number, 77, blend=2))
         )
         seen = shot(number, FOX)
-        return seen._replace(
-            analysis=replace(seen.analysis, embedding=Embedding("mobilenetv3", 1, (ours + extra // 5).tobytes()))
-        )
+        return with_image(seen, embedding=Embedding("mobilenetv3", 1, (ours + extra // 5).tobytes()))
 
     others = enter(engine, *map(other_fox, range(50, 60)))
     assert set(others) <= tagged(engine)
@@ -126,12 +123,12 @@ def test_interrupted_training_leaves_the_previous_model(engine, foxes, monkeypat
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    before = engine._db.rows("SELECT * FROM learned")
+    before = sql_rows(engine, "SELECT * FROM learned")
     engine.add_tag("other", *foxes[5:9])
     monkeypatch.setattr("edge.training.train.fit_tracing", interrupt)
     with pytest.raises(KeyboardInterrupt):
         engine.train()
-    assert engine._db.rows("SELECT * FROM learned") == before and tagged(engine) == set(foxes)
+    assert sql_rows(engine, "SELECT * FROM learned") == before and tagged(engine) == set(foxes)
 
 
 def test_the_hub_teaches_its_devices_and_each_member_gets_their_own_suggestions(own_home, edgetag):

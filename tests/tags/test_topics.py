@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from edge.errors import RejectedError
-from edge.sync.knowledge import checked_knowledge
 from edge.sync.wire import MAX_MESSAGE_BYTES, to_json
 from edge.tags import _gibbs
 from edge.tags.sampler import Corpus, Priors, first_state, sample
 from edge.tags.topics import Tagged, Topics, fit_topics
+from tests.support import received
 from tests.tags import reference
 
 
@@ -64,14 +64,14 @@ def test_a_seed_repeats_and_another_differs():
 
 def test_a_device_folds_in_a_new_photo_for_a_member_or_a_stranger():
     stored = json.loads(json.dumps(fit_topics(planted())))
-    topics = Topics(checked_knowledge("topics", stored))
+    topics = Topics(received("topics", stored))
     for member, expected in (("user 4", {"subject 2", "habit 1.0", "habit 1.1"}), ("nobody", {"subject 2"})):
         chances = topics.chances(member, ["word 2.0", "word 2.3", "never seen"])
         assert {topics.tags[at] for at in np.argsort(-chances)[: len(expected)]} == expected
     assert topics.chances("user 1", []).sum() == pytest.approx(1)
     for change in ({"tags": stored["tags"][:2]}, {"shares": [0]}, {"member_perspectives": []}):
         with pytest.raises(RejectedError):
-            checked_knowledge("topics", stored | change)
+            received("topics", stored | change)
 
 
 def test_a_large_model_fits_in_a_message(monkeypatch):

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.sync.knowledge import checked_knowledge
 from edge.tags.tracing import Runs, expectations, fit_parameters, masteries
 from edge.tags.trust import USUAL, fit_tracing, trust_of
+from tests.support import received
 from tests.tags import reference
 
 chances = st.lists(st.floats(0.01, 0.49), min_size=4, max_size=4)
@@ -46,5 +46,5 @@ def test_enough_learners_are_bagged_and_a_few_are_not():
     kinds = [(0.9, 0.2, 0.3, 0.02), (0.1, 0.02, 0.1, 0.3)]
     records = [{str(skill): simulated(rng, kinds[n % 2]) for skill in range(8)} for n in range(12)]
     assert fit_tracing(records[:1]) is None and len(fit_tracing(records[:7])) == 1
-    fitted = checked_knowledge("tracing", fit_tracing(records))
+    fitted = received("tracing", fit_tracing(records))
     assert len(fitted) == 3 and sorted(prior > 0.5 for prior, *_ in fitted[1][1]) == [False, True]

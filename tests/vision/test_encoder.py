@@ -4,7 +4,6 @@ from PIL import Image
 
 from edge import Engine, Settings
 from edge.errors import UnreadableError, UsageError
-from edge.ingest.analysis import analyzer_of
 from edge.vision.encoder import ImageEncoder
 from edge.vision.manifest import SHIPPED
 from edge.vision.tagger import ImageNetClassifier, vector_of
@@ -44,10 +43,10 @@ def test_paths_and_frames_give_plain_words_with_their_parents(engine, tmp_path):
     assert list(engine.photos()) == []
 
 
-def test_the_runtime_is_a_setting(home, pack):
+def test_the_runtime_is_a_setting(home, pack, monkeypatch):
+    monkeypatch.setattr("edge.vision.runtimes.LiteRtRuntime.run", lambda *_: pytest.fail("LiteRT ran"))
     with Engine(Settings(home=home, runtime="onnx")) as engine:
         assert "cat" in names(engine.tag(np.asarray(picture(CAT))))
-        assert type(analyzer_of(engine._db)._idle_encoders[0]._runtime).__name__ == "OnnxRuntime"
 
 
 def test_what_stands_at_the_edge_of_the_frame_counts(engine):

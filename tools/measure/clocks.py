@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge import Engine
-from edge.catalog import observations
+from edge.catalog import analyses
 from edge.clocks import store as clock_store
 from edge.clocks.offsets import Shots, shift_by_pauses, shift_by_scenes
 from edge.util.times import DAY_S, HOUR_S
@@ -30,7 +30,7 @@ def main() -> None:
             days[photo.moment // DAY_S].append(photo)
         by_scenes, false_alarms, tracked = Counter[str](), [], []
         for photos in days.values():
-            stored = observations.vectors_of(engine._db, [photo.key for photo in photos])
+            stored = analyses.vectors_of(engine._db, [photo.key for photo in photos])
             vectors = np.array([np.frombuffer(vector or b"", np.int8) for vector in stored], float)
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
             times = np.array([photo.moment for photo in photos], float)

@@ -12,9 +12,9 @@ from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import MEAL, MEAL_HOURS, span_of
 from edge.events.labels.features import NO_LABEL, Concepts, Example, Scene, lesson_of, predict_label
 from edge.events.scoring import cross_validate, score_labels
-from edge.ingest.analysis import analyzer_of
 from edge.places.venue_index import read_copy, venues_of
 from edge.places.venues import surroundings_of
+from edge.tags.analyzer import image_model
 from edge.util.text import tag_key
 from tools.datasets import is_test_photo, parser_with_data, pixels_of
 from tools.event_looks import CLASSES, classes_of_photos, compose
@@ -138,7 +138,7 @@ def main() -> None:
         for path, (name, look) in classes_of_photos(data).items():
             if is_test_photo(path) or not look:
                 concepts = {
-                    tag_key(each.name): each.score for each in analyzer_of(engine._db).concepts(pixels_of(path))
+                    tag_key(each.name): each.score for each in image_model(engine._db).concepts(pixels_of(path))
                 }
                 (pools[look] if look else (testing if is_test_photo(path) else teaching)[name]).append(concepts)
         print("Test photos:", {look: len(pool) for look, pool in pools.items()})

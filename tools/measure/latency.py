@@ -7,19 +7,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from edge import Engine
-from edge.ingest.analysis import Observation, analyzer_of
-from edge.ingest.importer import import_photo
-from edge.records import PhotoFile, Position, Stamp
+from edge.ingest.analysis import Observation
+from edge.records import Position, Stamp
 from edge.util.times import HOUR_S, from_seconds, to_seconds
 from tools.datasets import parser_with_data
 from tools.measure.memory import peak_megabytes
 from tools.measure.speed import seconds_of
 from tools.sample_day import exif_for, sample_picture
+from tools.simulated import as_another, import_all, observe_files
 
 ROUNDS = 7
 RESCAN_FILES = 10_000
@@ -30,16 +29,15 @@ START_S = to_seconds(datetime(2015, 1, 1))
 
 def fill(engine: Engine, template: Path, count: int) -> None:
     """Simulated photos: one real observation, repeated under other ids, times and paths."""
-    real = analyzer_of(engine._db).observe(PhotoFile(template, ""), lambda _: False)
-    assert isinstance(real, Observation)
-    with engine._db.writing():
-        for number in range(count):
-            event, shot = divmod(number, PHOTOS_AN_EVENT)
-            stamp = Stamp("exif", START_S + event * 12 * HOUR_S + shot * 120)
-            metadata = replace(real.metadata, id=os.urandom(16).hex(), stamp=stamp, position=Position(48.86, 2.29))
-            import_photo(
-                engine._db, Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), metadata, real.analysis)
-            )
+    [real] = observe_files([template])
+
+    def simulated(number: int) -> Observation:
+        event, shot = divmod(number, PHOTOS_AN_EVENT)
+        stamp = Stamp("exif", START_S + event * 12 * HOUR_S + shot * 120)
+        path = f"/simulated/{number}.jpg"
+        return as_another(real, path, id=os.urandom(16).hex(), stamp=stamp, position=Position(48.86, 2.29))
+
+    import_all(engine.settings, map(simulated, range(count)))
     engine.status()
 
 

@@ -20,9 +20,9 @@ import numpy as np
 
 from edge import Engine, Settings
 from edge.capture.cameras import Frame
-from edge.ingest.analysis import analyzer_of
 from edge.media.pixels import reduced
 from edge.records import PhotoUpdate, Pixels
+from edge.tags.analyzer import image_model
 from edge.vision.packs import find_pack
 from edge.vision.runtimes import open_runtime
 from tools.datasets import parser_with_data
@@ -137,7 +137,7 @@ def from_a_frame(data: Path, scratch: Path) -> None:
             start = time.perf_counter()
             runtime.run(batch)
             middle = time.perf_counter()
-            analyzer_of(engine._db).concepts(reduced(frame))
+            image_model(engine._db).concepts(reduced(frame))
             bare.append(middle - start)
             tagged.append(time.perf_counter() - middle)
         shutter.set()

@@ -4,7 +4,6 @@ import os
 import statistics
 import tempfile
 from collections import defaultdict
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -13,10 +12,9 @@ from PIL import Image
 
 from edge import Engine
 from edge.events.exclusions import EXCLUDED_TAGS
-from edge.ingest.analysis import Observation, analyzer_of
-from edge.ingest.importer import import_photo
+from edge.ingest.analysis import Observation
 from edge.media.formats import is_photo
-from edge.records import Embedding, PhotoFile, Position, Stamp
+from edge.records import Embedding, Position, Stamp
 from edge.search import duplicates
 from edge.search.similarity import SHORT_LIST, fused
 from edge.util.times import HOUR_S
@@ -24,6 +22,7 @@ from tools.datasets import is_test_photo, parser_with_data
 from tools.measure.latency import START_S
 from tools.measure.memory import peak_megabytes
 from tools.measure.speed import seconds_of
+from tools.simulated import as_another, image_of, import_all, observe_files, with_image
 
 LARGE_PHOTOS = 100_000
 QUERIES = ("dog beach 2023", "lunch in osaka", "animals", "outdoors", "person june", "zebrra", "")
@@ -85,26 +84,20 @@ def exclusions(engine: Engine, data: Path) -> None:
 
 def at_scale(engine: Engine, folder: Path) -> None:
     """Real tags and thumbnails, repeated. Each embedding is a blend of three real ones, so that few are alike."""
-    seen = [analyzer_of(engine._db).observe(PhotoFile(path, ""), lambda _: False) for path in sorted(folder.iterdir())]
-    real = [each for each in seen if isinstance(each, Observation)]
-    vectors = np.array(
-        [
-            np.frombuffer(each.analysis.embedding.values, np.int8)
-            for each in real
-            if each.analysis and each.analysis.embedding
-        ],
-        float,
-    )
+    real = observe_files(sorted(folder.iterdir()))
+    embeddings = filter(None, (image_of(each).embedding for each in real))
+    vectors = np.array([np.frombuffer(each.values, np.int8) for each in embeddings], np.float64)
     random, spots = np.random.default_rng(0), (Position(34.69, 135.5), Position(48.86, 2.29), Position(43.73, 7.42))
-    with engine._db.writing():
-        for number in range(LARGE_PHOTOS):
-            (_, metadata, analysis), event = real[number % len(real)], number // 20
-            assert analysis
-            blend = vectors[random.integers(len(vectors), size=3)].mean(axis=0).astype(np.int8).tobytes()
-            stamp = Stamp("exif", START_S + event * 17 * HOUR_S + number % 20 * 120)
-            metadata = replace(metadata, id=os.urandom(16).hex(), stamp=stamp, position=spots[event % 3])
-            analysis = replace(analysis, embedding=Embedding(analysis.model, 1, blend))
-            import_photo(engine._db, Observation(PhotoFile(Path(f"/simulated/{number}.jpg"), ""), metadata, analysis))
+
+    def simulated(number: int) -> Observation:
+        template, event = real[number % len(real)], number // 20
+        blend = vectors[random.integers(len(vectors), size=3)].mean(axis=0).astype(np.int8).tobytes()
+        template = with_image(template, embedding=Embedding(image_of(template).version, 1, blend))
+        stamp = Stamp("exif", START_S + event * 17 * HOUR_S + number % 20 * 120)
+        path = f"/simulated/{number}.jpg"
+        return as_another(template, path, id=os.urandom(16).hex(), stamp=stamp, position=spots[event % 3])
+
+    import_all(engine.settings, map(simulated, range(LARGE_PHOTOS)))
     engine.status()
     print(f"The first search after a change: {seconds_of(engine.search, 'cat') * 1000:.0f} ms")
     print(

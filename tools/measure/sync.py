@@ -19,16 +19,14 @@ from pathlib import Path
 import httpx
 
 from edge import Engine, Settings
-from edge.features import open_catalog
-from edge.ingest.analysis import Observation, PhotoAnalyzer
-from edge.ingest.importer import import_photo
-from edge.records import PhotoFile
+from edge.ingest.analysis import Observation
 from edge.sync.device import Syncer
 from edge.util.times import DAY_S
 from tools.browser import chromium
 from tools.datasets import parser_with_data
 from tools.rig import HUB_USER, HubProcess, Mosquitto, edgetag
 from tools.sample_day import exif_for, sample_picture
+from tools.simulated import as_another, import_all, observe_files
 
 BACKLOG_PHOTOS = 5000
 CROWD_DEVICES, CROWD_ROUNDS, CROWD_PHOTOS = 50, 8, 25
@@ -37,20 +35,19 @@ LIVE_PHOTOS = 20
 
 
 def _albums(data: Path) -> list[Observation]:
-    analyzer = PhotoAnalyzer(Settings())
-    seen = (analyzer.observe(PhotoFile(path, ""), lambda _: False) for path in sorted((data / "albums").rglob("*.jpg")))
-    return [each for each in seen if isinstance(each, Observation)]
+    return observe_files(sorted((data / "albums").rglob("*.jpg")))
 
 
 def _fill(home: Path, albums: list[Observation], numbers: range, *, timelapse: bool = False) -> None:
-    with closing(open_catalog(Settings(home))) as db, db.writing():
-        for number in numbers:
-            _, metadata, analysis = albums[0 if timelapse else number % len(albums)]
-            digest = hashlib.sha256(str(number).encode()).digest()
-            shift_s = (number - numbers.start) * 5 if timelapse else -(number // len(albums)) * 23 * DAY_S
-            stamp = replace(metadata.stamp, seconds=metadata.stamp.seconds + shift_s)
-            metadata = replace(metadata, id=digest.hex()[:32], image_hash=digest, stamp=stamp, fixed=timelapse)
-            import_photo(db, Observation(PhotoFile(Path(f"/photos/DCIM/IMG_{number}.jpg"), ""), metadata, analysis))
+    def simulated(number: int) -> Observation:
+        real = albums[0 if timelapse else number % len(albums)]
+        digest = hashlib.sha256(str(number).encode()).digest()
+        shift_s = (number - numbers.start) * 5 if timelapse else -(number // len(albums)) * 23 * DAY_S
+        stamp = replace(real.metadata.stamp, seconds=real.metadata.stamp.seconds + shift_s)
+        path = f"/photos/DCIM/IMG_{number}.jpg"
+        return as_another(real, path, id=digest.hex()[:32], image_hash=digest, stamp=stamp, fixed=timelapse)
+
+    import_all(Settings(home), map(simulated, numbers))
 
 
 @contextmanager

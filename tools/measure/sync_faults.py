@@ -16,7 +16,7 @@ from pathlib import Path
 
 from edge import Engine, Settings
 from edge.sync.device import Syncer
-from edge.sync.standing import peer_statuses
+from edge.sync.status import peer_statuses
 from tools.rig import HUB_USER, HubProcess, Mosquitto, Process, edgetag, until
 from tools.sample_day import DAY, exif_for, sample_picture
 

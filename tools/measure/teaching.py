@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score, f1_score
 
 from edge import Engine
 from edge.catalog import jobs, learned
-from edge.ingest.analysis import analyzer_of
+from edge.tags.analyzer import image_model
 from edge.tags.custom import tag_all_photos
 from edge.tags.few_shot import CONFIDENT, WORTH_ASKING, Floats, Pool
 from edge.training.questions import Candidate, most_useful, worth_of_tag
@@ -37,7 +37,7 @@ def embedded(engine: Engine, folder: Path) -> tuple[Floats, Truth]:
     pairs = {(row.get("file") or row["photo"], row["label"]) for row in rows_of(folder / "labels.csv")}
     files, classes = (sorted(set(column)) for column in zip(*pairs, strict=True))
     truth = np.array([[(file, name) in pairs for file in files] for name in classes])
-    vectors = [vector_of(analyzer_of(engine._db)._embed(pixels_of(folder / file))) for file in files]
+    vectors = [vector_of(image_model(engine._db).embed(pixels_of(folder / file))) for file in files]
     return unit(np.array(vectors)), truth[truth.sum(axis=1) >= MIN_CLASS_PHOTOS]
 
 

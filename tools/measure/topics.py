@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge import Engine
-from edge.ingest.analysis import analyzer_of
+from edge.tags.analyzer import image_model
 from edge.tags.sampler import Corpus, Priors, sample
 from edge.tags.suggestions import words_of
 from edge.tags.topics import HABIT_SHARE, Tagged, Topics, fit_topics
@@ -46,7 +46,7 @@ def coco(data: Path, random: np.random.Generator) -> Split:
             path, user = data / "tags/coco" / row["file"], int(random.integers(SIMULATED_USERS))
             tags = [name for name in row["coco_labels"].split(";") if name and random.random() < 0.7]
             tags += [f"habit {user % 5}.{word}" for word in random.choice(4, random.integers(3), replace=False)]
-            words = words_of({each.name: each.score for each in analyzer_of(engine._db).concepts(pixels_of(path))})
+            words = words_of({each.name: each.score for each in image_model(engine._db).concepts(pixels_of(path))})
             split[is_test_photo(path)].extend([Tagged(str(user), words, tags)] * bool(tags and words))
     return split
 

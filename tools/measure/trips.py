@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from edge import Engine
 from edge.ingest.analysis import Observation
-from edge.ingest.importer import import_photo
+from edge.ingest.scanned_photos import import_file
 from edge.records import Metadata, PhotoFile, Position, Stamp
 from edge.util.times import to_seconds
 from tools.datasets import parser_with_data, rows_of
@@ -28,7 +28,7 @@ def trip_agreement(engine: Engine, rows: list[dict[str, str]]) -> float:
             metadata = Metadata(
                 digest.hexdigest()[:32], digest.digest(), stamp, position, 4, 3, row["camera"] or None, ()
             )
-            import_photo(engine._db, Observation(PhotoFile(Path("/", row["photo"]), ""), metadata, None))
+            import_file(engine._db, Observation(PhotoFile(Path("/", row["photo"]), ""), metadata, {}))
             truth[metadata.id] = row["trip"]
     found = {photo: event.trip or event.id for event in engine.events() for photo in event.photos}
     return float(adjusted_rand_score(list(truth.values()), [found[photo] for photo in truth]))

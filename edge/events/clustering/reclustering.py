@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from edge.catalog import observations
+from edge.catalog import analyses
 from edge.catalog.database import Database
 from edge.clocks.local_time import FIXED_STREAM, SHARED_STREAM, ZONE_REACH_S, shared_offsets, stream_of
 from edge.events import timeline
@@ -100,7 +100,7 @@ def _mark_scenes(db: Database, stream: str, first: int, last: int) -> None:
         around = slice(max(0, start - REACH_FRAMES), batch.stop + REACH_FRAMES)
         changes = np.zeros(len(rows), bool)
         if timelapse[batch].any():
-            vectors = observations.vectors_of(db, [row.key for row in rows[around]])
+            vectors = analyses.vectors_of(db, [row.key for row in rows[around]])
             blank = bytes(max(len(vector or b" ") for vector in vectors))
             frames = np.frombuffer(b"".join(vector or blank for vector in vectors), np.int8).reshape(-1, len(blank))
             changes[around] = scene_changes(frames) & timelapse[around]

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from edge.records import Edit, Member
+from edge.events.timeline import Member
+from edge.records import Edit
 
 
 def apply_edits(members: Sequence[Member], edits: Iterable[Edit]) -> list[list[Member]]:

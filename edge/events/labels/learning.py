@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from edge.catalog import edits, files, learned
 from edge.catalog.database import Database
 from edge.catalog.edits import EditName
-from edge.catalog.learned import EVENT_CLASSIFIER, LESSON
 from edge.errors import EdgetagError
 from edge.events import store as event_store
 from edge.events import timeline
@@ -19,6 +18,9 @@ from edge.util.extras import need
 if TYPE_CHECKING:
     from edge.events.scoring import LabelScore
 
+# Names in the table `learned`:
+LESSON = "lesson "  # then the log key of the edit that gave the label
+EVENT_CLASSIFIER = "event-classifier"
 _NEAR = 0.3
 
 

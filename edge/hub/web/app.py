@@ -13,7 +13,7 @@ from edge.errors import EdgetagError, UsageError
 from edge.hub.web import actions, people, search, views
 from edge.hub.web.security import SecurityMiddleware
 from edge.hub.web.site import FOLDER, Site, site_of
-from edge.records import PERSON_PATTERN
+from edge.people.records import PERSON_PATTERN
 
 
 class _IdConvertor(StringConvertor):

@@ -6,7 +6,7 @@ import pytest
 
 from edge import EdgetagError, Engine
 from edge.records import Exposure
-from tests.support import LYON, PARIS, enter, grouping, observation, write_photo
+from tests.support import LYON, PARIS, enter, grouping, observation, sql_rows, write_photo
 from tests.test_derivation import household
 
 OFFLINE = ["agglomerative", "louvain"]
@@ -69,7 +69,7 @@ def test_the_exposure_is_read_and_reaches_the_hub(own_home, data, folder):
     phone = own_home.device("phone")
     phone.scan(data / "formats/fullsize/Apple_iPhone_5.jpg", write_photo(folder / "a.jpg"))
     phone.sync()
-    [(iso, flash, focal, shutter)] = own_home.hub._db.rows(
-        "SELECT iso, flash, focal_mm, shutter_s FROM photos WHERE iso"
+    [(iso, flash, focal, shutter)] = sql_rows(
+        own_home.hub, "SELECT iso, flash, focal_mm, shutter_s FROM photos WHERE iso"
     )
     assert (iso, flash, focal, round(1 / shutter)) == (50, 0, 4.13, 1695)

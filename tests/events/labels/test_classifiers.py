@@ -13,10 +13,10 @@ from edge.events.labels import bayes, crf
 from edge.events.labels.classifiers import METHODS, classifier_from, fit, lessons_of
 from edge.events.labels.features import Example, Scene, predict_label, what_is_lacking
 from edge.events.scoring import cross_validate, score_clusters, score_labels
-from edge.sync.knowledge import checked_knowledge
 from edge.tags import tracing
 from edge.util import bagging
 from tests.events.labels.test_built_in import FOOD, TYPICAL
+from tests.support import received
 
 OWN = {"Dog\twalk --> 1": {"dog": 0.9, "grass": 0.8, "park": 0.6}, "Spotting": {"airplane": 0.9, "sky": 0.9}}
 
@@ -38,7 +38,7 @@ def label_for(classifier, photo):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_it_travels_as_json_knows_what_it_was_taught_and_forgets_nothing(method):
-    fitted = checked_knowledge("event-classifier", json.loads(json.dumps(fit(method, examples()))))
+    fitted = received("event-classifier", json.loads(json.dumps(fit(method, examples()))))
     classifier = classifier_from(fitted, lessons_of(examples()))
     assert [label_for(classifier, photo) for photo in (*OWN.values(), FOOD, TYPICAL["Beach"], {})] == [
         *OWN,

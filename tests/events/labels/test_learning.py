@@ -9,8 +9,7 @@ from edge.catalog import learned
 from edge.errors import RejectedError
 from edge.events.labels import learning
 from edge.events.labels.classifiers import CRF, fit
-from edge.sync.knowledge import checked_knowledge
-from tests.support import enter, observation
+from tests.support import catalog_of, enter, observation, received
 from tests.sync.test_timeline import settle
 from tests.test_derivation import FOOD
 
@@ -101,8 +100,8 @@ def test_the_hub_teaches_a_device_that_was_not_there_and_has_no_scikit_learn(own
     untaught = labels(camera)
     settle(phone, camera)
     assert labels(camera) == ["Dog walk", "Spotting"]
-    with hub._db.writing():
-        learned.put(hub._db, learned.EVENT_CLASSIFIER, fit(CRF, learning._examples(hub._db)))
+    with catalog_of(hub) as db, db.writing():
+        learned.put(db, learning.EVENT_CLASSIFIER, fit(CRF, learning._examples(db)))
     settle(camera)
     days(camera, WALK, first=25)
     script = f"""
@@ -110,8 +109,9 @@ import sys
 sys.modules.update(dict.fromkeys(["sklearn", "scipy", "pycrfsuite", "networkx", "osmium"]))
 from edge import Engine
 from edge.events.labels.learning import classifier_of
+from edge.features import open_catalog
 engine = Engine({str(camera.settings.home)!r})
-print(engine.events()[-1].label, type(classifier_of(engine._db)).__name__)"""
+print(engine.events()[-1].label, type(classifier_of(open_catalog(engine.settings))).__name__)"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "Dog walk _CrfOverBayes\n"
 
     for _ in range(6):
@@ -156,7 +156,7 @@ def test_a_restored_hub_takes_back_what_it_no_longer_knows(own_home, tmp_path):
 )
 def test_malformed_knowledge_is_rejected(name, content):
     with pytest.raises(RejectedError):
-        checked_knowledge(name, content)
+        received(name, content)
 
 
 def test_without_the_extra_the_message_says_what_to_install(engine, monkeypatch):

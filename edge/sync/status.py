@@ -18,20 +18,21 @@ class PeerStatus(NamedTuple):
     backlog: int  # photos and edits that the device has yet to deliver
     rejected: int  # messages and records
     cloned: bool = False
+    held: int = 0  # changes that it is sent once it has been upgraded
 
 
 def peer_statuses(settings: Settings) -> list[PeerStatus]:
-    home = settings.home
-    household, found = Household(home), []
+    """List this device's hub, or this hub's devices."""
+    household, found = Household(settings.home), []
     with closing(Database(settings, create=False)) as db:
-        if (home / MEMBERSHIP_FILE).exists():
+        if (settings.home / MEMBERSHIP_FILE).exists():
             hub = change_log.peer(db, HUB)
-            found.append(
-                PeerStatus(HUB, hub.synced_s, change_log.count_after(db, "up", hub.acknowledged), hub.rejected)
-            )
+            backlog = change_log.count_after(db, "up", hub.acknowledged)
+            found.append(PeerStatus(HUB, hub.synced_s, backlog, hub.rejected, held=change_log.count_unsent(db, HUB)))
         for login, name in sorted(household.names().items()):
             peer = change_log.peer(db, device_id(login))
-            found.append(PeerStatus(name, peer.synced_s, peer.backlog, peer.rejected, household.has_clone(login)))
+            held = change_log.count_unsent(db, peer.id)
+            found.append(PeerStatus(name, peer.synced_s, peer.backlog, peer.rejected, household.has_clone(login), held))
         if rejected := change_log.peer(db, STRANGERS).rejected:
             found.append(PeerStatus(STRANGERS, None, 0, rejected))
     return found

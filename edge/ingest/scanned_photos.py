@@ -1,0 +1,210 @@
+"""Importing a file that a scan has read: finding the photo that it holds, and following up what its sidecar says."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from edge.catalog import analyses, edits, files, observations, sidecar_sites
+from edge.catalog.analyses import IMAGE
+from edge.catalog.database import Database
+from edge.catalog.feature import Analysis
+from edge.catalog.files import Copy, FileRecord
+from edge.clocks.timing import update_time
+from edge.ingest.analysis import Observation
+from edge.ingest.importer import Known, PhotoRecord, import_photo
+from edge.ingest.reconciling import EMBEDDED, follow_copies
+from edge.ingest.volumes import deleted_among
+from edge.media.formats import VIDEO_SUFFIXES
+from edge.media.keywords import as_keyword
+from edge.media.reading import MAX_LIVE_PHOTO_S, signature_of
+from edge.people import edits as face_edits
+from edge.people.importing import import_regions, turn_face_edits
+from edge.records import Edit, ImageAnalysis, Metadata, PhotoFile, Stamp
+from edge.sidecars.forgetting import erase_beside
+from edge.sidecars.recovering import recover_typed
+from edge.tags import store as tag_store
+from edge.util.text import tag_key
+from edge.util.times import HOUR_S
+
+# A phone writes its RAW and its JPEG a moment apart.
+PAIR_TOLERANCE_S = 2
+_ZONE_STEP_S, _MAX_ZONE_S = 15 * 60, 15 * HOUR_S
+
+
+class Imported(NamedTuple):
+    """What happened to a photo, once it is committed."""
+
+    key: int
+    change: Literal["new", "update", "missing"]
+    undated: bool = False
+    deleted_tags: int = 0  # ours, which a person had taken out of its sidecar
+    recovered: int = 0  # typed tags and titles that only its sidecar knew
+
+
+def _is_same_moment(one: Stamp, other: Stamp, *, is_live: bool) -> bool:
+    apart_s = abs(one.seconds - other.seconds)
+    if is_live and one.kind != other.kind and apart_s < _MAX_ZONE_S:
+        # A clip often has only UTC, and a still only its wall clock.
+        apart_s = min(apart_s % _ZONE_STEP_S, -apart_s % _ZONE_STEP_S)
+    return apart_s <= (MAX_LIVE_PHOTO_S if is_live else PAIR_TOLERANCE_S)
+
+
+def _partner(db: Database, file: PhotoFile, metadata: Metadata) -> int | None:
+    """Find the other half of a RAW+JPEG pair or a Live Photo: the same name, and time or, without one, folder."""
+    for key, path in files.namesakes(db, file.path, companion=not metadata.is_companion):
+        clips = sum(each.suffix.lower() in VIDEO_SUFFIXES for each in (path, file.path))
+        stamps = observations.stored(db, key).stamp, metadata.stamp
+        timed = sum(each.source in EMBEDDED for each in stamps)
+        if timed == 2:
+            is_pair = _is_same_moment(*stamps, is_live=bool(clips))
+        else:
+            is_pair = bool(clips or not timed) and path.parent == file.path.parent and path.exists()
+        if is_pair and clips < 2:
+            return key
+    return None
+
+
+def _renamed_copy(db: Database, metadata: Metadata) -> Copy | None:
+    """Return the copy that this file was before it was re-dated and renamed: it had the same picture, and is gone."""
+    copy = None if metadata.boot else files.only_one_with_picture(db, metadata.image_hash)
+    present = files.present_of(db, copy.photo) if copy else []
+    return copy if not present or deleted_among(db, present) else None
+
+
+def _find_photo(
+    db: Database, file: PhotoFile, metadata: Metadata, at_path: Copy | None
+) -> tuple[int | None, Copy | None]:
+    """Return the photo that this file holds, if it is known, and what the same file said the last time."""
+    key = observations.key_of(db, metadata.id)
+    if not key:
+        if at_path and at_path.image_hash == metadata.image_hash:  # it has been re-dated in place
+            return at_path.photo, at_path
+        if renamed := _renamed_copy(db, metadata):
+            return renamed.photo, renamed
+        key = _partner(db, file, metadata)
+    return key, at_path if at_path and at_path.photo == key else None
+
+
+def note_lost_copy(db: Database, key: int) -> list[Path]:
+    """Have a photo go by the files that it still has. Returns those that must be read again, to turn it their way."""
+    if remaining := files.present_copies(db, key):
+        follow_copies(db, key, remaining)
+        update_time(db, key)
+    observations.note_change(db, key)
+    turns = files.turns_of(db, key)
+    stale = [] if observations.stored(db, key).turn in turns.values() else list(turns)
+    for path in stale:
+        files.mark_unread(db, path)
+    return stale
+
+
+def _is_leading(db: Database, key: int, metadata: Metadata, earlier: Copy | None, *, has_new_model: bool) -> bool:
+    """Whether this file gives the photo its thumbnail, tags and shape."""
+    if metadata.is_companion and files.has_developed_copy(db, key):
+        return False  # of a pair, the JPEG or HEIC is the picture that its owner knows
+    known_turn = observations.stored(db, key).turn
+    was_turned = bool(earlier and earlier.turn != metadata.turn)
+    if known_turn == metadata.turn or was_turned or has_new_model:
+        return True
+    # Unless it is a backup from before the photo was turned.
+    is_first_still = not metadata.is_companion and not files.has_developed_copy(db, key)
+    return is_first_still or known_turn not in files.turns_of(db, key).values()
+
+
+def _is_redated_copy_back(db: Database, key: int, metadata: Metadata) -> bool:
+    """Whether this is a re-dated file that was missed for a while, during which the photo went by an older copy."""
+    is_alias = metadata.id != observations.id_of(db, key) and not metadata.is_companion
+    return is_alias and files.has_lost_copy_stating(db, key, metadata.stamp)
+
+
+def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: Copy | None) -> int:
+    """Record as removals the tags that a person has deleted in the sidecar since the last reading, and return how many.
+
+    A tag added here since the last writing stays.
+    """
+    deleted = {tag_key(name) for name in metadata.deleted_tags if not earlier or name not in earlier.deleted_tags}
+    if not deleted:
+        return 0
+    added = tag_store.added_after(db, key, earlier.sidecar_counter) if earlier else set()
+    standing = [
+        tag for name, tag in tag_store.tags_of(db, [key])[key].items() if tag.source != "file" and name not in added
+    ]
+    gone = [tag.name for tag in standing if tag_key(as_keyword(tag.name)) in deleted]
+    edits.record(db, [Edit("tag_remove", observations.id_of(db, key), value=name) for name in gone])
+    return len(gone)
+
+
+def _match(db: Database, observation: Observation, at_path: Copy | None) -> tuple[Known | None, Mapping[str, Analysis]]:
+    """Find a file's photo in the catalog, and choose which of the file's analyses it is to get."""
+    file, metadata, found = observation
+    # One may have been switched off since it ran.
+    found = {name: analysis for name, analysis in found.items() if db.features.analyzers[name].is_on(db)}
+    key, earlier = _find_photo(db, file, metadata, at_path)
+    if not key:
+        return None, found
+    versions = analyses.versions_of(db, key)
+    newer = {name: analysis for name, analysis in found.items() if analysis.version != versions.get(name)}
+    is_leading = _is_leading(db, key, metadata, earlier, has_new_model=IMAGE in newer)
+    image = found.get(IMAGE)
+    is_still = isinstance(image, ImageAnalysis) and not image.clip
+    # A Live Photo whose clip came first takes the time of its still.
+    takes_over = is_leading and is_still and metadata.stamp.source != "mtime" and observations.is_clip(db, key)
+    replaces_time = takes_over or (not earlier and _is_redated_copy_back(db, key, metadata))
+    return Known(key, earlier, is_leading, replaces_time), found if is_leading else newer
+
+
+def _record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[str, Analysis]) -> PhotoRecord:
+    file_record = FileRecord(
+        path=file.path,
+        image_hash=metadata.image_hash,
+        is_companion=metadata.is_companion,
+        missing=False,
+        keywords=metadata.keywords,
+        is_read_whole=not metadata.problems,
+        volume=file.volume,
+        signature=signature_of(file),
+        size=file.size,
+        turn=metadata.turn,
+        deleted_tags=metadata.deleted_tags,
+    )
+    return PhotoRecord(
+        device=db.device,
+        ids=[metadata.id],
+        stamp=metadata.stamp,
+        boot=metadata.boot,
+        position=metadata.position,
+        position_source=metadata.position_source,
+        fixed=metadata.fixed,
+        width=metadata.width,
+        height=metadata.height,
+        camera=metadata.camera,
+        exposure=metadata.exposure,
+        analyses=kept,
+        files=[file_record],
+    )
+
+
+def import_file(db: Database, observation: Observation) -> Imported:
+    """Store what has been read from one file of this device."""
+    file, metadata, _ = observation
+    at_path = files.copy_at(db, file.path, file.volume)
+    known, kept = _match(db, observation, at_path)
+    if at_path:
+        files.mark_replaced(db, file)
+    key, [file_key] = import_photo(db, _record_of(db, file, metadata, kept), known)
+    if at_path and at_path.photo != key:
+        note_lost_copy(db, at_path.photo)
+
+    if IMAGE in kept and (not known or known.is_leading):
+        old_turn = observations.stored(db, key).turn if known else None
+        observations.set_turn(db, key, metadata.turn)
+        if old_turn and old_turn != metadata.turn:
+            turn_face_edits(db, key, old_turn, metadata.turn)
+    import_regions(db, key, file_key, metadata)
+    if metadata.has_our_sidecar:
+        sidecar_sites.add(db, file.path)
+    unerased = erase_beside(db, file.path, file.xmp) if file.xmp and face_edits.forgotten(db) else []
+    files.set_failures(db, file.path, [*metadata.problems, *unerased])
+    deleted_tags = _honour_deletions(db, key, metadata, known.earlier if known else None)
+    recovered = recover_typed(db, key, metadata, is_new_photo=not known)
+    return Imported(key, "update" if known else "new", metadata.stamp.source == "mtime", deleted_tags, recovered)

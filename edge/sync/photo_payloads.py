@@ -1,0 +1,177 @@
+"""A photo's record: read from a device's catalog, and imported into the hub's."""
+
+import os
+from collections.abc import Collection
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Struct
+
+from edge.catalog import observations
+from edge.catalog.analyses import IMAGE
+from edge.catalog.database import Database, to_path
+from edge.catalog.files import FileRecord
+from edge.clocks import store as clock_store
+from edge.clocks import timing
+from edge.ingest.importer import PhotoRecord
+from edge.ingest.synced_photos import import_record
+from edge.people import store as face_store
+from edge.people.records import NamedBox
+from edge.people.store import XmpRegion
+from edge.records import (
+    MAX_EXPOSURE_VALUE,
+    Boot,
+    Box,
+    Exposure,
+    ImageAnalysis,
+    PositionSource,
+    Region,
+    Stamp,
+    TimeSource,
+)
+from edge.sync.payloads import Record
+from edge.util.checked import PhotoId, Share, between, length, matching
+from edge.util.geography import valid_position
+from edge.util.text import clean_text
+from edge.util.times import DAY_S, to_seconds
+
+MAX_PATH_CHARS = 4096
+MAX_ITEMS = 5000
+
+_Side = Annotated[int, between(1, 2**31)] | None
+_Amount = Annotated[float, between(1e-50, MAX_EXPOSURE_VALUE)] | None
+
+
+class _Time(Struct):
+    source: TimeSource
+    kind: Literal["wall", "utc", "date"]
+    seconds: Annotated[int, between(to_seconds(datetime(1800, 1, 1)), to_seconds(datetime(2200, 1, 1)))]
+    offset_s: Annotated[int, between(-DAY_S, DAY_S)] | None = None
+
+
+class _Boot(Struct):
+    id: str
+    uptime_s: Annotated[float, between(-1e9, 1e9)]
+    trusted: bool
+    start_s: Annotated[float, between(-1e9, 7e9)] | None = None
+
+
+class _File(Struct):
+    path: Annotated[str, length(1, MAX_PATH_CHARS), matching(r"[^\0]*")]
+    hash: Annotated[str, matching(r"[0-9a-f]{64}")]
+    companion: bool | None = None
+    missing: bool | None = None
+    keywords: Annotated[list[str], length(0, MAX_ITEMS)] | None = None
+    regions: Annotated[list[NamedBox], length(0, MAX_ITEMS)] | None = None
+
+
+class PhotoPayload(Struct, tag_field="kind", tag="photo"):
+    """A photo's record as it is received. Each analyzer checks its own fields."""
+
+    id: PhotoId
+    time: _Time
+    files: Annotated[list[_File], length(1, MAX_ITEMS)]
+    aliases: Annotated[list[PhotoId], length(0, 100)] | None = None
+    boot: _Boot | None = None
+    lat: Annotated[float, between(-90, 90)] | None = None
+    lon: Annotated[float, between(-180, 180)] | None = None
+    position_source: PositionSource | None = None
+    fixed: bool | None = None
+    width: _Side = None
+    height: _Side = None
+    camera: str | None = None
+    exposure: tuple[_Amount, Share | None, _Amount, _Amount] | None = None
+    age_s: Annotated[float, between(-1e12, 1e12)] | None = None
+
+    def to_record(self, db: Database, device: str, all_fields: object) -> PhotoRecord:
+        """Turn it into what the importer takes, or raise `ValueError`. `all_fields` is the JSON that it came from."""
+        found = {name: analyzer.from_fields(db, all_fields) for name, analyzer in db.features.analyzers.items()}
+        image, position = found[IMAGE], valid_position(self.lat, self.lon)
+        assert isinstance(image, ImageAnalysis)
+        files = [
+            FileRecord(
+                path=Path(os.fsdecode(os.fsencode(file.path))),
+                image_hash=bytes.fromhex(file.hash),
+                is_companion=bool(file.companion),
+                missing=bool(file.missing),
+                keywords=list(filter(None, map(clean_text, file.keywords or ()))),
+                known_as=self.id,
+                analyzed_with=f"{image.version} {image.tagger}",
+            )
+            for file in self.files
+        ]
+        return PhotoRecord(
+            device=device,
+            ids=list(dict.fromkeys([self.id, *(self.aliases or ())])),
+            stamp=Stamp(self.time.source, self.time.seconds, self.time.kind, self.time.offset_s),
+            boot=Boot(clean_text(self.boot.id), self.boot.uptime_s, self.boot.trusted) if self.boot else None,
+            position=position,
+            position_source=(self.position_source or "file") if position else None,
+            fixed=bool(self.fixed),
+            width=self.width,
+            height=self.height,
+            camera=clean_text(self.camera or "") or None,
+            exposure=Exposure(*self.exposure or ()),
+            analyses={name: analysis for name, analysis in found.items() if analysis is not None},
+            files=files,
+        )
+
+
+def store_photo(db: Database, payload: PhotoPayload, record: PhotoRecord) -> bool:
+    """Import a received photo, with the start of its boot and its files' regions. Returns whether it is new."""
+    key, file_keys, is_new = import_record(db, record)
+    boot, start_s = record.boot, payload.boot.start_s if payload.boot else None
+    if boot and start_s is not None and observations.stored(db, key).stamp == record.stamp:
+        clock_store.set_boot_start(db, boot.id, start_s)
+        timing.retime(db, key)
+    for file, file_key in zip(payload.files, file_keys, strict=True):
+        if file.regions:
+            regions = (XmpRegion(person, Region(name, Box(x, y, w, h))) for person, name, x, y, w, h in file.regions)
+            face_store.set_regions(db, key, file_key, regions)
+    return is_new
+
+
+def _file_records(db: Database, key: int) -> list[Record]:
+    select = "SELECT key, path, image_hash, is_companion, missing FROM copies WHERE photo = ? AND +device = ?"
+    return [
+        {
+            "path": str(to_path(row["path"])),
+            "hash": row["image_hash"].hex(),
+            "companion": bool(row["is_companion"]),
+            "missing": bool(row["missing"]),
+            "keywords": db.column("SELECT name FROM keywords WHERE copy = ?", row["key"]),
+            "regions": [(person, name, *box) for person, (name, box) in face_store.regions_of_copy(db, row["key"])],
+        }
+        for row in db.named_rows(f"{select} ORDER BY key", key, db.device)
+    ]
+
+
+def photo_record(db: Database, key: int, unsent: Collection[str]) -> Record | None:
+    """Read a photo's record, with the whole results of the analyzers in `unsent`. Without a file here it has none."""
+    files = _file_records(db, key)
+    if not files:
+        return None
+    known, age_s = observations.stored(db, key), timing.age_s(db, key)
+    [(fixed, width, height, *exposure)] = db.rows(
+        "SELECT fixed, width, height, iso, flash, focal_mm, shutter_s FROM photos WHERE key = ?", key
+    )
+    record: Record = {
+        "kind": "photo",
+        "id": known.id,
+        "aliases": db.column("SELECT id FROM ids WHERE photo = ? AND id != ?", key, known.id),
+        "time": known.stamp,
+        "boot": known.boot._asdict() | {"start_s": clock_store.boot_start(db, known.boot.id)} if known.boot else None,
+        **(known.position._asdict() if known.position else {}),
+        "position_source": known.position_source,
+        "fixed": bool(fixed),
+        "width": width,
+        "height": height,
+        "camera": known.camera,
+        "exposure": exposure,
+        "files": files,
+        "age_s": None if age_s is None else round(age_s),
+    }
+    for name, analyzer in db.features.analyzers.items():
+        record |= analyzer.to_fields(db, key, name in unsent)
+    return record

@@ -1,0 +1,80 @@
+"""The image model: from a picture to its embedding, concepts and thumbnail."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+import numpy as np
+
+from edge.media.pixels import MIN_SHORT_SIDE_PX, encoded, thumbnail_of
+from edge.records import Concept, Embedding, ImageAnalysis, Picture, Pixels
+from edge.settings import Settings
+from edge.util.text import tag_key
+from edge.vision.appearance import appearance_of
+from edge.vision.encoder import ImageEncoder
+from edge.vision.packs import find_pack
+from edge.vision.tagger import Tagger, tagger_version
+
+
+class ImageModel:
+    """The model pack that the settings name. Its network is not loaded until the first picture."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._pack, self._runtime = find_pack(settings.models, settings.model), settings.runtime
+        self._idle_encoders: list[ImageEncoder] = []
+        self.version = self._pack.model_id
+        self.tagger_version = tagger_version(self._pack)
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        return Tagger(self._pack)
+
+    @contextmanager
+    def _encoder(self) -> Iterator[ImageEncoder]:
+        # A network serves one thread at a time, and there are only as many as have been needed at once.
+        try:
+            encoder = self._idle_encoders.pop()
+        except IndexError:
+            encoder = ImageEncoder(self._pack, self._runtime)
+        try:
+            yield encoder
+        finally:
+            self._idle_encoders.append(encoder)
+
+    @cached_property
+    def _short_side_px(self) -> int:
+        with self._encoder() as encoder:
+            return max(MIN_SHORT_SIDE_PX, min(encoder.size))
+
+    def embed(self, pixels: Pixels) -> Embedding:
+        with self._encoder() as encoder:
+            return encoder.embed(pixels)
+
+    def concepts(self, pixels: Pixels) -> list[Concept]:
+        return self.tagger.concepts(self.embed(pixels))
+
+    def warm_up(self) -> None:
+        self.concepts(np.zeros((8, 8, 3), np.uint8))
+
+    def analyze(self, picture: Picture | None) -> ImageAnalysis:
+        """Analyze a photo. A clip looks like its main key frame, and has the concepts of them all."""
+        if picture is None:
+            return ImageAnalysis(self.version, self.tagger_version)
+        pixels = picture.reduced(self._short_side_px)
+        embedding = self.embed(pixels)
+        concepts = self.tagger.concepts(embedding)
+        if picture.clip:
+            for frame in picture.other_frames:
+                concepts += self.concepts(frame(self._short_side_px))
+            best = {tag_key(each.name): each for each in sorted(concepts, key=lambda each: (each.shown, each.score))}
+            concepts = list(reversed(best.values()))
+        thumbnail = thumbnail_of(pixels)
+        return ImageAnalysis(
+            version=self.version,
+            tagger=self.tagger_version,
+            embedding=embedding,
+            thumbnail=encoded(thumbnail),
+            concepts=tuple(concepts),
+            appearance=appearance_of(thumbnail),
+            clip=picture.clip,
+        )

@@ -1,0 +1,52 @@
+"""Doing things at the right pace: not too often, and again after a failure."""
+
+import time
+from collections.abc import Sequence
+
+
+class Throttle:
+    """Keeps some work from being done too often. It is due at once, and then after each rest."""
+
+    def __init__(self, min_rest_s: float, max_share: float = 1) -> None:
+        """`max_share` is the share of the time that the work may take, however slow it becomes."""
+        self._min_rest_s, self._max_share = min_rest_s, max_share
+        self._due_at = 0.0
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due_at
+
+    def rest(self, worked_s: float = 0) -> None:
+        """Start a rest, after work that took this long."""
+        self._due_at = time.monotonic() + max(self._min_rest_s, worked_s * (1 / self._max_share - 1))
+
+    def take_turn(self) -> bool:
+        """Whether the work is due. If so, the next rest starts now."""
+        if not self.is_due:
+            return False
+        self.rest()
+        return True
+
+
+class Retry:
+    """Counts the failures in a row of something that is tried until it works, so that each outage is told once."""
+
+    def __init__(self, *delays_s: float) -> None:
+        """Take the delays after the first, second and further failures. The last holds from then on."""
+        self._delays_s: Sequence[float] = delays_s
+        self._failures = 0
+        self.trouble: str | None = None  # the cause of the latest failure, until it works again
+
+    @property
+    def delay_s(self) -> float:
+        return self._delays_s[min(max(self._failures, 1), len(self._delays_s)) - 1]
+
+    def failed(self, cause: object) -> bool:
+        """Count a failure, and return whether it is the first of an outage."""
+        self._failures, self.trouble = self._failures + 1, str(cause)
+        return self._failures == 1
+
+    def worked(self) -> bool:
+        """End any outage, and return whether there was one."""
+        had_failed, self._failures, self.trouble = self._failures > 0, 0, None
+        return had_failed
