@@ -4,16 +4,17 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self, get_args, get_origin
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import platformdirs
 
 from edge.errors import UsageError, without_secrets
+from edge.util.checked import between, checked, length, matching
 from edge.util.storage import expanded
 
 DEFAULT_MODEL = "mobilenetv3"
@@ -37,37 +38,7 @@ def default_models() -> Path:
     return expanded(os.environ.get("EDGETAG_MODELS") or platformdirs.user_cache_dir("edgetag"))
 
 
-def _is_name(value: Any) -> bool:
-    return isinstance(value, str) and 0 < len(value.strip()) <= 64 and value.isprintable()
-
-
-def _is_number(value: Any, low: float, high: float) -> bool:
-    return type(value) in (int, float) and low <= value <= high
-
-
-def _is_numbers(value: Any, count: int) -> bool:
-    return (
-        isinstance(value, list | tuple) and len(value) == count and all(_is_number(each, -180, 180) for each in value)
-    )
-
-
-def _is_region(value: Any) -> bool:
-    if not _is_numbers(value, 4):
-        return False
-    left, top, width, height = value
-    return bool(min(left, top) >= 0 and min(width, height) > 0 and max(left + width, top + height) <= 1.001)
-
-
-def _is_position(value: Any) -> bool:
-    return value in ("gpsd", "termux") or (_is_numbers(value, 2) and abs(value[0]) <= 90 and any(value))
-
-
-def _is_address(value: Any) -> bool:
-    found = re.fullmatch(r"[\w.:-]+:(\d{1,5})", str(value))
-    return found is not None and int(found[1]) < 2**16
-
-
-def _is_broker(value: Any) -> bool:
+def _is_broker(value: str) -> bool:
     try:
         url = urlsplit(value.strip())
         return (
@@ -77,115 +48,107 @@ def _is_broker(value: Any) -> bool:
             and url.path in ("", "/")
             and not (url.query or url.fragment)
         )
-    except (AttributeError, ValueError):
+    except ValueError:
         return False
 
 
-def _is_host_names(value: Any) -> bool:
-    return isinstance(value, list | tuple) and all(re.fullmatch(r"[A-Za-z0-9.-]+", str(name)) for name in value)
-
-
-def _is_zone(value: Any) -> bool:
+def _is_zone(value: str) -> bool:
     try:
         return bool(ZoneInfo(value))
-    except (KeyError, OSError, TypeError, ValueError):
+    except (KeyError, OSError, ValueError):
         return False
 
 
-Rule = tuple[Callable[[Any], bool], str]
+def _is_name(value: str) -> bool:
+    return 0 < len(value.strip()) <= 64 and value.isprintable()
 
-_SWITCH: Rule = (lambda value: isinstance(value, bool), "true or false")
-_NAME: Rule = (_is_name, "a name of 1 to 64 characters, in quotes")
-_TEXT: Rule = (lambda value: isinstance(value, str) and value != "" and "\0" not in value, "text in quotes")
-_POSITIVE: Rule = (lambda value: _is_number(value, 1e-6, 1e9), "a number above 0")
-_PORT: Rule = (lambda value: type(value) is int and 0 <= value < 2**16, "a port number")
-_BROKER: Rule = (_is_broker, 'a URL such as "mqtt://host:1883", with user:password@ before the host if need be')
 
-# What each key of config.toml accepts, and how to say so.
-_RULES: dict[str, Rule] = {
-    "broker": _BROKER,
-    "camera_name": _NAME,
-    "captures": _TEXT,
-    "device": _NAME,
-    "fixed": _SWITCH,
-    "fusion": (lambda value: value in ("bayes", "vote"), '"bayes" or "vote"'),
-    "gpsd": (_is_address, '"host:port"'),
-    "ha_broker": _BROKER,
-    "ha_coordinates": _SWITCH,
-    "ha_names": _SWITCH,
-    "ha_pictures": _SWITCH,
-    "hub_names": (_is_host_names, 'a list of host names, such as ["photos.home.arpa"]'),
-    "interval_s": (lambda value: _is_number(value, 0, 1e9), "a number of seconds, or 0 for never"),
-    "jobs": (lambda value: type(value) is int and 1 <= value <= MAX_JOBS, f"a whole number from 1 to {MAX_JOBS}"),
-    "keep_days": _POSITIVE,
-    "keep_mb": _POSITIVE,
-    "lan": _SWITCH,
-    "lightroom": _SWITCH,
-    "min_free_mb": _POSITIVE,
-    "model": (_is_name, "the id of a model pack, in quotes"),
-    "mqtt_port": _PORT,
-    "on_change": _SWITCH,
-    "poll": _SWITCH,
-    "port": _PORT,
-    "position": (_is_position, '"gpsd", "termux" or [latitude, longitude]'),
-    "region": (_is_region, "[left, top, width, height] as shares of the frame, such as [0.5, 0, 0.5, 1]"),
-    "runtime": (lambda value: value in RUNTIMES, " or ".join(f'"{name}"' for name in RUNTIMES)),
-    "source": _TEXT,
-    "timezone": (_is_zone, 'a zone such as "Europe/Paris"'),
-    "trust_clock": _SWITCH,
-    "xmp": _SWITCH,
-}
+def _is_address(value: str) -> bool:
+    found = re.fullmatch(r"[\w.:-]+:(\d{1,5})", value)
+    return found is not None and int(found[1]) < 2**16
+
+
+def _is_region(shares: Sequence[float]) -> bool:
+    left, top, width, height = shares
+    return min(width, height) > 0 and max(left + width, top + height) <= 1.001
+
+
+def _is_position(value: str | Sequence[float]) -> bool:
+    if isinstance(value, str):
+        return value in ("gpsd", "termux")
+    return len(value) == 2 and abs(value[0]) <= 90 and any(value)
+
+
+# A setting's type has its limits, any function that must accept the value, and last what to tell someone who is wrong.
+_Switch = Annotated[bool, "true or false"]
+_Name = Annotated[str, _is_name, "a name of 1 to 64 characters, in quotes"]
+_Text = Annotated[str, matching(r"[^\0]+"), "text in quotes"]
+_Positive = Annotated[float, between(1e-6, 1e9), "a number above 0"]
+_Port = Annotated[int, between(0, 65535), "a port number"]
+_Broker = Annotated[str, _is_broker, 'a URL such as "mqtt://host:1883", with user:password@ before the host if need be']
+_Region = Annotated[
+    Sequence[Annotated[float, between(0, 1.001)]],
+    length(4, 4),
+    _is_region,
+    "[left, top, width, height] as shares of the frame, such as [0.5, 0, 0.5, 1]",
+]
+_Position = Annotated[
+    str | Sequence[Annotated[float, between(-180, 180)]], _is_position, '"gpsd", "termux" or [latitude, longitude]'
+]
+_HostNames = Annotated[
+    Sequence[Annotated[str, matching(r"[A-Za-z0-9.-]+")]], 'a list of host names, such as ["photos.home.arpa"]'
+]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Whatever is not given is read from config.toml in `home`. `None` leaves the choice to edgetag."""
+    """The keys of config.toml. Any that is not given is read from the file in `home`; `None` leaves it to edgetag."""
 
     home: Path = field(default_factory=default_home)
     models: Path = field(default_factory=default_models)
-    model: str = DEFAULT_MODEL
-    runtime: str | None = None
-    jobs: int | None = None
-    device: str | None = None
-    timezone: str | None = None
-    fusion: str = "bayes"
-    xmp: bool = False
-    lightroom: bool = False
-    source: str | None = field(default=None, repr=False)  # it may hold a password
-    poll: bool = False
-    fixed: bool = False
-    camera_name: str | None = None
-    interval_s: float | None = None
-    on_change: bool = False
-    region: Sequence[float] | None = None
-    captures: str | None = None
-    min_free_mb: float = 200
-    keep_days: float | None = None
-    keep_mb: float | None = None
-    position: str | Sequence[float] | None = None
-    gpsd: str = "127.0.0.1:2947"
-    trust_clock: bool | None = None
-    lan: bool = False
-    port: int = 8470
-    mqtt_port: int = 8471
-    hub_names: Sequence[str] = ()
-    broker: str | None = field(default=None, repr=False)
-    ha_broker: str | None = field(default=None, repr=False)
-    ha_names: bool = False
-    ha_coordinates: bool = False
-    ha_pictures: bool = False
+    model: Annotated[str, _is_name, "the id of a model pack, in quotes"] = DEFAULT_MODEL
+    runtime: Annotated[str, matching("|".join(RUNTIMES)), '"litert" or "onnx"'] | None = None
+    jobs: Annotated[int, between(1, MAX_JOBS), f"a whole number from 1 to {MAX_JOBS}"] | None = None
+    device: _Name | None = None
+    timezone: Annotated[str, _is_zone, 'a zone such as "Europe/Paris"'] | None = None
+    fusion: Annotated[str, matching("bayes|vote"), '"bayes" or "vote"'] = "bayes"
+    xmp: _Switch = False
+    lightroom: _Switch = False
+    source: _Text | None = field(default=None, repr=False)  # it may hold a password
+    poll: _Switch = False
+    fixed: _Switch = False
+    camera_name: _Name | None = None
+    interval_s: Annotated[float, between(0, 1e9), "a number of seconds, or 0 for never"] | None = None
+    on_change: _Switch = False
+    region: _Region | None = None
+    captures: _Text | None = None
+    min_free_mb: _Positive = 200
+    keep_days: _Positive | None = None
+    keep_mb: _Positive | None = None
+    position: _Position | None = None
+    gpsd: Annotated[str, _is_address, '"host:port"'] = "127.0.0.1:2947"
+    trust_clock: _Switch | None = None
+    lan: _Switch = False
+    port: _Port = 8470
+    mqtt_port: _Port = 8471
+    hub_names: _HostNames = ()
+    broker: _Broker | None = field(default=None, repr=False)
+    ha_broker: _Broker | None = field(default=None, repr=False)
+    ha_names: _Switch = False
+    ha_coordinates: _Switch = False
+    ha_pictures: _Switch = False
 
     def __new__(cls, *by_position: object, **by_name: object) -> Self:
         # `__post_init__` alone could not tell a default from the same value given on purpose.
         settings = super().__new__(cls)
         given = {each.name for each in fields(cls)[: len(by_position)]} | by_name.keys()
-        vars(settings)["_not_given"] = _RULES.keys() - given
+        vars(settings)["_not_given"] = _TYPES.keys() - given
         return settings
 
     def __post_init__(self) -> None:
         for folder in ("home", "models"):
             object.__setattr__(self, folder, expanded(getattr(self, folder)).absolute())
-        _check({key: getattr(self, key) for key in _RULES})
+        _check({key: getattr(self, key) for key in _TYPES})
         if not_given := vars(self).pop("_not_given"):
             for key, value in _read_config(self.home / CONFIG_FILE).items():
                 if key in not_given:
@@ -209,12 +172,27 @@ class Settings:
         return cls(expanded(home) if home else default_home())
 
 
+# Each key's type, without its `| None`.
+_TYPES: dict[str, Any] = {
+    each.name: each.type if get_origin(each.type) is Annotated else get_args(each.type)[0]
+    for each in fields(Settings)
+    if each.type is not Path
+}
+
+
+def _is_valid(value: object, wanted: Any) -> bool:
+    try:
+        checked(value, wanted)
+    except ValueError:
+        return False
+    return all(accepts(value) for accepts in wanted.__metadata__ if callable(accepts))
+
+
 def _check(values: dict[str, Any]) -> dict[str, Any]:
     for key, value in values.items():
-        accepts, wanted = _RULES[key]
-        if value is not None and not accepts(value):
+        if value is not None and not _is_valid(value, _TYPES[key]):
             given = "" if key in ("broker", "ha_broker", "source") else f", not {without_secrets(repr(value))}"
-            raise UsageError(f"`{key}` must be {wanted}{given}")
+            raise UsageError(f"`{key}` must be {_TYPES[key].__metadata__[-1]}{given}")
     return values
 
 
@@ -242,8 +220,8 @@ def _parse(text: str) -> dict[str, Any]:
         culprit = next((line for number, line in enumerate(lines, 1) if f"line {number}," in str(error)), None)
         key = re.split(r"[^\w -]", (culprit or text.strip().splitlines()[-1]).strip())[0].strip()[:40]
         raise UsageError(f"{error}, at `{key}`" if key else str(error)) from None
-    for key in values.keys() - _RULES.keys():
-        near = difflib.get_close_matches(key.lower(), _RULES, n=1)
-        hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(_RULES)}"
+    for key in values.keys() - _TYPES.keys():
+        near = difflib.get_close_matches(key.lower(), _TYPES, n=1)
+        hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(sorted(_TYPES))}"
         raise UsageError(f"unknown key `{key}`; {hint}")
     return values

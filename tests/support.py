@@ -18,6 +18,7 @@ from edge.catalog.analyses import IMAGE
 from edge.catalog.feature import Features
 from edge.features import FEATURES, open_catalog
 from edge.ingest.analysis import Observation
+from edge.media.reading import open_photo
 from edge.records import Concept, Embedding, ImageAnalysis, Metadata, PhotoFile, Position, Stamp
 from edge.sync.payloads import LearnedPayload, rejecting
 from edge.util.times import to_seconds
@@ -108,3 +109,14 @@ def grouping(engine):
     """The events as lists of file names without their suffix."""
     names = {photo.id: photo.path.stem for photo in engine.photos()}
     return [[names[photo] for photo in event.photos] for event in engine.events()]
+
+
+def sync_all(*devices):
+    """Sync each device twice, so that each has heard of all the others' edits."""
+    for device in (*devices, *devices):
+        assert device.sync().problems == []
+
+
+def read(path, **sidecars):
+    with open_photo(PhotoFile(path, "", **sidecars)) as photo:
+        return photo.metadata, photo.decode(224) if photo.decode else None

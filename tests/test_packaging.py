@@ -21,3 +21,14 @@ def test_a_wheel_built_from_the_source_archive_works_outside_the_checkout(pack, 
     command = [sys.executable, "-S", "-m", "edge", "--home", "home", "scan", photo]
     result = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert "cat" in result.stdout, result.stderr
+
+
+def test_using_edgetag_changes_no_setting_of_opencv_or_pillow(home, folder, pack):
+    script = f"""
+import cv2, PIL.Image
+cv2.setNumThreads(3)
+limit = PIL.Image.MAX_IMAGE_PIXELS
+from edge import Engine
+assert Engine({str(home)!r}).scan({str(write_photo(folder / "a.png"))!r}).new == 1
+print(cv2.getNumThreads(), PIL.Image.MAX_IMAGE_PIXELS == limit)"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "3 True\n"

@@ -143,6 +143,10 @@ class Database:
         with self._writing_to_memory():
             return work()
 
+    def forbid_writes(self) -> None:
+        """Make this connection read-only, so that it can never hold up a writer."""
+        self._connection.execute("PRAGMA query_only = ON")
+
     def expect_bulk_writes(self) -> None:
         """Spend 16 MB on fewer reads, and fewer rewrites of the index pages that random ids are scattered over."""
         self._connection.executescript("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;")

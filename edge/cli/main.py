@@ -107,7 +107,8 @@ def _explain_unexpected(error: Exception, used: dict[str, Path | None]) -> str:
 
 
 def run() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # photos are spread over the cores already
+    for library_threads in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(library_threads, "1")  # photos are spread over the cores already
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # which would round each large array up to 2 MB
     warnings.filterwarnings("ignore", module="PIL")  # about metadata, which is read elsewhere
     if isinstance(sys.stdout, io.TextIOWrapper):

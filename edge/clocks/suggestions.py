@@ -19,6 +19,7 @@ from edge.media.gpx import Track
 from edge.records import Stamp
 from edge.util.sampling import evenly
 from edge.util.times import DAY_S, from_seconds
+from edge.util.vectors import unit
 
 MAX_PHOTOS_A_DAY = 100
 MAX_PHONE_PHOTOS = 400
@@ -67,7 +68,7 @@ def _by_phone(db: Database, photos: list[Timed], around: list[Timed]) -> int | N
     stored = analyses.vectors_of(db, [each.key for each in both])
     blank = bytes(max(len(vector or b" ") for vector in stored))
     vectors = np.array([np.frombuffer(vector or blank, np.int8) for vector in stored], float)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+    vectors = unit(vectors)
     times, count = np.array([each.moment for each in both], float), len(photos)
     return offsets.shift_by_scenes(Shots(times[:count], vectors[:count]), Shots(times[count:], vectors[count:]))
 

@@ -4,15 +4,15 @@ import time
 import zlib
 from datetime import UTC, datetime, tzinfo
 from functools import cache
-from importlib.util import find_spec
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from edge.clocks.zone_map import zone_map
 from edge.records import CaptureTime, Position, Stamp, TimeSource
 from edge.settings import Settings
+from edge.util.extras import is_installed
 from edge.util.times import from_seconds, to_seconds
 
-_HAS_ZONE_MAP = bool(find_spec("tzfpy"))  # Android has no build of it
+_HAS_ZONE_MAP = is_installed("tzfpy")  # Android has no build of it
 
 
 class Zones:

@@ -24,13 +24,11 @@ from edge.places.venue_index import venues_of
 from edge.records import Event, ImageAnalysis, NamedPlace, OnProgress, Photo, PhotoFile, Problem, Status, Trip
 from edge.search import duplicates
 from edge.search.duplicates import Duplicates
-from edge.search.searcher import Found, Query, Searcher
+from edge.search.searcher import Found, Query, Searcher, photos_tagged
 from edge.settings import Settings
-from edge.tags import store as tag_store
 from edge.tags.analyzer import image_model
 from edge.util.storage import PathLike, expanded, real_paths
-from edge.util.text import key_of_name, tag_key
-from edge.vision.vocabulary import find_word, spellings_under
+from edge.util.text import key_of_name
 
 # The decoders and the model are imported on first use, so that listing and editing start quickly.
 if TYPE_CHECKING:
@@ -77,11 +75,8 @@ class Browsing:
             for name in people:
                 wanted = face_matches.photos_of(self._db, key_of_name(name))
                 keys = [key for key in keys if key in wanted]
-            for name in tagged:
-                word = find_word(name)
-                wanted = tag_store.photos_tagged(
-                    self._db, spellings_under(name), {tag_key(name), word.name if word else ""}
-                )
+            if tagged:
+                wanted = photos_tagged(self._db, tagged)
                 keys = [key for key in keys if key in wanted]
         return library.photos(self._db, keys)
 

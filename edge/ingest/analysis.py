@@ -13,6 +13,7 @@ from edge.media.reading import OpenPhoto, open_photo
 from edge.media.video import Video
 from edge.places.towns import Towns
 from edge.records import Clip, Metadata, PhotoFile, Picture, Pixels, Problem
+from edge.tags.analyzer import image_model
 from edge.vision.keyframes import FRAME_SIZE, study
 
 Models = Mapping[str, Model]  # by analyzer
@@ -32,7 +33,8 @@ class Observation(NamedTuple):
 
 def load_models(db: Database) -> Models:
     """Load the analyzers that are switched on."""
-    # Building these takes memory and seconds, so it comes before any model is loaded, and outside any transaction.
+    image_model(db)  # a missing pack is told first. Its network is not loaded until the first picture
+    # Building these takes memory and seconds, so it comes before any network is loaded, and outside any transaction.
     Towns(db.settings.models).prepare()
     Zones(db.settings).prepare()
     return {name: analyzer.load(db) for name, analyzer in db.features.analyzers.items() if analyzer.is_on(db)}

@@ -5,11 +5,11 @@ import re
 import time
 from collections.abc import Generator
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 from edge.media.folders import is_skipped
 from edge.records import Notice
+from edge.util.extras import is_installed
 from edge.util.mounts import mount_of
 from edge.util.pacing import Throttle
 
@@ -27,7 +27,7 @@ Changes = Generator[set[Path] | Notice, None, None]
 
 
 def must_poll(root: Path) -> bool:
-    if not find_spec("watchfiles"):
+    if not is_installed("watchfiles"):
         return True
     with suppress(OSError):
         mount = mount_of(root).replace(" ", r"\040")

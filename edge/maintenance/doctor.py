@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -29,6 +28,7 @@ from edge.ingest.folder_changes import must_poll
 from edge.records import Notice, PhotoFile
 from edge.settings import Settings
 from edge.tags.image_model import ImageModel
+from edge.util.extras import PACKAGES, is_installed
 from edge.util.storage import expanded
 from edge.vision.encoder import ImageEncoder
 from edge.vision.manifest import MANIFEST
@@ -38,14 +38,6 @@ from edge.vision.trial import try_pack
 POSITION_WAIT_S = 10
 TIMED_RUNS = 7
 
-# What is lost without each of the libraries that Termux lacks.
-_OPTIONAL = {
-    "pyexiv2": "metadata is read by Pillow, without maker notes or most RAW formats",
-    "pillow_heif": "HEIC photos cannot be read",
-    "av": "videos are reported as unreadable",
-    "tzfpy": "time zones are not looked up from positions",
-    "watchfiles": "folders are polled",
-}
 
 Verdict = Literal["ok", "warn", "fail"]
 Finding = tuple[Verdict, str]
@@ -163,9 +155,9 @@ def check_device(settings: Settings, source: str | None) -> Iterator[Check]:
         pack = read_pack(settings.models / settings.model)
         yield from (_checked(f"runtime {runtime}", _runtime, pack, runtime, settings) for runtime in pack.networks)
         yield _checked("speed", _speed, settings)
-    yield from (
-        Check(name, "warn", f"not installed: {loss}") for name, loss in _OPTIONAL.items() if not find_spec(name)
-    )
+    for name, loss in PACKAGES.items():
+        if loss and not is_installed(name):
+            yield Check(name, "warn", f"not installed: {loss}")
     yield _checked("camera", _source, source or settings.source)
     clock = DeviceClock(settings.trust_clock)
     if settings.position:

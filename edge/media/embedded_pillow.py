@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageFile, IptcImagePlugin
 
 from edge.errors import UnreadableError
 from edge.media.blocks import Embedded, iptc_text
+from edge.media.opening import open_image
 
 _IPTC_NAMES = {
     (2, 5): "ObjectName",
@@ -69,7 +70,7 @@ def _blocks(image: ImageFile.ImageFile) -> Embedded:
 
 def read_embedded(source: bytes | Path) -> Embedded:
     try:
-        with Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as image:
+        with open_image(source if isinstance(source, Path) else io.BytesIO(source)) as image:
             return _blocks(image)
     except Exception as error:  # Pillow's plugins raise a dozen built-in types over bad data
         raise UnreadableError(f"its metadata cannot be read without pyexiv2: {type(error).__name__}") from None

@@ -1,6 +1,5 @@
 """One picture decoded by FFmpeg, which holds it once and as it is coded: a third or less of what Pillow takes."""
 
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +9,9 @@ from edge.errors import UnreadableError
 from edge.media.contents import Contents, Span, pieces
 from edge.media.shrinking import Size, bgr_of
 from edge.records import Pixels
+from edge.util.extras import is_installed
 
-IS_INSTALLED = find_spec("av") is not None
+IS_INSTALLED = is_installed("av")
 
 _PADDING_PX = 128
 

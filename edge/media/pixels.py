@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from math import ceil
 from typing import IO
 
@@ -16,18 +15,15 @@ from edge.media.budget import Method, run_within_budget
 from edge.media.contents import Contents, part_of, stream_of
 from edge.media.dc_decoder import BLOCK_PX, decode_eighth
 from edge.media.formats import Format
+from edge.media.opening import MAX_PIXELS, open_image
 from edge.media.shrinking import THUMBNAIL_LONG_SIDE_PX as THUMBNAIL_LONG_SIDE_PX
 from edge.media.shrinking import Size, held_bytes, shrink, shrink_limit, shrinking_bytes
 from edge.records import Pixels
+from edge.util.extras import is_installed
 
-MAX_PIXELS = 250_000_000
 MAX_SIDE_PX = 250_000
 MIN_SHORT_SIDE_PX = 224  # unless the model takes more
 THUMBNAIL_QUALITY = 70
-
-# Pillow's own limit would turn away a 200 MP phone photo.
-Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS) if Image.MAX_IMAGE_PIXELS else None
-cv2.setNumThreads(1)  # photos are spread over the cores already
 
 # By EXIF orientation: whether to swap rows and columns, and then OpenCV's code for the axes to flip.
 _TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
@@ -66,13 +62,13 @@ def check_size(size: tuple[int, int]) -> None:
 def open_picture(file: IO[bytes], kind: Format) -> Image.Image:
     """Open a picture with Pillow, reading only its header."""
     if kind == "HEIF":
-        if not find_spec("pillow_heif"):
+        if not is_installed("pillow_heif"):
             raise UnreadableError("HEIC needs the pillow-heif package, which is not installed")
         import pillow_heif
 
         pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
     with decoder_errors():
-        picture = Image.open(file, formats=[kind])
+        picture = open_image(file, [kind])
     check_size(picture.size)
     return picture
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 from edge.errors import CutOffError, UnreadableError
 from edge.media.contents import MAX_CHUNKS, Contents, Inflater
+from edge.media.opening import open_image
 from edge.media.shrinking import Size, band_rows
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -82,7 +83,7 @@ def _unfiltered(above: bytes, filtered: bytes, rows: int, pixel_bytes: int) -> b
 def bands(data: Contents, size: Size) -> Iterator[Image.Image]:
     """Decode the rows from the top. Of an interlaced file they are its first pass, whose size `size` must be."""
     header = header_chunks(data)
-    blank = Image.open(io.BytesIO(file_of(header)), formats=["PNG"])
+    blank = open_image(io.BytesIO(file_of(header)), ["PNG"])
     depth, colour_type = header[0][16:18]
     pixel_bits, raw_mode = depth * _CHANNELS[colour_type], cast(str, blank.tile[0].args)
     stored_row_bytes = 1 + (size[0] * pixel_bits + 7) // 8

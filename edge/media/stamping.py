@@ -15,6 +15,7 @@ from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import IFDRational
 
 from edge.media import xmp
+from edge.media.opening import open_image
 from edge.records import Boot, Position, PositionSource
 
 SOFTWARE = "edgetag"
@@ -64,7 +65,7 @@ def stamp_jpeg(
 
     The picture data is not touched, and EXIF that the camera wrote (exposure, orientation) is kept.
     """
-    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as image:
+    with open_image(io.BytesIO(jpeg), ["JPEG"]) as image:
         exif = fill_exif(image.getexif(), taken, offset, position, camera)
     exif[ExifTags.Base.Software] = SOFTWARE
     if len(exif.tobytes()) > _MAX_SEGMENT_BYTES:

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from edge.media.codings import coding_of
 from edge.media.dates import parse_stamp
 from edge.media.ffmpeg_stills import most_pixels
 from edge.records import Pixels
+from edge.util.extras import is_installed
 from edge.util.geography import valid_position
 from edge.util.times import DAY_S
 
@@ -34,7 +34,7 @@ class Frame(NamedTuple):
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
-    if not find_spec("av"):
+    if not is_installed("av"):
         raise UnreadableError("video needs the av package, which is not installed")
     import av
 

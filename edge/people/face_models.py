@@ -1,6 +1,7 @@
 """Running a face detector and a face embedder. Sizes and layouts are read from the model files."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from edge.errors import UsageError
 from edge.records import Pixels
+from edge.util.vectors import unit
 from edge.vision.runtimes import open_runtime
 
 Floats = NDArray[np.float32]
@@ -113,7 +115,7 @@ def aligned(pixels: Pixels, landmarks_px: Floats, side_px: int, margin: float = 
 
 
 class Embedder:
-    def __init__(self, path: Path, mean: list[float], std: list[float], channels: str) -> None:
+    def __init__(self, path: Path, mean: Sequence[float], std: Sequence[float], channels: str) -> None:
         self._model, self._mean, self._std = _Model(path), np.array(mean, "f4"), np.array(std, "f4")
         self._order = slice(None, None, -1 if channels == "RGB" else 1)
         self.side_px = self._model.width or 112
@@ -131,4 +133,4 @@ class Embedder:
                 f"it gives no one vector of 32 to 1,024 values, but {[each.shape for each in runs[0]][:3]}"
             )
         vector = np.concatenate([outputs[0].reshape(self._model.batch, -1) for outputs in runs])[:2].sum(axis=0)
-        return np.asarray(np.nan_to_num(vector / (np.linalg.norm(vector) + 1e-12)), np.float32)
+        return np.asarray(np.nan_to_num(unit(vector)), np.float32)

@@ -4,44 +4,38 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
-from importlib.util import find_spec
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from edge.errors import EdgetagError, UsageError
 from edge.people.face_models import Detector, Embedder
 from edge.people.records import FaceModel
+from edge.util.checked import checked
+from edge.util.extras import is_installed
 from edge.util.storage import locked, staged
 from edge.vision.download import download
-from edge.vision.manifest import MANIFEST, RULES, SHIPPED, is_share, read_object, sha256_of
+from edge.vision.manifest import MANIFEST, SHIPPED, Means, Spreads, Threshold, manifest_text, read_json, sha256_of
 
 FOLDER = "faces"
 MAX_MODEL_BYTES = 500_000_000
 _SUFFIXES = (".onnx", ".tflite")
-_SHA256 = (lambda value: isinstance(value, str), "the model file's SHA-256")
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    **{key: RULES[key] for key in ("licence", "mean", "std", "channels")},
-    "match": (is_share, "a cosine above 0 and at most 1"),
-    "group": (is_share, "a cosine above 0 and at most 1"),
-    "sha256": _SHA256,
-    "detector_sha256": _SHA256,
-}
 
 
-@dataclass(frozen=True)
-class FaceManifest:
-    """The defaults are the input of most ArcFace-style models, with thresholds calibrated on MobileFaceNet."""
+class FaceManifest(Struct, frozen=True, forbid_unknown_fields=True):
+    """How to feed a face embedder. The defaults suit most ArcFace-style models, with MobileFaceNet's thresholds."""
 
-    mean: Any = (127.5, 127.5, 127.5)
-    std: Any = (128, 128, 128)
-    channels: str = "RGB"
-    match: float = 0.58
-    group: float = 0.62
+    mean: Means = (127.5, 127.5, 127.5)
+    std: Spreads = (128, 128, 128)
+    channels: Literal["RGB", "BGR"] = "RGB"
+    match: Threshold = 0.58
+    group: Threshold = 0.62
     licence: str = ""
     sha256: str = ""
     detector_sha256: str = ""
@@ -87,7 +81,7 @@ def find_face_pack(models: Path, name: str) -> FacePack:
         raise EdgetagError(
             f"faces are on, but {folder} is gone; run `edgetag people enable` again, or `people disable`"
         )
-    return FacePack(folder, FaceManifest(**read_object(folder / MANIFEST, _RULES)))
+    return FacePack(folder, read_json(folder / MANIFEST, FaceManifest))
 
 
 def published() -> dict[str, Any]:
@@ -116,10 +110,10 @@ def _checked_hash(path: Path, expected: str) -> str:
 def _manifest_for(embedder: Path) -> FaceManifest:
     for path in (embedder.with_suffix(".json"), embedder.with_name(MANIFEST)):
         if path.is_file():
-            return FaceManifest(**read_object(path, _RULES))
+            return read_json(path, FaceManifest)
     known = published()["embedder"]
     return (
-        FaceManifest(**known["manifest"])
+        checked(known["manifest"], FaceManifest)
         if embedder.is_file() and sha256_of(embedder) == known["sha256"]
         else FaceManifest()
     )
@@ -154,14 +148,14 @@ def install_face_pack(models: Path, detector: Path, embedder: Path) -> FacePack:
         manifest = replace(manifest, sha256=_checked_hash(embedder, manifest.sha256), detector_sha256=detector_sha256)
         tried = _embedder(embedder, manifest)
         tried.embed(np.zeros((tried.side_px, tried.side_px, 3), np.uint8))
-    folder = models / FOLDER / hashlib.sha256(json.dumps(asdict(manifest)).encode()).hexdigest()[:12]
+    folder = models / FOLDER / hashlib.sha256(manifest_text(manifest).encode()).hexdigest()[:12]
     with locked(folder.parent), staged(folder) as draft:
         draft.mkdir()
         shutil.copyfile(embedder, draft / f"embedder{embedder.suffix.lower()}")
         copy = shutil.copyfile(detector, draft / f"detector{detector.suffix.lower()}")
-        if copy.suffix == ".onnx" and find_spec("onnx"):
+        if copy.suffix == ".onnx" and is_installed("onnx"):
             _free_the_input_size(copy)
-        (draft / MANIFEST).write_text(json.dumps(asdict(replace(manifest, detector_sha256=sha256_of(copy))), indent=2))
+        (draft / MANIFEST).write_text(manifest_text(replace(manifest, detector_sha256=sha256_of(copy))))
     return find_face_pack(models, folder.name)
 
 

@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from edge.errors import UsageError
 from edge.util.text import tag_key
 from edge.util.times import DAY_S
+from edge.vision import vocabulary
 
 Ints = NDArray[np.int64]
 Scores = NDArray[np.float32]  # by photo key; 0 is no match
@@ -41,12 +42,18 @@ def words_in(text: str) -> list[str]:
     return _WORD.findall(re.sub("['\u2019]s\\b", "", plain))
 
 
+def _is_spelled_otherwise(name: str, phrase: str) -> bool:
+    """Whether two texts have the same words, but other punctuation or accents."""
+    return words_in(name) == words_in(phrase) and tag_key(name) != tag_key(phrase)
+
+
 class Posting(NamedTuple):
     """The photos that have one value of a facet."""
 
     name: str
     photos: Ints
     scores: Scores | float = 1.0
+    added: Ints | None = None  # of a tag: those to which a person added it
 
 
 class Contents(NamedTuple):
@@ -61,12 +68,10 @@ class Contents(NamedTuple):
 
 
 class Index:
-    def __init__(self, contents: Contents, related: Callable[[str], Iterable[str]], vocabulary: Iterable[str]) -> None:
-        """Index the postings by their names and by the words in those.
+    """Finds postings by their names, and by the words in those."""
 
-        `related` gives the tags that a word also stands for: its synonyms, and the words below it.
-        """
-        self.contents, self._related, self._vocabulary = contents, related, set(vocabulary)
+    def __init__(self, contents: Contents) -> None:
+        self.contents, self._vocabulary = contents, set(vocabulary.words())
         self._narrowed = lru_cache(128)(lambda name, facet: self.matching(name, facet) > 0)
         self._days = contents.seconds // DAY_S
         self._months = self._days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
@@ -107,17 +112,27 @@ class Index:
         if all(facet != "person" for facet, _ in found):
             others = {phrase.removesuffix("s"), phrase.removesuffix("es"), re.sub("ies$", "y", phrase), f"{phrase}s"}
             found += [each for other in others - {phrase} for each in spelled(other) if each[0] not in _NAMES]
-        below = (self._whole.get(" ".join(words_in(tag)), ()) for tag in self._related(phrase))
+        below = (self._whole.get(" ".join(words_in(tag)), ()) for tag in vocabulary.spellings_under(phrase))
         return found + [each for postings in below for each in postings if each[0] == "tag"]
 
     def matching(self, phrase: str, facet: str | None = None) -> Scores:
         """Score every photo for a phrase: in one facet, by a whole value; else in any, also by a word of one."""
         scores, folded = np.zeros(len(self._days), np.float32), " ".join(words_in(phrase))
-        for kind, (_, photos, weights) in self._postings(folded, in_part=facet is None):
-            if facet in (None, kind):
-                # A photo that shows a beach comes before one that was merely taken on a day at the beach.
-                scores[photos] = np.maximum(scores[photos], weights * (1 if kind in ("tag", "person") else 0.3))
-        scores[self.contents.removed.get(folded, [])] = 0
+        found = [each for each in self._postings(folded, in_part=facet is None) if facet in (None, each[0])]
+        if facet == "tag" and any(tag_key(posting.name) == tag_key(phrase) for _, posting in found):
+            # "C++" is not "C", although their words are the same.
+            found = [each for each in found if not _is_spelled_otherwise(each[1].name, phrase)]
+        for kind, (_, photos, weights, _) in found:
+            # A photo that shows a beach comes before one that was merely taken on a day at the beach.
+            scores[photos] = np.maximum(scores[photos], weights * (1 if kind in ("tag", "person") else 0.3))
+        if facet in (None, "tag"):
+            # Taking "dog" off a photo overrules the model's "puppy", but not a person's own.
+            word = vocabulary.find_word(phrase)
+            for tag in (tag_key(phrase), word.name if word else ""):
+                scores[self.contents.removed.get(tag, [])] = 0
+            for _, posting in found:
+                if posting.added is not None:
+                    scores[posting.added] = 1
         when = self._when(folded) if facet in (None, "year") else None
         return scores if when is None else np.maximum(scores, when)
 

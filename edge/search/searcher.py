@@ -19,7 +19,6 @@ from edge.search.index import FACETS, Contents, Index, Ints, Posting, Scores
 from edge.tags import store as tag_store
 from edge.util import vectors
 from edge.util.text import tag_key
-from edge.vision.vocabulary import spellings_under, words
 
 FACET_VALUES = 12
 
@@ -41,31 +40,6 @@ class Found:
     unknown: dict[str, list[str]]  # each word that matches nothing, with near ones
 
 
-def _tag_postings(db: Database) -> tuple[list[Posting], dict[str, Ints]]:
-    parts: dict[str, list[tuple[Ints, Ints]]] = defaultdict(list)
-    names, latest = dict[str, str](), defaultdict[str, dict[int, bool]](dict)
-    for tag, name, photos, scores in search_store.tag_postings(db):
-        names[tag] = name
-        parts[tag].append((photos, scores))
-    for tag, name, photo, is_added in search_store.tag_edits(db):
-        latest[tag][photo] = is_added
-        if is_added or tag not in names:
-            names[tag] = name
-    removed = {
-        tag: np.array([photo for photo, is_added in said.items() if not is_added], int) for tag, said in latest.items()
-    }
-    for tag, said in latest.items():
-        added = np.array([photo for photo, is_added in said.items() if is_added], int)
-        parts[tag].append((added, np.full(len(added), 100)))
-    postings = []
-    for tag, found in parts.items():
-        photos, scores = (np.concatenate(column[::-1]) for column in zip(*found, strict=True))
-        photos, firsts = np.unique(photos, return_index=True)
-        kept = ~np.isin(photos, removed.get(tag, []))
-        postings.append(Posting(names[tag], photos[kept], (scores[firsts][kept].clip(1) / 100).astype(np.float32)))
-    return postings, removed
-
-
 def _event_postings(db: Database, event_of: Ints) -> dict[str, list[Posting]]:
     order, rows = np.argsort(event_of, kind="stable"), search_store.event_words(db)
     bounds = np.searchsorted(event_of[order], np.array([row[0] for row in rows], int)[:, None] + [0, 1]).tolist()
@@ -79,18 +53,25 @@ def _event_postings(db: Database, event_of: Ints) -> dict[str, list[Posting]]:
     }
 
 
-def _read_index(db: Database) -> Index:
+def _read_index(db: Database, *, only_tags: bool = False) -> Index:
     keys, *columns = search_store.columns(db)
-    table = np.zeros((4, keys.max(initial=0) + 1), np.int64)
+    exists, seconds, dated, event = table = np.zeros((4, keys.max(initial=0) + 1), np.int64)
     table[:, keys] = np.ones_like(keys), *columns
-    postings = _event_postings(db, table[3])
-    postings["tag"], removed = _tag_postings(db)
-    postings["person"] = [Posting(*each) for each in search_store.people_postings(db)]
-    postings["kind"] = [Posting(name, search_store.clips(db)) for name in ("video", "clip")]
-    postings["device"] = [Posting(*each) for each in search_store.device_postings(db)]
-    return Index(
-        Contents(table[0] == 1, table[1], table[2] == 1, table[3], postings, removed), spellings_under, words()
-    )
+    tagged = tag_store.photos_by_tag(db)
+    postings = {"tag": [Posting(each.name, each.photos, each.scores, each.added) for each in tagged.values()]}
+    if not only_tags:
+        postings = _event_postings(db, event) | postings
+        postings["person"] = [Posting(*each) for each in search_store.people_postings(db)]
+        postings["kind"] = [Posting(name, search_store.clips(db)) for name in ("video", "clip")]
+        postings["device"] = [Posting(*each) for each in search_store.device_postings(db)]
+    removed = {tag: each.removed for tag, each in tagged.items()}
+    return Index(Contents(exists == 1, seconds, dated == 1, event, postings, removed))
+
+
+def photos_tagged(db: Database, tags: Sequence[str]) -> set[int]:
+    """Return the photos that have all of these tags, just as a search with them as filters does."""
+    index = _read_index(db, only_tags=True)
+    return set(np.flatnonzero(np.all([index.matching(tag, "tag") for tag in tags], axis=0)).tolist())
 
 
 class Searcher:

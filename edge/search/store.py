@@ -1,6 +1,6 @@
 """What search reads. Long columns come as one text, which is several times as quick as a row for each value."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from edge.catalog.database import LIST, Database, Row, listed, to_path
 from edge.records import COLOUR_VALUES, SKETCH_VALUES
-from edge.tags.store import APPLIED
 
 Ints = NDArray[np.int64]
 
@@ -24,23 +23,6 @@ def columns(db: Database) -> list[Ints]:
     select = "SELECT group_concat(key), group_concat(wall_s), group_concat(clock IN ('set', 'date'))"
     [row] = db.rows(f"{select}, group_concat(coalesce(event, 0)) FROM photos LEFT JOIN timeline ON photo = key")
     return [_ints(text) for text in row]
-
-
-def tag_postings(db: Database) -> Iterator[tuple[str, str, Ints, Ints]]:
-    """Yield each folded tag, its spelling, its photos, and their scores in per cent, before edits."""
-    for select in (
-        "SELECT tag, tag, group_concat(photo * 128 + CAST(score * 100 AS INT)) FROM concepts WHERE shown",
-        f"SELECT tag, name, group_concat(photo * 128 + CAST(chance * 100 AS INT)) FROM personal WHERE {APPLIED}",
-        "SELECT tag, name, group_concat(photo * 128 + 100) FROM keywords JOIN copies ON key = copy",
-    ):
-        for tag, name, text in db.rows(f"{select} GROUP BY tag"):
-            yield tag, name, *np.divmod(_ints(text), 128)
-
-
-def tag_edits(db: Database) -> list[Row]:
-    """List the tag edits, oldest first: the folded tag, its spelling, the photo, and whether it was added."""
-    select = "SELECT tag, value, photo, kind = 'tag_add' FROM edits JOIN ids ON id = anchor"
-    return db.rows(f"{select} WHERE kind IN ('tag_add', 'tag_remove') AND NOT undone ORDER BY counter, author")
 
 
 def people_postings(db: Database) -> list[tuple[str, Ints]]:

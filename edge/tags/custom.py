@@ -12,8 +12,9 @@ from edge.catalog.database import Database
 from edge.records import MIN_LABEL_CONFIDENCE
 from edge.tags import custom_store, few_shot
 from edge.tags import store as tag_store
-from edge.tags.custom_store import TAG_SKILL, Examples, Score
+from edge.tags.custom_store import TAG_SKILL, Score
 from edge.tags.few_shot import CONFIDENT, SUGGESTED, WORTH_ASKING, Floats, Pool, Rows
+from edge.tags.store import Examples
 from edge.tags.trust import Trust, trust_of
 from edge.util.text import MAX_TAG_CHARS, tag_key
 from edge.util.vectors import unit
@@ -78,7 +79,7 @@ def _candidates(db: Database, embedded: list[int]) -> dict[str, Examples]:
 
     found = [
         (tag, each)
-        for tag, each in custom_store.examples(db).items()
+        for tag, each in tag_store.examples(db).items()
         if each.given or (len(each.filed) >= MIN_KEYWORD_EXAMPLES and len(each.name) <= MAX_TAG_CHARS)
     ]
     found.sort(key=lambda item: (not item[1].given, -len(item[1].given | item[1].filed), item[0]))

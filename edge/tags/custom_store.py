@@ -18,14 +18,6 @@ IS_SUGGESTED = (
 _PAGE = 4000
 
 
-class Examples(NamedTuple):
-    name: str
-    given: set[int]  # by a person, here
-    filed: set[int]  # as a keyword in a file
-    denied: set[int]
-    edited_at: dict[int, int]  # the counter of each given or denied photo's edit
-
-
 class Score(NamedTuple):
     photo: int
     tag: str
@@ -46,23 +38,6 @@ class ModelLabel(NamedTuple):
     photos: int
     is_suggested: bool
     denied: str  # JSON: the labels that people have said it is not
-
-
-def examples(db: Database) -> dict[str, Examples]:
-    """Return the photos that have each tag or had it removed, by folded tag."""
-    found: dict[str, Examples] = {}
-    for photo, tag, name in db.rows("SELECT photo, tag, name FROM keywords JOIN copies ON key = copy ORDER BY name"):
-        found.setdefault(tag, Examples(name, set(), set(), set(), {})).filed.add(photo)
-    for photo, tag, name, kind, counter in db.rows(
-        "SELECT photo, tag, value, kind, counter FROM edits JOIN ids ON id = anchor"
-        " WHERE kind IN ('tag_add', 'tag_remove') AND NOT undone ORDER BY counter, author"
-    ):
-        each = found.setdefault(tag, Examples(name, set(), set(), set(), {}))
-        each.edited_at[photo] = counter
-        for photos in (each.given, each.filed, each.denied):
-            photos.discard(photo)
-        (each.given if kind == "tag_add" else each.denied).add(photo)
-    return found
 
 
 def embedded_photos(db: Database, model: str) -> list[int]:
@@ -119,12 +94,6 @@ def unanswered(db: Database) -> list[tuple[Score, int | None]]:
 def applied_tags(db: Database) -> set[tuple[int, str]]:
     """Return each photo with a taught tag that the engine gives it, before edits."""
     return set(db.rows(f"SELECT photo, tag FROM personal WHERE {APPLIED}"))
-
-
-def edited_tags(db: Database) -> set[tuple[int, str]]:
-    """Return each photo with a tag that a person has added or removed."""
-    select = "SELECT photo, tag FROM edits JOIN ids ON id = anchor WHERE kind IN ('tag_add', 'tag_remove')"
-    return set(db.rows(f"{select} AND NOT undone"))
 
 
 def answer_edit(photo_id: str, skill: str, was_right: bool) -> Edit:

@@ -1,55 +1,141 @@
-"""A photo's tags: the model's, under taught ones, under the file's keywords, under a person's edits."""
+"""Resolving which tags photos have: custom tags, under the model's, under files' keywords, under people's edits."""
 
 from collections import defaultdict
 from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from edge.catalog.database import LIST, Database, listed
-from edge.records import Tag
+from edge.records import Tag, TagSource
 
+Keys = NDArray[np.int64]
+
+# SQL for whether a custom tag's score is high enough to make it a tag.
 APPLIED = "standing = 'sure' AND NOT EXISTS (SELECT 1 FROM trust WHERE skill = 'tag ' || tag AND bar > score)"
 _SOURCE_ORDER = ("user", "file", "personal", "model")
 
 
+class _Layer(NamedTuple):
+    """One source of tags, as SQL. Its rows have the columns `photo`, `tag` (folded) and `name`."""
+
+    source: TagSource
+    rows: str
+    score: str
+    any_name: str = "name"  # a spelling of the tag that is quick to read for all photos at once
+    order: str = ""  # among a photo's rows for one tag, the last counts
+
+
+_KEYWORDS = _Layer(
+    "file", "copies JOIN keywords ON copy = key WHERE 1", "1.0", order="ORDER BY missing DESC, name DESC"
+)
+# Each overrules those before it, and people's edits overrule them all.
+_LAYERS = (
+    _Layer("personal", f"personal WHERE {APPLIED}", "chance"),
+    _Layer("model", "concepts WHERE shown", "score", any_name="tag"),
+    _KEYWORDS,
+)
+
+
+class Tagged(NamedTuple):
+    """The photos that have one tag."""
+
+    name: str
+    photos: Keys
+    scores: NDArray[np.float32]
+    added: Keys  # those to which a person added it
+    removed: Keys  # the other photos, from which a person removed it
+
+
+class _TagEdit(NamedTuple):
+    name: str
+    is_added: bool
+    counter: int
+
+
+def _latest_edits(db: Database, photos: Collection[int] | None = None) -> dict[tuple[int, str], _TagEdit]:
+    """Return the latest edit of each photo and folded tag: of these photos, or of all."""
+    if photos is None:
+        source, parameters = "edits JOIN ids ON id = anchor WHERE", []
+    else:
+        source, parameters = f"ids CROSS JOIN edits ON anchor = id WHERE photo IN {LIST} AND", [listed(photos)]
+    rows = db.rows(
+        f"SELECT photo, tag, value, kind, counter FROM {source} +kind IN ('tag_add', 'tag_remove') AND NOT undone"
+        " ORDER BY counter, author",
+        *parameters,
+    )
+    return {(photo, tag): _TagEdit(name, kind == "tag_add", counter) for photo, tag, name, kind, counter in rows}
+
+
 def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
     """Resolve these photos' tags, by photo and then by folded name, a person's own tags first."""
-    keys = listed(photos)
     found: dict[int, dict[str, Tag]] = {photo: {} for photo in photos}
-    for photo, tag, name, score in db.rows(
-        f"SELECT photo, tag, name, score FROM concepts WHERE photo IN {LIST} AND +shown", keys
-    ):
-        found[photo][tag] = Tag(name, score, "model")
-    for photo, tag, name, chance in db.rows(
-        f"SELECT photo, tag, name, chance FROM personal WHERE photo IN {LIST} AND {APPLIED}", keys
-    ):
-        found[photo].setdefault(tag, Tag(name, chance, "personal"))
-    for photo, tag, name in db.rows(
-        f"SELECT photo, tag, name FROM copies JOIN keywords ON copy = key WHERE photo IN {LIST}"
-        " ORDER BY missing DESC, name DESC",
-        keys,
-    ):
-        found[photo][tag] = Tag(name, 1.0, "file")
-    for photo, tag, name, kind in db.rows(
-        "SELECT photo, tag, value, kind FROM ids CROSS JOIN edits ON anchor = id"
-        f" WHERE photo IN {LIST} AND +tag IS NOT NULL AND NOT undone ORDER BY counter, author",
-        keys,
-    ):
-        if kind == "tag_add":
+    for layer in _LAYERS:
+        select = f"SELECT photo, tag, name, {layer.score} FROM {layer.rows} AND photo IN {LIST} {layer.order}"
+        for photo, tag, name, score in db.rows(select, listed(photos)):
+            found[photo][tag] = Tag(name, score, layer.source)
+    for (photo, tag), (name, is_added, _) in _latest_edits(db, photos).items():
+        if is_added:
             found[photo][tag] = Tag(name, 1.0, "user")
         else:
             found[photo].pop(tag, None)
 
     def rank(item: tuple[str, Tag]) -> tuple[int, float, str]:
-        return _SOURCE_ORDER.index(item[1].source), -item[1].score, item[0]
+        key, tag = item
+        return _SOURCE_ORDER.index(tag.source), -tag.score, key
 
     return {photo: dict(sorted(tags.items(), key=rank)) for photo, tags in found.items()}
 
 
-def edited(db: Database, photos: Collection[int]) -> dict[int, set[str]]:
-    """Return the folded tags that a person has added or removed."""
-    found = defaultdict(set)
-    select = f"SELECT photo, tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo IN {LIST} AND NOT undone"
-    for photo, tag in db.rows(f"{select} AND +tag IS NOT NULL", listed(photos)):
-        found[photo].add(tag)
+def photos_by_tag(db: Database) -> dict[str, Tagged]:
+    """Resolve the tags of the whole catalog at once, by folded tag. Scores are in whole hundredths."""
+    names: dict[str, str] = {}
+    layered: dict[str, list[Keys]] = defaultdict(list)  # each value is a photo times 128, plus its score in per cent
+    for layer in _LAYERS:
+        # One text for each tag is several times as quick as a row for each photo.
+        packed = f"group_concat(photo * 128 + CAST({layer.score} * 100 AS INT))"
+        for tag, name, text in db.rows(f"SELECT tag, {layer.any_name}, {packed} FROM {layer.rows} GROUP BY tag"):
+            if layer.source != "model" or tag not in names:
+                names[tag] = name
+            layered[tag].append(np.fromstring(text, np.int64, sep=","))
+    changed: dict[tuple[str, bool], list[int]] = defaultdict(list)
+    for (photo, tag), (name, is_added, _) in _latest_edits(db).items():
+        changed[tag, is_added].append(photo)
+        if is_added or tag not in names:
+            names[tag] = name
+    found = {}
+    for tag, name in names.items():
+        added, removed = np.array(changed[tag, True], np.int64), np.array(changed[tag, False], np.int64)
+        photos, percent = np.divmod(np.concatenate([added * 128 + 100, *reversed(layered[tag])]), 128)
+        photos, firsts = np.unique(photos, return_index=True)
+        kept = ~np.isin(photos, removed)
+        found[tag] = Tagged(
+            name, photos[kept], (percent[firsts][kept].clip(1) / 100).astype(np.float32), added, removed
+        )
+    return found
+
+
+class Examples(NamedTuple):
+    """The photos that people have said have one tag, or lack it."""
+
+    name: str
+    given: set[int]  # by a person, here
+    filed: set[int]  # as a keyword in a file
+    denied: set[int]
+    edited_at: dict[int, int]  # the counter of each given or denied photo's edit
+
+
+def examples(db: Database) -> dict[str, Examples]:
+    """Return the photos that have each keyword or tag of a person's, or had it removed, by folded tag."""
+    found: dict[str, Examples] = {}
+    for photo, tag, name in db.rows(f"SELECT photo, tag, name FROM {_KEYWORDS.rows} ORDER BY name"):
+        found.setdefault(tag, Examples(name, set(), set(), set(), {})).filed.add(photo)
+    for (photo, tag), edit in _latest_edits(db).items():
+        each = found.setdefault(tag, Examples(edit.name, set(), set(), set(), {}))
+        each.edited_at[photo] = edit.counter
+        each.filed.discard(photo)
+        (each.given if edit.is_added else each.denied).add(photo)
     return found
 
 
@@ -90,30 +176,15 @@ def concepts_of(db: Database, standing: dict[int, dict[str, Tag]]) -> list[dict[
     return [weak[photo] | {key: tag.score for key, tag in tags.items()} for photo, tags in standing.items()]
 
 
-def added_after(db: Database, photo: int, counter: int | None) -> set[str]:
-    select = "SELECT tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo = ? AND kind = 'tag_add' AND +counter > ?"
-    return set(db.column(f"{select} AND NOT undone", photo, counter))
-
-
-def photos_tagged(db: Database, spellings: Collection[str], unless_removed: Collection[str]) -> set[int]:
-    """Return photos with any of these folded tags, except those from which a person took one of `unless_removed`."""
-    tags = listed(spellings)
-    machine = db.column(
-        f"SELECT photo FROM concepts WHERE shown AND tag IN {LIST}"
-        f" UNION SELECT photo FROM keywords JOIN copies ON key = copy WHERE tag IN {LIST}"
-        f" UNION SELECT photo FROM personal WHERE tag IN {LIST} AND {APPLIED}",
-        *(tags, tags, tags),
-    )
-    latest: dict[int, dict[str, str]] = defaultdict(dict)
-    for photo, tag, kind in db.rows(
-        f"SELECT photo, tag, kind FROM edits JOIN ids ON id = anchor WHERE tag IN {LIST} AND NOT undone"
-        " ORDER BY counter, author",
-        tags,
-    ):
-        latest[photo][tag] = kind
-    found = set(machine) - latest.keys()
-    for photo, standing in tags_of(db, latest).items():
-        removed = any(latest[photo].get(tag) == "tag_remove" for tag in unless_removed)
-        if "tag_add" in latest[photo].values() or (standing.keys() & spellings and not removed):
-            found.add(photo)
+def edited(db: Database, photos: Collection[int] | None = None) -> dict[int, set[str]]:
+    """Return the folded tags that a person has added to or removed from these photos, or all."""
+    found = defaultdict(set)
+    for photo, tag in _latest_edits(db, photos):
+        found[photo].add(tag)
     return found
+
+
+def added_after(db: Database, photo: int, counter: int | None) -> set[str]:
+    """Return the folded tags that a person has added to a photo since the edit with this counter."""
+    latest = _latest_edits(db, [photo]) if counter is not None else {}
+    return {tag for (_, tag), edit in latest.items() if edit.is_added and edit.counter > (counter or 0)}

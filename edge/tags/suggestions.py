@@ -32,7 +32,7 @@ def _described(db: Database, photos: list[int]) -> list[tuple[str, list[str]]]:
 
 def fit_suggestions(db: Database) -> dict[str, Any] | None:
     tags_of: dict[int, list[str]] = {}
-    for _, each in sorted(custom_store.examples(db).items()):
+    for _, each in sorted(tag_store.examples(db).items()):
         for photo in each.given | each.filed if len(each.name) <= MAX_TAG_CHARS else ():
             tags_of.setdefault(photo, []).append(each.name)
     photos = sorted(tags_of)[-MAX_TAGGED_PHOTOS:]

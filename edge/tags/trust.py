@@ -1,13 +1,13 @@
 """How far a device may apply a tag or a label without asking. It is the learner, and each of those is a skill."""
 
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from edge.tags.tracing import Floats, Runs, fit_parameters, masteries, own_parameters
 from edge.util.bagging import Bagged, find_centres, nearest_in
+from edge.util.extras import is_installed
 
 Record = Mapping[str, Sequence[bool]]  # one learner's answers by skill, oldest first
 
@@ -49,7 +49,7 @@ def fit_tracing(records: Sequence[Record]) -> list[Any] | None:
     if sum(sizes) < MIN_ANSWERS:
         return None
     seasoned = [record for record, size in zip(records, sizes, strict=True) if size >= MIN_ANSWERS_A_LEARNER]
-    groups = min(MAX_GROUPS, len(seasoned) // LEARNERS_A_GROUP) if find_spec("sklearn") else 1
+    groups = min(MAX_GROUPS, len(seasoned) // LEARNERS_A_GROUP) if is_installed("sklearn") else 1
     if groups < 2:
         return [[[USUAL.tolist()], [_fit(records)]]]
     vectors = np.array([_vector(record) for record in seasoned])

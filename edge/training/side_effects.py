@@ -6,6 +6,7 @@ from typing import NamedTuple
 from edge.catalog.database import Database
 from edge.people import matches as face_matches
 from edge.tags import custom_store
+from edge.tags import store as tag_store
 from edge.tags.custom_store import ModelLabel
 from edge.util.wording import counted, joined
 
@@ -24,7 +25,7 @@ def snapshot(db: Database) -> Snapshot:
         return Snapshot(
             custom_store.model_labels(db),
             custom_store.applied_tags(db),
-            custom_store.edited_tags(db),
+            {(photo, tag) for photo, tags in tag_store.edited(db).items() for tag in tags},
             face_matches.sources(db),
         )
 

@@ -17,6 +17,8 @@ from typing import Generic, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.util.vectors import unit
+
 Item = TypeVar("Item")
 Estimator = TypeVar("Estimator")
 Vectors = NDArray[np.float64]
@@ -54,7 +56,7 @@ def find_centres(vectors: Vectors, grouping: Grouping, max_groups: int) -> Centr
     for count in range(2, max_groups + 1):
         points = vectors
         if spectrum is not None:
-            points = spectrum[:, :count] / (np.linalg.norm(spectrum[:, :count], axis=1, keepdims=True) + 1e-12)
+            points = unit(spectrum[:, :count])
         groups = KMeans(count, n_init=3, random_state=0).fit_predict(points)
         centres.append([vectors[groups == group].mean(axis=0).round(4).tolist() for group in np.unique(groups)])
     return centres

@@ -42,6 +42,13 @@ def check_jpeg(content: bytes) -> bytes:
     return content
 
 
+def _reworded(message: str) -> str:
+    """Put the field first in one of msgspec's messages, and leave out any pattern."""
+    cause, *field = re.split(r" - at (?:`key` in )?`\$\.?", message)
+    cause = re.sub(r"matching regex .*", "of another form", cause)
+    return clean_text(f"`{field[-1]}: {cause}" if field else cause)[:200]
+
+
 @overload
 def checked(value: object, wanted: type[Checked]) -> Checked: ...
 @overload
@@ -54,9 +61,7 @@ def checked(value: object, wanted: object) -> Any:
     try:
         return msgspec.convert(value, wanted)
     except ValueError as error:
-        cause, _, field = str(error).partition(" - at `$")
-        cause = re.sub(r"matching regex .*", "of another form", cause)
-        raise ValueError(clean_text(f"`{field.lstrip('.')}: {cause}" if field else cause)[:200]) from None
+        raise ValueError(_reworded(str(error))) from None
 
 
 def checked_json(value: object, wanted: object) -> Any:

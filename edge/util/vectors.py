@@ -1,6 +1,7 @@
 """Arithmetic on embeddings that several features share."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,9 @@ from edge.records import SKETCH_VALUES
 Floats = NDArray[np.float32]
 
 
-def unit(rows: NDArray[np.generic]) -> Floats:
-    """Scale each row to length 1."""
-    values = rows.astype(np.float32)
+def unit(rows: NDArray[Any]) -> NDArray[Any]:
+    """Scale each row to length 1. The result is float32, unless the rows are float64."""
+    values = rows if rows.dtype == np.float64 else rows.astype(np.float32)
     return np.asarray(values / np.maximum(np.sqrt(np.einsum("...i,...i", values, values)), 1e-9)[..., None])
 
 
@@ -29,4 +30,4 @@ def sketch_of(embedding: bytes) -> bytes:
     """Make an embedding's count sketch: a tenth of the size, with nearly the same cosines. Its length is 500."""
     values = np.frombuffer(embedding, np.int8) * _signs(len(embedding))
     folded = np.bincount(np.arange(len(values)) % SKETCH_VALUES, values, SKETCH_VALUES)
-    return np.rint(500 * unit(folded)).clip(-127, 127).astype(np.int8).tobytes()
+    return bytes(np.rint(500 * unit(folded.astype(np.float32))).clip(-127, 127).astype(np.int8))

@@ -4,10 +4,10 @@ import errno
 import os
 import sys
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 
 from edge.errors import EdgetagError
+from edge.util.extras import is_installed
 from edge.vision.manifest import sha256_of
 
 CONNECT_TIMEOUT_S = 60
@@ -34,7 +34,7 @@ def _explanation(error: BaseException, what: str, scratch: Path, advice: str) ->
 
 
 def download(source: Mapping[str, str], scratch: Path, what: str, advice: str) -> Path:
-    if not find_spec("huggingface_hub"):
+    if not is_installed("huggingface_hub"):
         raise EdgetagError(f"this platform lacks the library that downloads {what}.\n{advice}")
     # Read as the library is imported. Its Xet client would also keep logs in the user's cache folder.
     os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1", HF_HUB_VERBOSITY="error")

@@ -2,12 +2,14 @@
 
 import hashlib
 import shutil
-from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from edge.errors import EdgetagError, UsageError
 from edge.settings import DEFAULT_MODEL, RUNTIMES
+from edge.util.extras import is_installed
 from edge.util.storage import build_once, locked, staged
 from edge.vision.manifest import MANIFEST, SHIPPED, Manifest, read_manifest, sha256_of
 
@@ -43,7 +45,7 @@ class Pack:
     @property
     def runnable(self) -> list[str]:
         """Those of its runtimes that are installed here."""
-        return [runtime for runtime in self.networks if any(map(find_spec, LIBRARIES_OF_RUNTIME[runtime]))]
+        return [runtime for runtime in self.networks if any(map(is_installed, LIBRARIES_OF_RUNTIME[runtime]))]
 
     def network(self, runtime: str | None) -> Path:
         if runtime is not None and runtime not in self.networks:
@@ -80,7 +82,7 @@ def installed_packs(models: Path) -> list[Pack]:
 def find_pack(models: Path, pack_id: str) -> Pack:
     """Find an installed pack by its id. The default pack is downloaded and built if it is not there yet."""
     if pack_id == DEFAULT_MODEL and not (models / pack_id).exists():
-        if not all(map(find_spec, ("ai_edge_litert", "huggingface_hub", "onnx", "safetensors"))):
+        if not is_installed("ai_edge_litert", "huggingface_hub", "onnx", "safetensors"):
             raise EdgetagError(
                 "no model pack is installed, and this platform lacks the libraries that build one. "
                 "Run `edgetag models export DIR` on a computer, copy DIR here, and run `edgetag models add DIR`."

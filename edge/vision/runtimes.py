@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from edge.util.extras import is_installed
 
 _STDERR_LOCK = Lock()
 
@@ -38,7 +39,7 @@ class LiteRtRuntime:
     def __init__(self, path: Path) -> None:
         # Termux still ships LiteRT under its earlier name.
         library = import_module(
-            "ai_edge_litert.interpreter" if find_spec("ai_edge_litert") else "tflite_runtime.interpreter"
+            "ai_edge_litert.interpreter" if is_installed("ai_edge_litert") else "tflite_runtime.interpreter"
         )
         # LiteRT announces its delegate from C++ and has no setting to keep quiet.
         with _stderr_closed():

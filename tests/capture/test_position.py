@@ -69,9 +69,9 @@ def test_a_stale_fix_a_missing_fix_and_a_wrapped_week_are_not_used(monkeypatch):
     clock = DeviceClock(trust=False)
     with closing(Locator(Settings(), clock, print)) as locator:
         locator.source = "gpsd"
-        locator._hear({"class": "TPV", "mode": 1, "lat": 1.0, "lon": 2.0, "time": "2026-05-09T10:00:00Z"})
+        locator._on_report({"class": "TPV", "mode": 1, "lat": 1.0, "lon": 2.0, "time": "2026-05-09T10:00:00Z"})
         assert (locator.position(), clock.true_start_s()) == (None, None)
-        locator._hear({"class": "TPV", "mode": 2, "lat": 1.0, "lon": 2.0, "time": "2006-09-23T10:00:00Z"})
+        locator._on_report({"class": "TPV", "mode": 2, "lat": 1.0, "lon": 2.0, "time": "2006-09-23T10:00:00Z"})
         assert (locator.position(), clock.true_start_s()) == ((1, 2), None)
         later = time.monotonic() + 31
         monkeypatch.setattr(time, "monotonic", lambda: later)

@@ -112,3 +112,9 @@ def test_every_command_and_option_is_documented():
     names = set(walk(typer.main.get_command(app), ""))
     assert "event merge" in names
     assert [name for name in names if not re.search(rf"[`\[ ]{name}\b", manual)] == []
+
+
+def test_verbose_logs_each_file_before_or_after_the_command(edgetag, folder):
+    for name, arguments in {"a.jpg": ("--verbose", "scan"), "b.jpg": ("scan", "--verbose")}.items():
+        assert f"Importing {folder / name}" in edgetag(*arguments, write_photo(folder / name)).stderr
+    assert "Importing" not in edgetag("scan", write_photo(folder / "c.jpg")).stderr

@@ -1,27 +1,10 @@
 from datetime import date, timedelta
 
-import numpy as np
 import pytest
 
 from edge.errors import UsageError
-from edge.records import Embedding
-from tests.support import MONACO, enter, observation, sql_rows
-from tools.simulated import with_image
-
-NOON = 1_749_902_400  # on 14 June 2025
-
-
-def shots(camera, day, error_s, *, scenes=range(6), **more):
-    """A photo of each scene, half an hour apart."""
-    for scene in scenes:
-        seen = observation((camera, day, scene), NOON + day * 86400 + scene * 1800 + error_s, camera=camera, **more)
-        vector = np.random.default_rng([day, scene]).integers(-99, 99, 1280, np.int8).tobytes()
-        yield with_image(seen, embedding=Embedding("mobilenetv3", 1, vector))
-
-
-def with_a_phone(engine, errors_s):
-    for day, error_s in enumerate(errors_s):
-        enter(engine, *shots("phone", day, 0, spot=MONACO, offset_s=7200), *shots("camera", day, error_s + 40))
+from tests.scenarios import scenes_of_a_day, with_a_phone
+from tests.support import MONACO, enter, sql_rows
 
 
 def test_a_phone_at_the_same_events_shows_the_offset_and_one_action_applies_it(engine, edgetag):
@@ -46,7 +29,11 @@ def test_a_camera_that_does_not_exist_is_refused_and_not_called_right(engine):
 
 def test_days_that_are_months_apart_do_not_vouch_for_those_between(engine):
     for day in (0, 100):
-        enter(engine, *shots("phone", day, 0, spot=MONACO, offset_s=7200), *shots("camera", day, -3600))
+        enter(
+            engine,
+            *scenes_of_a_day("phone", day, 0, spot=MONACO, offset_s=7200),
+            *scenes_of_a_day("camera", day, -3600),
+        )
     assert [each.first == each.last for each in engine.suggest_clock_offsets()] == [True, True]
 
 
@@ -57,8 +44,8 @@ def test_a_wrong_offset_is_replaced_and_not_added_to(engine):
 
 
 def test_other_scenes_or_two_cameras_that_know_nothing_suggest_nothing(engine):
-    enter(engine, *shots("phone", 0, 0, spot=MONACO), *shots("camera", 0, 0, scenes=range(6, 12)))
-    enter(engine, *shots("one", 5, 0), *shots("another", 5, 3600))
+    enter(engine, *scenes_of_a_day("phone", 0, 0, spot=MONACO), *scenes_of_a_day("camera", 0, 0, scenes=range(6, 12)))
+    enter(engine, *scenes_of_a_day("one", 5, 0), *scenes_of_a_day("another", 5, 3600))
     assert engine.suggest_clock_offsets() == []
 
 

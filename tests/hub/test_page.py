@@ -8,12 +8,9 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from tests.clocks.test_suggestions import with_a_phone
 from tests.people_support import switch_on, with_faces
-from tests.places.test_venues_and_trips import event_at
+from tests.scenarios import FOX, TORN, archive, event_at, shot, with_a_phone
 from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, exiftool, grouping, observation, unavailable, write_photo
-from tests.tags.test_custom import FOX, archive, shot
-from tests.training.test_corrections import TORN
 from tools.browser import chromium, find_chromium
 from tools.sample_day import xmp_packet
 

@@ -34,6 +34,7 @@ def test_backlog_arrivals_renames_and_deletions(watching, folder):
         assert "cat" in [tag.name for tag in until(watch.photos)[0].tags]
         write_photo(folder / "new" / "deep" / "a.jpg", "2025-06-14 12:05")
         second = until(lambda: watch.photos()[1:])[0]
+        watch.idle(2)  # or that scan's look for deleted files may fall between the two names
         (folder / "new").rename(folder / "renamed")
         until(lambda: [photo for photo in watch.photos("update") if photo.path.is_relative_to(folder / "renamed")])
         (folder / "before.jpg").unlink()

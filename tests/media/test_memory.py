@@ -20,8 +20,7 @@ from edge.people.detection import FaceFinder
 from edge.people.face_packs import install_face_pack
 from edge.records import PhotoFile
 from edge.util.times import from_seconds
-from tests.media.test_reading import read
-from tests.support import unavailable
+from tests.support import read, unavailable
 from tools.measure.large_files import (
     TAKEN,
     png_chunk,

@@ -11,21 +11,14 @@ from PIL import Image
 
 from edge.errors import UnreadableError
 from edge.media import embedded_pillow, reading
-from edge.media.reading import open_photo
-from edge.records import PhotoFile
 from edge.util.times import from_seconds
 from tests.media.raw_files import write_dng
-from tests.support import CAT, COFFEE, picture, write_photo
+from tests.support import CAT, COFFEE, picture, read, write_photo
 from tools.measure.formats import disagreements
 from tools.sample_day import xmp_packet
 
 SUFFIXES = ["jpg", "png", "webp", "tif", "heic", "avif"]
 NOON = "2025-06-14 12:00"
-
-
-def read(path, **sidecars):
-    with open_photo(PhotoFile(path, "", **sidecars)) as photo:
-        return photo.metadata, photo.decode(224) if photo.decode else None
 
 
 def difference(pixels, image):

@@ -2,7 +2,6 @@
 
 import sqlite3
 from contextlib import closing
-from datetime import datetime, timedelta
 
 import cv2
 import numpy as np
@@ -13,9 +12,8 @@ from edge.places.venues import distances_m
 from edge.records import Position, Venue
 from edge.util.geography import METRES_PER_DEGREE
 from tests.people_support import files_holding
-from tests.support import LYON, MONACO, OSAKA, PARIS, enter, observation
-from tests.sync.test_timeline import settle
-from tests.test_derivation import FOOD
+from tests.scenarios import FOOD, event_at
+from tests.support import LYON, MONACO, OSAKA, PARIS, enter, observation, sync_all
 from tools.datasets import rows_of
 from tools.measure.trips import trip_agreement
 
@@ -48,14 +46,6 @@ def write_extract(path, first="Chez A"):
     )
     path.write_text(f'<osm version="0.6">{text}</osm>')
     return path
-
-
-def event_at(engine, day, spot, concepts=FOOD, camera="a"):
-    wall = datetime(2025, 1, 1, 19) + timedelta(day)
-    shots = (
-        observation((day, camera, n), str(wall + timedelta(minutes=n)), spot, None, camera, concepts) for n in range(3)
-    )
-    return enter(engine, *shots)[0]
 
 
 def titles(engine):
@@ -132,11 +122,11 @@ def test_a_named_place_reaches_the_devices_that_were_there_and_can_be_undone(own
     event_at(other, 1, north(200))
     phone.name_place("Grandma's", event_at(phone, 2, north(200)))
     phone.name_place("home", MONACO)
-    settle(phone, other)
+    sync_all(phone, other)
     assert titles(other) == ["Dinner at home, Wednesday evening", "Dinner at Grandma's"] == titles(own_home.hub)[:2]
     phone.undo()
     other.remove_place("GRANDMA'S")
-    settle(phone, other)
+    sync_all(phone, other)
     assert {*titles(phone), *titles(other), *titles(own_home.hub)} == {"Dinner in Monaco"}
 
 
@@ -150,10 +140,10 @@ def test_a_device_learns_of_a_place_only_once_it_has_a_photo_there(own_home):
     own_home.hub.name_place("Grandma's", MONACO)
     own_home.hub.name_place("Secret", PARIS)
     own_home.hub.remove_place("Secret")
-    settle(garden)
+    sync_all(garden)
     assert files_holding(b"Grandma", garden.settings.home) == files_holding(b"Secret", garden.settings.home) == []
     event_at(garden, 1, north(50))
-    settle(garden)
+    sync_all(garden)
     assert places_of(garden) == [("Grandma's", MONACO)]
 
 
@@ -161,12 +151,12 @@ def test_a_device_loses_a_place_that_moves_away_without_learning_where_to(own_ho
     garden = own_home.device("garden")
     event_at(garden, 0, MONACO)
     own_home.hub.name_place("Home", MONACO)
-    settle(garden)
+    sync_all(garden)
     own_home.hub.name_place("home", PARIS)
-    settle(garden)
+    sync_all(garden)
     assert places_of(garden) == [] and files_holding(str(PARIS[0]).encode(), garden.settings.home) == []
     own_home.hub.undo()
-    settle(garden)
+    sync_all(garden)
     assert places_of(garden) == [("Home", MONACO)]
 
 

@@ -66,7 +66,7 @@ def test_a_name_finds_neither_its_plural_nor_all_of_a_device_that_is_named_after
         facet: [Posting(name, np.array([values.index(name)])) for name in each] for facet, each in named.items()
     }
     every, zeros = np.ones(len(values), bool), np.zeros(len(values), int)
-    index = Index(Contents(every, zeros, every, zeros, postings, {}), lambda _: (), ["jam"])
+    index = Index(Contents(every, zeros, every, zeros, postings, {}))
     expected = {"anna": "Anna Smith", "andrea": "Andrea", "andreas": "Andreas", "james": "James", "jams": "jam"}
     for text, name in (expected | {"annas-phone": "annas-phone"}).items():
         [term] = index.terms(text)

@@ -7,6 +7,7 @@ import pytest
 from edge.errors import LinkError
 from edge.sync import channel
 from edge.sync.device import LOCK_FILE, Syncer
+from edge.sync.messages import Batch
 from edge.sync.session import Session
 from edge.sync.transport import Connection
 from edge.util.storage import sole_use
@@ -93,7 +94,7 @@ def test_a_lost_last_batch_from_the_hub_is_sent_again(own_home, monkeypatch):
     own_home.hub.add_tag("from the hub", photo)
 
     def lossy(session, message):
-        if message["type"] == "batch" and not lost:
+        if isinstance(message, Batch) and not lost:
             lost.append(message)
         else:
             hear(session, message)

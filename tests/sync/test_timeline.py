@@ -14,8 +14,8 @@ from edge.catalog import jobs
 from edge.sync.membership import join
 from tests.household import Home
 from tests.media.raw_files import write_dng
-from tests.support import MONACO, catalog_of, enter, grouping, observation, sql_rows, sql_value, write_photo
-from tests.test_derivation import FOOD, household
+from tests.scenarios import FOOD, household
+from tests.support import MONACO, catalog_of, enter, grouping, observation, sql_rows, sql_value, sync_all, write_photo
 from tools.sample_day import xmp_packet
 
 DAY = "2025-06-14"
@@ -23,11 +23,6 @@ DAY = "2025-06-14"
 
 def shot(name, time, spot=None, camera="phone", **more):
     return observation(name, f"{DAY} {time}", spot, camera=camera, concepts=FOOD, **more)
-
-
-def settle(*devices):
-    for device in (*devices, *devices):
-        assert device.sync().problems == []
 
 
 def titles(*engines):
@@ -83,7 +78,7 @@ def test_one_lunch_is_one_event_the_camera_borrows_a_position_and_the_timelapse_
     [borrower] = enter(camera, shot("c", "12:20", camera="reflex"))
     gps_source, _ = enter(phone, shot("p1", "12:10", MONACO), shot("p2", "12:40"))
     enter(own_home.hub, shot("h", "12:30", MONACO, camera="tablet"))
-    settle(garden, camera, phone)
+    sync_all(garden, camera, phone)
     hub = own_home.hub
     assert grouping(hub) == [["g0", "g30", "g59"], ["p1", "c", "h", "p2"]]
     assert hub.event(borrower).title == "Lunch in Monaco"
@@ -98,14 +93,14 @@ def test_the_same_photo_on_two_devices_is_one_and_stays_until_both_remove_it(own
     [photo] = enter(a, shot("same", "12:00"))
     enter(b, shot("same", "12:00", MONACO))
     a.add_tag("kept", photo)
-    settle(a, b)
+    sync_all(a, b)
     [shared] = own_home.hub.photos()
     assert shared.lat == MONACO[0] and b.photo(photo).tags[0].name == "kept"
     a.remove_photos(photo)
-    settle(a, b)
+    sync_all(a, b)
     assert (own_home.hub.photo(photo).device, own_home.hub.photo(photo).tags[0].name) == ("b", "kept")
     b.remove_photos(photo)
-    settle(b)
+    sync_all(b)
     assert list(own_home.hub.photos()) == []
 
 
@@ -113,21 +108,21 @@ def test_edits_on_the_hub_reach_every_device_that_was_at_the_event(any_home):
     a, b, hub = any_home.device("a"), any_home.device("b"), any_home.hub
     a1, a2, a3 = enter(a, shot("a1", "12:00"), shot("a2", "12:40"), shot("a3", "20:00"))
     b1, _, _ = enter(b, shot("b1", "12:10"), shot("b2", "12:50"), shot("b3", "20:10"))
-    settle(a)
+    sync_all(a)
     hub.rename_event(a1, "Harvest")
     hub.add_tag("private", a1)
-    settle(a, b)  # b's photos join the event after it was renamed
+    sync_all(a, b)  # b's photos join the event after it was renamed
     assert titles(a, b) == titles(hub) * 2 and titles(hub)[0][0] == "Harvest"
     assert a.photo(a1).tags[0].name == "private" and b"private" not in repr(sql_rows(b, "SELECT * FROM edits")).encode()
 
     hub.split_event(a1, a2)
     hub.merge_events(a2, a3)
-    settle(a, b)
+    sync_all(a, b)
     assert (grouping(a), grouping(b)) == ([["a1"], ["a2", "a3"]], [["b1"], ["b2", "b3"]])
     hub.undo()
     hub.undo()
     hub.remove_photos(a1)
-    settle(a, b)
+    sync_all(a, b)
     assert (grouping(a), grouping(b)) == ([["a2"], ["a3"]], [["b1", "b2"], ["b3"]])
     assert a.event(a2).title == b.event(b1).title == hub.event(b1).title == "Harvest"
 
@@ -138,7 +133,7 @@ def test_conflicting_edits_settle_the_same_way_everywhere(own_home, seed):
     ends = [*devices, hub]
     for minute, end in enumerate(ends):
         shared, _ = enter(end, shot("shared", "12:00"), shot(minute, f"12:1{minute}"))
-    settle(*devices)
+    sync_all(*devices)
     for step in range(25):
         end = rng.choice(ends)
         photo = rng.choice(list(end.photos())).id
@@ -155,7 +150,7 @@ def test_conflicting_edits_settle_the_same_way_everywhere(own_home, seed):
                 end.undo()
             case _:
                 rng.choice(devices).sync()
-    settle(*devices)
+    sync_all(*devices)
     assert len({(end.event(shared).label, end.event(shared).title, end.photo(shared).tags) for end in ends}) == 1
     assert hub.status().edits > 5
 
@@ -164,7 +159,7 @@ def test_a_clock_offset_holds_for_the_household_from_the_hub_and_for_its_own_pho
     a, b, hub = own_home.device("a"), own_home.device("b"), own_home.hub
     [first], [second] = enter(a, shot("a", "12:00")), enter(b, shot("b", "12:00"))
     a.set_clock_offset("phone", timedelta(hours=1))
-    settle(a, b)
+    sync_all(a, b)
     assert [end.photo(first).taken.hour for end in (a, hub)] + [end.photo(second).taken.hour for end in (b, hub)] == [
         13,
         13,
@@ -172,7 +167,7 @@ def test_a_clock_offset_holds_for_the_household_from_the_hub_and_for_its_own_pho
         12,
     ]
     hub.set_clock_offset("phone", timedelta(hours=-2))
-    settle(a, b)
+    sync_all(a, b)
     assert {photo.taken.hour for end in (a, b, hub) for photo in end.photos()} == {10}
 
 
@@ -180,15 +175,15 @@ def test_a_photo_removed_on_the_hub_comes_back_only_when_its_file_is_named(own_h
     phone, hub = own_home.device("phone"), own_home.hub
     first, second = write_photo(folder / "1.jpg", f"{DAY} 12:00"), write_photo(folder / "2.jpg", f"{DAY} 12:05")
     phone.scan(folder)
-    settle(phone)
+    sync_all(phone)
     hub.remove_photos(phone.photo(first).id)
     phone.rename_event(first, "Made meanwhile")
     assert phone.sync().received == 1
     assert [phone.scan(folder).new, phone.scan(folder).unchanged] == [0, 2]
-    settle(phone)
+    sync_all(phone)
     assert titles(phone, hub) == [["Made meanwhile"]] * 2 and hub.events()[0].photos == (phone.photo(second).id,)
     phone.scan(first)
-    settle(phone)
+    sync_all(phone)
     assert grouping(phone) == grouping(hub) == [["1", "2"]]
 
 
@@ -202,9 +197,9 @@ def test_a_raw_and_its_jpeg_from_two_devices_become_one_once_a_device_has_both(o
     b.scan(raw)
     a.add_tag("from a", jpeg)
     b.add_tag("from b", raw)
-    settle(a, b)
+    sync_all(a, b)
     a.scan(shutil.copy(raw, jpeg.parent))
-    settle(a, b)
+    sync_all(a, b)
     for end in (a, b, own_home.hub):
         [photo], [event] = end.photos(), end.events()
         assert event.photos == (photo.id,) and {"from a", "from b"} <= {tag.name for tag in photo.tags}
@@ -214,12 +209,12 @@ def test_what_only_a_departed_copy_said_of_a_shared_photo_goes_with_it(own_home)
     a, b, hub = own_home.device("a"), own_home.device("b"), own_home.hub
     [photo] = enter(b, shot("same", "12:00"))
     enter(a, shot("same", "12:00"))
-    settle(a, b)
+    sync_all(a, b)
     enter(a, shot("same", "18:00", MONACO))
-    settle(a)
+    sync_all(a)
     assert (hub.photo(photo).taken.hour, hub.photo(photo).lat) == (18, MONACO[0])
     a.remove_photos(photo)
-    settle(a)
+    sync_all(a)
     assert (hub.photo(photo).taken.hour, hub.photo(photo).lat) == (12, None) and hub.events() == b.events()
 
 
@@ -227,14 +222,14 @@ def test_a_hub_built_anew_gets_the_old_ones_edits_from_the_devices(tmp_path):
     with Home(tmp_path) as old, Home(tmp_path / "new") as new:
         a, b = old.device("a"), old.device("b")
         [first], _ = enter(a, shot("a", "12:00")), enter(b, shot("b", "12:10"))
-        settle(a, b)
+        sync_all(a, b)
         old.hub.set_clock_offset("phone", timedelta(hours=1))
         old.hub.rename_event(first, "Kept")
-        settle(a, b)
+        sync_all(a, b)
         for name, device in (("b", b), ("a", a)):
             join(device.settings, str(new.household.invite(name)))
             assert device.sync().sent > 0
-        settle(a, b)
+        sync_all(a, b)
         assert new.hub.events() == old.hub.events()
 
 
@@ -250,7 +245,7 @@ def test_a_restored_hub_catches_up_with_photos_removals_and_even_its_own_edits(t
     with Home(tmp_path) as home:
         a, b = home.device("a"), home.device("b")
         _, gone, dropped = enter(a, shot("old", "08:00"), shot("gone", "08:01"), shot("dropped", "08:02"))
-        settle(a)
+        sync_all(a)
         if how == "backup":
             home.hub.backup(tmp_path / "saved" / "catalog.db")
         else:
@@ -259,17 +254,17 @@ def test_a_restored_hub_catches_up_with_photos_removals_and_even_its_own_edits(t
             home.start()
         [noon], [evening] = enter(a, shot("noon", "13:00")), enter(b, shot("evening", "20:00"))
         a.remove_photos(gone)
-        settle(a, b)
+        sync_all(a, b)
         home.hub.remove_photos(dropped)
         home.hub.merge_events(noon, evening)
         home.hub.rename_event(noon, "Long day")
-        settle(a, b)
+        sync_all(a, b)
         expected = home.hub.events()
         home.stop()
         put_back(tmp_path / "saved", home.settings.home)
         home.start()
         home.hub.add_tag("after", expected[0].id)  # with a counter and a sequence number that were used before
-        settle(a, b)
+        sync_all(a, b)
         assert [(event.title, event.photos) for event in home.hub.events()] == [
             (each.title, each.photos) for each in expected
         ]
@@ -280,19 +275,19 @@ def test_a_restored_hub_catches_up_with_photos_removals_and_even_its_own_edits(t
 def test_a_device_that_went_back_in_time_or_was_reinstalled_catches_up(own_home, tmp_path, how):
     device, hub = own_home.device("pi"), own_home.hub
     [first] = enter(device, shot("first", "12:00"))
-    settle(device)
+    sync_all(device)
     device.close()
     shutil.copytree(device.settings.home, tmp_path / "image")
     device = own_home.device("pi")
     enter(device, *(shot(minute, f"12:1{minute}") for minute in range(5)))
     device.rename_event(first, "Before")
-    settle(device)
+    sync_all(device)
     device.close()
     put_back(tmp_path / ("image" if how == "old image" else "nothing"), device.settings.home)
     if how == "paired again":
         shutil.rmtree(device.settings.home)
     device = own_home.device("pi")
-    settle(device) if how == "empty catalog" else None
+    sync_all(device) if how == "empty catalog" else None
     enter(device, shot("first", "12:00"), shot("since", "12:30"))
-    settle(device)
+    sync_all(device)
     assert hub.status().photos == 7 and titles(device, hub) == [["Before"], ["Before"]]

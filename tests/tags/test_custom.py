@@ -8,33 +8,10 @@ import pytest
 
 from edge import EdgetagError
 from edge.records import Embedding
-from tests.support import enter, observation, sql_rows
-from tests.sync.test_timeline import settle
+from tests.scenarios import FOX, archive, shot, tagged
+from tests.support import enter, observation, sql_rows, sync_all
 from tools.datasets import rows_of
 from tools.simulated import image_of, with_image
-
-FOX = 0
-
-
-def shot(number, subject, *, blend=1.0, **more):
-    """`blend` is how much of the subject is in it."""
-    values = blend * np.random.default_rng(subject).normal(size=1280) + np.random.default_rng([subject, number]).normal(
-        size=1280
-    )
-    seen = observation(
-        (number, subject), 1_749_900_000 + 86400 * subject + 60 * number, concepts=[f"thing {subject}"], **more
-    )
-    return with_image(seen, embedding=Embedding("mobilenetv3", 1, (values * 15).astype(np.int8).tobytes()))
-
-
-def archive(engine, **more):
-    """Returns the foxes."""
-    enter(engine, *(shot(number, subject) for subject in range(1, 10) for number in range(12)))
-    return enter(engine, *(shot(number, FOX, **more) for number in range(15)))
-
-
-def tagged(engine, tag="our fox"):
-    return {photo.id for photo in engine.photos(tag)}
 
 
 @pytest.fixture
@@ -137,14 +114,14 @@ def test_the_hub_teaches_its_devices_and_each_member_gets_their_own_suggestions(
     for device, habit in ((ann, "family"), (bo, "film")):
         photos = enter(device, *(shot(40 + len(habit) * 10 + n, 1 + n % 9) for n in range(10)))
         device.add_tag(habit, *photos)
-    settle(ann, bo)
+    sync_all(ann, bo)
     assert hub.train().topics
-    settle(ann, bo)
+    sync_all(ann, bo)
     fox, other = enter(bo, shot(99, FOX), shot(99, 3))
     assert tagged(bo) == {fox}
     assert [bo.suggest_tags(other, member)[0].name for member in (None, "ann")] == ["film", "family"]
     assert {"b"} in [set(theme.members) for theme in hub.themes() if theme.tags[:1] == ["film"]]
-    settle(bo)
+    sync_all(bo)
     hub.remove_tag("our fox", fox)
-    settle(ann, bo)
+    sync_all(ann, bo)
     assert (bo.trust()["tag our fox"][1], ann.trust()["tag our fox"][1]) == (False, True)

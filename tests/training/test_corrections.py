@@ -11,14 +11,10 @@ import pytest
 from edge import Engine
 from edge.tags.few_shot import Pool
 from edge.training.review import Question
-from tests.events.labels.test_learning import WALK, days, labels
-from tests.support import enter, observation
-from tests.sync.test_timeline import settle
-from tests.tags.test_custom import FOX, archive, shot, tagged
+from tests.scenarios import FOX, TORN, WALK, archive, days, labels, shot, tagged
+from tests.support import enter, observation, sync_all
 from tools.measure import corrections, teaching
 from tools.rig import until
-
-TORN = ("forest", "beach")  # a little more like Hike than like Beach
 
 
 def no_to_label(engine, event):
@@ -55,10 +51,10 @@ def test_a_label_denied_on_the_hub_goes_from_every_device_that_was_there(own_hom
     devices = own_home.device("a"), own_home.device("b")
     for minute, device in enumerate(devices):
         [photo] = enter(device, observation(minute, f"2025-06-14 12:0{minute}", concepts=WALK))
-    settle(*devices)
+    sync_all(*devices)
     assert labels(devices[1]) == ["Hike"]
     no_to_label(own_home.hub, photo)
-    settle(*devices)
+    sync_all(*devices)
     assert "Hike" not in [label for device in devices for label in labels(device)]
 
 

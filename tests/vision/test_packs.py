@@ -153,5 +153,5 @@ def test_a_classifier_that_gives_probabilities_is_not_added_as_logits(offline, t
     [({"id": "../up"}, "id"), ({"files": {"../a": ""}}, "files"), ({"std": [0, 1, 1]}, "std"), ({"meen": 1}, "meen")],
 )
 def test_a_bad_manifest_names_the_key(tmp_path, change, key):
-    with pytest.raises(UsageError, match=f"`{key}`"):
+    with pytest.raises(UsageError, match=f"`{key}"):
         read_manifest(own_classifier(tmp_path / "own", **change))

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edge.util.times import DAY_S, HOUR_S
+from edge.util.vectors import unit
 
 # No event runs through 04:00. A fixed camera's are also cut between the meals, so none is longer than 11.5 hours.
 DAY_TURNS_S = (4 * HOUR_S,)
@@ -41,7 +42,7 @@ def scene_changes(embeddings: NDArray[np.int8]) -> NDArray[np.bool_]:
     if len(embeddings) < 2 * SIDE_FRAMES:
         return changes
     frames = embeddings.astype(np.float64)
-    frames /= np.maximum(np.linalg.norm(frames, axis=1, keepdims=True), 1)
+    frames = unit(frames)
     sides = sliding_window_view(frames, SIDE_FRAMES, axis=0).mean(axis=2)
     likeness = np.maximum(np.linalg.norm(sides, axis=1), 1e-9)  # 1 when a side's frames are all the same
     before, after = slice(None, -SIDE_FRAMES), slice(SIDE_FRAMES, None)

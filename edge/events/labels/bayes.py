@@ -31,6 +31,7 @@ from numpy.typing import NDArray
 from edge.events.labels.built_in import MEAL, MEAL_HOURS, PERIOD_ODDS, PERIODS, VENUE_ODDS, look_of, span_of
 from edge.events.labels.features import Concepts, Lesson, Scene
 from edge.records import VENUE_CATEGORIES
+from edge.util.vectors import unit
 
 MODEL_FILE = resources.files("edge.models") / "event-labels.json"
 
@@ -67,10 +68,6 @@ def shipped_looks() -> Looks:
     stored = json.loads(MODEL_FILE.read_bytes())
     weights, shares = np.array(list(stored["concepts"].values()), float).transpose(1, 0, 2)
     return Looks(stored["looks"], list(stored["concepts"]), weights, shares / shares.sum(axis=0))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
 def _log_mean(logs: Floats) -> Floats:
@@ -115,7 +112,7 @@ class NaiveBayes:
             if each.hour is not None and each.label in MEAL_HOURS
         ]
         self._tentative = {
-            look: _unit(self._scores([each.concepts for each in group]))
+            look: unit(self._scores([each.concepts for each in group]))
             for look, group in enumerate(taught.values(), len(names))
             if len(group) in LIKENESS_NEEDED or self._looks[look] in names
         }
@@ -170,7 +167,7 @@ class NaiveBayes:
         evidence += self._log_venues @ _venue_vector(scene.venues)
         evidence += 0 if scene.hour is None else self._log_periods[:, _period(scene.hour)]
         for at, lessons in self._tentative.items():
-            likeness = (lessons @ _unit(scores.sum(axis=0))).max()
+            likeness = (lessons @ unit(scores.sum(axis=0))).max()
             if likeness < LIKENESS_NEEDED.get(len(lessons), 0):
                 evidence[at] = -np.inf
             elif likeness < NEARLY_THE_SAME:

@@ -1,122 +1,108 @@
 """The forms. Each makes one edit, and leads back to a page that offers to undo it."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
 
 from edge.catalog import edits
-from edge.catalog.database import Database
 from edge.engine import Engine
 from edge.hub.web import views
-from edge.hub.web.site import site_of
+from edge.hub.web.site import Site, site_of
 from edge.hub.web.wording import suggestion_key
-from edge.records import Event
 from edge.training.review import Outcome, Question
 from edge.util.text import tag_key
 
 ID_PATTERN = "[0-9a-f]{32}"
 
-Form = dict[str, str]
-Action = Callable[[Engine, str, Form], object]
+Form = Mapping[str, str]  # a field that was not sent is empty
+Action = Callable[[Engine, str, Form], object]  # gets the id in the form's address, if it has one
 
 
 def _id_in(form: Form, name: str) -> str:
     """Return a form's field, which must be an id: the engine would also take a path."""
-    if not re.fullmatch(ID_PATTERN, form.get(name, "")):
+    if not re.fullmatch(ID_PATTERN, form[name]):
         raise HTTPException(400, "Choose an event first.")
     return form[name]
 
 
 def _face_in(form: Form) -> str:
-    if not re.fullmatch(rf"{ID_PATTERN}(:\d\d?)?", form.get("face", "")):
+    if not re.fullmatch(rf"{ID_PATTERN}(:\d\d?)?", form["face"]):
         raise HTTPException(400, "Choose a face first.")
     return form["face"]
 
 
-def _middle_of(event: Event) -> tuple[float, float]:
-    return event.lat or 0, event.lon or 0
+def _name_place(engine: Engine, event_id: str, form: Form) -> None:
+    event = engine.event(event_id)
+    engine.name_place(form["place"], (event.lat or 0, event.lon or 0))
 
 
-EVENT_ACTIONS: dict[str, Action] = {
-    "label": lambda engine, event, form: engine.label_event(event, form.get("label", "")),
-    "rename": lambda engine, event, form: engine.rename_event(event, form.get("title", "")),
-    "merge": lambda engine, event, form: engine.merge_events(event, _id_in(form, "other")),
-    "split": lambda engine, photo, form: engine.split_event(photo, photo),
-    "name-place": lambda engine, event, form: engine.name_place(form.get("place", ""), _middle_of(engine.event(event))),
-    "add-tag": lambda engine, event, form: engine.add_tag(form.get("tag", ""), *engine.event(event).photos),
-    "remove-tag": lambda engine, event, form: engine.remove_tag(form.get("tag", ""), *engine.event(event).photos),
-}
-FACE_ACTIONS: dict[str, Action] = {
-    "name": lambda engine, _, form: engine.people.name(form.get("name", ""), _face_in(form)),
-    "rename": lambda engine, _, form: engine.people.rename(form.get("name", ""), form.get("new", "")),
-    "not": lambda engine, _, form: engine.people.deny(form.get("name", ""), _face_in(form)),
-}
-PHOTO_ACTIONS: dict[str, Action] = {
-    **FACE_ACTIONS,
-    "add-tag": lambda engine, photo, form: engine.add_tag(form.get("tag", ""), photo),
-    "remove-tag": lambda engine, photo, form: engine.remove_tag(form.get("tag", ""), photo),
-}
+def _remove_tag_from_event(engine: Engine, event_id: str, form: Form) -> None:
+    engine.remove_tag(form["tag"], *engine.event(event_id).photos)
 
 
 def _correct_clock(engine: Engine, _: str, form: Form) -> None:
-    chosen = [each for each in engine.suggest_clock_offsets() if suggestion_key(each) == form.get("suggestion")]
+    chosen = [each for each in engine.suggest_clock_offsets() if suggestion_key(each) == form["suggestion"]]
     if not chosen:
         raise HTTPException(409, "That is no longer suggested. It may have been corrected already.")
     engine.apply_clock_offsets(chosen)
 
 
 def _answer(engine: Engine, _: str, form: Form) -> Outcome:
-    question = Question(
-        "label" if form.get("kind") == "label" else "tag", form.get("name", ""), _id_in(form, "photo"), 0
-    )
-    return engine.answer(question, form.get("answer") == "yes")
+    question = Question("label" if form["kind"] == "label" else "tag", form["name"], _id_in(form, "photo"), 0)
+    return engine.answer(question, form["answer"] == "yes")
 
 
-_ACTIONS: dict[str, dict[str, Action]] = {
-    "review": {"answer": _answer, "train": lambda engine, _, form: engine.train()},
-    "events": EVENT_ACTIONS,
-    "photos": PHOTO_ACTIONS,
-    "people": FACE_ACTIONS,
-    "clocks": {"correct": _correct_clock},
-}
-
-
-def _last_counter(db: Database) -> int | None:
-    last = edits.last_own(db)
+def _last_counter(site: Site) -> int | None:
+    """Return the counter of the action that Undo would take back."""
+    with site.reading() as db:
+        last = edits.last_own(db)
     return last.name.counter if last else None
 
 
-def _undo(request: Request, engine: Engine) -> None:
-    with site_of(request).reading() as db:
-        latest = _last_counter(db)
-    if request.state.form.get("edit") != str(latest):
-        raise HTTPException(409, "Someone has made another change since, so nothing was undone.")
-    engine.undo()
+@contextmanager
+def _engine_for(site: Site, *, is_slow: bool) -> Iterator[Engine]:
+    if is_slow:
+        with site.slow_form_lock, Engine(site.settings) as engine:
+            yield engine
+    else:
+        with site.editing() as engine:
+            yield engine
 
 
-def edit(request: Request) -> Response:
-    site, (page, _, name) = site_of(request), request.url.path.rpartition("/")
-    actions = _ACTIONS[page.split("/")[1]]
-    if name not in (*actions, "undo"):
-        raise HTTPException(404)
+def _form(path: str, action: Action, *, is_slow: bool = False, has_undo: bool = True) -> Route:
+    """Make the route of a form. A slow one gets an engine of its own, so that the others need not wait for it."""
+
+    def submit(request: Request) -> Response:
+        site, form = site_of(request), defaultdict(str, request.state.form)
+        with _engine_for(site, is_slow=is_slow) as engine:
+            with engine.side_effects() as effects:
+                result = action(engine, request.path_params.get("id", ""), form)
+            edit = _last_counter(site) if has_undo else None
+        page, _, name = request.url.path.rpartition("/")
+        query = {"done": name, "edit": edit, "skip": form["skip"], **vars(effects)}
+        if isinstance(result, Outcome) and not result.is_recorded:
+            query |= {"done": "settled", "edit": None}
+        elif isinstance(result, Outcome) and result.next_labels:
+            query["instead"] = form["photo"]
+        return RedirectResponse(f"{page}?{urlencode({key: value for key, value in query.items() if value})}", 303)
+
+    return Route(path, submit, methods=["POST"])
+
+
+def undo(request: Request) -> Response:
+    site = site_of(request)
     with site.editing() as engine:
-        if name == "undo":
-            _undo(request, engine)
-            return RedirectResponse(f"{page}?done=undo", 303)
-        with engine.side_effects() as effects:
-            result = actions[name](engine, request.path_params.get("id", ""), request.state.form)
-        with site.reading() as db:
-            edit = None if name == "train" else _last_counter(db)
-    query = {"done": name, "edit": edit, "skip": request.state.form.get("skip"), **vars(effects)}
-    if isinstance(result, Outcome) and not result.is_recorded:
-        query |= {"done": "settled", "edit": None}
-    elif isinstance(result, Outcome) and result.next_labels:
-        query["instead"] = request.state.form["photo"]
-    return RedirectResponse(f"{page}?{urlencode({key: value for key, value in query.items() if value})}", 303)
+        if request.state.form.get("edit") != str(_last_counter(site)):
+            raise HTTPException(409, "Someone has made another change since, so nothing was undone.")
+        engine.undo()
+    return RedirectResponse(f"{request.url.path.removesuffix('/undo')}?done=undo", 303)
 
 
 def forget(request: Request) -> Response:
@@ -137,3 +123,40 @@ def log_out(request: Request) -> Response:
     site.logins.log_out(request.cookies[site.cookie])
     response.delete_cookie(site.cookie)
     return response
+
+
+def _face_forms(page: str) -> list[Route]:
+    return [
+        _form(f"{page}/name", lambda engine, _, form: engine.people.name(form["name"], _face_in(form))),
+        _form(f"{page}/rename", lambda engine, _, form: engine.people.rename(form["name"], form["new"])),
+        _form(f"{page}/not", lambda engine, _, form: engine.people.deny(form["name"], _face_in(form))),
+    ]
+
+
+_EVENT, _PHOTO, _PERSON = "/events/{id:id}", "/photos/{id:id}", "/people/{person:person}"
+
+
+def routes() -> list[Route]:
+    """List the routes of all forms."""
+    pages_with_undo = (_EVENT, _PHOTO, _PERSON, "/people", "/clocks", "/review")
+    return [
+        _form(f"{_EVENT}/label", lambda engine, event, form: engine.label_event(event, form["label"])),
+        _form(f"{_EVENT}/rename", lambda engine, event, form: engine.rename_event(event, form["title"])),
+        _form(f"{_EVENT}/merge", lambda engine, event, form: engine.merge_events(event, _id_in(form, "other"))),
+        _form(f"{_EVENT}/split", lambda engine, photo, form: engine.split_event(photo, photo)),
+        _form(f"{_EVENT}/name-place", _name_place),
+        _form(
+            f"{_EVENT}/add-tag", lambda engine, event, form: engine.add_tag(form["tag"], *engine.event(event).photos)
+        ),
+        _form(f"{_EVENT}/remove-tag", _remove_tag_from_event),
+        _form(f"{_PHOTO}/add-tag", lambda engine, photo, form: engine.add_tag(form["tag"], photo)),
+        _form(f"{_PHOTO}/remove-tag", lambda engine, photo, form: engine.remove_tag(form["tag"], photo)),
+        *(route for page in (_PHOTO, _PERSON, "/people") for route in _face_forms(page)),
+        _form("/clocks/correct", _correct_clock, is_slow=True),
+        _form("/review/answer", _answer),
+        _form("/review/train", lambda engine, _, form: engine.train(), is_slow=True, has_undo=False),
+        *(Route(f"{page}/undo", undo, methods=["POST"]) for page in pages_with_undo),
+        Route("/people/forget", forget, methods=["POST"]),
+        Route("/devices", invite, methods=["POST"]),
+        Route("/logout", log_out, methods=["POST"]),
+    ]

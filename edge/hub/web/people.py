@@ -8,6 +8,7 @@ from starlette.responses import RedirectResponse, Response
 
 from edge.catalog import observations
 from edge.catalog.database import Database
+from edge.engine import Engine
 from edge.hub.web.site import page_number, photo_key, site_of
 from edge.people import matches as face_matches
 from edge.people import store as face_store
@@ -36,7 +37,7 @@ def faces_in(db: Database, photo: int) -> list[Shown]:
 
 def people_page(request: Request) -> Response:
     site, number = site_of(request), page_number(request)
-    with site.editing() as engine:  # grouping new faces writes
+    with Engine(site.settings) as engine:  # of its own, since grouping new faces takes seconds and stores the groups
         people, groups = engine.people.known(), engine.people.groups((number - 1) * GROUPS_A_PAGE, GROUPS_A_PAGE + 1)
     with site.reading() as db:
         known = [

@@ -5,8 +5,10 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import Response
 
+from edge.engine import Engine
 from edge.hub.web.site import page_number, photo_key_in, site_of
 from edge.search.index import FACETS
+from edge.search.searcher import Query
 
 PHOTOS_A_PAGE, EVENTS_A_PAGE, GROUPS_A_PAGE = 120, 30, 30
 MAX_FILTERS = 12
@@ -21,17 +23,15 @@ def search_page(request: Request) -> Response:
     filters = {facet: [value for name, value in kept if name == facet] for facet in FACETS}
     as_events, like = asked.get("view") == "events", asked.get("like")
     size = EVENTS_A_PAGE if as_events else PHOTOS_A_PAGE
-    if like:
-        with site.reading() as db:
-            photo_key_in(db, like)  # the engine would also take a path
+    with site.reading() as db:
+        example = photo_key_in(db, like) if like else None
 
     def link(*added: tuple[str, object], without: tuple[str, str] | None = None) -> str:
         return f"/search?{urlencode([*(pair for pair in kept if pair != without), *added])}"
 
-    with site.editing() as engine:
-        found = engine.search(
-            asked.get("q", ""), filters, like=like, events=as_events, skip=(number - 1) * size, limit=size
-        )
+    with site.searching() as searcher:
+        query = Query(asked.get("q", ""), filters, like=example)
+        found = searcher.search(query, (number - 1) * size, size, as_events=as_events)
     return site.page(
         request,
         "search.html",
@@ -46,7 +46,7 @@ def search_page(request: Request) -> Response:
 
 def duplicates_page(request: Request) -> Response:
     site, number = site_of(request), page_number(request)
-    with site.editing() as engine:
+    with Engine(site.settings) as engine:  # of its own, since comparing takes seconds and stores what it finds
         found = engine.duplicates(within_s=COMPARING_S, skip=(number - 1) * GROUPS_A_PAGE, limit=GROUPS_A_PAGE + 1)
     groups, has_more = found.groups[:GROUPS_A_PAGE], len(found.groups) > GROUPS_A_PAGE
     return site.page(

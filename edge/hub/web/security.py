@@ -4,9 +4,9 @@ import hmac
 import ipaddress
 import re
 from contextlib import suppress
-from urllib.parse import parse_qsl
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import FormData, MutableHeaders
+from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -60,12 +60,13 @@ class SecurityMiddleware:
             return site.page(request, "login.html", 401, expired=False)
         if request.method in ("GET", "HEAD"):
             return None
-        body = b""
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_FORM_BYTES:
-                return site.page(request, "error.html", 413, message="That is more text than a form here takes.")
-        form = request.state.form = dict(parse_qsl(body.decode(errors="replace")))
+        length = request.headers.get("content-length", "0")
+        if "transfer-encoding" in request.headers or not length.isdigit() or int(length) > MAX_FORM_BYTES:
+            return site.page(request, "error.html", 413, message="That is more text than a form here takes.")
+        fields = FormData()
+        with suppress(MultiPartException, ValueError):  # it then lacks its token
+            fields = await request.form(max_files=0)
+        form = request.state.form = {name: str(value) for name, value in fields.items()}
         is_from_here = request.headers.get("origin", f"://{host}").partition("://")[2] == host
         if not is_from_here or not hmac.compare_digest(
             form.get("token", "").encode(), site.logins.form_token(cookie).encode()

@@ -20,14 +20,18 @@ from edge.hub.addresses import host_names
 from edge.hub.home_assistant import HomeAssistantPublisher
 from edge.hub.web import wording
 from edge.hub.web.logins import Logins
+from edge.search.searcher import Searcher
 from edge.settings import Settings
 from edge.sync.household import Household
 from edge.sync.server import SyncServer
 
 FOLDER = Path(__file__).parent
+MAX_IDLE_READERS = 4
 
 
 class Site:
+    """The catalog, the logins and the templates of one running hub."""
+
     def __init__(
         self,
         settings: Settings,
@@ -41,9 +45,11 @@ class Site:
         self.logins, self.host_names = Logins(household), host_names(settings)
         # Browsers do not keep cookies apart by port.
         self.cookie = f"edgetag-{household.id}"
-        # An edit may wait for the write lock; reading must not wait with it.
         self._engine, self._engine_lock = Engine(settings), threading.Lock()
-        self._db, self._db_lock = open_catalog(settings), threading.Lock()
+        self.slow_form_lock = threading.Lock()
+        self._idle_readers: list[Database] = []
+        self._search_db = self._open_reader()
+        self._searcher, self._search_lock = Searcher(self._search_db), threading.Lock()
         self._templates = Environment(
             loader=FileSystemLoader(FOLDER / "templates"),
             autoescape=True,
@@ -60,18 +66,42 @@ class Site:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._engine_lock, self._db_lock:
+        with self._engine_lock, self._search_lock:
             self._engine.close()
-            self._db.close()
+            for db in (self._search_db, *self._idle_readers):
+                db.close()
+
+    def _open_reader(self) -> Database:
+        db = open_catalog(self.settings)
+        db.forbid_writes()
+        return db
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
-        with self._db_lock, self._db.reading():
-            self._picture_version = observations.replaced_thumbnails(self._db)
-            yield self._db
+        """Lend a read-only connection that nobody else is using, so that no page waits for another."""
+        try:
+            db = self._idle_readers.pop()
+        except IndexError:
+            db = self._open_reader()
+        try:
+            with db.reading():
+                self._picture_version = observations.replaced_thumbnails(db)
+                yield db
+        finally:
+            if len(self._idle_readers) < MAX_IDLE_READERS:
+                self._idle_readers.append(db)
+            else:
+                db.close()
+
+    @contextmanager
+    def searching(self) -> Iterator[Searcher]:
+        """Lend the one searcher, whose index is too large to keep for each connection."""
+        with self._search_lock:
+            yield self._searcher
 
     @contextmanager
     def editing(self) -> Iterator[Engine]:
+        """Lend the engine for one quick edit. Edits take turns, so that each knows what its Undo would take back."""
         with self._engine_lock:
             yield self._engine
 

@@ -15,6 +15,7 @@ from starlette.responses import FileResponse, RedirectResponse, Response, Stream
 from edge import library, lookup
 from edge.catalog import change_log, observations
 from edge.catalog.database import Database
+from edge.clocks.suggestions import suggest_offsets
 from edge.events import timeline
 from edge.events.labels.learning import reasons_for
 from edge.hub.web import store as page_store
@@ -167,8 +168,8 @@ def review_page(request: Request) -> Response:
 
 def clocks_page(request: Request) -> Response:
     site = site_of(request)
-    with site.editing() as engine:  # this can take seconds, and must not hold up the other pages
-        suggestions = engine.suggest_clock_offsets()
+    with site.reading() as db:
+        suggestions = suggest_offsets(db, None)
     return site.page(request, "clocks.html", suggestions=suggestions)
 
 

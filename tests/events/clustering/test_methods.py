@@ -6,8 +6,8 @@ import pytest
 
 from edge import EdgetagError, Engine
 from edge.records import Exposure
+from tests.scenarios import household
 from tests.support import LYON, PARIS, enter, grouping, observation, sql_rows, write_photo
-from tests.test_derivation import household
 
 OFFLINE = ["agglomerative", "louvain"]
 

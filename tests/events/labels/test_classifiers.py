@@ -15,10 +15,10 @@ from edge.events.labels.features import Example, Scene, predict_label, what_is_l
 from edge.events.scoring import cross_validate, score_clusters, score_labels
 from edge.tags import tracing
 from edge.util import bagging
-from tests.events.labels.test_built_in import FOOD, TYPICAL
+from tests.events.labels.typical import FOOD, TYPICAL
 from tests.support import received
 
-OWN = {"Dog\twalk --> 1": {"dog": 0.9, "grass": 0.8, "park": 0.6}, "Spotting": {"airplane": 0.9, "sky": 0.9}}
+OWN = {"Dog walk --> 1": {"dog": 0.9, "grass": 0.8, "park": 0.6}, "Spotting": {"airplane": 0.9, "sky": 0.9}}
 
 
 def examples(each=5):

@@ -9,24 +9,10 @@ from edge.catalog import learned
 from edge.errors import RejectedError
 from edge.events.labels import learning
 from edge.events.labels.classifiers import CRF, fit
-from tests.support import catalog_of, enter, observation, received
-from tests.sync.test_timeline import settle
-from tests.test_derivation import FOOD
+from tests.scenarios import FOOD, WALK, days, labels, outing
+from tests.support import catalog_of, enter, observation, received, sync_all
 
-WALK = ("dog", "forest", "trail", "outdoors")
 PLANES = ("airplane", "sky", "outdoors")
-
-
-def outing(day, concepts, **more):
-    return [observation(f"{day}.{n}", f"2025-06-{day:02} 12:{n}0", concepts=concepts, **more) for n in range(3)]
-
-
-def days(engine, *kinds, first=1):
-    return [enter(engine, *outing(day, kind))[0] for day, kind in enumerate(kinds, first)]
-
-
-def labels(engine):
-    return [event.label for event in engine.events()]
 
 
 def test_a_correction_relabels_events_like_it_at_once_and_undo_takes_that_back(engine):
@@ -98,11 +84,11 @@ def test_the_hub_teaches_a_device_that_was_not_there_and_has_no_scikit_learn(own
     taught(phone)
     days(camera, WALK, PLANES, first=20)
     untaught = labels(camera)
-    settle(phone, camera)
+    sync_all(phone, camera)
     assert labels(camera) == ["Dog walk", "Spotting"]
     with catalog_of(hub) as db, db.writing():
         learned.put(db, learning.EVENT_CLASSIFIER, fit(CRF, learning._examples(db)))
-    settle(camera)
+    sync_all(camera)
     days(camera, WALK, first=25)
     script = f"""
 import sys
@@ -117,7 +103,7 @@ print(engine.events()[-1].label, type(classifier_of(open_catalog(engine.settings
     for _ in range(6):
         phone.undo()
     assert "Dog walk" not in labels(phone)  # before the hub has heard of it
-    settle(phone, camera)
+    sync_all(phone, camera)
     assert labels(camera)[:2] == untaught
 
 
@@ -126,14 +112,14 @@ def test_a_restored_hub_takes_back_what_it_no_longer_knows(own_home, tmp_path):
     days(camera, WALK, first=20)
     own_home.hub.backup(tmp_path / "before.db")
     taught(own_home.hub)
-    settle(camera)
+    sync_all(camera)
     assert labels(camera) == ["Dog walk"]
     own_home.stop()
     for file in own_home.settings.home.glob("catalog.db*"):
         file.unlink()
     (tmp_path / "before.db").rename(own_home.settings.home / "catalog.db")
     own_home.start()
-    settle(camera)
+    sync_all(camera)
     assert labels(camera) == ["Hike"]
 
 

@@ -8,23 +8,8 @@ from hypothesis import strategies as st
 
 from edge import Engine
 from edge.events.clustering import methods
-from tests.support import LYON, MONACO, OSAKA, PARIS, enter, grouping, observation, sql_rows
-
-HOUR = 3600
-FOOD = ("food", "plate", "table", "indoors")
-
-
-def household(rng, count):
-    """Days of photos from several cameras, with and without GPS and zones."""
-    moment, photos = 1_700_000_000, []
-    spots = [PARIS, (PARIS[0] + 0.04, PARIS[1]), LYON, OSAKA, None, None]
-    pace = rng.uniform(6, 8)
-    for name in range(count):
-        moment += int(rng.lognormvariate(pace, 2)) * (rng.random() > 0.05)
-        offset_s = rng.choice([None, HOUR, HOUR, 9 * HOUR])
-        concepts = rng.choice([FOOD, ("forest", "trail"), ()])
-        photos.append(observation(name, moment, rng.choice(spots), offset_s, rng.choice("abc"), concepts))
-    return photos
+from tests.scenarios import FOOD, HOUR, household
+from tests.support import MONACO, OSAKA, enter, grouping, observation, sql_rows
 
 
 @settings(max_examples=8)

@@ -1,0 +1,64 @@
+"""A photo has the same tags in a listing, in `photos --tag` and in `search --tag`."""
+
+import random
+
+import pytest
+
+from edge.tags import store as tag_store
+from tests.support import catalog_of, enter, observation
+
+NOON_S = 1_749_902_400
+NAMES = ["dog", "Dogs", "puppy", "animal", "cat", "Café", "cafe", "C", "C++", "hot dog"]
+
+
+def both_ways(engine, tag):
+    listed = {photo.id for photo in engine.photos(tag)}
+    assert listed == {photo.id for photo in engine.search(filters={"tag": [tag]}, limit=1000).photos}
+    return listed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_photos_tags_agree_with_those_of_the_whole_catalog(engine, seed):
+    rng = random.Random(seed)
+    shown = ["dog", "animal", "cat"]
+    photos = enter(
+        engine,
+        *(
+            observation(n, NOON_S + n, concepts=rng.sample(shown, 2), keywords=tuple(rng.sample(NAMES, 2)))
+            for n in range(20)
+        ),
+    )
+    for _ in range(40):
+        photo = engine.photo(rng.choice(photos))
+        if rng.random() < 0.5 and photo.tags:
+            engine.remove_tag(rng.choice(photo.tags).name, photo.id)
+        else:
+            engine.add_tag(rng.choice(NAMES), photo.id)
+    with catalog_of(engine) as db:
+        one_by_one, at_once = tag_store.tags_of(db, range(1, 21)), tag_store.photos_by_tag(db)
+    assert {(photo, key, round(tag.score, 2)) for photo, tags in one_by_one.items() for key, tag in tags.items()} == {
+        (photo, key, round(score, 2))
+        for key, each in at_once.items()
+        for photo, score in zip(each.photos.tolist(), each.scores.tolist(), strict=True)
+    }
+    for name in NAMES:
+        assert both_ways(engine, name)
+
+
+def test_removing_a_tag_overrules_the_models_words_below_it_under_any_spelling(engine):
+    kept, removed = enter(engine, *(observation(n, NOON_S + n, concepts=["animal", "fox"]) for n in range(2)))
+    engine.remove_tag("animal", removed)
+    assert both_ways(engine, "animal") == both_ways(engine, "animals") == {kept}
+
+
+def test_a_tag_that_a_person_added_counts_although_the_word_above_it_was_removed(engine):
+    [photo] = enter(engine, observation("a", NOON_S, concepts=["animal"]))
+    engine.remove_tag("animal", photo)
+    engine.add_tag("fox", photo)
+    assert both_ways(engine, "animal") == {photo}
+
+
+def test_an_exact_spelling_goes_before_a_loose_one(engine):
+    keywords = ("C", "C++", "Café")
+    c, plus, cafe = enter(engine, *(observation(name, NOON_S, keywords=(name,)) for name in keywords))
+    assert [both_ways(engine, name) for name in ("c", "c++", "cafe")] == [{c}, {plus}, {cafe}]
