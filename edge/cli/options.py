@@ -1,5 +1,6 @@
 """The options that every command shares, and the engine that they lead to."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -80,9 +81,13 @@ def engine_of(context: typer.Context, **options: object) -> "Engine":
 
     Only a command that changes something creates a catalog.
     """
+    # Modules live for ever, and looking for garbage among them would take a tenth of a short command's time.
+    gc.disable()
     from edge.catalog.connection import CATALOG_FILE
     from edge.engine import Engine
 
+    gc.freeze()
+    gc.enable()
     tune_allocator()
     engine = context.with_resource(Engine(settings_of(context).overridden(**options), create=False))
 
