@@ -46,7 +46,7 @@ class StorageError(EdgetagError):
 
 
 class DiskFullError(StorageError):
-    """There is no room to write it."""
+    """The disk has no room for the catalog or another file."""
 
 
 class DamagedError(EdgetagError):
@@ -65,9 +65,9 @@ class RejectedError(EdgetagError):
     """One message or record is malformed, or not its sender's to send. The others are not affected."""
 
 
-class LinkError(EdgetagError):
+class UnreachableError(EdgetagError):
     """The broker or the hub cannot be reached just now."""
 
 
-class RefusedError(LinkError):
+class RefusedError(UnreachableError):
     """The broker or the hub has answered, and said no."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.catalog.database import LIST, Database, Row, listed, path_range, to_path
+from edge.catalog.database import LIST, Database, NamedRow, listed, path_range, to_path
 from edge.catalog.files import failures
 from edge.people import matches as face_matches
 from edge.records import Clip, Event, Photo, Status, Trip
@@ -20,7 +20,7 @@ _PAGE = 500
 _MISSING = "NOT EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT missing)"
 
 
-class Outline(NamedTuple):
+class EventOutline(NamedTuple):
     """An event without the list of its photos, which may be long."""
 
     key: int
@@ -42,9 +42,8 @@ def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
 
 
 def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
-    tags, people = tags_of(db, keys), face_matches.of_photos(db, keys)
-    likely = suggested(db, keys)
-    present: dict[int, list[Path]] = defaultdict(list)
+    tags, suggestions, people = tags_of(db, keys), suggested(db, keys), face_matches.of_photos(db, keys)
+    here: dict[int, list[Path]] = defaultdict(list)
     last_seen: dict[int, Path] = {}
     anywhere: set[int] = set()
     for key, path, missing, is_here in db.rows(
@@ -55,29 +54,42 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
         last_seen.setdefault(key, to_path(path))
         if not missing:
             anywhere.add(key)
-            # Another device's path means nothing on this one, and is never opened.
-            present[key] += [to_path(path)] * is_here
+            if is_here:  # another device's path means nothing on this one, and is never opened
+                here[key].append(to_path(path))
     found = {}
-    for key, clip, photo_id, device, wall_s, offset_s, *described in db.rows(
-        "SELECT p.key, p.clip, p.id, devices.name, p.wall_s, p.offset_s, p.time_source, p.offset_source, p.clock,"
-        " coalesce(p.lat, near.lat), coalesce(p.lon, near.lon),"
-        " coalesce(p.position_source, iif(near.lat IS NULL, NULL, 'inferred')),"
-        " p.width, p.height, p.camera, (SELECT id FROM photos WHERE key = event)"
+    for row in db.named_rows(
+        "SELECT p.key, p.id, devices.name, p.wall_s, p.offset_s, p.time_source, p.offset_source, p.clock,"
+        " coalesce(p.lat, near.lat) AS lat, coalesce(p.lon, near.lon) AS lon,"
+        " coalesce(p.position_source, iif(near.lat IS NULL, NULL, 'inferred')) AS position_source,"
+        " p.width, p.height, p.camera, p.clip, (SELECT id FROM photos WHERE key = event) AS event"
         " FROM photos p JOIN devices ON devices.id = p.device LEFT JOIN timeline ON photo = p.key"
         f" LEFT JOIN photos near ON near.key = lender WHERE p.key IN {LIST}",
         listed(keys),
     ):
-        row: Row = (
-            photo_id,
-            last_seen[key],
-            device,
-            from_seconds(wall_s),
-            None if offset_s is None else offset_text(offset_s),
-            *described,
+        key = row["key"]
+        found[key] = Photo(
+            id=row["id"],
+            path=last_seen[key],
+            device=row["name"],
+            taken=from_seconds(row["wall_s"]),
+            utc_offset=None if row["offset_s"] is None else offset_text(row["offset_s"]),
+            time_source=row["time_source"],
+            offset_source=row["offset_source"],
+            clock=row["clock"],
+            lat=row["lat"],
+            lon=row["lon"],
+            position_source=row["position_source"],
+            width=row["width"],
+            height=row["height"],
+            camera=row["camera"],
+            event=row["event"],
+            tags=tuple(tags[key].values()),
+            missing=key not in anywhere,
+            copies=tuple(here[key]),
+            people=tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")),
+            suggestions=tuple(suggestions[key]),
+            **(Clip.from_list(json.loads(row["clip"]))._asdict() if row["clip"] else {}),
         )
-        row += (tuple(tags[key].values()), key not in anywhere, tuple(present[key]))
-        row += (tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")), tuple(likely[key]))
-        found[key] = Photo(*row + (tuple(Clip.from_list(json.loads(clip))) if clip else ()))
     return [found[key] for key in keys if key in found]
 
 
@@ -102,56 +114,62 @@ def events_under(db: Database, roots: Iterable[Path]) -> set[int]:
     return keys
 
 
-def event_outlines(db: Database, keys: Collection[int] | None) -> list[Outline]:
+def event_outlines(db: Database, keys: Collection[int] | None) -> list[EventOutline]:
     """Read events without their lists of photos, earliest first: all of them, unless `keys` says which."""
     wanted, parameters = ("1", []) if keys is None else (f"events.key IN {LIST}", [listed(keys)])
-    rows = db.rows(
-        "SELECT key, photo_count, renamed, id, label, confidence, label_source, title, start_s, end_s, place, venue,"
-        " events.lat, events.lon, tags, covers, (SELECT id FROM photos first WHERE first.key = trip), trip_title,"
-        f" {custom_store.IS_SUGGESTED} FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY start_s, id",
+    rows = db.named_rows(
+        "SELECT events.*, id, (SELECT id FROM photos first WHERE first.key = trip) AS trip_id,"
+        f" {custom_store.IS_SUGGESTED} AS is_suggested FROM events JOIN photos USING (key)"
+        f" WHERE {wanted} ORDER BY start_s, id",
         *parameters,
     )
-    found, people = [], face_matches.names_at(db, [row[0] for row in rows])
-    for (
-        key,
-        count,
-        renamed,
-        *named,
-        title,
-        start_s,
-        end_s,
-        place,
-        venue,
-        lat,
-        lon,
-        tags,
-        covers,
-        trip,
-        trip_title,
-        is_suggested,
-    ) in rows:
-        row: Row = (*named, title if renamed else with_people(title, people[key]))
-        row += (from_seconds(start_s), from_seconds(end_s), place, venue, lat, lon)
-        row += (tuple(json.loads(tags)), (), tuple(json.loads(covers)), trip, trip_title, tuple(people[key]))
-        row += (bool(is_suggested),)
-        found.append(Outline(key, count, Event(*row), title))
-    return found
+    people = face_matches.names_at(db, [row["key"] for row in rows])
+    return [EventOutline(row["key"], row["photo_count"], _event(row, people[row["key"]]), row["title"]) for row in rows]
+
+
+def _event(row: NamedRow, people: list[str]) -> Event:
+    return Event(
+        id=row["id"],
+        label=row["label"],
+        confidence=row["confidence"],
+        label_source=row["label_source"],
+        title=row["title"] if row["renamed"] else with_people(row["title"], people),
+        start=from_seconds(row["start_s"]),
+        end=from_seconds(row["end_s"]),
+        place=row["place"],
+        venue=row["venue"],
+        lat=row["lat"],
+        lon=row["lon"],
+        tags=tuple(json.loads(row["tags"])),
+        photos=(),
+        covers=tuple(json.loads(row["covers"])),
+        trip=row["trip_id"],
+        trip_title=row["trip_title"],
+        people=tuple(people),
+        suggested=bool(row["is_suggested"]),
+    )
 
 
 def trips(db: Database, ids: Collection[str] | None = None) -> list[Trip]:
     """Read trips, earliest first: all of them, unless `ids` says which."""
     wanted = "trip NOT NULL" if ids is None else f"trip IN (SELECT key FROM photos WHERE id IN {LIST})"
-    found: dict[int, list[Row]] = defaultdict(list)
-    for trip, *row in db.rows(
+    found: dict[int, list[NamedRow]] = defaultdict(list)
+    for row in db.named_rows(
         "SELECT trip, id, trip_title, start_s, end_s, photo_count FROM events JOIN photos USING (key)"
         f" WHERE {wanted} ORDER BY +start_s, id",
         *([] if ids is None else [listed(ids)]),
     ):
-        found[trip].append(tuple(row))
-    columns = (tuple(zip(*rows, strict=True)) for rows in found.values())
+        found[row["trip"]].append(row)
     return [
-        Trip(events[0], titles[0], from_seconds(starts[0]), from_seconds(max(ends)), events, sum(counts))
-        for events, titles, starts, ends, counts in columns
+        Trip(
+            id=rows[0]["id"],
+            title=rows[0]["trip_title"],
+            start=from_seconds(rows[0]["start_s"]),
+            end=from_seconds(max(row["end_s"] for row in rows)),
+            events=tuple(row["id"] for row in rows),
+            photo_count=sum(row["photo_count"] for row in rows),
+        )
+        for rows in found.values()
     ]
 
 

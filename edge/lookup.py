@@ -25,7 +25,7 @@ def find_photo(db: Database, name: str | os.PathLike[str], noun: str = "photo") 
     text = os.fspath(name)
     path = expanded(text)
     for spelling in (Path(os.path.abspath(path)), Path(os.path.realpath(path))):  # noqa: PTH100
-        if copy := files.copy_at(db, spelling):
+        if copy := files.file_at(db, spelling):
             if spelling.is_file() and _has_another_picture(db, spelling, copy.photo):
                 raise UsageError(f"{text} is not the photo that was scanned there; scan it first")
             return copy.photo

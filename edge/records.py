@@ -36,9 +36,7 @@ class Position(NamedTuple):
 class Venue(NamedTuple):
     name: str
     category: str
-    edges: (
-        bytes  # its outline: float32 latitude and longitude of each edge's two ends. A point is one edge of no length
-    )
+    edges: bytes  # float32 latitude and longitude of each edge's two ends. A point is one edge of no length
     area_m2: float
 
 
@@ -79,7 +77,7 @@ class Stamp:
 
 @dataclass(frozen=True)
 class CaptureTime:
-    """A stamp, read in the light of where the photo was made."""
+    """A photo's time, once its stamp has been read in the zone where it was made."""
 
     stamp: Stamp
     wall_s: int
@@ -97,7 +95,9 @@ class Embedding:
     values: bytes
 
 
-class Concept(NamedTuple):
+class Prediction(NamedTuple):
+    """A concept, which is one of the model's words, with its score for a photo."""
+
     name: str
     score: float
     shown: bool  # sure enough to be a tag
@@ -109,7 +109,7 @@ class Problem(NamedTuple):
 
 
 class Box(NamedTuple):
-    """Its centre and size, as shares of the upright picture."""
+    """A face's centre and size, as shares of the upright picture."""
 
     x: float
     y: float
@@ -186,7 +186,7 @@ class Metadata:
     keywords: tuple[str, ...]
     exposure: Exposure = UNKNOWN_EXPOSURE
     is_companion: bool = False  # a RAW file, or a clip as short as a Live Photo's: it may belong to a still
-    is_sealed: bool = False  # its content shows that it has been written to the end
+    is_complete: bool = False  # its content shows that it has been written to the end
     fixed: bool = False  # from a camera that nobody holds
     position_source: PositionSource = "file"
     boot: Boot | None = None
@@ -222,7 +222,7 @@ class ImageAnalysis:
     tagger: str  # the version of the head that the concepts came from
     embedding: Embedding | None = None
     thumbnail: bytes | None = None
-    concepts: tuple[Concept, ...] = ()
+    concepts: tuple[Prediction, ...] = ()
     appearance: Appearance | None = None
     clip: Clip | None = None
 
@@ -246,6 +246,8 @@ class Tag:
 
 @dataclass(frozen=True)
 class Photo:
+    """One picture or clip, however many files hold it. docs/commands.md explains the fields."""
+
     id: str
     path: Path
     device: str
@@ -284,6 +286,8 @@ class Photo:
 
 @dataclass(frozen=True)
 class Event:
+    """Photos that belong together, with a label and a title. docs/commands.md explains the fields."""
+
     id: str
     label: str | None
     confidence: float | None

@@ -9,7 +9,7 @@ from dataclasses import replace
 import httpx
 
 from edge import Engine, Settings
-from edge.errors import LinkError
+from edge.errors import UnreachableError
 from edge.hub.server import Hub
 from edge.sync import wire
 from edge.sync.device import Syncer
@@ -118,7 +118,7 @@ class RawClient:
         return self.hear("ack")["rejected"]
 
     def is_cut_off(self):
-        with suppress(LinkError):
+        with suppress(UnreachableError):
             self.link.receive(0.05, 10)
             return False
         return True

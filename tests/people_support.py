@@ -54,7 +54,7 @@ def with_faces(shot, *people, model=MODEL, quality=1, noise=0.6):
 def switch_on(*engines, model=MODEL):
     for engine in engines:
         with catalog_of(engine) as db, db.writing():
-            edits.record(db, [face_edits.switches_edit(face_edits.Switches(model.id, model.id))])
+            edits.record(db, [face_edits.switches_edit(face_edits.FaceSettings(model.id, model.id))])
 
 
 def people_in(engine):

@@ -48,5 +48,5 @@ def _count_stars(db, cursor):
 STARS = Feature(
     analyzers=[Analyzer("colour", lambda db: ColourModel(), _store, _to_fields, _from_fields)],
     jobs=[Job("stars", _count_stars, inputs=["edit star"])],
-    edit_kinds=[EditKind("star", describe=lambda edits: "starring a photo")],
+    edit_kinds=[EditKind("star", describe=lambda edits: "starring a photo", subject=lambda edit: "star")],
 )

@@ -19,7 +19,7 @@ from edge.catalog.feature import Features
 from edge.features import FEATURES, open_catalog
 from edge.ingest.analysis import Observation
 from edge.media.reading import open_photo
-from edge.records import Concept, Embedding, ImageAnalysis, Metadata, PhotoFile, Position, Stamp
+from edge.records import Embedding, ImageAnalysis, Metadata, PhotoFile, Position, Prediction, Stamp
 from edge.sync.payloads import LearnedPayload, rejecting
 from edge.util.times import to_seconds
 from tools.sample_day import exif_for, sample_picture
@@ -66,7 +66,7 @@ def observation(name, wall, spot=None, offset_s=None, camera="a", concepts=(), k
     metadata = Metadata(
         digest.hexdigest()[:32], digest.digest(), stamp, spot and Position(*spot), 4, 3, camera, keywords, **more
     )
-    shown = tuple(Concept(concept, 0.9, True) for concept in concepts)
+    shown = tuple(Prediction(concept, 0.9, True) for concept in concepts)
     analysis = ImageAnalysis(
         "mobilenetv3", "made up", Embedding("mobilenetv3", 1.0, bytes(1280)), b"\xff\xd8\xff", shown
     )

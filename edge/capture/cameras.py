@@ -35,6 +35,8 @@ class VideoEndedError(Exception):
 
 
 class Camera(Protocol):
+    """What the recorder needs of any camera."""
+
     look_s: float  # how often it is reasonable to look for a change
 
     def frame(self) -> AbstractContextManager[Frame]:

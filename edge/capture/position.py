@@ -33,7 +33,7 @@ def _record(text: bytes) -> dict[str, Any]:
 
 
 class Locator:
-    """Asks on a thread of its own, so that a slow or dead receiver never delays a photo."""
+    """Keeps the device's latest position. It asks on its own thread, so a dead receiver delays no photo."""
 
     def __init__(self, settings: Settings, clock: DeviceClock, on_notice: Callable[[Notice], None]) -> None:
         self._settings, self._clock, self._on_notice = settings, clock, on_notice

@@ -32,13 +32,13 @@ MAX_PREVIEWS_WAITING = 8
 DRAFT_NAME = ".capture.tmp"
 
 
-class Shot(NamedTuple):
+class SavedCapture(NamedTuple):
     path: Path
     preview: Pixels | None
 
 
 # The last item is the error that ended the thread, or `None`.
-Outbox = queue.SimpleQueue[Shot | Notice | Exception | None]
+Outbox = queue.SimpleQueue[SavedCapture | Notice | Exception | None]
 
 
 def free_bytes(folder: Path) -> int:
@@ -46,6 +46,8 @@ def free_bytes(folder: Path) -> int:
 
 
 class Recorder(threading.Thread):
+    """Takes photos by the settings' triggers, saves them, and puts each in the outbox."""
+
     def __init__(
         self,
         connect: Callable[[], Camera],
@@ -128,7 +130,7 @@ class Recorder(threading.Thread):
                 trouble = f"under {self._settings.min_free_mb} MB is free in {folder}"
             else:
                 path = self._save(jpeg, utc_s, boot)
-                self._outbox.put(Shot(path, preview if self._outbox.qsize() < MAX_PREVIEWS_WAITING else None))
+                self._outbox.put(SavedCapture(path, preview if self._outbox.qsize() < MAX_PREVIEWS_WAITING else None))
         except OSError as error:
             trouble = f"{folder} cannot be written: {error.strerror}"
         if trouble != self._trouble:

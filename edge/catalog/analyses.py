@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from edge.catalog import observations
 from edge.catalog.database import LIST, Database, listed
-from edge.records import COLOUR_VALUES, Appearance, Clip, Concept, Embedding, ImageAnalysis, Metadata
+from edge.records import COLOUR_VALUES, Appearance, Clip, Embedding, ImageAnalysis, Metadata, Prediction
 from edge.util.text import tag_key
 from edge.util.vectors import sketch_of
 
@@ -77,7 +77,7 @@ def read_image(db: Database, photo: int, *, only_concepts: bool) -> ImageAnalysi
     versions = versions_of(db, photo)
     model, tagger = versions.get(IMAGE, ""), versions.get(TAGGER, "")
     rows = db.rows("SELECT name, score, shown FROM concepts WHERE photo = ?", photo)
-    concepts = tuple(Concept(name, score, bool(shown)) for name, score, shown in rows)
+    concepts = tuple(Prediction(name, score, bool(shown)) for name, score, shown in rows)
     if only_concepts or not (embedding := _image_embedding(db, photo)):
         return ImageAnalysis(model, tagger, concepts=concepts)
     [(colours, quality, clip)] = db.rows(
@@ -88,7 +88,7 @@ def read_image(db: Database, photo: int, *, only_concepts: bool) -> ImageAnalysi
     return ImageAnalysis(model, tagger, embedding, thumbnail, concepts, Appearance(colours, quality), clip)
 
 
-def set_concepts(db: Database, photo: int, tagger: str, concepts: Iterable[Concept]) -> None:
+def set_concepts(db: Database, photo: int, tagger: str, concepts: Iterable[Prediction]) -> None:
     set_version(db, photo, TAGGER, tagger)
     db.run("DELETE FROM concepts WHERE photo = ?", photo)
     db.run_many(

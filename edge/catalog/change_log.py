@@ -22,6 +22,8 @@ class Entry(NamedTuple):
 
 
 class Peer(NamedTuple):
+    """How far sync has come with the hub or, on the hub, with one device."""
+
     id: str
     epoch: str = ""  # of its log
     received: int = 0  # how far we have committed its log

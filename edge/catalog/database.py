@@ -40,7 +40,7 @@ def to_path(stored: bytes) -> Path:
 
 
 class Database:
-    """Use it from one thread at a time. Any number of processes may share the file.
+    """One connection to the catalog, for one thread at a time. Any number of processes may share the file.
 
     Where the file cannot be written, as on a full disk, it can still be read. Each attempt to write tries it again.
     """

@@ -14,7 +14,7 @@ _NAMED = "counter = ? AND author = ? AND part = ?"
 
 
 class EditName(NamedTuple):
-    """The same in every catalog, and in this order everywhere."""
+    """An edit's name, which is the same in every catalog and sorts edits in the same order everywhere."""
 
     counter: int
     author: str
@@ -31,11 +31,13 @@ class EditName(NamedTuple):
 
 
 class StoredEdit(NamedTuple):
+    """An edit with its name and its state in sync."""
+
     name: EditName
     edit: Edit
     undone: bool = False
     sender: str | None = None
-    seal: str | None = None
+    hub_signature: str | None = None
 
 
 def _photo_of(column: str) -> str:
@@ -92,7 +94,7 @@ def get(db: Database, name: EditName) -> StoredEdit | None:
 
 def subject_of(db: Database, edit: Edit) -> str | None:
     """Return what an edit of one photo is about, such as a tag. An edit of an event has no subject."""
-    return db.features.edit_kinds[edit.kind].subject(edit.value) if edit.value else None
+    return db.features.edit_kinds[edit.kind].subject(edit)
 
 
 def apply(db: Database, stored: StoredEdit) -> None:
@@ -102,15 +104,15 @@ def apply(db: Database, stored: StoredEdit) -> None:
     db.run(
         "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(*name, edit.kind, edit.anchor, edit.other, edit.value),
-        *(subject_of(db, edit), stored.undone, stored.sender, stored.seal),
+        *(subject_of(db, edit), stored.undone, stored.sender, stored.hub_signature),
     )
     _note_change(db, name, edit.kind)
     if effect := db.features.edit_kinds[edit.kind].effect:
         effect(db, edit)
 
 
-def set_seal(db: Database, name: EditName, seal: str | None) -> None:
-    db.run(f"UPDATE edits SET seal = ? WHERE {_NAMED}", seal, *name)
+def set_hub_signature(db: Database, name: EditName, hub_signature: str | None) -> None:
+    db.run(f"UPDATE edits SET seal = ? WHERE {_NAMED}", hub_signature, *name)
 
 
 def last_own(db: Database) -> StoredEdit | None:
@@ -188,7 +190,7 @@ def release(db: Database, photo: int, new_anchor: str | None) -> None:
 def tags_ever_edited(db: Database, photo: int) -> set[str]:
     """Return the folded tags that a person has added to this photo or removed from it, even if that was undone."""
     return set(
-        db.column("SELECT tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo = ? AND +tag NOT NULL", photo)
+        db.column("SELECT tag FROM ids CROSS JOIN edits ON anchor = id WHERE photo = ? AND +kind GLOB 'tag_*'", photo)
     )
 
 

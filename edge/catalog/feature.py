@@ -77,8 +77,8 @@ class EditKind:
     name_type: Any = str  # of the anchor, if the target is a name
     value_type: Any = None  # what a peer's value is checked against
     is_json: bool = False  # the value is JSON text, and `value_type` is the type of what that holds
-    # What a value is about, if the edit belongs to its photo alone. Otherwise it belongs to the photo's event.
-    subject: Callable[[str], str | None] = lambda value: None
+    # What an edit is about, such as a tag, if it belongs to its photo alone. Otherwise it belongs to the photo's event.
+    subject: Callable[[Edit], str | None] = lambda edit: None
     # Which devices the hub sends it to: those with its photo, all, the one that made it, or none.
     audience: Literal["photo", "household", "sender", "hub"] = "photo"
     is_for_device: Callable[[Database, StoredEdit, str], bool] | None = None  # narrows the audience

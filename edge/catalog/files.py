@@ -18,7 +18,9 @@ _ONE = "device = ? AND path = ? AND photo = ?"
 _PIXEL_RAW_MARK = re.compile(r"\.raw-\d\d\..*")  # PXL_1.RAW-01.COVER.jpg goes with PXL_1.RAW-02.ORIGINAL.dng
 
 
-class Copy(NamedTuple):
+class StoredFile(NamedTuple):
+    """What one file of a photo stated when it was last read."""
+
     photo: int
     image_hash: bytes
     stamp: str
@@ -55,7 +57,7 @@ class FileRecord(NamedTuple):
     analyzed_with: str | None = None
 
 
-class Present(NamedTuple):
+class PresentFile(NamedTuple):
     photo: int
     path: Path
     volume: int | None
@@ -112,13 +114,15 @@ def holds(db: Database, path: Path) -> bool:
     return count_at(db, path) > 0
 
 
-def _copy(row: NamedRow) -> Copy:
+def _copy(row: NamedRow) -> StoredFile:
     position = None if row["lat"] is None else Position(row["lat"], row["lon"])
     deleted = json.loads(row["deleted_tags"])
-    return Copy(row["photo"], row["image_hash"], row["stamp"], position, deleted, row["sidecar_counter"], row["turn"])
+    return StoredFile(
+        row["photo"], row["image_hash"], row["stamp"], position, deleted, row["sidecar_counter"], row["turn"]
+    )
 
 
-def copy_at(db: Database, path: Path, volume: int | None = None) -> Copy | None:
+def file_at(db: Database, path: Path, volume: int | None = None) -> StoredFile | None:
     """Return the photo that this path holds, or last held.
 
     Cards that take turns in one reader have a photo each there. Then it is that of `volume`, or the file's that is in.
@@ -133,22 +137,22 @@ def copy_at(db: Database, path: Path, volume: int | None = None) -> Copy | None:
     return _copy(rows[0]) if rows else None
 
 
-def present_copies(db: Database, photo: int) -> list[Copy]:
+def present_files(db: Database, photo: int) -> list[StoredFile]:
     """Return a photo's files that are not missing, on any device."""
     return [*map(_copy, db.named_rows(f"SELECT {_COPY_COLUMNS} FROM copies WHERE photo = ? AND NOT missing", photo))]
 
 
-def by_device(db: Database, photo: int) -> dict[str, Copy]:
+def by_device(db: Database, photo: int) -> dict[str, StoredFile]:
     """Return what each device that has a photo last said of it."""
     rows = db.named_rows(f"SELECT device, {_COPY_COLUMNS} FROM copies WHERE photo = ?", photo)
     return {row["device"]: _copy(row) for row in rows}
 
 
-def has_lost_copy_stating(db: Database, photo: int, stamp: Stamp) -> bool:
+def has_lost_file_stating(db: Database, photo: int, stamp: Stamp) -> bool:
     return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND missing AND stamp = ?", photo, stamp_text(stamp)))
 
 
-def only_one_with_picture(db: Database, image_hash: bytes) -> Copy | None:
+def only_one_with_picture(db: Database, image_hash: bytes) -> StoredFile | None:
     """Find this device's file with this picture data, unless two photos share it, as black frames do."""
     select = f"SELECT {_COPY_COLUMNS} FROM copies WHERE image_hash = ? AND volume IS NOT NULL"
     copy = next(map(_copy, db.named_rows(f"{select} ORDER BY key DESC LIMIT 1", image_hash)), None)
@@ -173,7 +177,7 @@ def namesakes(db: Database, path: Path, *, companion: bool) -> list[tuple[int, P
     return [(photo, to_path(stored)) for photo, stored in rows]
 
 
-def has_developed_copy(db: Database, photo: int) -> bool:
+def has_still(db: Database, photo: int) -> bool:
     return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_companion", photo))
 
 
@@ -217,17 +221,17 @@ def put(db: Database, photo: int, device: str, file: FileRecord, stamp: Stamp, p
     return int(copy)
 
 
-def _present(row: Row) -> Present:
+def _present(row: Row) -> PresentFile:
     photo, path, volume = row
-    return Present(photo, to_path(path), volume)
+    return PresentFile(photo, to_path(path), volume)
 
 
-def present_of(db: Database, photo: int) -> list[Present]:
+def present_of(db: Database, photo: int) -> list[PresentFile]:
     select = "SELECT photo, path, volume FROM copies WHERE photo = ? AND +device = ? AND NOT missing"
     return [*map(_present, db.rows(select, photo, db.device))]
 
 
-def present_elsewhere(db: Database, root: Path) -> list[Present]:
+def present_elsewhere(db: Database, root: Path) -> list[PresentFile]:
     """Return the files outside `root` of the photos that have one in it."""
     inside = "({0}.path = ?2 OR {0}.path > ?3 AND {0}.path < ?4)"
     rows = db.rows(
@@ -239,7 +243,7 @@ def present_elsewhere(db: Database, root: Path) -> list[Present]:
     return [*map(_present, rows)]
 
 
-def present_under(db: Database, root: Path, *, sidecar_due: bool = False) -> Iterator[Present]:
+def present_under(db: Database, root: Path, *, sidecar_due: bool = False) -> Iterator[PresentFile]:
     """Read a page at a time, so the caller may write between them."""
     exact, after, end = path_range(root)
     due = " AND sidecar_due" if sidecar_due else ""

@@ -17,7 +17,9 @@ from edge.records import (
 )
 
 
-class Stored(NamedTuple):
+class StoredPhoto(NamedTuple):
+    """A photo's time and position, as stored."""
+
     id: str
     stamp: Stamp  # as the file states it
     boot: Boot | None
@@ -40,14 +42,14 @@ def log(db: Database, kind: str, key: int) -> None:
     db.run("REPLACE INTO changes (kind, key) SELECT ?, id FROM photos WHERE key = ?", kind, key)
 
 
-def stored(db: Database, key: int) -> Stored:
+def stored(db: Database, key: int) -> StoredPhoto:
     """Read a photo's time and position."""
     [row] = db.named_rows(
         "SELECT id, time_source, stated_s, time_kind, stated_offset_s, boot, uptime_s, boot_trusted, lat, lon,"
         " position_source, camera, wall_s, offset_s, clock, turn FROM photos WHERE key = ?",
         key,
     )
-    return Stored(
+    return StoredPhoto(
         id=row["id"],
         stamp=Stamp(row["time_source"], row["stated_s"], row["time_kind"], row["stated_offset_s"]),
         boot=row["boot"] and Boot(row["boot"], row["uptime_s"], bool(row["boot_trusted"])),

@@ -1,4 +1,4 @@
-"""`edgetag clock`."""
+"""`edgetag clock`: listing cameras, and correcting their clocks."""
 
 import re
 from datetime import datetime, timedelta

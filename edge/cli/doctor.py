@@ -1,4 +1,4 @@
-"""`edgetag doctor`."""
+"""`edgetag doctor`: checking this device."""
 
 import typer
 

@@ -126,7 +126,7 @@ def topics(context: typer.Context, json: Json = False, home: Home = None) -> Non
 
 @tag_app.command()
 def trust(context: typer.Context, json: Json = False, home: Home = None) -> None:
-    """Show which taught tags and event labels are applied without asking."""
+    """Show which custom tags and event labels are applied without asking."""
     rows = [(*skill.split(" ", 1), *level) for skill, level in sorted(engine_of(context).trust().items())]
     if wants_json(context):
         print_json(dict(zip(("kind", "name", "mastery", "trusted"), row, strict=True)) for row in rows)

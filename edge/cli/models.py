@@ -1,4 +1,4 @@
-"""`edgetag models`."""
+"""`edgetag models`: listing, fetching, adding and exporting model packs."""
 
 from pathlib import Path
 from typing import Annotated

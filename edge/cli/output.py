@@ -34,8 +34,9 @@ def report(problem: "Problem") -> None:
 
 
 def report_sidecars(paths: Sequence[Path], dry_run: bool, verb: str, done: str) -> None:
-    for path in paths if dry_run else ():
-        note(f"would {verb} {printable(path)}")
+    if dry_run:
+        for path in paths:
+            note(f"would {verb} {printable(path)}")
     note(f"{f'Would {verb}' if dry_run else done} {counted(len(paths), 'sidecar')}.")
 
 
@@ -108,11 +109,12 @@ def print_events(events: Iterable["Event"], as_json: bool) -> None:
         # A trip is named at its first event, and ruled down the rest.
         mark = "" if not event.trip else "  |" if event.trip == trip else event.trip_title or ""
         trip = event.trip or trip
-        lead = short_id(event.id), _when(event), f"{len(event.photos):>6}", event.title + "?" * event.suggested
-        rows.append([*lead, mark, ", ".join(event.tags)])
+        title = f"{event.title}?" if event.suggested else event.title
+        rows.append([short_id(event.id), _when(event), f"{len(event.photos):>6}", title, mark, ", ".join(event.tags)])
     header = ["Event", "When", "Photos", "Title", "Trip", "Tags"]
-    for row in [] if trip else [header, *rows]:
-        del row[-2]
+    if not trip:  # the column would be empty
+        for row in (header, *rows):
+            del row[-2]
     print_table(header, rows)
 
 

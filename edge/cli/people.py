@@ -1,4 +1,4 @@
-"""`edgetag people`."""
+"""`edgetag people`: turning faces on, naming them, and forgetting a person."""
 
 import sys
 from pathlib import Path
@@ -98,7 +98,8 @@ def share(
     """Let the household's other devices recognise the people named in this one's photos."""
     engine_of(context).people.share(not off)
     note(
-        f"From the next sync, other devices {'no longer ' * off}get these people's names and vectors; never a picture."
+        f"From the next sync, other devices {'no longer get' if off else 'get'} these people's names and vectors;"
+        " never a picture."
     )
 
 

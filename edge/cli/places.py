@@ -1,4 +1,4 @@
-"""`edgetag places`."""
+"""`edgetag places`: importing venues, and naming places of one's own."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`edgetag review`."""
+"""`edgetag review`: asking yes-or-no questions about tags and labels."""
 
 import sys
 from collections.abc import Sequence

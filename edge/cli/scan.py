@@ -1,4 +1,4 @@
-"""`edgetag scan`."""
+"""`edgetag scan`: tagging the photos in files and folders."""
 
 from pathlib import Path
 from typing import Annotated
@@ -45,7 +45,8 @@ def scan(
     others = {"updated": result.updated, "unchanged": result.unchanged, "now missing": result.missing}
     others["placed from the track"] = result.placed
     parts += [f"{count:,} {what}" for what, count in others.items() if count]
-    parts += [counted(len(result.problems), "problem")] if result.problems else []
+    if result.problems:
+        parts.append(counted(len(result.problems), "problem"))
     note(f"{', '.join(parts)}; {counted(len(events), 'event')}.")
     if len(events) > MAX_EVENTS_SHOWN and not wants_json(context):
         note(f"These are the latest {MAX_EVENTS_SHOWN}; `edgetag events` lists all.")

@@ -1,4 +1,4 @@
-"""`edgetag search`."""
+"""`edgetag search`: finding photos by words, by similarity, and as duplicates."""
 
 from datetime import datetime
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`edgetag xmp`."""
+"""`edgetag xmp`: taking our keywords out of sidecars."""
 
 from pathlib import Path
 from typing import Annotated

@@ -30,10 +30,12 @@ def join(
     home: Home = None,
 ) -> None:
     """Join a household's hub."""
-    from edge.sync import membership
+    from edge.sync.membership import join as join_hub
 
-    member = membership.join(settings_of(context).overridden(broker=broker), code)
-    note(f"Joined as {printable(member.name)}. `edgetag sync` sends what is here, and `edgetag watch` keeps sending.")
+    membership = join_hub(settings_of(context).overridden(broker=broker), code)
+    note(
+        f"Joined as {printable(membership.name)}. `edgetag sync` sends what is here, and `edgetag watch` keeps sending."
+    )
 
 
 def sync(

@@ -1,4 +1,4 @@
-"""`edgetag watch`."""
+"""`edgetag watch`: tagging live from a folder or a camera."""
 
 import signal
 import sys

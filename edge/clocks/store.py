@@ -24,7 +24,7 @@ class CameraClock(NamedTuple):
     offsets: tuple[ClockOffset, ...]  # oldest first; where they overlap, the latest counts
 
 
-class Timed(NamedTuple):
+class TimedPhoto(NamedTuple):
     """A photo, with only the offset and the position that its own file states."""
 
     key: int
@@ -41,14 +41,14 @@ class Timed(NamedTuple):
         return (self.offset_s is not None) + (self.lat is not None)
 
 
-def timed_photos(db: Database) -> list[Timed]:
+def timed_photos(db: Database) -> list[TimedPhoto]:
     """List the photos from carried cameras with running clocks, earliest first."""
     rows = db.rows(
         "SELECT key, coalesce(camera, ''), moment, stated_s, wall_s, iif(time_kind = 'utc', offset_s, stated_offset_s),"
         " iif(position_source = 'gpx', NULL, lat), iif(position_source = 'gpx', NULL, lon)"
         " FROM timeline CROSS JOIN photos ON key = photo WHERE stream = '' ORDER BY moment, id"
     )
-    return [Timed(*row) for row in rows]
+    return [TimedPhoto(*row) for row in rows]
 
 
 def set_assumed_zone(db: Database, photo: int, zone: int | None) -> None:

@@ -13,8 +13,8 @@ from edge.catalog.database import Database
 from edge.clocks import offsets
 from edge.clocks import store as clock_store
 from edge.clocks.offsets import MAX_SHIFT_S, MIN_PHOTOS, Shots
-from edge.clocks.store import Timed
-from edge.clocks.zones import Zones, settle_time
+from edge.clocks.store import TimedPhoto
+from edge.clocks.zones import Zones, resolve_time
 from edge.media.gpx import Track
 from edge.records import Stamp
 from edge.util.sampling import evenly
@@ -30,6 +30,8 @@ Evidence = Literal["track", "pauses", "phone"]
 
 
 class Suggestion(NamedTuple):
+    """An offset that would correct one camera's clock over a run of days."""
+
     camera: str
     shift_s: int  # the whole offset, in place of any that these days have
     first: date  # by the camera's own clock
@@ -38,12 +40,12 @@ class Suggestion(NamedTuple):
     evidence: Evidence
 
 
-def _by_track(photos: list[Timed], track: Track | None, zones: Zones) -> tuple[int | None, Evidence]:
+def _by_track(photos: list[TimedPhoto], track: Track | None, zones: Zones) -> tuple[int | None, Evidence]:
     if not track or not track.has_points_between(
         photos[0].wall_s - 2 * MAX_SHIFT_S, photos[-1].wall_s + 2 * MAX_SHIFT_S
     ):
         return None, "track"
-    there_s = settle_time(Stamp("exif", photos[0].wall_s), track.nearest(photos[0].wall_s), zones).offset_s
+    there_s = resolve_time(Stamp("exif", photos[0].wall_s), track.nearest(photos[0].wall_s), zones).offset_s
     if there_s is None:
         return None, "track"
     utc = np.array([each.wall_s - (there_s if each.offset_s is None else each.offset_s) for each in photos], float)
@@ -53,7 +55,7 @@ def _by_track(photos: list[Timed], track: Track | None, zones: Zones) -> tuple[i
     return offsets.shift_by_pauses(np.sort(utc), track.along), "pauses"
 
 
-def _by_phone(db: Database, photos: list[Timed], around: list[Timed]) -> int | None:
+def _by_phone(db: Database, photos: list[TimedPhoto], around: list[TimedPhoto]) -> int | None:
     """Find a camera's shift by comparing its photos with a phone's.
 
     A phone is any other camera that knows more of where it is, and in which zone.
@@ -74,7 +76,7 @@ def _by_phone(db: Database, photos: list[Timed], around: list[Timed]) -> int | N
 
 
 def _judge_day(
-    db: Database, day: list[Timed], around: list[Timed], track: Track | None, zones: Zones
+    db: Database, day: list[TimedPhoto], around: list[TimedPhoto], track: Track | None, zones: Zones
 ) -> tuple[int | None, Evidence]:
     """Find a camera's shift on one day, by the strongest evidence that there is."""
     photos = list(evenly(day, MAX_PHOTOS_A_DAY))
@@ -85,9 +87,9 @@ def _judge_day(
     return by_track if by_phone is None else (by_phone, "phone")
 
 
-def _daily(db: Database, everyone: list[Timed], track: Track | None, zones: Zones) -> Iterator[Suggestion | None]:
+def _daily(db: Database, everyone: list[TimedPhoto], track: Track | None, zones: Zones) -> Iterator[Suggestion | None]:
     """Yield a suggestion for each camera and day, or `None` for a day on which the camera was right."""
-    moments, days = [each.moment for each in everyone], defaultdict[tuple[str, int], list[Timed]](list)
+    moments, days = [each.moment for each in everyone], defaultdict[tuple[str, int], list[TimedPhoto]](list)
     for photo in everyone:
         days[photo.camera, photo.stated_s // DAY_S].append(photo)
     for (camera, _), day in sorted(item for item in days.items() if item[0][0] and len(item[1]) >= MIN_PHOTOS):

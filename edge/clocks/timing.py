@@ -1,4 +1,4 @@
-"""A photo's time: what its file states, under whatever has since been learned about the clock that stated it."""
+"""Working out a photo's time from what its file states, its camera's offsets and its device's boot time."""
 
 import json
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from edge.clocks import store as clock_store
 from edge.clocks.local_time import clock_of
 from edge.clocks.store import ClockOffset
 from edge.clocks.system_clock import DeviceClock
-from edge.clocks.zones import Zones, local_stamp, settle_time
+from edge.clocks.zones import Zones, local_stamp, resolve_time
 from edge.records import Edit
 
 HOME_ZONE_JOB = "home zone"
@@ -40,7 +40,7 @@ def update_time(db: Database, key: int) -> bool:
         stamp, doubted = local_stamp(stamp.source, start_s + boot.uptime_s, known.position, zones), False
     elif stamp.source != "mtime" and (shift_s := clock_store.camera_shift(db, key, known.camera, stamp.seconds)):
         stamp, doubted = replace(stamp, seconds=stamp.seconds + shift_s), False
-    time = settle_time(stamp, known.position, zones)
+    time = resolve_time(stamp, known.position, zones)
     clock_store.set_assumed_zone(db, key, zones.home_digest if time.offset_source == "assumed" else None)
     return observations.set_time(db, key, time, "reset" if doubted else clock_of(time))
 
@@ -66,7 +66,7 @@ def follow_home_zone(db: Database, _cursor: int) -> int | None:
     return 0
 
 
-def _shift_of(photo: observations.Stored) -> int:
+def _shift_of(photo: observations.StoredPhoto) -> int:
     """How far its time has been moved from the one that its file states."""
     zone_s = photo.offset_s or 0 if photo.stamp.kind == "utc" else 0
     return photo.wall_s - zone_s - photo.stamp.seconds

@@ -16,6 +16,8 @@ _HAS_ZONE_MAP = is_installed("tzfpy")  # Android has no build of it
 
 
 class Zones:
+    """Finds the time zone at a position, and knows the home zone."""
+
     def __init__(self, settings: Settings) -> None:
         self._cache = settings.models
         self.home = ZoneInfo(settings.timezone) if settings.timezone else None  # `None` is this computer's
@@ -53,7 +55,7 @@ def _digest(zone: tzinfo | None, _system_zone: tuple[str, str]) -> int:
     return zlib.crc32(repr([_offset_at(to_seconds(day), zone) for day in seasons]).encode())
 
 
-def settle_time(stamp: Stamp, position: Position | None, zones: Zones) -> CaptureTime:
+def resolve_time(stamp: Stamp, position: Position | None, zones: Zones) -> CaptureTime:
     """Work out a stamp's local time and offset. A clock reading without a zone or a position keeps an unknown offset.
 
     An instant needs some zone to be shown at all: without a position it is the home zone, and the offset is marked as
@@ -77,5 +79,5 @@ def settle_time(stamp: Stamp, position: Position | None, zones: Zones) -> Captur
 
 def local_stamp(source: TimeSource, utc_s: float, position: Position | None, zones: Zones) -> Stamp:
     """Return what a camera on this device would write for an instant: the device's own zone is no mere guess."""
-    local = settle_time(Stamp(source, int(utc_s), "utc"), position, zones)
+    local = resolve_time(Stamp(source, int(utc_s), "utc"), position, zones)
     return Stamp(source, local.wall_s, offset_s=local.offset_s)

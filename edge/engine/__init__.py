@@ -142,9 +142,9 @@ class Engine(Editing):
         return tag_suggestions.themes(self._db)
 
     def trust(self) -> dict[str, tuple[float | None, bool]]:
-        """Return the mastery of each taught "tag NAME" and answered-for "label NAME", and whether it is trusted."""
+        """Return the mastery of each custom "tag NAME" and answered-for "label NAME", and whether it is trusted."""
         jobs.refresh(self._db)
-        fresh = {f"{TAG_SKILL}{tag_key(name)}": (None, True) for name in custom_tags.taught_names(self._db)}
+        fresh = {f"{TAG_SKILL}{tag_key(name)}": (None, True) for name in custom_tags.custom_tag_names(self._db)}
         return {**fresh, **custom_store.trust(self._db)}
 
     def questions(self, limit: int = 10) -> list[Question]:
@@ -153,7 +153,7 @@ class Engine(Editing):
         return review.questions(self._db, limit)
 
     def answer(self, question: Question, yes: bool) -> Outcome:
-        """Record an answer. It changes nothing if someone has settled the question meanwhile."""
+        """Record an answer. It changes nothing if someone has answered the question meanwhile."""
         with jobs.editing(self._db):
             return review.answer(self._db, question, yes)
 

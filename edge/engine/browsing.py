@@ -71,7 +71,7 @@ class Browsing:
             keys = library.photo_keys(self._db, only_missing=missing)
             if event is not None:
                 wanted = set(keys)
-                keys = [key for key in timeline.member_keys(self._db, self._event(event)) if key in wanted]
+                keys = [key for key in timeline.photo_keys_of(self._db, self._event(event)) if key in wanted]
             for name in people:
                 wanted = face_matches.photos_of(self._db, key_of_name(name))
                 keys = [key for key in keys if key in wanted]
@@ -147,7 +147,7 @@ class Browsing:
 
     def places(self) -> tuple[list[NamedPlace], dict[str, int]]:
         """Return the household's own places, and how many venues each imported extract has."""
-        return place_store.standing(self._db), venues_of(self._db).extracts()
+        return place_store.named_places(self._db), venues_of(self._db).extracts()
 
     def cameras(self) -> list[CameraClock]:
         return clock_store.cameras(self._db)

@@ -17,7 +17,7 @@ from edge.events.exclusions import without_excluded
 from edge.events.labels import learning
 from edge.events.labels.bayes import MODEL_FILE
 from edge.events.neighbours import gps_sources, stand_in
-from edge.events.timeline import Member
+from edge.events.timeline import TimelineEntry
 from edge.events.trips import Waypoint, find_trips, trip_title
 from edge.places import store as place_store
 from edge.places.towns import INDEX_FILE, Towns
@@ -70,13 +70,13 @@ def _regroup(db: Database, photo: int, describer: Describer) -> set[int]:
     keys, reached = set[int](), {photo}
     while reached != keys:
         keys = reached
-        members = timeline.companions(db, keys)
-        reached = keys | {member.key for member in members}
+        entries = timeline.companions(db, keys)
+        reached = keys | {entry.key for entry in entries}
         edits_with_anchors = edits.event_edits(db, reached)
         anchors = {key for _, anchored in edits_with_anchors for key in anchored}
         reached |= anchors
     decisions = [stored for stored, _ in edits_with_anchors]
-    groups = apply_edits(members, [stored.edit for stored in decisions])
+    groups = apply_edits(entries, [stored.edit for stored in decisions])
     described = [(*describer.describe(group, decisions), group) for group in groups]
     files.mark_sidecars_due(db, event_store.replace(db, described))
     for group in groups:
@@ -85,13 +85,13 @@ def _regroup(db: Database, photo: int, describer: Describer) -> set[int]:
     return keys
 
 
-def _choose_stand_ins(db: Database, group: list[Member], anchors: set[int]) -> None:
+def _choose_stand_ins(db: Database, group: list[TimelineEntry], anchors: set[int]) -> None:
     """Choose each anchor's stand-ins, so that an edit to an event reaches every device that was there."""
-    anchored = [member for member in group if member.key in anchors]
-    photos_by_device = stand_ins.photos_by_device(db, (member.key for member in group)) if anchored else {}
+    anchored = [entry for entry in group if entry.key in anchors]
+    photos_by_device = stand_ins.photos_by_device(db, (entry.key for entry in group)) if anchored else {}
     for anchor in anchored:
         nearest = {
-            device: stand_in(anchor, [member for member in group if member.key in photos]).id
+            device: stand_in(anchor, [entry for entry in group if entry.key in photos]).id
             for device, photos in photos_by_device.items()
             if anchor.key not in photos
         }

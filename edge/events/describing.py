@@ -9,11 +9,11 @@ from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.catalog.edits import StoredEdit
 from edge.events import timeline
-from edge.events.labels.features import MAX_SCENE_PHOTOS, Classifier, LabelPrediction, Scene, predict_label
-from edge.events.naming import Setting, naming_of
+from edge.events.labels.features import MAX_FEATURE_PHOTOS, Classifier, EventFeatures, LabelPrediction, predict_label
+from edge.events.naming import TitleInputs, naming_of
 from edge.events.store import EventInputs
 from edge.events.summary import covers_of, typical_tags
-from edge.events.timeline import Member
+from edge.events.timeline import TimelineEntry
 from edge.events.titles import hour_of
 from edge.events.trips import Waypoint
 from edge.places.towns import Towns
@@ -35,7 +35,7 @@ def _parents() -> dict[str, tuple[str, ...]]:
     return {name: tuple(word.ancestors) for name, word in words().items()}
 
 
-def concepts_for_labels(db: Database, standing: Mapping[int, Mapping[str, Tag]]) -> list[dict[str, float]]:
+def concepts_for_labels(db: Database, resolved: Mapping[int, Mapping[str, Tag]]) -> list[dict[str, float]]:
     """Return each photo's scores for labelling, without people's own keywords.
 
     One such as "2024" is on every event, and would pull them all to one label.
@@ -43,13 +43,13 @@ def concepts_for_labels(db: Database, standing: Mapping[int, Mapping[str, Tag]])
     known = words()
     shown = {
         photo: {key: tag for key, tag in found.items() if tag.source == "model" or key in known}
-        for photo, found in standing.items()
+        for photo, found in resolved.items()
     }
     return tag_store.concepts_of(db, shown)
 
 
-def _middle_hour(group: list[Member]) -> float | None:
-    timed = [member.moment for member in group if member.clock == "set" and not member.zone_assumed]
+def _middle_hour(group: list[TimelineEntry]) -> float | None:
+    timed = [entry.moment for entry in group if entry.clock == "set" and not entry.zone_assumed]
     return round(hour_of(timed[len(timed) // 2]), 4) if timed else None
 
 
@@ -67,21 +67,23 @@ def _denied_labels(edits: Iterable[Edit]) -> list[str]:
 
 
 class Describer:
+    """Works out the label, place, title, tags and covers of a group of photos."""
+
     def __init__(
         self, db: Database, towns: Towns, venues: VenueIndex, places: list[NamedPlace], classifier: Classifier
     ) -> None:
         self._db, self._towns, self._venues, self._places, self._classifier = db, towns, venues, places, classifier
 
-    def describe(self, group: list[Member], decisions: list[StoredEdit]) -> tuple[Event, EventInputs]:
-        ids, start, end = tuple(member.id for member in group), group[0].moment, group[-1].moment
+    def describe(self, group: list[TimelineEntry], decisions: list[StoredEdit]) -> tuple[Event, EventInputs]:
+        ids, start, end = tuple(entry.id for entry in group), group[0].moment, group[-1].moment
         anchors, judged = set(ids), evenly(group, MAX_PHOTOS_JUDGED)
-        standing = tag_store.tags_of(self._db, [member.key for member in judged])
+        resolved = tag_store.tags_of(self._db, [entry.key for entry in judged])
         spots = [Position(each.lat, each.lon) for each in group if each.lat is not None and each.lon is not None]
         middle = _middle(spots)
         town = self._towns.at(middle) if middle else None
         categories, sites = surroundings_of(evenly(spots, MAX_SPOTS), self._venues.near, self._places)
-        shown = {member.key: standing[member.key] for member in evenly(judged, MAX_SCENE_PHOTOS)}
-        scene = Scene(concepts_for_labels(self._db, shown), _middle_hour(group), categories)
+        shown = {entry.key: resolved[entry.key] for entry in evenly(judged, MAX_FEATURE_PHOTOS)}
+        event_features = EventFeatures(concepts_for_labels(self._db, shown), _middle_hour(group), categories)
 
         # When events merge, the latest label and the latest title win.
         chosen = {each.edit.kind: each for each in decisions if each.edit.anchor in anchors}
@@ -90,16 +92,16 @@ class Describer:
         prediction = (
             LabelPrediction(given.edit.value, 1.0 if given.edit.value else None)
             if given
-            else predict_label(self._classifier, scene, denied)
+            else predict_label(self._classifier, event_features, denied)
         )
-        clocks = {member.clock for member in group}
+        clocks = {entry.clock for entry in group}
         clock: Clock = "reset" if "reset" in clocks else "date" if "date" in clocks else "set"
-        setting = Setting(
+        title_inputs = TitleInputs(
             start, end, clock, town and town.name, bool(town and town.inside), sites, named and named.edit.value
         )
-        title, venue = naming_of(prediction.label, setting)
-        quality = observations.qualities(self._db, standing)
-        main_tags = typical_tags(standing.values(), _parents())
+        title, venue = naming_of(prediction.label, title_inputs)
+        quality = observations.qualities(self._db, resolved)
+        main_tags = typical_tags(resolved.values(), _parents())
         event = Event(
             id=ids[0],
             label=prediction.label,
@@ -108,29 +110,36 @@ class Describer:
             title=title,
             start=from_seconds(start),
             end=from_seconds(end),
-            place=setting.town,
+            place=title_inputs.town,
             venue=venue,
             lat=middle.lat if middle else None,
             lon=middle.lon if middle else None,
             tags=main_tags,
             photos=ids,
             covers=covers_of(
-                {member.id: standing[member.key] for member in judged},
+                {entry.id: resolved[entry.key] for entry in judged},
                 main_tags,
-                {member.id: quality[member.key] for member in judged},
+                {entry.id: quality[entry.key] for entry in judged},
             ),
         )
         return event, EventInputs(
-            scene, setting, bool(named), given and given.name.log_key, self._waypoint(judged, setting, middle), denied
+            event_features,
+            title_inputs,
+            bool(named),
+            given and given.name.log_key,
+            self._waypoint(judged, title_inputs, middle),
+            denied,
         )
 
-    def _waypoint(self, members: Sequence[Member], setting: Setting, middle: Position | None) -> Waypoint | None:
+    def _waypoint(
+        self, entries: Sequence[TimelineEntry], title_inputs: TitleInputs, middle: Position | None
+    ) -> Waypoint | None:
         """Return what an event tells about trips, if anything.
 
         A camera that stays in the garden, or has lost the date, says nothing of where anyone was.
         """
-        cameras = timeline.carried_cameras(self._db, [member.key for member in members])
-        if not cameras or setting.clock == "reset":
+        cameras = timeline.carried_cameras(self._db, [entry.key for entry in entries])
+        if not cameras or title_inputs.clock == "reset":
             return None
         rough = middle and Position(round(middle.lat, 1), round(middle.lon, 1))
-        return Waypoint(setting.start_s // DAY_S, setting.end_s // DAY_S, rough, cameras, setting.town)
+        return Waypoint(title_inputs.start_s // DAY_S, title_inputs.end_s // DAY_S, rough, cameras, title_inputs.town)

@@ -26,7 +26,7 @@ def label(db: Database, event: int, text: str | None) -> None:
     anchor, before = id_of(db, event), event_store.one(db, event)
     answers = (
         [custom_store.answer_edit(anchor, LABEL_SKILL + before.label, before.label == text)]
-        if before.label and not before.lesson
+        if before.label and not before.label_edit
         else []
     )
     edits.record(db, [Edit("label", anchor, value=text), *answers])
@@ -44,12 +44,12 @@ def rename(db: Database, event: int, title: str) -> None:
 
 def split(db: Database, event: int, photo: int) -> int:
     """Record a split at which `photo` starts the second part, and return the photo that ends the first."""
-    members = timeline.member_keys(db, event)
-    if photo not in members:
+    entries = timeline.photo_keys_of(db, event)
+    if photo not in entries:
         raise UsageError("that photo is not in that event")
-    if photo == members[0]:
+    if photo == entries[0]:
         raise UsageError("that photo already starts the event; name the first photo of the second part")
-    before = members[members.index(photo) - 1]
+    before = entries[entries.index(photo) - 1]
     edits.record(db, [Edit("split", id_of(db, before), id_of(db, photo))])
     return before
 
@@ -67,5 +67,5 @@ def mark_neighbours_pending(db: Database, leaving: set[int]) -> None:
     affected: set[int] = set()
     for photo in leaving:
         if photo not in affected:
-            affected.update(member.key for member in timeline.companions(db, [photo]))
+            affected.update(entry.key for entry in timeline.companions(db, [photo]))
     db.mark_pending(affected | neighbours(db, leaving))

@@ -1,4 +1,4 @@
-"""Screenshots and receipts are notes to oneself, and stay out of events."""
+"""Keeping screenshots and receipts out of events."""
 
 import re
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ from edge.catalog.database import Database
 from edge.events import store as event_store
 from edge.events import timeline
 from edge.events.edits import mark_neighbours_pending
-from edge.events.timeline import Pending
+from edge.events.timeline import PendingPhoto
 from edge.tags import store as tag_store
 
 EXCLUDED_TAGS = ("receipt", "screenshot")
 _SCREENSHOT_NAME = re.compile(r"screen[ _-]?shot|bildschirmfoto|capture d.[ée]|captura de pantalla", re.IGNORECASE)
 
 
-def without_excluded(db: Database, pending: Sequence[Pending]) -> list[Pending]:
+def without_excluded(db: Database, pending: Sequence[PendingPhoto]) -> list[PendingPhoto]:
     """Take screenshots and receipts out of the pending photos, and off the timeline.
 
     A screenshot has no camera, and is known by its tag or its name. A person's tag edit overrules either.
@@ -24,12 +24,12 @@ def without_excluded(db: Database, pending: Sequence[Pending]) -> list[Pending]:
     named = {key for key, path in files.paths_of(db, cameraless) if _SCREENSHOT_NAME.match(path.name)}
     suspects = named | tag_store.photos_mentioning(db, keys, EXCLUDED_TAGS)
     suspects = {key for key in suspects if not observations.is_clip(db, key)}  # one frame of a film may show a screen
-    standing, edited, aside = tag_store.tags_of(db, suspects), tag_store.edited(db, suspects), set[int]()
-    for key, found in standing.items():
+    resolved, edited, aside = tag_store.tags_of(db, suspects), tag_store.edited(db, suspects), set[int]()
+    for key, found in resolved.items():
         is_screenshot = "screenshot" in found and (key in cameraless or found["screenshot"].source != "model")
         if "receipt" in found or is_screenshot or (key in named and "screenshot" not in edited[key]):
             aside.add(key)
-    if leaving := {key for key in aside if timeline.place_of(db, key)}:
+    if leaving := {key for key in aside if timeline.slot_of(db, key)}:
         mark_neighbours_pending(db, leaving)
         event_store.withdraw(db, leaving)
     return [each for each in pending if each.key not in aside]

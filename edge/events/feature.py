@@ -21,7 +21,7 @@ def _start_over(db: Database, _cursor: int) -> None:
 EVENTS = Feature(
     jobs=[
         Job("events", _start_over, deriving.derive_events, version=deriving.version, stage="before photos"),
-        Job("lessons", learning.take_lessons, inputs=["labelled events"]),
+        Job("lessons", learning.store_training_examples, inputs=["labelled events"]),
         Job(
             "labels",
             learning.relabel,

@@ -11,7 +11,9 @@ FITTING_ODDS = 2  # a label is only ever "at" a category of venue that makes it 
 _DESTINATIONS = ("historic", "arts", "outdoors")  # worth naming whatever was done there
 
 
-class Setting(NamedTuple):
+class TitleInputs(NamedTuple):
+    """What an event's title is made from, besides its label."""
+
     start_s: int
     end_s: int
     clock: Clock
@@ -21,9 +23,9 @@ class Setting(NamedTuple):
     title: str | None = None  # a person's
 
 
-def naming_of(label: str | None, setting: Setting) -> tuple[str, str | None]:
-    sites, odds = [Site(*site) for site in setting.sites], VENUE_ODDS.get(look_of(label), {})
+def naming_of(label: str | None, title_inputs: TitleInputs) -> tuple[str, str | None]:
+    sites, odds = [Site(*site) for site in title_inputs.sites], VENUE_ODDS.get(look_of(label), {})
     site = clear_site(sites, [category for category, factor in odds.items() if factor >= FITTING_ODDS])
     site = site or clear_site(sites, _DESTINATIONS, only_inside=True)
     venue = site and site.name
-    return setting.title or title_of(label, *setting[:5], venue), venue
+    return title_inputs.title or title_of(label, *title_inputs[:5], venue), venue

@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Sequence
 
-from edge.events.timeline import Member
+from edge.events.timeline import TimelineEntry
 from edge.util.times import HOUR_S
 
 # A position is borrowed across more time than this only where the event stayed within about a kilometre.
@@ -11,22 +11,22 @@ MAX_GPS_SOURCE_GAP_S = HOUR_S
 ONE_PLACE_DEGREES = 0.01
 
 
-def gps_sources(event: Sequence[Member]) -> dict[int, int]:
+def gps_sources(event: Sequence[TimelineEntry]) -> dict[int, int]:
     """Find, for each photo without a position, the nearest in time that has one and is from another camera.
 
     A camera's own missed fix stays unknown.
     """
-    located = [member for member in event if member.lat is not None and member.clock == "set"]
+    located = [entry for entry in event if entry.lat is not None and entry.clock == "set"]
     if not located or len(located) == len(event):
         return {}
-    axes = zip(*((member.lat or 0, member.lon or 0) for member in located), strict=True)
+    axes = zip(*((entry.lat or 0, entry.lon or 0) for entry in located), strict=True)
     stayed = all(max(axis) - min(axis) <= ONE_PLACE_DEGREES for axis in axes)
-    borrowers = [member for member in event if member.lat is None and member.clock == "set"]
+    borrowers = [entry for entry in event if entry.lat is None and entry.clock == "set"]
     found = {}
-    for camera in {member.camera for member in borrowers}:
-        others = [member for member in located if member.camera != camera]
-        moments = [member.moment for member in others]
-        for photo in (member for member in borrowers if others and member.camera == camera):
+    for camera in {entry.camera for entry in borrowers}:
+        others = [entry for entry in located if entry.camera != camera]
+        moments = [entry.moment for entry in others]
+        for photo in (entry for entry in borrowers if others and entry.camera == camera):
             after = bisect(moments, photo.moment)
             gps_source = min(others[max(0, after - 1) : after + 1], key=lambda near: abs(near.moment - photo.moment))
             if stayed or abs(gps_source.moment - photo.moment) <= MAX_GPS_SOURCE_GAP_S:
@@ -34,6 +34,6 @@ def gps_sources(event: Sequence[Member]) -> dict[int, int]:
     return found
 
 
-def stand_in(anchor: Member, candidates: Sequence[Member]) -> Member:
+def stand_in(anchor: TimelineEntry, candidates: Sequence[TimelineEntry]) -> TimelineEntry:
     """Choose an anchor's stand-in: one from its cluster if possible, so that a merge still joins two clusters."""
     return min(candidates, key=lambda photo: (photo.cluster != anchor.cluster, abs(photo.moment - anchor.moment)))

@@ -8,8 +8,15 @@ import numpy as np
 from sklearn import metrics
 
 from edge.events.labels.bayes import NaiveBayes
-from edge.events.labels.classifiers import METHODS, classifier_from, fit, lessons_of
-from edge.events.labels.features import MIN_EVENTS_A_LABEL, NO_LABEL, Classifier, Example, predict_label, true_label
+from edge.events.labels.classifiers import METHODS, classifier_from, fit, training_examples_of
+from edge.events.labels.features import (
+    MIN_EVENTS_A_LABEL,
+    NO_LABEL,
+    Classifier,
+    LabelledEvent,
+    predict_label,
+    true_label,
+)
 
 FOLDS = 5
 UNTAUGHT = "as shipped"
@@ -53,30 +60,34 @@ def score_labels(name: str, truth: Sequence[str], given: Sequence[str]) -> Label
     return LabelScore(name, len(truth), accuracy, precision, recall, f1, confusion)
 
 
-def _answer(classifier: Classifier, example: Example) -> str:
-    return predict_label(classifier, example.scene).label or NO_LABEL
+def _answer(classifier: Classifier, labelled_event: LabelledEvent) -> str:
+    return predict_label(classifier, labelled_event.event_features).label or NO_LABEL
 
 
-def score_untaught(examples: Sequence[Example]) -> LabelScore:
+def score_shipped(labelled_events: Sequence[LabelledEvent]) -> LabelScore:
     shipped = NaiveBayes()
-    return score_labels(UNTAUGHT, [*map(true_label, examples)], [_answer(shipped, example) for example in examples])
+    return score_labels(
+        UNTAUGHT,
+        [*map(true_label, labelled_events)],
+        [_answer(shipped, labelled_event) for labelled_event in labelled_events],
+    )
 
 
-def cross_validate(examples: Sequence[Example]) -> list[LabelScore]:
+def cross_validate(labelled_events: Sequence[LabelledEvent]) -> list[LabelScore]:
     """Score the untaught model, then each method. A label with too few events is always taught, and never asked for."""
-    counts, dealt = Counter(map(true_label, examples)), Counter[str]()
+    counts, dealt = Counter(map(true_label, labelled_events)), Counter[str]()
     fold_of: dict[int, int] = {}
-    for at in np.random.default_rng(0).permutation(len(examples)).tolist():
-        if counts[label := true_label(examples[at])] >= MIN_EVENTS_A_LABEL:
+    for at in np.random.default_rng(0).permutation(len(labelled_events)).tolist():
+        if counts[label := true_label(labelled_events[at])] >= MIN_EVENTS_A_LABEL:
             fold_of[at] = dealt[label] % FOLDS
             dealt[label] += 1
     asked = sorted(fold_of, key=fold_of.__getitem__)
-    scores = [score_untaught([examples[at] for at in asked])]
+    scores = [score_shipped([labelled_events[at] for at in asked])]
     for method in METHODS:
         given = []
         for fold in sorted(set(fold_of.values())):
-            taught = [example for at, example in enumerate(examples) if fold_of.get(at) != fold]
-            classifier = classifier_from(fit(method, taught), lessons_of(taught))
-            given += [_answer(classifier, examples[at]) for at in asked if fold_of[at] == fold]
-        scores.append(score_labels(method, [true_label(examples[at]) for at in asked], given))
+            taught = [labelled_event for at, labelled_event in enumerate(labelled_events) if fold_of.get(at) != fold]
+            classifier = classifier_from(fit(method, taught), training_examples_of(taught))
+            given += [_answer(classifier, labelled_events[at]) for at in asked if fold_of[at] == fold]
+        scores.append(score_labels(method, [true_label(labelled_events[at]) for at in asked], given))
     return scores

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
-from edge.events.timeline import Member
+from edge.events.timeline import TimelineEntry
 from edge.records import Event
 from edge.util.times import to_seconds
 
@@ -13,23 +13,25 @@ _PAGE = 500
 
 
 class EventInputs(NamedTuple):
-    """Kept as JSON beside an event, so that a correction can relabel every event without reading their photos."""
+    """What an event's label, title and trip come from. It is stored, so that relabelling reads no photo."""
 
-    scene: Sequence[Any]
-    setting: Sequence[Any]  # what its title is made from
+    event_features: Sequence[Any]
+    title_inputs: Sequence[Any]  # what its title is made from
     renamed: bool
-    lesson: str | None  # the edit that gave its label
+    label_edit: str | None  # the edit that gave its label
     waypoint: Sequence[Any] | None
     denied: Sequence[str]  # the labels that people have said it is not
 
 
-class Labelled(NamedTuple):
+class LabelledRow(NamedTuple):
+    """An event's label, with what that and its title were made from."""
+
     key: int
     label: str | None
     confidence: float | None
-    scene: list[Any]
-    setting: list[Any]
-    lesson: str | None
+    event_features: list[Any]
+    title_inputs: list[Any]
+    label_edit: str | None
     denied: list[str]
 
 
@@ -43,36 +45,36 @@ def _next_revision(db: Database) -> int:
     return revision
 
 
-def replace(db: Database, events: list[tuple[Event, EventInputs, list[Member]]]) -> set[int]:
+def replace(db: Database, events: list[tuple[Event, EventInputs, list[TimelineEntry]]]) -> set[int]:
     """Store these events in place of those that their photos were in, and return the photos whose title has changed."""
-    old = listed({member.event for _, _, members in events for member in members if member.event})
+    old = listed({entry.event for _, _, entries in events for entry in entries if entry.event})
     for event_id in db.column(f"SELECT id FROM photos WHERE key IN {LIST}", old):
         db.log_change("event", event_id)
-    had_lessons = db.rows(f"SELECT 1 FROM events WHERE key IN {LIST} AND +lesson IS NOT NULL", old)
+    had_labels = db.rows(f"SELECT 1 FROM events WHERE key IN {LIST} AND +lesson IS NOT NULL", old)
     deleted = db.rows(
         f"DELETE FROM events WHERE key IN {LIST} RETURNING key, title, start_s, waypoint, trip, trip_title", old
     )
-    titles, retitled = {row[0]: row[1] for row in deleted}, set[int]()
+    titles, retitled = {key: title for key, title, *_ in deleted}, set[int]()
     trips = {(key, start_s, waypoint): trip for key, _, start_s, waypoint, *trip in deleted}
-    spots = [(members[0].key, to_seconds(event.start), _text(inputs.waypoint)) for event, inputs, members in events]
+    spots = [(entries[0].key, to_seconds(event.start), _text(inputs.waypoint)) for event, inputs, entries in events]
     if trips.keys() != set(spots):
         db.note_changed("waypoints")
-    if had_lessons or any(inputs.lesson for _, inputs, _ in events):
+    if had_labels or any(inputs.label_edit for _, inputs, _ in events):
         db.note_changed("labelled events")
-    for (event, inputs, members), spot in zip(events, spots, strict=True):
+    for (event, inputs, entries), spot in zip(events, spots, strict=True):
         key, start_s, waypoint = spot
         db.run(
             f"REPLACE INTO events VALUES ({', '.join('?' * 21)})",
             *(key, event.label, event.confidence, event.label_source, event.title, start_s, to_seconds(event.end)),
-            *(event.place, event.venue, event.lat, event.lon, _text(event.tags), _text(event.covers), len(members)),
-            *(_next_revision(db), inputs.lesson, waypoint, *trips.get(spot, (None, None)), inputs.renamed),
+            *(event.place, event.venue, event.lat, event.lon, _text(event.tags), _text(event.covers), len(entries)),
+            *(_next_revision(db), inputs.label_edit, waypoint, *trips.get(spot, (None, None)), inputs.renamed),
             _text(inputs.denied),
         )
-        db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(inputs.scene), _text(inputs.setting))
+        db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(inputs.event_features), _text(inputs.title_inputs))
         db.log_change("event", event.id)
-        moved = [(key, member.key) for member in members if member.event != key]
+        moved = [(key, entry.key) for entry in entries if entry.event != key]
         db.run_many("UPDATE timeline SET event = ? WHERE photo = ?", moved)
-        retitled.update(member.key for member in members if titles.get(member.event) != event.title)
+        retitled.update(entry.key for entry in entries if titles.get(entry.event) != event.title)
     return retitled
 
 
@@ -95,26 +97,28 @@ def note_photo_going(db: Database, photo: int) -> None:
         db.note_changed("waypoints")
 
 
-def _labelled(db: Database, condition: str, *parameters: int) -> list[Labelled]:
+def _labelled(db: Database, condition: str, *parameters: int) -> list[LabelledRow]:
     select = (
         "SELECT key, label, confidence, scene, setting, lesson, denied FROM events CROSS JOIN scenes ON event = key"
     )
     rows = db.rows(f"{select} WHERE {condition}", *parameters)
     return [
-        Labelled(key, label, sure, json.loads(scene), json.loads(setting), lesson, json.loads(denied))
-        for key, label, sure, scene, setting, lesson, denied in rows
+        LabelledRow(
+            key, label, sure, json.loads(event_features), json.loads(title_inputs), label_edit, json.loads(denied)
+        )
+        for key, label, sure, event_features, title_inputs, label_edit, denied in rows
     ]
 
 
-def one(db: Database, key: int) -> Labelled:
+def one(db: Database, key: int) -> LabelledRow:
     return _labelled(db, "key = ?", key)[0]
 
 
-def labelled_by_people(db: Database) -> list[Labelled]:
+def labelled_by_people(db: Database) -> list[LabelledRow]:
     return _labelled(db, "lesson IS NOT NULL ORDER BY lesson")
 
 
-def labelled_by_the_model(db: Database, after: int) -> list[Labelled]:
+def labelled_by_the_model(db: Database, after: int) -> list[LabelledRow]:
     """List a page of the events that nobody has labelled."""
     return _labelled(db, f"key > ? AND +lesson IS NULL ORDER BY key LIMIT {_PAGE}", after)
 

@@ -1,4 +1,4 @@
-"""Each photo's place in its stream, its cluster, and its event."""
+"""The timeline: each photo's slot in its stream, its cluster, and its event."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,14 +7,14 @@ from edge.catalog.database import LIST, Database, listed
 from edge.records import Clock
 
 _JOINED = "timeline CROSS JOIN photos ON key = photo"
-_MEMBERS = (
+_ENTRIES = (
     "SELECT key, id, moment, cluster, event, clock, offset_source IS 'assumed', lat, lon, coalesce(camera, device),"
     f" lender FROM {_JOINED}"
 )
 
 
-class Member(NamedTuple):
-    """A photo as event recognition sees it."""
+class TimelineEntry(NamedTuple):
+    """A photo on the timeline, with its cluster and its event."""
 
     key: int  # its row in this catalog
     id: str
@@ -29,13 +29,17 @@ class Member(NamedTuple):
     gps_source: int | None
 
 
-class Place(NamedTuple):
+class Slot(NamedTuple):
+    """Where a photo stands on the timeline."""
+
     stream: str
     moment: int
     utc_s: int | None
 
 
-class Pending(NamedTuple):
+class PendingPhoto(NamedTuple):
+    """What decides a photo's slot."""
+
     key: int
     clock: Clock
     device: str
@@ -47,6 +51,8 @@ class Pending(NamedTuple):
 
 
 class Point(NamedTuple):
+    """A photo as a clustering method sees it."""
+
     key: int
     moment: int
     utc_s: int | None
@@ -61,7 +67,7 @@ class Point(NamedTuple):
     shutter: float | None = None
 
 
-class Zoned(NamedTuple):
+class ZonedPhoto(NamedTuple):
     key: int
     moment: int
     utc_s: int
@@ -70,15 +76,15 @@ class Zoned(NamedTuple):
     assumed: bool
 
 
-def pending(db: Database, photos: Iterable[int]) -> list[Pending]:
+def pending(db: Database, photos: Iterable[int]) -> list[PendingPhoto]:
     """Read what is needed to put these photos on the timeline, earliest first."""
     select = "SELECT key, clock, device, camera, fixed, boot, local_s, wall_s - offset_s FROM photos"
-    return [Pending(*row) for row in db.rows(f"{select} WHERE key IN {LIST} ORDER BY +wall_s", listed(photos))]
+    return [PendingPhoto(*row) for row in db.rows(f"{select} WHERE key IN {LIST} ORDER BY +wall_s", listed(photos))]
 
 
-def place_of(db: Database, photo: int) -> Place | None:
+def slot_of(db: Database, photo: int) -> Slot | None:
     rows = db.rows("SELECT stream, moment, utc_s FROM timeline WHERE photo = ?", photo)
-    return Place(*rows[0]) if rows else None
+    return Slot(*rows[0]) if rows else None
 
 
 def event_of(db: Database, photo: int) -> int | None:
@@ -90,7 +96,7 @@ def event_of(db: Database, photo: int) -> int | None:
     return event
 
 
-def set_place(db: Database, photo: int, place: Place) -> None:
+def set_slot(db: Database, photo: int, place: Slot) -> None:
     db.run(
         "INSERT INTO timeline (photo, stream, moment, utc_s) VALUES (?, ?, ?, ?) ON CONFLICT (photo)"
         " DO UPDATE SET stream = excluded.stream, moment = excluded.moment, utc_s = excluded.utc_s",
@@ -98,13 +104,13 @@ def set_place(db: Database, photo: int, place: Place) -> None:
     )
 
 
-def zoned_between(db: Database, first_utc_s: int, last_utc_s: int) -> list[Zoned]:
+def zoned_between(db: Database, first_utc_s: int, last_utc_s: int) -> list[ZonedPhoto]:
     rows = db.rows(
         f"SELECT key, moment, utc_s, local_s - utc_s, lat IS NOT NULL, offset_source = 'assumed' FROM {_JOINED}"
         " WHERE utc_s BETWEEN ? AND ? ORDER BY utc_s, id",
         *(first_utc_s, last_utc_s),
     )
-    return [Zoned(*row) for row in rows]
+    return [ZonedPhoto(*row) for row in rows]
 
 
 def points_around(db: Database, stream: str, first: int, last: int, reach: int) -> list[list[Point]]:
@@ -142,15 +148,15 @@ def set_clusters(db: Database, cluster_of: dict[int, int]) -> None:
     db.run_many("UPDATE timeline SET cluster = ? WHERE photo = ?", [pair[::-1] for pair in cluster_of.items()])
 
 
-def companions(db: Database, photos: Iterable[int]) -> list[Member]:
+def companions(db: Database, photos: Iterable[int]) -> list[TimelineEntry]:
     """Return these photos, and all that share a cluster or an event with one of them, earliest first."""
     keys = listed(photos)
     rows = db.rows(
-        f"{_MEMBERS} WHERE cluster IN (SELECT cluster FROM timeline WHERE photo IN {LIST})"
+        f"{_ENTRIES} WHERE cluster IN (SELECT cluster FROM timeline WHERE photo IN {LIST})"
         f" OR event IN (SELECT event FROM timeline WHERE photo IN {LIST}) ORDER BY moment, id",
         *(keys, keys),
     )
-    return [Member(*row) for row in rows]
+    return [TimelineEntry(*row) for row in rows]
 
 
 def carried_cameras(db: Database, photos: list[int]) -> list[str]:
@@ -159,12 +165,12 @@ def carried_cameras(db: Database, photos: list[int]) -> list[str]:
     return sorted(db.column(f"{select} WHERE key IN {LIST} AND NOT fixed", listed(photos)))
 
 
-def set_gps_sources(db: Database, members: list[Member], gps_source_of: dict[int, int]) -> None:
+def set_gps_sources(db: Database, entries: list[TimelineEntry], gps_source_of: dict[int, int]) -> None:
     changed = [
-        (gps_source_of.get(each.key), each.key) for each in members if each.gps_source != gps_source_of.get(each.key)
+        (gps_source_of.get(each.key), each.key) for each in entries if each.gps_source != gps_source_of.get(each.key)
     ]
     db.run_many("UPDATE timeline SET lender = ? WHERE photo = ?", changed)
 
 
-def member_keys(db: Database, event: int) -> list[int]:
+def photo_keys_of(db: Database, event: int) -> list[int]:
     return db.column("SELECT key FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id", event)

@@ -44,7 +44,7 @@ class _Admitted(NamedTuple):
 
 
 class EmbeddedBroker:
-    """Also the hub's own link to it, which any thread may use."""
+    """The hub's own MQTT broker, and the sync server's `Transport` to it. Any thread may use the latter."""
 
     def __init__(self, household: Household) -> None:
         self._household, self._inbox, self._loop = household, Inbox(), asyncio.get_running_loop()
@@ -73,14 +73,14 @@ class EmbeddedBroker:
     def _may_stay(self, admitted: _Admitted) -> bool:
         user, password, _ = admitted.caller
         is_guest = time.monotonic() < admitted.guest_until and user in self._household.names()
-        return is_guest or self._household.is_member(user, password)
+        return is_guest or self._household.is_paired(user, password)
 
     async def _receive_caller(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             with suppress(OSError, EOFError, asyncio.CancelledError):
                 caller = await ask_who(reader)
                 is_guest = self._household.is_invited(caller.user, caller.password)
-                if not is_guest and not self._household.is_member(caller.user, caller.password):
+                if not is_guest and not self._household.is_paired(caller.user, caller.password):
                     raise TurnedAwayError(_NOT_AUTHORIZED)
                 if len(self._admitted) < MAX_CONNECTIONS:
                     writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)

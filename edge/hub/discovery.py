@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from edge.events.labels.built_in import LABELS
-from edge.library import Outline
+from edge.library import EventOutline
 from edge.records import Photo
 from edge.settings import Settings
 from edge.vision.vocabulary import words
@@ -42,7 +42,7 @@ def public_tags(photo: Photo, settings: Settings) -> list[str]:
     return [tag.name for tag in photo.tags if settings.ha_names or tag.source == "model" or tag.name in words()]
 
 
-def public_event(outline: Outline, latest: Photo, settings: Settings) -> dict[str, Any]:
+def public_event(outline: EventOutline, latest: Photo, settings: Settings) -> dict[str, Any]:
     """Return what Home Assistant may be told of an event.
 
     Its people are left out, since the broker retains some of this.

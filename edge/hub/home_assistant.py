@@ -40,6 +40,8 @@ class _Open:
 
 
 class HomeAssistantPublisher:
+    """Publishes live photos and their events to Home Assistant's broker."""
+
     def __init__(self, settings: Settings, url: str) -> None:
         self._settings, self._address = settings, Address.parse(url)
         self._db = Database(settings)
@@ -65,48 +67,48 @@ class HomeAssistantPublisher:
         with closing(self._db):
             while not stop.is_set():
                 try:
-                    with closing(Connection(self._address, [discovery.STATUS_TOPIC], will)) as link:
-                        self._serve(link, stop)
-                        link.publish(will.topic, will.payload, retain=True)  # a clean goodbye sends no will
+                    with closing(Connection(self._address, [discovery.STATUS_TOPIC], will)) as connection:
+                        self._serve(connection, stop)
+                        connection.publish(will.topic, will.payload, retain=True)  # a clean goodbye sends no will
                 except EdgetagError as error:
                     if self._retry.failed(error):
                         _log.warning("Home Assistant hears nothing for now: %s", error)
                     stop.wait(self._retry.delay_s)
 
-    def _serve(self, link: Connection, stop: threading.Event) -> None:
+    def _serve(self, connection: Connection, stop: threading.Event) -> None:
         self._retained = {}
         while not stop.is_set():
             with self._db.reading():
-                self._look(link)
-            if any(delivery.payload == b"online" for delivery in link.receive(POLL_S, 100)):
+                self._look(connection)
+            if any(delivery.payload == b"online" for delivery in connection.receive(POLL_S, 100)):
                 self._retained = {}  # Home Assistant has restarted
             self._retry.worked()
 
-    def _look(self, link: Connection) -> None:
+    def _look(self, connection: Connection) -> None:
         db, is_stale = self._db, not self._retained
         if is_stale:
-            self._retain(link, discovery.CONFIG_TOPIC, to_json(discovery.configuration()))
-            self._retain(link, discovery.AVAILABLE, b"online")
+            self._retain(connection, discovery.CONFIG_TOPIC, to_json(discovery.configuration()))
+            self._retain(connection, discovery.AVAILABLE, b"online")
         for key, photo_id in page_store.own_photos_after(db, self._last_key):
             self.on_message(photo_id, age_s(db, key))
         self._last_key = page_store.last_photo_key(db)
         for photo_id, live_until in [self._waiting.popleft() for _ in range(len(self._waiting))]:
-            if time.monotonic() < live_until and not self._announce(link, photo_id):
+            if time.monotonic() < live_until and not self._announce(connection, photo_id):
                 self._waiting.append((photo_id, live_until))
         for ended in [each for each in self._open if time.monotonic() - each.heard_at > QUIET_S]:
             self._open.remove(ended)
-            self._fire(link, "end", ended.shown, [])
+            self._fire(connection, "end", ended.shown, [])
             is_stale = True
         if is_stale or db.meta("revision") != self._revision:
             self._revision = db.meta("revision")
-            self._show_state(link)
+            self._show_state(connection)
 
-    def _outline(self, photo_id: str) -> library.Outline | None:
+    def _outline(self, photo_id: str) -> library.EventOutline | None:
         key = observations.key_of(self._db, photo_id)
         event = timeline.event_of(self._db, key) if key else None
         return next(iter(library.event_outlines(self._db, [event] if event else [])), None)
 
-    def _announce(self, link: Connection, photo_id: str) -> bool:
+    def _announce(self, connection: Connection, photo_id: str) -> bool:
         """Publish a photo and its event. Returns `False` while the event has not been worked out."""
         key, outline = observations.key_of(self._db, photo_id), self._outline(photo_id)
         if not key or not outline:
@@ -117,26 +119,26 @@ class HomeAssistantPublisher:
         seen = set[str]().union(*(each.tags for each in same))
         new_tags = [tag for tag in shown["tags"] if tag not in seen]
         if not same or new_tags or shown["label"] != same[-1].shown["label"]:
-            self._fire(link, "update" if same else "new", shown, new_tags)
+            self._fire(connection, "update" if same else "new", shown, new_tags)
         self._open = [each for each in self._open if each not in same]
         self._open.append(_Open(photo, shown, seen | set(new_tags), time.monotonic()))
         self._tags, self._revision = shown["tags"], None
         return True
 
-    def _fire(self, link: Connection, event_type: str, shown: dict[str, Any], new_tags: list[str]) -> None:
+    def _fire(self, connection: Connection, event_type: str, shown: dict[str, Any], new_tags: list[str]) -> None:
         # At QoS 0, which no broker keeps for a Home Assistant that is away.
-        link.publish(discovery.EVENTS, to_json({"event_type": event_type, "new_tags": new_tags} | shown), qos=0)
+        connection.publish(discovery.EVENTS, to_json({"event_type": event_type, "new_tags": new_tags} | shown), qos=0)
 
-    def _show_state(self, link: Connection) -> None:
+    def _show_state(self, connection: Connection) -> None:
         outline = self._outline(self._open[-1].latest.id) if self._open else None
         shown = discovery.public_event(outline, self._open[-1].latest, self._settings) if outline else None
-        self._retain(link, discovery.CURRENT, to_json(discovery.current_state(shown)))
-        self._retain(link, discovery.TAGS, to_json(discovery.tags_state(self._tags)))
+        self._retain(connection, discovery.CURRENT, to_json(discovery.current_state(shown)))
+        self._retain(connection, discovery.TAGS, to_json(discovery.tags_state(self._tags)))
         # An empty payload clears what the broker kept, from a time when pictures were allowed or the photo was there.
         key = observations.key_of(self._db, outline.event.covers[0]) if outline and self._settings.ha_pictures else None
-        self._retain(link, discovery.COVER, (key and observations.thumbnail(self._db, key)) or b"")
+        self._retain(connection, discovery.COVER, (key and observations.thumbnail(self._db, key)) or b"")
 
-    def _retain(self, link: Connection, topic: str, payload: bytes) -> None:
+    def _retain(self, connection: Connection, topic: str, payload: bytes) -> None:
         if self._retained.get(topic) != payload:
             self._retained[topic] = payload
-            link.publish(topic, payload, retain=True)
+            connection.publish(topic, payload, retain=True)

@@ -1,4 +1,4 @@
-"""What stands between the network and amqtt.
+"""Checking each MQTT client's password and topics before amqtt sees its packets.
 
 amqtt takes over a session before it has checked the password, reads a packet of any size, applies no ACL to a will, and
 hands retained messages to every client. With an ACL plugin it also drops messages while another client comes or goes.

@@ -58,13 +58,13 @@ class Hub:
 
     def run(self, stop: threading.Event, on_started: Callable[[Started], None], on_alive: Callable[[], None]) -> None:
         settings, folder = self._settings, self._household.folder
-        self._household.found()
+        self._household.create()
         with sole_use(folder / "running.lock") as alone, ExitStack() as stack:
             if not alone:
                 raise EdgetagError(f"a hub is already running in {settings.home}")
             identity, hosts = identity_in(folder, addresses.host_names(settings)), addresses.reachable_hosts(settings)
             web = stack.enter_context(addresses.listen(settings.port, lan=settings.lan, option="--port"))
-            page = f"http{'s' * settings.lan}://{hosts[0]}:{web.getsockname()[1]}"
+            page = f"{'https' if settings.lan else 'http'}://{hosts[0]}:{web.getsockname()[1]}"
             if settings.broker:
                 mqtt, urls = None, self._urls_of(Address.parse(settings.broker))
             else:
@@ -99,7 +99,8 @@ class Hub:
         with Site(settings, self._household, sync_server, home_assistant, stop) as site:
             server = _web_server(build_app(site), identity if settings.lan else None)
             jobs: list[Coroutine[Any, Any, None]] = [server.serve([web])]
-            jobs += [asyncio.to_thread(home_assistant.run, stop)] if home_assistant else []
+            if home_assistant:
+                jobs.append(asyncio.to_thread(home_assistant.run, stop))
             listening = []
             if mqtt:
                 broker = EmbeddedBroker(self._household)

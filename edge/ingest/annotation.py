@@ -16,6 +16,8 @@ _BATCH_PHOTOS = 2000
 
 
 class Annotator:
+    """Applies `--fixed` and `--gpx` to the photos of a scan or a watch."""
+
     def __init__(self, db: Database, settings: Settings, gpx: Sequence[Path]) -> None:
         self._db, self._settings = db, settings
         self.problems: list[Problem] = []
@@ -33,11 +35,12 @@ class Annotator:
         keys, placed = iter(photos), 0
         while (self.track or self._settings.fixed) and (batch := list(islice(keys, _BATCH_PHOTOS))):
             with self._db.writing():
-                for key in batch if self._settings.fixed else ():
-                    if observations.set_fixed(self._db, key, self._db.device, True):
+                for key in batch:
+                    if self._settings.fixed and observations.set_fixed(self._db, key, self._db.device, True):
                         observations.note_change(self._db, key)
                         self.marked_fixed += 1
-                placed += geotag(self._db, batch, self.track) if self.track else 0
+                if self.track:
+                    placed += geotag(self._db, batch, self.track)
         return placed
 
 

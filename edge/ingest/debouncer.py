@@ -25,6 +25,8 @@ class _Waiting(NamedTuple):
 
 
 class WriteDebouncer(Debouncer):
+    """Holds a file back until it is whole, or has been still for long enough."""
+
     def __init__(self) -> None:
         self._waiting: dict[Path, _Waiting] = {}
         self._reported: dict[Path, str] = {}
@@ -70,8 +72,8 @@ class WriteDebouncer(Debouncer):
             self._hold(file, 0)
             return None
         doubtful = isinstance(result, Problem) or bool(result.metadata.problems)
-        sealed = isinstance(result, Observation) and result.metadata.is_sealed
-        needed_s = GIVE_UP_S if doubtful else 0 if sealed else STILL_S
+        is_complete = isinstance(result, Observation) and result.metadata.is_complete
+        needed_s = GIVE_UP_S if doubtful else 0 if is_complete else STILL_S
         if self._still_for_s(file) < needed_s:
             self._hold(file, needed_s)
             return None

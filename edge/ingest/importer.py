@@ -6,7 +6,7 @@ from typing import NamedTuple
 from edge.catalog import analyses, files, observations
 from edge.catalog.database import Database
 from edge.catalog.feature import Analysis
-from edge.catalog.files import Copy, FileRecord
+from edge.catalog.files import FileRecord, StoredFile
 from edge.clocks.timing import update_time
 from edge.ingest.reconciling import merge_time_and_place
 from edge.records import Boot, Exposure, Position, PositionSource, Stamp
@@ -34,7 +34,7 @@ class Known(NamedTuple):
     """The photo that a record is of, if the catalog has it, and how far the record overrules what is stored."""
 
     key: int
-    earlier: Copy | None  # what the same file, or the same device, said the last time
+    earlier: StoredFile | None  # what the same file, or the same device, said the last time
     is_leading: bool  # the photo takes its shape and exposure from this record
     replaces_time: bool  # its time counts, however the stored one was found
 

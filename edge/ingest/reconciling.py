@@ -5,7 +5,7 @@ from typing import get_args
 
 from edge.catalog import observations
 from edge.catalog.database import Database
-from edge.catalog.files import Copy
+from edge.catalog.files import StoredFile
 from edge.records import Position, PositionSource, Stamp, TimeSource
 
 EMBEDDED = ("capture", "exif", "xmp")
@@ -26,7 +26,7 @@ def _better_stamp(known: Stamp, offered: Stamp, *, edited: bool) -> Stamp:
     return min(known, offered, key=lambda stamp: stamp.seconds)
 
 
-def follow_copies(db: Database, key: int, remaining: Sequence[Copy]) -> None:
+def follow_files(db: Database, key: int, remaining: Sequence[StoredFile]) -> None:
     """Replace a time or a position that only a lost file stated with that of the remaining ones."""
     known = observations.stored(db, key)
     best = min((copy.stated() for copy in remaining), key=doubt)
@@ -45,7 +45,7 @@ def merge_time_and_place(
     offered: Stamp,
     position: Position | None,
     source: PositionSource | None,
-    earlier: Copy | None,
+    earlier: StoredFile | None,
 ) -> None:
     """Merge one file's time and position into its photo's. `earlier` is what the same copy said last time."""
     known = observations.stored(db, key)

@@ -9,7 +9,7 @@ from edge.events import store as event_store
 from edge.events import timeline
 from edge.events.edits import mark_neighbours_pending
 from edge.events.neighbours import stand_in
-from edge.events.timeline import Member
+from edge.events.timeline import TimelineEntry
 from edge.people import store as face_store
 
 
@@ -32,12 +32,12 @@ def delete_photo(db: Database, photo: int) -> None:
 
 def _new_anchors(db: Database, anchors: set[int], leaving: set[int]) -> dict[int, str]:
     """Return for each anchor, the nearest photo of its event that stays, so that the event keeps its edits."""
-    members, staying = timeline.companions(db, anchors), defaultdict[int | None, list[Member]](list)
-    for member in members:
-        if member.key not in leaving:
-            staying[member.event].append(member)
+    entries, staying = timeline.companions(db, anchors), defaultdict[int | None, list[TimelineEntry]](list)
+    for entry in entries:
+        if entry.key not in leaving:
+            staying[entry.event].append(entry)
     return {
         each.key: stand_in(each, staying[each.event]).id
-        for each in members
+        for each in entries
         if each.key in anchors and staying[each.event]
     }

@@ -50,8 +50,13 @@ def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None
         over_limit = files.captured_bytes(db, folder) - settings.keep_mb * 1_000_000
         excess = max(over_limit, _bytes_to_make_room(db, settings, true_utc_s))
     expiry_s = true_utc_s - settings.keep_days * DAY_S if settings.keep_days and true_utc_s else None
-    doomed = files.captures_under(db, folder, MAX_AT_ONCE, None) if excess > 0 else []
-    doomed = [capture for capture in doomed if (excess := excess - capture.size) + capture.size > 0]
+    doomed = []
+    if excess > 0:
+        for capture in files.captures_under(db, folder, MAX_AT_ONCE, None):
+            doomed.append(capture)
+            excess -= capture.size
+            if excess <= 0:
+                break
     if expiry_s:
         doomed += files.captures_under(db, folder, MAX_AT_ONCE, expiry_s)
     theirs = {capture for capture in doomed if not _is_ours(capture.path, folder)}
@@ -69,6 +74,7 @@ def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None
         for capture in theirs:
             files.spare(db, capture.path)
         for capture in doomed:
-            gone += [Imported(capture.photo, "missing")] * files.mark_missing(db, capture.photo, capture.path)
+            if files.mark_missing(db, capture.photo, capture.path):
+                gone.append(Imported(capture.photo, "missing"))
             observations.note_change(db, capture.photo)
     return gone

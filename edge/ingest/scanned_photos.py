@@ -8,11 +8,11 @@ from edge.catalog import analyses, edits, files, observations, sidecar_sites
 from edge.catalog.analyses import IMAGE
 from edge.catalog.database import Database
 from edge.catalog.feature import Analysis
-from edge.catalog.files import Copy, FileRecord
+from edge.catalog.files import FileRecord, StoredFile
 from edge.clocks.timing import update_time
 from edge.ingest.analysis import Observation
 from edge.ingest.importer import Known, PhotoRecord, import_photo
-from edge.ingest.reconciling import EMBEDDED, follow_copies
+from edge.ingest.reconciling import EMBEDDED, follow_files
 from edge.ingest.volumes import deleted_among
 from edge.media.formats import VIDEO_SUFFIXES
 from edge.media.keywords import as_keyword
@@ -64,7 +64,7 @@ def _partner(db: Database, file: PhotoFile, metadata: Metadata) -> int | None:
     return None
 
 
-def _renamed_copy(db: Database, metadata: Metadata) -> Copy | None:
+def _renamed_file(db: Database, metadata: Metadata) -> StoredFile | None:
     """Return the copy that this file was before it was re-dated and renamed: it had the same picture, and is gone."""
     copy = None if metadata.boot else files.only_one_with_picture(db, metadata.image_hash)
     present = files.present_of(db, copy.photo) if copy else []
@@ -72,23 +72,23 @@ def _renamed_copy(db: Database, metadata: Metadata) -> Copy | None:
 
 
 def _find_photo(
-    db: Database, file: PhotoFile, metadata: Metadata, at_path: Copy | None
-) -> tuple[int | None, Copy | None]:
+    db: Database, file: PhotoFile, metadata: Metadata, at_path: StoredFile | None
+) -> tuple[int | None, StoredFile | None]:
     """Return the photo that this file holds, if it is known, and what the same file said the last time."""
     key = observations.key_of(db, metadata.id)
     if not key:
         if at_path and at_path.image_hash == metadata.image_hash:  # it has been re-dated in place
             return at_path.photo, at_path
-        if renamed := _renamed_copy(db, metadata):
+        if renamed := _renamed_file(db, metadata):
             return renamed.photo, renamed
         key = _partner(db, file, metadata)
     return key, at_path if at_path and at_path.photo == key else None
 
 
-def note_lost_copy(db: Database, key: int) -> list[Path]:
+def note_lost_file(db: Database, key: int) -> list[Path]:
     """Have a photo go by the files that it still has. Returns those that must be read again, to turn it their way."""
-    if remaining := files.present_copies(db, key):
-        follow_copies(db, key, remaining)
+    if remaining := files.present_files(db, key):
+        follow_files(db, key, remaining)
         update_time(db, key)
     observations.note_change(db, key)
     turns = files.turns_of(db, key)
@@ -98,26 +98,26 @@ def note_lost_copy(db: Database, key: int) -> list[Path]:
     return stale
 
 
-def _is_leading(db: Database, key: int, metadata: Metadata, earlier: Copy | None, *, has_new_model: bool) -> bool:
+def _is_leading(db: Database, key: int, metadata: Metadata, earlier: StoredFile | None, *, has_new_model: bool) -> bool:
     """Whether this file gives the photo its thumbnail, tags and shape."""
-    if metadata.is_companion and files.has_developed_copy(db, key):
+    if metadata.is_companion and files.has_still(db, key):
         return False  # of a pair, the JPEG or HEIC is the picture that its owner knows
     known_turn = observations.stored(db, key).turn
     was_turned = bool(earlier and earlier.turn != metadata.turn)
     if known_turn == metadata.turn or was_turned or has_new_model:
         return True
     # Unless it is a backup from before the photo was turned.
-    is_first_still = not metadata.is_companion and not files.has_developed_copy(db, key)
+    is_first_still = not metadata.is_companion and not files.has_still(db, key)
     return is_first_still or known_turn not in files.turns_of(db, key).values()
 
 
-def _is_redated_copy_back(db: Database, key: int, metadata: Metadata) -> bool:
+def _is_redated_file_back(db: Database, key: int, metadata: Metadata) -> bool:
     """Whether this is a re-dated file that was missed for a while, during which the photo went by an older copy."""
     is_alias = metadata.id != observations.id_of(db, key) and not metadata.is_companion
-    return is_alias and files.has_lost_copy_stating(db, key, metadata.stamp)
+    return is_alias and files.has_lost_file_stating(db, key, metadata.stamp)
 
 
-def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: Copy | None) -> int:
+def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: StoredFile | None) -> int:
     """Record as removals the tags that a person has deleted in the sidecar since the last reading, and return how many.
 
     A tag added here since the last writing stays.
@@ -126,15 +126,17 @@ def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: Copy 
     if not deleted:
         return 0
     added = tag_store.added_after(db, key, earlier.sidecar_counter) if earlier else set()
-    standing = [
+    resolved = [
         tag for name, tag in tag_store.tags_of(db, [key])[key].items() if tag.source != "file" and name not in added
     ]
-    gone = [tag.name for tag in standing if tag_key(as_keyword(tag.name)) in deleted]
+    gone = [tag.name for tag in resolved if tag_key(as_keyword(tag.name)) in deleted]
     edits.record(db, [Edit("tag_remove", observations.id_of(db, key), value=name) for name in gone])
     return len(gone)
 
 
-def _match(db: Database, observation: Observation, at_path: Copy | None) -> tuple[Known | None, Mapping[str, Analysis]]:
+def _match(
+    db: Database, observation: Observation, at_path: StoredFile | None
+) -> tuple[Known | None, Mapping[str, Analysis]]:
     """Find a file's photo in the catalog, and choose which of the file's analyses it is to get."""
     file, metadata, found = observation
     # One may have been switched off since it ran.
@@ -149,7 +151,7 @@ def _match(db: Database, observation: Observation, at_path: Copy | None) -> tupl
     is_still = isinstance(image, ImageAnalysis) and not image.clip
     # A Live Photo whose clip came first takes the time of its still.
     takes_over = is_leading and is_still and metadata.stamp.source != "mtime" and observations.is_clip(db, key)
-    replaces_time = takes_over or (not earlier and _is_redated_copy_back(db, key, metadata))
+    replaces_time = takes_over or (not earlier and _is_redated_file_back(db, key, metadata))
     return Known(key, earlier, is_leading, replaces_time), found if is_leading else newer
 
 
@@ -187,13 +189,13 @@ def _record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[
 def import_file(db: Database, observation: Observation) -> Imported:
     """Store what has been read from one file of this device."""
     file, metadata, _ = observation
-    at_path = files.copy_at(db, file.path, file.volume)
+    at_path = files.file_at(db, file.path, file.volume)
     known, kept = _match(db, observation, at_path)
     if at_path:
         files.mark_replaced(db, file)
     key, [file_key] = import_photo(db, _record_of(db, file, metadata, kept), known)
     if at_path and at_path.photo != key:
-        note_lost_copy(db, at_path.photo)
+        note_lost_file(db, at_path.photo)
 
     if IMAGE in kept and (not known or known.is_leading):
         old_turn = observations.stored(db, key).turn if known else None

@@ -20,7 +20,7 @@ from edge.catalog import files as file_store
 from edge.catalog.database import Database
 from edge.errors import EdgetagError, unexpected
 from edge.ingest.analysis import AbandonedError, Observation, analyze_file, load_models
-from edge.ingest.scanned_photos import Imported, import_file, note_lost_copy
+from edge.ingest.scanned_photos import Imported, import_file, note_lost_file
 from edge.ingest.volumes import deleted_among, is_gone, volume_at
 from edge.media.folders import Finder, new_file
 from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo
@@ -39,7 +39,7 @@ Observed = tuple[PhotoFile, Result]
 
 
 class _Kind(IntEnum):
-    """In the order in which they are read: a pair gets its still's id, and no photo waits behind a clip."""
+    """The kinds of file, in reading order: a pair gets its still's id, and no photo waits behind a clip."""
 
     STILL = auto()
     RAW = auto()
@@ -60,6 +60,8 @@ class Progress(NamedTuple):
 
 
 class Committed(NamedTuple):
+    """The outcome of one transaction of a scan."""
+
     photos: list[Imported]
     problems: list[Problem]
 
@@ -82,6 +84,8 @@ def core_count() -> int:
 
 
 class Scanner:
+    """Finds the files that are new, have changed or have gone, and brings the catalog up to date with them."""
+
     def __init__(
         self,
         db: Database,
@@ -273,7 +277,7 @@ class Scanner:
                 if file_store.mark_missing(db, copy.photo, copy.path):
                     missing.append(Imported(copy.photo, "missing"))
             for photo in dict.fromkeys(copy.photo for copy in vanished):
-                turned += note_lost_copy(db, photo)
+                turned += note_lost_file(db, photo)
             for path in mended:
                 file_store.set_failures(db, path, [])
         return missing, turned

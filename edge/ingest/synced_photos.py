@@ -11,7 +11,7 @@ from edge.errors import RejectedError
 from edge.events import edits as event_edits
 from edge.ingest import removal
 from edge.ingest.importer import Known, PhotoRecord, import_photo
-from edge.ingest.reconciling import follow_copies
+from edge.ingest.reconciling import follow_files
 from edge.records import ImageAnalysis
 
 
@@ -82,7 +82,7 @@ def release(db: Database, device: str, photos: Sequence[int]) -> None:
     for key in dict.fromkeys(photos):
         devices.drop_files(db, key, device)
         if staying := list(files.by_device(db, key).values()):
-            follow_copies(db, key, staying)
+            follow_files(db, key, staying)
             if not any(copy.position for copy in staying):  # it came from that device, and leaves with it
                 observations.set_position(db, key, None, None)
             observations.set_fixed(db, key, device, False)

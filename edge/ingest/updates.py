@@ -23,7 +23,7 @@ from edge.util.times import to_seconds
 MAX_REFRESH_SHARE = 0.1
 ALWAYS_AFFORDABLE_S = 0.02
 # An event from the past ends once its photos have stopped arriving for this long.
-SETTLE_S = 10
+QUIET_S = 10
 SIDECAR_RETRY_S = 600
 
 
@@ -34,6 +34,8 @@ class _Open(NamedTuple):
 
 
 class UpdateStream:
+    """Turns commits into the updates that `watch` yields, and keeps events and sidecars current meanwhile."""
+
     def __init__(
         self,
         db: Database,
@@ -100,7 +102,7 @@ class UpdateStream:
                 yield EventUpdate("update" if event.id in self._known else "new", event, replaces)
                 self._known.add(event.id)
                 age_s = max(0, self._local_now() - to_seconds(event.end))
-                self._open[event.id] = _Open(event, stream, time.monotonic() + max(SETTLE_S, RULES.max_pause_s - age_s))
+                self._open[event.id] = _Open(event, stream, time.monotonic() + max(QUIET_S, RULES.max_pause_s - age_s))
 
     def _ended_by(self, later: Event, stream: str) -> Iterator[EventUpdate]:
         # A fixed camera sees one thing at a time. Elsewhere a shorter gap may be a second person in another place.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edge.catalog import files, observations, volumes
 from edge.catalog.database import Database
-from edge.catalog.files import Present
+from edge.catalog.files import PresentFile
 from edge.catalog.volumes import Volume
 from edge.util.mounts import file_system_id
 from edge.util.storage import is_unchanged
@@ -62,7 +62,7 @@ def volume_at(db: Database, mount: str) -> int:
     return volume.key
 
 
-def deleted_among(db: Database, present: Iterable[Present]) -> list[Present]:
+def deleted_among(db: Database, present: Iterable[PresentFile]) -> list[PresentFile]:
     """Return the files that are gone from a volume that is mounted."""
     # The volumes are asked last, in case one is pulled out meanwhile.
     gone = [copy for copy in present if is_gone(copy.path)]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from edge.capture.cameras import Camera, is_camera, name_of, open_camera
 from edge.capture.position import Locator
-from edge.capture.recorder import Outbox, Recorder, Shot, free_bytes
+from edge.capture.recorder import Outbox, Recorder, SavedCapture, free_bytes
 from edge.catalog import files
 from edge.catalog.database import Database
 from edge.clocks.system_clock import DeviceClock
@@ -54,7 +54,10 @@ class Controls:
 
 
 class _FreshFileDebouncer(WriteDebouncer):
-    """A camera program on this device (rpicam-still, gphoto2) writes no position, and trusts any clock."""
+    """Also gives a file that was just taken this device's position and the state of its clock.
+
+    A camera program on this device (rpicam-still, gphoto2) writes no position, and trusts any clock.
+    """
 
     def __init__(self, settings: Settings, clock: DeviceClock, locator: Locator, controls: Controls) -> None:
         super().__init__()
@@ -161,7 +164,7 @@ class Watcher:
             elif self._controls.stop.is_set():
                 return
 
-    def _waiting(self, wait_s: float) -> list[Shot | Notice | Exception | None]:
+    def _waiting(self, wait_s: float) -> list[SavedCapture | Notice | Exception | None]:
         items = []
         with suppress(queue.Empty):
             items.append(self._outbox.get(timeout=wait_s))
@@ -216,13 +219,13 @@ class Watcher:
         try:
             stream, scanner = self._start_stream(root), Scanner(self._db)
             yield from self._retrying_on_full_disk(
-                partial(self._tag_shots, recorder, scanner, stream), self._enforce_retention
+                partial(self._tag_captures, recorder, scanner, stream), self._enforce_retention
             )
         finally:
             recorder.stopping.set()
             recorder.join(STUCK_CAMERA_S)
 
-    def _tag_shots(self, recorder: Recorder, scanner: Scanner, stream: UpdateStream) -> Iterator[Update]:
+    def _tag_captures(self, recorder: Recorder, scanner: Scanner, stream: UpdateStream) -> Iterator[Update]:
         # What was saved but not tagged when the power went, or the disk was full.
         yield from self._scan(scanner, stream, [self._settings.captures_folder])
         retention = Throttle(RETENTION_S, MAX_RETENTION_CPU_SHARE)
@@ -234,7 +237,7 @@ class Watcher:
             self._controls.on_alive()
             items = self._waiting(TICK_S) or ([] if recorder.is_alive() or not self._outbox.empty() else [None])
             yield from (item for item in items if isinstance(item, Notice))
-            results = (self._analyze(scanner, item) for item in items if isinstance(item, Shot))
+            results = (self._analyze(scanner, item) for item in items if isinstance(item, SavedCapture))
             yield from stream.committed(scanner.commit([result for result in results if result]))
             if self._settings.has_retention and retention.is_due:
                 started = time.thread_time()
@@ -252,9 +255,9 @@ class Watcher:
         utc_s, boot = self._clock.read()
         return enforce_retention(self._db, self._settings, utc_s if boot.trusted else None)
 
-    def _analyze(self, scanner: Scanner, shot: Shot) -> Result | None:
+    def _analyze(self, scanner: Scanner, capture: SavedCapture) -> Result | None:
         with suppress(FileNotFoundError):
             # The look for a backlog may have found it first.
-            if not files.holds(self._db, shot.path):
-                return scanner.analyze_capture(shot.path, shot.preview)
+            if not files.holds(self._db, capture.path):
+                return scanner.analyze_capture(capture.path, capture.preview)
         return None

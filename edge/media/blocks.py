@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Embedded:
-    """Keys and values are spelled as Exiv2 spells them: `Exif.GPSInfo.GPSLatitude` is `52/1 27/1 3788/100`."""
+    """A file's EXIF, IPTC and XMP blocks.
+
+    Keys and values are spelled as Exiv2 spells them: `Exif.GPSInfo.GPSLatitude` is `52/1 27/1 3788/100`.
+    """
 
     exif: dict[str, str] = field(default_factory=dict)
     iptc: dict[str, list[str]] = field(default_factory=dict)

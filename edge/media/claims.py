@@ -21,6 +21,8 @@ _TAKEOUT_TIMES_S = range(to_seconds(datetime(YEARS.start, 1, 1)), to_seconds(dat
 
 @dataclass(frozen=True)
 class Claims:
+    """What one block of metadata states."""
+
     original: Stamp | None = None  # when the shutter fired
     created: Stamp | None = None  # when the file was made: usually the same, but not for a scan or an export
     gps_time: Stamp | None = None  # the receiver's last fix, which may be stale

@@ -78,7 +78,7 @@ def _problem(path: Path, error: OSError) -> Problem:
 
 
 class Finder:
-    """Follows links, and visits each folder once however many paths lead to it."""
+    """Walks folders for files. It follows links, and visits each folder once however many paths lead to it."""
 
     def __init__(self, is_photo: Callable[[Path], bool]) -> None:
         self._is_photo = is_photo

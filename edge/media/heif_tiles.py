@@ -46,7 +46,7 @@ def _properties(data: Contents, span: Span) -> dict[int, list[tuple[bytes, Span]
 
 
 class Tiles:
-    """A picture that is not a grid counts as one tile."""
+    """The tiles of a HEIC's or AVIF's main picture. One that is not a grid counts as one tile."""
 
     def __init__(self, data: Contents) -> None:
         self._data, self._types = data, bmff.item_types(data)

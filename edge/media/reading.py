@@ -42,6 +42,8 @@ _FIXED_MAKERS = re.compile(r"raspberry ?pi|reconyx|bushnell|browning|brinno", re
 
 @dataclass(frozen=True)
 class OpenPhoto:
+    """A file whose metadata has been read, and whose pixels can be decoded."""
+
     metadata: Metadata
     embedded: Embedded
     decode: Callable[[int], Pixels] | None  # given the shorter side needed. `None` for a RAW file without a preview
@@ -168,7 +170,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         keywords=tuple({tag_key(keyword): keyword for keyword in reversed(keywords) if keyword}.values()),
         exposure=exposure_of(embedded),
         is_companion=kind == "RAW" or bool(video and video.duration_s <= MAX_LIVE_PHOTO_S),
-        is_sealed=picture.has_ending and not problems,
+        is_complete=picture.has_ending and not problems,
         fixed=bool(xmp.boot or _FIXED_MAKERS.match(embedded.tag("Make")) or reconyx_stamp(embedded.tag("MakerNote"))),
         position_source=xmp.position_source or "file",
         boot=xmp.boot,

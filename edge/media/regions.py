@@ -32,7 +32,7 @@ class Frame(NamedTuple):
 
 
 class Faces(NamedTuple):
-    """What to write."""
+    """The named faces to write to a sidecar."""
 
     regions: Sequence[Region]
     frame: Frame

@@ -63,6 +63,8 @@ def may_name_people(content: bytes) -> bool:
 
 
 class Sidecar:
+    """One XMP sidecar, parsed, into which our keywords can be merged."""
+
     def __init__(self, content: bytes | None) -> None:
         """Parse a sidecar or, given `None`, start a new one."""
         self._is_new = content is None
@@ -229,7 +231,8 @@ class Sidecar:
         if self._event_was_deleted():
             self._set(_NO_EVENT, ["True"])
         paths: list[KeywordPath] = [(ROOT, as_keyword(tag)) for tag in tags]
-        paths += [(ROOT, EVENTS, as_keyword(event))] if event and not self._values(_NO_EVENT) else []
+        if event and not self._values(_NO_EVENT):
+            paths.append((ROOT, EVENTS, as_keyword(event)))
         if (paths or (faces and self._is_new)) and WRITTEN not in properties:
             absent = [name for name in KEYWORD_LISTS if name not in properties]
             if embedded and self.needs_embedded():

@@ -17,7 +17,7 @@ def _split_copy_number(stem: str) -> tuple[str, str]:
 
 
 class Sidecars:
-    """Letter case is ignored, since memory cards and editors change it."""
+    """The sidecars' names in one folder. Letter case is ignored, since memory cards and editors change it."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._xmp: dict[str, str] = {}

@@ -29,7 +29,7 @@ class _Directory(NamedTuple):
 
 
 class Directories:
-    """Entries that are damaged or point outside the file are left out."""
+    """The directories of a TIFF. Entries that are damaged or point outside the file are left out."""
 
     def __init__(self, data: Contents) -> None:
         self._data, self._header = data, data[:_HEADER_BYTES].ljust(_HEADER_BYTES, b"\0")

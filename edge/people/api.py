@@ -14,7 +14,7 @@ from edge.people import edits as face_edits
 from edge.people import forgetting
 from edge.people import matches as face_matches
 from edge.people import store as face_store
-from edge.people.edits import FaceEdit, Switches
+from edge.people.edits import FaceEdit, FaceSettings
 from edge.people.engines import FACE_ENGINE
 from edge.people.extractors import KINDS
 from edge.people.gallery import unpacked
@@ -42,7 +42,7 @@ class Person(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Of unnamed faces."""
+    """A group of unnamed faces that look alike."""
 
     size: int
     faces: tuple[str, ...]  # a few of them
@@ -55,10 +55,10 @@ class People:
         self._db = db
 
     @property
-    def switches(self) -> Switches:
+    def switches(self) -> FaceSettings:
         return face_edits.switches(self._db)
 
-    def _switch(self, switches: Switches) -> None:
+    def _switch(self, switches: FaceSettings) -> None:
         with jobs.editing(self._db):
             if switches != self.switches:
                 edits.record(self._db, [face_edits.switches_edit(switches)])
@@ -79,7 +79,7 @@ class People:
 
     def disable(self) -> None:
         """Stop looking for faces, and stop sharing. Those already found stay."""
-        self._switch(Switches(engine=self.switches.engine))
+        self._switch(FaceSettings(engine=self.switches.engine))
 
     def share(self, on: bool = True) -> None:
         if on and not self.switches.model:

@@ -13,13 +13,17 @@ _ERASURES = "tag = char(9) AND kind = 'face_erase'"  # the first part has an ind
 
 
 class FaceEdit(NamedTuple):
+    """A person's word on one face: its name, a name that it does not have, or its erasure."""
+
     kind: str
     box: Box
     person: str | None  # `None` in an erasure
     name: str | None
 
 
-class Switches(NamedTuple):
+class FaceSettings(NamedTuple):
+    """One device's face settings. They are an edit, so that they reach the hub and can be undone."""
+
     pack: str | None = None  # `None` while faces are off
     model: str | None = None
     engine: str = "cosine"
@@ -89,7 +93,7 @@ def delete_about_erased(db: Database) -> set[str]:
         f" WHERE photo IN {erased_in} AND +kind IN ('face', 'face_not')"
     )
     regions = db.rows(f"SELECT photo, person, rowid, x, y, width, height FROM regions WHERE photo IN {erased_in}")
-    said, people = about(db, {row[0] for row in (*named, *regions)}), set()
+    said, people = about(db, {photo for photo, *_ in (*named, *regions)}), set()
     for photo, value, *edit_name in named:
         person, _, *box = json.loads(value)
         if is_erased(Box(*box), said[photo]):
@@ -102,14 +106,14 @@ def delete_about_erased(db: Database) -> set[str]:
     return people
 
 
-def switches_edit(switches: Switches) -> Edit:
+def switches_edit(switches: FaceSettings) -> Edit:
     return Edit("faces", "switches", value=json.dumps(switches))
 
 
-def switches(db: Database, device: str | None = None) -> Switches:
+def switches(db: Database, device: str | None = None) -> FaceSettings:
     """Return the face settings of this device or, on the hub, of another."""
     select = "SELECT value FROM edits WHERE kind = 'faces' AND NOT undone AND sender IS ?"
-    return Switches(*json.loads(db.value(f"{select} ORDER BY counter DESC, author LIMIT 1", device) or "[]"))
+    return FaceSettings(*json.loads(db.value(f"{select} ORDER BY counter DESC, author LIMIT 1", device) or "[]"))
 
 
 def drop_switches(db: Database, device: str) -> None:

@@ -1,4 +1,4 @@
-"""A member's personal engine, and the JSON in which it is shared: numbers and names, never a picture or code."""
+"""A member's face engine, and the JSON in which it is shared: numbers and names, never a picture or code."""
 
 from base64 import b64decode, b64encode
 from collections import defaultdict
@@ -26,7 +26,7 @@ def key_of_person(person: str) -> str:
     return person.partition(".")[0]
 
 
-class Known(NamedTuple):
+class NamedFace(NamedTuple):
     """A face that a person has named."""
 
     photo: int
@@ -35,7 +35,9 @@ class Known(NamedTuple):
     vector: Floats | None
 
 
-class PersonalEngine(NamedTuple):
+class FaceEngine(NamedTuple):
+    """What one member's named faces have taught: an extractor, each person's templates, and who is with whom."""
+
     extractor: Extractor
     names: dict[str, str]
     templates: dict[str, Floats]
@@ -43,8 +45,8 @@ class PersonalEngine(NamedTuple):
 
 
 def build_engine(
-    member: str, kind: str, known: Sequence[Known], members: Collection[str] | None = None, *, shared: bool = False
-) -> PersonalEngine | None:
+    member: str, kind: str, known: Sequence[NamedFace], members: Collection[str] | None = None, *, shared: bool = False
+) -> FaceEngine | None:
     seen, photos = defaultdict(list), defaultdict(set)
     for each in known:
         photos[each.photo].add(key_of_person(each.person))
@@ -59,7 +61,7 @@ def build_engine(
     ]
     faces = {person: np.array(seen[person]) for person in frequent}
     limit = min(MAX_TEMPLATES, room // len(faces) - 1)
-    return PersonalEngine(
+    return FaceEngine(
         fit_extractor(kind, faces, size),
         {each.person: each.name for each in known if each.person in faces},
         {person: templates_of(vectors, limit) for person, vectors in faces.items()},
@@ -67,9 +69,7 @@ def build_engine(
     )
 
 
-def ensemble_of(
-    own: PersonalEngine | None, member: str, shared: Sequence[PersonalEngine], rule: str
-) -> Ensemble | None:
+def ensemble_of(own: FaceEngine | None, member: str, shared: Sequence[FaceEngine], rule: str) -> Ensemble | None:
     """Combine this member's engine with the shared ones.
 
     Everyone's known people are in the gallery. The social graph chooses only whose extractors judge.
@@ -96,7 +96,7 @@ def _rows(text: str, size: int) -> Floats:
     return unit(np.frombuffer(b64decode(text, validate=True), np.int8).reshape(-1, size).astype(np.float32))
 
 
-def to_data(engine: PersonalEngine) -> dict[str, Any]:
+def to_data(engine: FaceEngine) -> dict[str, Any]:
     return {
         "mean": [round(value, 4) for value in engine.extractor.mean.tolist()],
         "axes": _text(engine.extractor.axes),
@@ -105,13 +105,13 @@ def to_data(engine: PersonalEngine) -> dict[str, Any]:
     }
 
 
-def from_data(data: Mapping[str, Any]) -> PersonalEngine:
+def from_data(data: Mapping[str, Any]) -> FaceEngine:
     """Rebuild an engine from its JSON. Raises `ValueError` if its parts do not fit together."""
     size = len(data["mean"])
     templates = {person: _rows(rows, size) for person, (_, rows) in data["people"].items()}
     if not templates or not all(map(len, templates.values())):
         raise ValueError("every person must have a vector")
-    return PersonalEngine(
+    return FaceEngine(
         Extractor(np.array(data["mean"], np.float32), _rows(data["axes"], size)),
         {person: name for person, (name, _) in data["people"].items()},
         templates,

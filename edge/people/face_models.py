@@ -28,7 +28,7 @@ _TEMPLATE = np.array([38.29 + 51.70j, 73.53 + 51.50j, 56.03 + 71.74j, 41.55 + 92
 
 
 class Detection(NamedTuple):
-    """In shares of the picture's width and height."""
+    """A face's box and landmarks, in shares of the picture's width and height."""
 
     corner: Floats
     size: Floats

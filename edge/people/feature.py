@@ -35,9 +35,9 @@ def _scrub(db: Database, _cursor: int) -> None:
             jobs.mark_done(db, "scrub")
 
 
-def _person_in(value: str) -> str:
+def _person_in(edit: Edit) -> str:
     """Return a face edit's subject: a tab, which no tag has, and the person."""
-    person, *_ = json.loads(value)
+    person, *_ = json.loads(edit.value or "")
     return f"\t{person or ''}"
 
 

@@ -39,6 +39,8 @@ class Match(NamedTuple):
 
 
 class Ensemble:
+    """Recognises faces by several members' extractors at once."""
+
     def __init__(self, gallery: Gallery, extractors: Sequence[Extractor], weights: Sequence[float], rule: str) -> None:
         self.gallery, self._rule = gallery, RULES[rule]
         asked = [each for each, weight in zip(extractors, weights, strict=True) if weight]

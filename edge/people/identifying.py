@@ -13,7 +13,7 @@ from edge.people import edits as face_edits
 from edge.people import matches as face_matches
 from edge.people import store as face_store
 from edge.people.edits import FaceEdit, is_erased
-from edge.people.engines import FACE_ENGINE, Known, build_engine, ensemble_of, from_data
+from edge.people.engines import FACE_ENGINE, NamedFace, build_engine, ensemble_of, from_data
 from edge.people.fusion import Ensemble, Match
 from edge.people.gallery import Floats, unpacked
 from edge.people.matches import FaceMatch, Source
@@ -41,20 +41,20 @@ def member_of(db: Database) -> str:
 
 def known_faces(
     db: Database, model: str, devices: Collection[str] | None = None, *, denied: bool = False
-) -> list[Known]:
+) -> list[NamedFace]:
     return [
-        Known(photo, person, name, unpacked([vector])[0] if vector and its_model == model else None)
+        NamedFace(photo, person, name, unpacked([vector])[0] if vector and its_model == model else None)
         for photo, person, name, source, its_model, vector in face_matches.stated(db, devices)
         if (source == "not") == denied
     ]
 
 
-def _number_at(box: Box, seen: Sequence[DetectedFace]) -> int | None:
-    return next((face.number for face in seen if face.box.is_same_face(box)), None)
+def _number_at(box: Box, faces: Sequence[DetectedFace]) -> int | None:
+    return next((face.number for face in faces if face.box.is_same_face(box)), None)
 
 
 def _stated(
-    photo: int, seen: Sequence[DetectedFace], filed: Sequence[XmpRegion], said: Sequence[FaceEdit]
+    photo: int, faces: Sequence[DetectedFace], regions: Sequence[XmpRegion], edits: Sequence[FaceEdit]
 ) -> list[FaceMatch]:
     """Work out who people and files say is in a photo.
 
@@ -65,13 +65,14 @@ def _stated(
     def at(box: Box, number: int | None) -> list[FaceMatch]:
         return [each for each in found if each.box.is_same_face(box) or (number is not None and each.number == number)]
 
-    for kind, box, person, name in (each for each in said if not is_erased(each.box, said)):
-        number, source = _number_at(box, seen), _SOURCES[kind]
+    for kind, box, person, name in (each for each in edits if not is_erased(each.box, edits)):
+        number, source = _number_at(box, faces), _SOURCES[kind]
         outdated = [each for each in at(box, number) if each.person == person or "not" not in (source, each.source)]
         found = [each for each in found if each not in outdated]
-        found += [FaceMatch(photo, number, person, name, source, box)] if person and name else []
-    for person, (name, box) in (each for each in filed if not is_erased(each.region.box, said)):
-        number = _number_at(box, seen)
+        if person and name:
+            found.append(FaceMatch(photo, number, person, name, source, box))
+    for person, (name, box) in (each for each in regions if not is_erased(each.region.box, edits)):
+        number = _number_at(box, faces)
         if all(each.source == "not" and each.person != person for each in at(box, number)):
             found.append(FaceMatch(photo, number, person, name, "file", box))
     return found
@@ -119,10 +120,10 @@ def _recognise(matchers: Sequence[_Matcher], unnamed: Sequence[DetectedFace]) ->
 
 def _identify_page(db: Database, photos: list[int]) -> None:
     matchers, names = db.cached(_load_matchers, db.meta("gallery"))
-    said, before = face_edits.about(db, photos), face_matches.of_photos(db, photos)
+    edits, before = face_edits.about(db, photos), face_matches.of_photos(db, photos)
     faces = defaultdict[int, list[DetectedFace]](list)
     for face in face_store.of_photos(db, photos):
-        if is_erased(face.box, said[face.photo]):
+        if is_erased(face.box, edits[face.photo]):
             face_store.delete(db, face)
             db.note_changed("erased faces")
         else:
@@ -131,7 +132,7 @@ def _identify_page(db: Database, photos: list[int]) -> None:
     for photo, region in face_store.regions_of(db, photos):
         regions[photo].append(region)
 
-    now = {photo: _stated(photo, faces[photo], regions[photo], said[photo]) for photo in photos}
+    now = {photo: _stated(photo, faces[photo], regions[photo], edits[photo]) for photo in photos}
     if any(set(now[photo]) != {each for each in before[photo] if each.source != "model"} for photo in photos):
         db.note_changed("known faces")
     named = {(each.photo, each.number) for found in now.values() for each in found if each.source != "not"}

@@ -11,6 +11,8 @@ Source = Literal["user", "file", "model", "not"]  # the last says who a face is 
 
 
 class FaceMatch(NamedTuple):
+    """That a face is, or is not, a certain person."""
+
     photo: int
     number: int | None  # of the face; `None` for a region in which none was found
     person: str
@@ -55,7 +57,7 @@ def is_stated(db: Database, person: str) -> bool:
 def replace(db: Database, photo: int, matches: Sequence[FaceMatch]) -> None:
     db.run("DELETE FROM sightings WHERE photo = ?", photo)
     db.run_many(
-        "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*each[:5], *each.box) for each in matches]
+        "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*fields, *box) for *fields, box in matches]
     )
     # A face whose name has changed must find its group again.
     db.run("UPDATE faces SET cluster = NULL WHERE photo = ? AND cluster NOT NULL", photo)

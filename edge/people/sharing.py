@@ -28,7 +28,8 @@ def _sharers(db: Database) -> dict[tuple[str, str], list[str]]:
 def share_engines(db: Database) -> None:
     documents: dict[str, Any] = dict.fromkeys(learned.starting_with(db, FACE_ENGINE))
     members = {*face_edits.members(db).values(), member_of(db)}
-    for (member, model), devices in _sharers(db).items() if len(face_edits.members(db)) else ():
+    sharers = _sharers(db) if face_edits.members(db) else {}  # only a hub has other members
+    for (member, model), devices in sharers.items():
         kind = face_edits.switches(db, None if devices[0] == db.device else devices[0]).engine
         if engine := build_engine(member, kind, known_faces(db, model, devices), members, shared=True):
             documents[f"{member} {model}"] = to_data(engine) | {"model": model, "devices": devices}

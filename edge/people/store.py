@@ -117,15 +117,15 @@ def note_faces_going(db: Database, photo: int) -> None:
         db.note_changed("known faces")
 
 
-def set_regions(db: Database, photo: int, copy: int, filed: Iterable[XmpRegion]) -> None:
+def set_regions(db: Database, photo: int, copy: int, regions: Iterable[XmpRegion]) -> None:
     db.run("DELETE FROM regions WHERE copy = ?", copy)
     db.run_many(
         "INSERT INTO regions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [(photo, copy, person, name, *box) for person, (name, box) in filed],
+        [(photo, copy, person, name, *box) for person, (name, box) in regions],
     )
 
 
-def regions_of_copy(db: Database, copy: int) -> tuple[XmpRegion, ...]:
+def regions_of_file(db: Database, copy: int) -> tuple[XmpRegion, ...]:
     rows = db.rows(f"SELECT person, name, {_BOX} FROM regions WHERE copy = ?", copy)
     return tuple(XmpRegion(person, Region(name, Box(*box))) for person, name, *box in rows)
 

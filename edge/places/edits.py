@@ -53,7 +53,7 @@ def name_place(db: Database, name: str, position: Position, radius_m: float) -> 
         raise UsageError(f"a place's radius is from {MIN_RADIUS_M} to {MAX_RADIUS_M:,} metres")
     place = NamedPlace(checked_text(name, "place's name", MAX_TAG_CHARS), position, radius_m)
     # A device that knows only where it was must lose it, without learning where it is now.
-    is_moved = any(tag_key(each.name) == tag_key(place.name) for each in place_store.standing(db))
+    is_moved = any(tag_key(each.name) == tag_key(place.name) for each in place_store.named_places(db))
     removal = [place_store.edit_for(place.name, None)] if is_moved else []
     edits.record(db, [*removal, place_store.edit_for(place.name, place)])
     return place
@@ -62,7 +62,7 @@ def name_place(db: Database, name: str, position: Position, radius_m: float) -> 
 def remove_place(db: Database, name: str) -> None:
     """Remove a person's own place of that name or, failing that, an extract."""
     index = venues_of(db)
-    if own := [place for place in place_store.standing(db) if tag_key(place.name) == tag_key(name)]:
+    if own := [place for place in place_store.named_places(db) if tag_key(place.name) == tag_key(name)]:
         with db.writing():
             edits.record(db, [place_store.edit_for(own[0].name, None)])
     elif tag_key(name) in index.extracts():

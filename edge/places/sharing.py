@@ -37,7 +37,9 @@ def is_for_device(db: Database, stored: StoredEdit, device: str) -> bool:
 
 def note_visits(db: Database, device: str, positions: Sequence[Position]) -> None:
     """Have a place's edits sent again when these, the positions of a device's new photos, are its first there."""
-    for stored in place_store.all_edits(db) if positions else ():
+    if not positions:
+        return
+    for stored in place_store.all_edits(db):
         place = place_store.place_in(stored.edit)
         if place and _has_any_of(place, positions) and not place_store.is_visit_noted(db, device, stored.name):
             place_store.note_visit(db, device, stored.name)

@@ -28,7 +28,7 @@ def all_edits(db: Database) -> list[StoredEdit]:
     return edits.select(db, "kind = 'place' ORDER BY counter, author, part")
 
 
-def standing(db: Database) -> list[NamedPlace]:
+def named_places(db: Database) -> list[NamedPlace]:
     latest = {tag_key(each.edit.anchor): each.edit for each in all_edits(db) if not each.undone}
     return sorted(filter(None, map(place_in, latest.values())))
 
@@ -62,7 +62,7 @@ def as_derived(db: Database) -> list[NamedPlace]:
 
 def follow_edits(db: Database, _cursor: int) -> None:
     """Record the places that events now go by, and mark as pending the photos at each that has changed."""
-    places = standing(db)
+    places = named_places(db)
     for place in set(places) ^ set(as_derived(db)):
         db.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE {_IN_BOX}", *_box_of(place))
     db.set_meta("places", json.dumps(places))

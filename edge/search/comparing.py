@@ -1,4 +1,4 @@
-"""Copies and bursts. Embeddings propose; they also confuse two views of one forest, so pixels decide."""
+"""Telling copies and bursts. Embeddings find candidates, and pixels decide, since two forests embed alike."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

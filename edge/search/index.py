@@ -56,8 +56,13 @@ class Posting(NamedTuple):
     added: Ints | None = None  # of a tag: those to which a person added it
 
 
+class _Hit(NamedTuple):
+    facet: str
+    posting: Posting
+
+
 class Contents(NamedTuple):
-    """Arrays are by photo key."""
+    """All that is searched. Arrays are by photo key."""
 
     exists: NDArray[np.bool_]
     seconds: Ints
@@ -75,15 +80,15 @@ class Index:
         self._narrowed = lru_cache(128)(lambda name, facet: self.matching(name, facet) > 0)
         self._days = contents.seconds // DAY_S
         self._months = self._days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-        self._whole: dict[str, list[tuple[str, Posting]]] = defaultdict(list)
-        self._parts: dict[str, list[tuple[str, Posting]]] = defaultdict(list)
+        self._whole: dict[str, list[_Hit]] = defaultdict(list)
+        self._parts: dict[str, list[_Hit]] = defaultdict(list)
         for facet, posting in ((facet, each) for facet, found in contents.postings.items() for each in found):
             words = words_in(posting.name)
-            self._whole[" ".join(words)].append((facet, posting))
+            self._whole[" ".join(words)].append(_Hit(facet, posting))
             # "anna" finds Anna Smith, but not all that anna-phone took; and "dog" must not find a hot dog.
             is_one_word = facet == "device" or (facet == "tag" and tag_key(posting.name) in self._vocabulary)
             for word in () if is_one_word else set(words):
-                self._parts[word].append((facet, posting))
+                self._parts[word].append(_Hit(facet, posting))
 
     def between(self, first: date | None, last: date | None) -> Scores:
         low, high = (np.datetime64(day, "D").astype(int) for day in (first or date.min, last or date.max))
@@ -103,25 +108,25 @@ class Index:
             return None
         return np.asarray(matches & self.contents.dated, np.float32)
 
-    def _postings(self, phrase: str, *, in_part: bool) -> list[tuple[str, Posting]]:
-        def spelled(spelling: str) -> list[tuple[str, Posting]]:
+    def _postings(self, phrase: str, *, in_part: bool) -> list[_Hit]:
+        def spelled(spelling: str) -> list[_Hit]:
             return [*self._whole.get(spelling, ()), *(self._parts.get(spelling, ()) if in_part else ())]
 
         found = spelled(phrase)
         # Names have no plurals: Andrea is not Andreas, nor is James jam.
         if all(facet != "person" for facet, _ in found):
             others = {phrase.removesuffix("s"), phrase.removesuffix("es"), re.sub("ies$", "y", phrase), f"{phrase}s"}
-            found += [each for other in others - {phrase} for each in spelled(other) if each[0] not in _NAMES]
+            found += [each for other in others - {phrase} for each in spelled(other) if each.facet not in _NAMES]
         below = (self._whole.get(" ".join(words_in(tag)), ()) for tag in vocabulary.spellings_under(phrase))
-        return found + [each for postings in below for each in postings if each[0] == "tag"]
+        return found + [each for postings in below for each in postings if each.facet == "tag"]
 
     def matching(self, phrase: str, facet: str | None = None) -> Scores:
         """Score every photo for a phrase: in one facet, by a whole value; else in any, also by a word of one."""
         scores, folded = np.zeros(len(self._days), np.float32), " ".join(words_in(phrase))
-        found = [each for each in self._postings(folded, in_part=facet is None) if facet in (None, each[0])]
+        found = [each for each in self._postings(folded, in_part=facet is None) if facet in (None, each.facet)]
         if facet == "tag" and any(tag_key(posting.name) == tag_key(phrase) for _, posting in found):
             # "C++" is not "C", although their words are the same.
-            found = [each for each in found if not _is_spelled_otherwise(each[1].name, phrase)]
+            found = [each for each in found if not _is_spelled_otherwise(each.posting.name, phrase)]
         for kind, (_, photos, weights, _) in found:
             # A photo that shows a beach comes before one that was merely taken on a day at the beach.
             scores[photos] = np.maximum(scores[photos], weights * (1 if kind in ("tag", "person") else 0.3))
@@ -161,7 +166,7 @@ class Index:
 
     @cached_property
     def _words(self) -> list[str]:
-        return sorted({*self._parts, *(name for name, found in self._whole.items() if found[0][0] != "title")})
+        return sorted({*self._parts, *(name for name, found in self._whole.items() if found[0].facet != "title")})
 
     def facets(self, chosen: NDArray[np.bool_], top: int) -> dict[str, list[tuple[str, int]]]:
         years = np.unique(self._months[chosen & self.contents.dated] // 12 + 1970, return_counts=True)
@@ -177,4 +182,4 @@ class Index:
 
 
 def _commonest(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
-    return sorted((each for each in counts if each[1]), key=lambda each: (-each[1], each[0]))
+    return [(name, -negated) for negated, name in sorted((-count, name) for name, count in counts if count)]

@@ -42,7 +42,7 @@ class Found:
 
 def _event_postings(db: Database, event_of: Ints) -> dict[str, list[Posting]]:
     order, rows = np.argsort(event_of, kind="stable"), search_store.event_words(db)
-    bounds = np.searchsorted(event_of[order], np.array([row[0] for row in rows], int)[:, None] + [0, 1]).tolist()
+    bounds = np.searchsorted(event_of[order], np.array([key for key, *_ in rows], int)[:, None] + [0, 1]).tolist()
     found: dict[str, dict[str, list[Ints]]] = {facet: defaultdict(list) for facet in ("label", "place", "title")}
     for (_, label, place, venue, title, trip), (start, stop) in zip(rows, bounds, strict=True):
         for facet, name in {("label", label), ("place", place), ("place", venue), ("title", title), ("title", trip)}:
@@ -75,6 +75,8 @@ def photos_tagged(db: Database, tags: Sequence[str]) -> set[int]:
 
 
 class Searcher:
+    """Answers queries on one catalog."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
         self._version: object = None
@@ -112,7 +114,7 @@ class Searcher:
         else:
             concepts = {tag_key(each.name): each.score for each in like.concepts}
             seen = (
-                (like.embedding.model, like.embedding.values, like.appearance.colours)
+                search_store.PhotoFeatures(like.embedding.model, like.embedding.values, like.appearance.colours)
                 if like.embedding and like.appearance
                 else None
             )
@@ -126,7 +128,7 @@ class Searcher:
         near = search_store.features(
             db, photos[similarity.short_list(sketches, vectors.sketch_of(embedding), wanted, count)].tolist()
         )
-        near = {key: each for key, each in near.items() if len(each[1]) == len(embedding)}
+        near = {key: each for key, each in near.items() if len(each.embedding) == len(embedding)}
         if not near:
             return np.zeros(0, int), {}
         _, embeddings, palettes = zip(*near.values(), strict=True)

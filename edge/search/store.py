@@ -67,10 +67,20 @@ def sketched_models(db: Database) -> list[str]:
     return db.column("SELECT DISTINCT model FROM appearances")
 
 
-def features(db: Database, photos: Collection[int]) -> dict[int, tuple[str, bytes, bytes]]:
+class PhotoFeatures(NamedTuple):
+    """What photos are compared by."""
+
+    model: str
+    embedding: bytes
+    colours: bytes
+
+
+def features(db: Database, photos: Collection[int]) -> dict[int, PhotoFeatures]:
     """Return each photo's model, embedding and colours."""
     select = "SELECT photo, model, vector, colours FROM appearances CROSS JOIN embeddings USING (photo, model)"
-    return {row[0]: row[1:] for row in db.rows(f"{select} WHERE photo IN {LIST}", listed(photos))}
+    return {
+        photo: PhotoFeatures(*values) for photo, *values in db.rows(f"{select} WHERE photo IN {LIST}", listed(photos))
+    }
 
 
 class Provenance(NamedTuple):

@@ -31,7 +31,7 @@ def erase_beside(db: Database, photo_file: Path, sidecars: Iterable[Path]) -> li
     """Erase them from these sidecars of one file, whether or not `--xmp` is on now."""
     from edge.media.sidecar import mentions_us, read_sidecar
 
-    former_names, is_exported = sidecar_sites.former_names(db, photo_file), not files.copy_at(db, photo_file)
+    former_names, is_exported = sidecar_sites.former_names(db, photo_file), not files.file_at(db, photo_file)
 
     def erase(path: Path) -> None:
         stored = read_sidecar(path)

@@ -9,7 +9,7 @@ from pathlib import Path
 from edge import library
 from edge.catalog import files, sidecar_sites
 from edge.catalog.database import Database
-from edge.catalog.files import Present
+from edge.catalog.files import PresentFile
 from edge.errors import EdgetagError, UnreadableError, unexpected
 from edge.media.folders import Finder, with_sidecar
 from edge.media.formats import RAW_SUFFIXES
@@ -59,6 +59,8 @@ def _as_written(file: PhotoFile, target: Path, content: bytes) -> PhotoFile:
 
 
 class SidecarWriter:
+    """Writes the sidecars that are due."""
+
     def __init__(self, db: Database, settings: Settings, *, dry_run: bool = False) -> None:
         self._db, self._settings, self._dry_run = db, settings, dry_run
         # So that a watcher reports a file or a read-only folder once, and not at every look.
@@ -76,10 +78,10 @@ class SidecarWriter:
                 for copy in batch:
                     for file in finder.find(copy.path):
                         if isinstance(file, PhotoFile) and self._failed.get(file.path) != file.signature:
-                            self._write_copy(copy, file, report)
+                            self._write_for_file(copy, file, report)
             yield report
 
-    def _targets(self, copy: Present, file: PhotoFile) -> list[Path]:
+    def _targets(self, copy: PresentFile, file: PhotoFile) -> list[Path]:
         is_raw = file.path.suffix.lower() in RAW_SUFFIXES
         namesakes = files.namesakes(self._db, file.path, companion=True) if not is_raw else []
         namesakes += files.namesakes(self._db, file.path, companion=is_raw)
@@ -91,7 +93,7 @@ class SidecarWriter:
         short = is_raw and self._settings.lightroom and not contested
         return existing or [file.path.with_suffix(".xmp") if short else file.path.with_name(f"{file.path.name}.xmp")]
 
-    def _write_copy(self, copy: Present, file: PhotoFile, report: SidecarReport) -> None:
+    def _write_for_file(self, copy: PresentFile, file: PhotoFile, report: SidecarReport) -> None:
         db = self._db
         if files.signature_at(db, copy.photo, file.path) != signature_of(file):
             return  # a person's deletions in the sidecar must be read before anything is written over them
@@ -196,7 +198,8 @@ def take_out(roots: Sequence[Path], *, dry_run: bool) -> SidecarReport:
             report.problems.append(found)
             continue
         try:
-            report.changed += [found] * take_out_of(found, dry_run=dry_run)
+            if take_out_of(found, dry_run=dry_run):
+                report.changed.append(found)
         except (UnreadableError, OSError) as error:
             report.problems.append(Problem(found, _cause(error)))
     return report

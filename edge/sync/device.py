@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from edge.catalog import change_log, jobs
 from edge.catalog.change_log import HUB
-from edge.errors import EdgetagError, LinkError, RefusedError
+from edge.errors import EdgetagError, RefusedError, UnreachableError
 from edge.features import open_catalog
 from edge.records import OnProgress
 from edge.settings import MEMBERSHIP_FILE, Settings
@@ -62,7 +62,7 @@ class Syncer:
 
     def sync(self, wait_s: float = 10, on_progress: OnProgress = lambda done, total: None) -> SyncReport:
         """Sync until the hub has committed everything, and this device all that the hub had for it."""
-        db, member = self._db, Membership.load(self._settings.home)
+        db, membership = self._db, Membership.load(self._settings.home)
         db.open_for_writing()
         jobs.run_all(self._db)
         self._report = SyncReport(change_log.count_after(db, "up", change_log.peer(db, HUB).acknowledged))
@@ -72,15 +72,15 @@ class Syncer:
             try:
                 with sole_use(self._settings.home / LOCK_FILE) as ours:
                     if ours:
-                        self._converse(member, None)
+                        self._connect_and_sync(membership, None)
                 if ours or self._another_has_reached(goal, wait_s):
                     self._report.by_watch, self._report.held = not ours, change_log.count_unsent(db, HUB)
                     return self._report
             except RefusedError:
                 raise
-            except LinkError as error:
+            except UnreachableError as error:
                 if time.monotonic() - self._progress_at >= wait_s:
-                    raise LinkError(f"{error}. Nothing is lost: the next sync goes on from here") from None
+                    raise UnreachableError(f"{error}. Nothing is lost: the next sync goes on from here") from None
                 self._retry.failed(error)
                 time.sleep(min(self._retry.delay_s, 1))
 
@@ -91,7 +91,7 @@ class Syncer:
         if reached != before:
             self._progress_at = time.monotonic()
         if reached < goal and time.monotonic() - self._progress_at >= wait_s:
-            raise LinkError("a watch is syncing this device, and is not getting through; its log says why")
+            raise UnreachableError("a watch is syncing this device, and is not getting through; its log says why")
         return reached >= goal
 
     def follow(self, stop: threading.Event) -> None:
@@ -100,11 +100,11 @@ class Syncer:
         while not stop.is_set():
             version = file.version()
             try:
-                member = Membership.load(self._settings.home)
+                membership = Membership.load(self._settings.home)
                 self._db.open_for_writing()
                 with sole_use(self._settings.home / LOCK_FILE) as ours:
                     if ours:
-                        self._converse(member, stop)
+                        self._connect_and_sync(membership, stop)
                 stop.wait(1)
             except (EdgetagError, OSError) as error:
                 if str(error) != self._told and (isinstance(error, RefusedError) or not self._told):
@@ -116,29 +116,31 @@ class Syncer:
                     if file.version() != version:  # it has joined anew
                         break
 
-    def _converse(self, member: Membership, stop: threading.Event | None) -> None:
+    def _connect_and_sync(self, membership: Membership, stop: threading.Event | None) -> None:
         try:
-            link = member.connect(self._settings.broker)
+            connection = membership.connect(self._settings.broker)
         except PasswordError:
-            if not member.fingerprint:
+            if not membership.fingerprint:
                 raise
             raise RefusedError(
                 "the hub refused this device's password: it has been unpaired, or its name given to another;"
                 f" {PAIR_AGAIN}"
             ) from None
-        with closing(link):
+        with closing(connection):
             restarts = 0
             while True:
                 reached = self._reached
                 patience_s = PATIENCE_S[min(self._misses, len(PATIENCE_S) - 1)]
-                session = Session(self._db, link, member, patience_s)
+                session = Session(self._db, connection, membership, patience_s)
                 try:
                     session.greet(machine_id(self._settings.home))
                     return self._run(session, stop)
                 except OutOfStepError:
                     restarts = 0 if self._reached != reached else restarts + 1
                     if restarts > MAX_IDLE_RESTARTS:
-                        raise LinkError("the hub starts over each time, and stores nothing; its log says why") from None
+                        raise UnreachableError(
+                            "the hub starts over each time, and stores nothing; its log says why"
+                        ) from None
                 except SilenceError:
                     self._misses += 1
                     raise
@@ -149,7 +151,7 @@ class Syncer:
         while stop and not stop.is_set():
             self._step(session, finishing=False)  # events are the watcher's to derive
         session.finish()
-        while not session.is_settled:
+        while not session.is_in_step:
             self._step(session, finishing=True)
             if stop is None:
                 jobs.run_all(self._db)

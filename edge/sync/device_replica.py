@@ -77,7 +77,7 @@ class DeviceReplica:
         if not known or (known.edit, known.undone) != (merged.edit, merged.undone):
             edits.apply(db, merged)
             self.changes += 1
-        edits.set_seal(db, offered.name, offered.seal)
+        edits.set_hub_signature(db, offered.name, offered.hub_signature)
         for anchor, stand_in in payload.stand_ins or ():
             if stand_ins.of_anchor(db, anchor, db.device) != {anchor: stand_in}:
                 edits.mark_photos_pending(db, offered.name)

@@ -50,6 +50,8 @@ def _matches(secret: str, stored: str | None) -> bool:
 
 
 class Household:
+    """The hub's id, its secret and its paired devices."""
+
     def __init__(self, home: Path) -> None:
         self._home, self.folder = home, home / HUB_FOLDER
         self._file = SecretFile(self.folder / HOUSEHOLD_FILE)
@@ -58,7 +60,8 @@ class Household:
     def _state(self) -> dict[str, Any]:
         return self._file.cached()
 
-    def found(self) -> None:
+    def create(self) -> None:
+        """Give the household its id and secret, unless it has them."""
         make_private(self._home)
         with self._file.changing() as state:
             state |= {"id": secrets.token_hex(6), "secret": secrets.token_hex(32), "devices": {}} | state
@@ -109,7 +112,8 @@ class Household:
             if len(state["devices"].keys() | {login}) > MAX_DEVICES:
                 raise UsageError(f"a hub takes at most {MAX_DEVICES} devices; `edgetag unpair` one first")
             invitation = {"name": clean_text(name), "code": digest(code.secret), "expires_s": time.time() + CODE_LIFE_S}
-            invitation |= {"member": key_of_name(member)} if member else {}
+            if member:
+                invitation["member"] = key_of_name(member)
             state["devices"][login] = state["devices"].get(login, {}) | invitation
         return code
 
@@ -128,7 +132,7 @@ class Household:
         device = self._device(login)
         return _matches(secret, device.get("code")) and time.time() < device["expires_s"]
 
-    def is_member(self, login: str, token: str) -> bool:
+    def is_paired(self, login: str, token: str) -> bool:
         return _matches(token, self._device(login).get("token"))
 
     def join(self, login: str, secret: str, token: str) -> str:
@@ -140,7 +144,7 @@ class Household:
                     "token": digest(token),
                     "member": self.members()[login],
                 }
-            elif not self.is_member(login, token):  # or it asks again, having missed the answer
+            elif not self.is_paired(login, token):  # or it asks again, having missed the answer
                 raise RefusedError("this code has been used or has expired; make another with `edgetag pair NAME`")
         return self.names()[login]
 
@@ -149,7 +153,7 @@ class Household:
 
         A card that has moved to another machine looks just like a clone, until the first machine shows up as well.
         """
-        if not self.is_member(login, token):
+        if not self.is_paired(login, token):
             raise RefusedError(f"this device has been unpaired, or its name given to another; {PAIR_AGAIN}")
         with self._file.changing() as state:
             device = state["devices"].get(login, {})

@@ -45,8 +45,8 @@ class HubReplica:
         self._on_arrival = on_arrival
         self.latest_event = ("", "")  # its end and title, as the device itself sees it
 
-    def _seal(self, stored: StoredEdit) -> str:
-        content = to_json(payloads.edit_record(stored._replace(seal=None)))
+    def _sign(self, stored: StoredEdit) -> str:
+        content = to_json(payloads.edit_record(stored._replace(hub_signature=None)))
         return hmac.new(self._secret.encode(), content, "sha256").hexdigest()[:32]
 
     def _own_id(self, photo_id: str) -> str | None:
@@ -79,7 +79,7 @@ class HubReplica:
         if kind.audience == "hub" or (kind.is_for_device and not kind.is_for_device(db, stored, self.peer)):
             return None
         if kind.audience == "sender" and stored.sender:
-            # Unsealed, since a sealed one would come back as one for the whole household.
+            # Unsigned, since a signed one would come back as one for the whole household.
             return payloads.edit_record(stored) if stored.sender == self.peer else None
         own_ids = {anchor: self._own_id(anchor) for anchor in self._anchors(stored.edit)}
         near: dict[str, str | None] = {}
@@ -90,7 +90,7 @@ class HubReplica:
         if kind.audience == "photo" and not near and not any(own_ids.values()):
             return None
         aliases = [(anchor, own) for anchor, own in own_ids.items() if own not in (None, anchor)]
-        record = payloads.edit_record(stored._replace(seal=self._seal(stored)))
+        record = payloads.edit_record(stored._replace(hub_signature=self._sign(stored)))
         return record | {"aliases": aliases, "stand_ins": list(near.items())}
 
     def apply(self, record: object) -> None:
@@ -145,15 +145,15 @@ class HubReplica:
         else:
             is_its_own = bool(known and known.sender == self.peer) or all(map(self._own_id, self._anchors(edit)))
         # What this hub once sent is taken back whoever it is about: that is how a restored hub catches up.
-        is_sealed = hmac.compare_digest(offered.seal or "", self._seal(offered))
-        if not (is_its_own or is_sealed):
-            if offered.seal or any(tombstones.is_removed(db, name, self.peer) for name in self._anchors(edit)):
+        is_signed = hmac.compare_digest(offered.hub_signature or "", self._sign(offered))
+        if not (is_its_own or is_signed):
+            if offered.hub_signature or any(tombstones.is_removed(db, name, self.peer) for name in self._anchors(edit)):
                 return  # no fault of the device's: an earlier hub sent it, or its photo has just been removed
             raise RejectedError(f"a `{edit.kind}` edit to photos that are not this device's")
         if offered.name.counter > edits.last_counter(db) + MAX_COUNTER_LEAP:
             raise RejectedError("an edit whose counter is too far ahead")
-        sender = None if is_sealed else self.peer
-        edits.apply(db, known._replace(undone=True) if known else offered._replace(sender=sender, seal=None))
+        sender = None if is_signed else self.peer
+        edits.apply(db, known._replace(undone=True) if known else offered._replace(sender=sender, hub_signature=None))
 
     def finish_batch(self) -> None:
         positions, self._positions = self._positions, []

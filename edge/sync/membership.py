@@ -1,4 +1,4 @@
-"""A device's place in a household: joining it, and what it remembers from that."""
+"""Joining a hub, and the keys that a device keeps from that."""
 
 import hashlib
 import os
@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from edge.errors import LinkError, RefusedError, RejectedError, UsageError
+from edge.errors import RefusedError, RejectedError, UnreachableError, UsageError
 from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.sync import wire
 from edge.sync.codes import Code
@@ -35,7 +35,7 @@ class Membership:
         raise UsageError("this device has joined no hub; run `edgetag pair NAME` there, then `edgetag join CODE` here")
 
     def connect(self, moved_to: str | None) -> Connection:
-        errors: list[LinkError] = []
+        errors: list[UnreachableError] = []
         for address in map(Address.parse, [moved_to] if moved_to else self.urls):
             if self.fingerprint:
                 address = replace(address, tls=True, fingerprint=self.fingerprint, user=self.login, password=self.token)
@@ -43,7 +43,7 @@ class Membership:
                 return Connection(address, [wire.topic(self.login, "down")])
             except PasswordError:
                 raise  # it is the hub, so its other addresses would say the same
-            except LinkError as error:
+            except UnreachableError as error:
                 errors.append(error)
         raise next((error for error in errors if isinstance(error, RefusedError)), errors[0])
 
@@ -72,31 +72,31 @@ def join(settings: Settings, text: str) -> Membership:
     with file.changing():  # a code must not be spent where its outcome cannot be saved
         make_private(settings.home)
     try:
-        link = guest.connect(None)
+        connection = guest.connect(None)
     except PasswordError as error:
         if code.fingerprint:
             raise RefusedError(
                 "this code has been used or has expired; make another with `edgetag pair NAME`"
             ) from None
         raise RefusedError(f"{error}. Give this device's with --broker") from None
-    with closing(link):
+    with closing(connection):
         request = wire.encode("join", session=session, secret=code.secret, token=token)
-        member = replace(guest, name=_answer(link, code.login, session, request).name, token=token)
+        membership = replace(guest, name=_answer(connection, code.login, session, request).name, token=token)
     with file.changing() as content:
-        content.update(asdict(member))
-    return member
+        content.update(asdict(membership))
+    return membership
 
 
-def _answer(link: Connection, login: str, session: str, request: bytes) -> Joined:
+def _answer(connection: Connection, login: str, session: str, request: bytes) -> Joined:
     """Send a request until the hub answers, once a second: a hub that is just starting has not subscribed yet."""
     deadline = time.monotonic() + ANSWER_S
     while time.monotonic() < deadline:
-        link.publish(wire.topic(login, "up"), request)
-        for delivery in link.receive(1, 100):
+        connection.publish(wire.topic(login, "up"), request)
+        for delivery in connection.receive(1, 100):
             with suppress(RejectedError):
                 message = wire.decode(delivery.payload, "down")
                 if message.session == session and isinstance(message, Refused):
                     raise RefusedError(clean_text(message.reason))
                 if message.session == session and isinstance(message, Joined):
                     return message
-    raise LinkError(f"no hub answers through {link.address}; is `edgetag hub` running?")
+    raise UnreachableError(f"no hub answers through {connection.address}; is `edgetag hub` running?")

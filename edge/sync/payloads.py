@@ -11,7 +11,7 @@ from msgspec import Struct
 from edge.catalog.edits import EditName, StoredEdit
 from edge.catalog.feature import Features
 from edge.errors import RejectedError
-from edge.library import Outline
+from edge.library import EventOutline
 from edge.records import Edit
 from edge.util.checked import Count, Line, PhotoId, checked, length, matching
 from edge.util.text import clean_text
@@ -53,7 +53,9 @@ class EditPayload(Struct, tag_field="kind", tag="edit"):
             checked(json.loads(edit.value or "null") if kind.is_json else edit.value, kind.value_type)
         except (ValueError, RecursionError):
             raise ValueError(f"the anchors or the value of a `{edit.kind}` edit") from None
-        return StoredEdit(EditName(self.counter, self.author, self.part), edit, bool(self.undone), seal=self.seal)
+        return StoredEdit(
+            EditName(self.counter, self.author, self.part), edit, bool(self.undone), hub_signature=self.seal
+        )
 
 
 class RemovalPayload(Struct, tag_field="kind", tag="removal"):
@@ -86,10 +88,10 @@ class LearnedPayload(Struct, tag_field="kind", tag="learned"):
 def edit_record(stored: StoredEdit) -> Record:
     edit = stored.edit
     content = {"edit": edit.kind, "anchor": edit.anchor, "other": edit.other, "value": edit.value}
-    return {"kind": "edit", **stored.name._asdict(), **content, "undone": stored.undone, "seal": stored.seal}
+    return {"kind": "edit", **stored.name._asdict(), **content, "undone": stored.undone, "seal": stored.hub_signature}
 
 
-def event_record(event_id: str, outline: Outline | None) -> Record:
+def event_record(event_id: str, outline: EventOutline | None) -> Record:
     """Return an event's record, without the names of its people."""
     if outline is None:
         return {"kind": "event", "id": event_id, "gone": True}

@@ -141,7 +141,7 @@ def _file_records(db: Database, key: int) -> list[Record]:
             "companion": bool(row["is_companion"]),
             "missing": bool(row["missing"]),
             "keywords": db.column("SELECT name FROM keywords WHERE copy = ?", row["key"]),
-            "regions": [(person, name, *box) for person, (name, box) in face_store.regions_of_copy(db, row["key"])],
+            "regions": [(person, name, *box) for person, (name, box) in face_store.regions_of_file(db, row["key"])],
         }
         for row in db.named_rows(f"{select} ORDER BY key", key, db.device)
     ]

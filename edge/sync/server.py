@@ -135,7 +135,7 @@ class SyncServer:
 
     def _drop_silent_clients(self) -> None:
         for login, client in list(self.clients.items()):
-            if not self._household.is_member(login, client.token) or time.monotonic() - client.heard_at > SILENT_S:
+            if not self._household.is_paired(login, client.token) or time.monotonic() - client.heard_at > SILENT_S:
                 del self.clients[login]
                 self._reply(login, "reset", session=client.channel.session)
 

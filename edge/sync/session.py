@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from edge.catalog import change_log, learned
 from edge.catalog.change_log import HUB
 from edge.catalog.database import Database
-from edge.errors import LinkError, RefusedError, RejectedError
+from edge.errors import RefusedError, RejectedError, UnreachableError
 from edge.people import edits as face_edits
 from edge.sync import versions, wire
 from edge.sync.channel import Channel, OutOfStepError
@@ -38,22 +38,22 @@ class News:
     problems: list[str] = field(default_factory=list)
 
 
-class SilenceError(LinkError):
+class SilenceError(UnreachableError):
     """The hub has not answered in time."""
 
 
 class Session:
-    """Call `greet`, then `step` for as long as it is to go on, and `leave`."""
+    """One session of a device with its hub. Call `greet`, then `step` for as long as it is to go on, and `leave`."""
 
-    def __init__(self, db: Database, link: Connection, member: Membership, patience_s: float) -> None:
-        self._db, self._link, self._member, self._patience_s = db, link, member, patience_s
+    def __init__(self, db: Database, connection: Connection, membership: Membership, patience_s: float) -> None:
+        self._db, self._connection, self._membership, self._patience_s = db, connection, membership, patience_s
         self._replica, self._news = DeviceReplica(db), News()
         self._id = secrets.token_hex(8)
         self._channel: Channel | None = None
         self._waiting_since: float | None = None
         self._ping_at = time.monotonic() + PING_S
         self._pings, self._awaits_pong, self._sent_at_ping = 0, False, -1
-        self.is_settled = False
+        self.is_in_step = False
         self.backlog = 0
 
     def take_news(self) -> News:
@@ -65,7 +65,7 @@ class Session:
         return news
 
     def _send(self, payload: bytes) -> None:
-        self._link.publish(wire.topic(self._member.login, "up"), payload)
+        self._connection.publish(wire.topic(self._membership.login, "up"), payload)
 
     def _say(self, kind: str, **content: object) -> None:
         self._send(wire.encode(kind, session=self._id, **content))
@@ -74,7 +74,7 @@ class Session:
         hub = change_log.peer(self._db, HUB)
         self._say(
             "hello",
-            token=self._member.token,
+            token=self._membership.token,
             machine=machine,
             epoch=self._db.meta("epoch"),
             acknowledged=hub.acknowledged,
@@ -88,8 +88,8 @@ class Session:
         self._say("bye")
 
     def finish(self) -> None:
-        """Have `is_settled` wait for a new pong: an earlier one says nothing of what has happened since."""
-        self.is_settled = False
+        """Have `is_in_step` wait for a new pong: an earlier one says nothing of what has happened since."""
+        self.is_in_step = False
 
     def step(self, *, finishing: bool) -> None:
         """Send what is waiting, and take in what has come. With `finishing`, ask whether the hub has any more."""
@@ -104,7 +104,7 @@ class Session:
                 self._say("ping", number=self._pings, received=channel.received, backlog=self.backlog)
             if channel.in_flight or self._awaits_pong:
                 self._waiting_since = self._waiting_since or time.monotonic()
-        for delivery in self._link.receive(POLL_S, _AT_ONCE):
+        for delivery in self._connection.receive(POLL_S, _AT_ONCE):
             try:
                 message = wire.decode(delivery.payload, "down")
             except RejectedError as error:
@@ -114,13 +114,13 @@ class Session:
                     self._on_message(message)
         limit_s = self._patience_s if self._channel else self._patience_s * WELCOME_SHARE
         if self._waiting_since and time.monotonic() - self._waiting_since > limit_s:
-            raise SilenceError(f"no hub answers through {self._link.address} (is `edgetag hub` running?)")
+            raise SilenceError(f"no hub answers through {self._connection.address} (is `edgetag hub` running?)")
 
     def _on_message(self, message: Down) -> None:
         channel, news = self._channel, self._news
         match message:
             case Refused():
-                error = LinkError if message.temporary else RefusedError
+                error = UnreachableError if message.temporary else RefusedError
                 raise error(f"the hub says that {clean_text(message.reason)}")
             case Reset():
                 raise OutOfStepError
@@ -142,10 +142,10 @@ class Session:
                     raise OutOfStepError
                 self._awaits_pong = False
                 self._waiting_since = self._waiting_since if channel.in_flight else None
-                self.is_settled = (
+                self.is_in_step = (
                     not message.backlog and self._sent_at_ping == channel.sent and not channel.has_unsent()
                 )
-                news.is_in_step = self.is_settled
+                news.is_in_step = self.is_in_step
 
     def _begin(self, welcome: Welcome) -> None:
         db, up_from, down_from = self._db, welcome.up_from, welcome.down_from

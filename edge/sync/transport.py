@@ -16,7 +16,7 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edge.errors import LinkError, RefusedError
+from edge.errors import RefusedError, UnreachableError
 from edge.sync.wire import MAX_MESSAGE_BYTES
 
 KEEPALIVE_S = 60
@@ -47,7 +47,7 @@ class Inbox:
         self._changed = threading.Condition()
         self._waiting: deque[Delivery] = deque()
         self._bytes = 0
-        self.error: LinkError | None = None
+        self.error: UnreachableError | None = None
 
     def put(self, topic: str, payload: bytes, *, denied: bool = False) -> None:
         payload = payload[: MAX_MESSAGE_BYTES + 1]  # enough to be rejected as too large
@@ -57,7 +57,7 @@ class Inbox:
                 self._bytes += len(topic) + len(payload) + _MESSAGE_OVERHEAD_BYTES
                 self._changed.notify()
 
-    def fail(self, error: LinkError) -> None:
+    def fail(self, error: UnreachableError) -> None:
         with self._changed:
             self.error = self.error or error
             self._changed.notify()
@@ -90,7 +90,8 @@ class Address:
 
     def __str__(self) -> str:
         """Give its URL, without the password."""
-        return f"mqtt{'s' * self.tls}://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
 
 
 def _pinned_context(address: Address) -> ssl.SSLContext:
@@ -113,7 +114,7 @@ def _pinned_context(address: Address) -> ssl.SSLContext:
 
 
 class Connection:
-    """paho's callbacks only fill the inbox, since an exception in one would end its thread unnoticed."""
+    """An MQTT connection. paho's callbacks only fill the inbox: an exception would end its thread unnoticed."""
 
     def __init__(self, address: Address, topics: Sequence[str], will: Delivery | None = None) -> None:
         self.address = address
@@ -131,7 +132,7 @@ class Connection:
         client = paho.Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
         self._client, self._inbox = client, inbox
 
-        def fail(error: LinkError) -> None:
+        def fail(error: UnreachableError) -> None:
             inbox.fail(error)
             ready.set()
 
@@ -154,7 +155,7 @@ class Connection:
                 fail(RefusedError(f"{address} does not let {who} write to {self._last_topic} ({reason}); see its ACL"))
 
         def on_disconnect(*_: Any) -> None:
-            fail(LinkError(f"lost {address}") if ready.is_set() else _HungUpError(f"{address} hung up"))
+            fail(UnreachableError(f"lost {address}") if ready.is_set() else _HungUpError(f"{address} hung up"))
 
         client.on_connect, client.on_subscribe, client.on_publish = on_connect, on_subscribe, on_publish
         client.on_disconnect = on_disconnect
@@ -170,16 +171,16 @@ class Connection:
         try:
             client.connect(address.host, address.port, KEEPALIVE_S)
         except (OSError, UnicodeError) as error:
-            raise LinkError(f"cannot reach {address}: {getattr(error, 'strerror', None) or error}") from None
+            raise UnreachableError(f"cannot reach {address}: {getattr(error, 'strerror', None) or error}") from None
         client.loop_start()
         if not ready.wait(ANSWER_S) or inbox.error:
-            error_seen = inbox.error or LinkError(f"{address} does not answer as an MQTT broker")
+            error_seen = inbox.error or UnreachableError(f"{address} does not answer as an MQTT broker")
             self.close()
             raise error_seen
 
-    def _refusal(self, reason: ReasonCode) -> LinkError:
+    def _refusal(self, reason: ReasonCode) -> UnreachableError:
         if reason not in ("Not authorized", "Bad user name or password"):
-            return LinkError(f"{self.address} refused the connection: {reason}")
+            return UnreachableError(f"{self.address} refused the connection: {reason}")
         return PasswordError(
             f"{self.address} refused the user name or password"
             if self.address.user
@@ -204,8 +205,8 @@ def _send_at_once(_client: Any, _data: Any, connected: Any) -> None:
 
 
 class PasswordError(RefusedError):
-    pass
+    """The broker has refused the user name or the password."""
 
 
-class _HungUpError(LinkError):
-    pass
+class _HungUpError(UnreachableError):
+    """The broker has closed the connection before accepting it."""

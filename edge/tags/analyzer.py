@@ -7,7 +7,7 @@ from msgspec import Struct
 from edge.catalog import analyses, observations
 from edge.catalog.database import Database
 from edge.catalog.feature import Analyzer
-from edge.records import MAX_SHOTS, Appearance, Clip, Concept, Embedding, ImageAnalysis
+from edge.records import MAX_SHOTS, Appearance, Clip, Embedding, ImageAnalysis, Prediction
 from edge.util.checked import Count, Share, between, check_jpeg, checked, length, matching
 from edge.util.text import clean_text, tag_key
 
@@ -80,7 +80,7 @@ def _to_fields(db: Database, photo: int, is_unsent: bool) -> dict[str, object]:
 
 def _from_fields(_: Database, record: object) -> ImageAnalysis:
     fields = checked(record, _Fields)
-    concepts = (Concept(clean_text(name), score, shown) for name, score, shown in fields.concepts or ())
+    concepts = (Prediction(clean_text(name), score, shown) for name, score, shown in fields.concepts or ())
     embedding, appearance = fields.embedding, fields.appearance
     return ImageAnalysis(
         version=clean_text(fields.model or ""),

@@ -1,4 +1,4 @@
-"""Taught tags: fitting them to people's examples, giving them to photos, and trusting them."""
+"""Custom tags: fitting them to people's examples, giving them to photos, and trusting them."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
@@ -22,13 +22,13 @@ from edge.util.wording import short_id
 from edge.vision.graph import quantize_rows
 
 # Names in the table `learned`:
-TAUGHT_TAG = "tag "  # then the tag, folded
+CUSTOM_TAG = "tag "  # then the tag, folded
 TRACING = "tracing"
 
 MIN_EXAMPLES = 2
 MIN_KEYWORD_EXAMPLES = 6
 MAX_EXAMPLES = 300
-MAX_TAUGHT_TAGS = 100
+MAX_CUSTOM_TAGS = 100
 POOL_PHOTOS = 5000
 MAX_EMBEDDING_VALUES = 2048
 SAME_PICTURE_COSINE = 0.98
@@ -36,7 +36,7 @@ SAME_PICTURE_COSINE = 0.98
 _TAG_BARS, _LABEL_BARS = (CONFIDENT, 1.2), (MIN_LABEL_CONFIDENCE, 0.9)
 
 
-class Taught(NamedTuple):
+class TagOutcome(NamedTuple):
     tag: str
     examples: int
     problem: str | None  # why it was not learned
@@ -80,33 +80,33 @@ def _candidates(db: Database, embedded: list[int]) -> dict[str, Examples]:
     found = [
         (tag, each)
         for tag, each in tag_store.examples(db).items()
-        if each.given or (len(each.filed) >= MIN_KEYWORD_EXAMPLES and len(each.name) <= MAX_TAG_CHARS)
+        if each.given or (len(each.in_files) >= MIN_KEYWORD_EXAMPLES and len(each.name) <= MAX_TAG_CHARS)
     ]
-    found.sort(key=lambda item: (not item[1].given, -len(item[1].given | item[1].filed), item[0]))
+    found.sort(key=lambda item: (not item[1].given, -len(item[1].given | item[1].in_files), item[0]))
     return {
-        tag: each._replace(given=some(each.given), filed=some(each.filed), denied=some(each.denied))
-        for tag, each in found[:MAX_TAUGHT_TAGS]
+        tag: each._replace(given=some(each.given), in_files=some(each.in_files), denied=some(each.denied))
+        for tag, each in found[:MAX_CUSTOM_TAGS]
     }
 
 
-def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
+def fit_tags(db: Database, model: str) -> tuple[list[TagOutcome], dict[str, Any]]:
     """Fit a classifier for each custom tag that has two examples or more.
 
     Returns the outcomes, and what is to be stored by folded tag. A tag with contradictory examples is left as it was.
     """
     embedded = custom_store.embedded_photos(db, model)
     candidates = _candidates(db, embedded)
-    stored: dict[str, Any] = dict.fromkeys(learned.starting_with(db, TAUGHT_TAG))
+    stored: dict[str, Any] = dict.fromkeys(learned.starting_with(db, CUSTOM_TAG))
     if not candidates or not embedded:
         return [], stored
     keys, vectors = _matrix(
         db,
         model,
-        set(embedded[:POOL_PHOTOS]).union(*(each.given | each.filed | each.denied for each in candidates.values())),
+        set(embedded[:POOL_PHOTOS]).union(*(each.given | each.in_files | each.denied for each in candidates.values())),
     )
     if vectors.shape[1] > MAX_EMBEDDING_VALUES:
         return [
-            Taught(each.name, 0, "this model's vectors are too long to learn from") for each in candidates.values()
+            TagOutcome(each.name, 0, "this model's vectors are too long to learn from") for each in candidates.values()
         ], stored
     pool, row_of, outcomes = Pool(vectors), {key: row for row, key in enumerate(keys)}, []
     shown = [
@@ -115,7 +115,7 @@ def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
     for tag, each in candidates.items():
         given, denied = (
             np.array(sorted(row_of[key] for key in photos & row_of.keys()), int)
-            for photos in (each.given | each.filed, each.denied)
+            for photos in (each.given | each.in_files, each.denied)
         )
         problem = _contradiction(db, keys, vectors, given, denied)
         if problem:
@@ -131,7 +131,7 @@ def fit_tags(db: Database, model: str) -> tuple[list[Taught], dict[str, Any]]:
             stored[tag] = {"name": each.name, "model": model, "scale": float(scale), "bias": bias, "lifts": lifts}
             stored[tag]["weights"] = b64encode(values.tobytes()).decode()
         if each.given or stored.get(tag):
-            outcomes.append(Taught(each.name, len(given), problem))
+            outcomes.append(TagOutcome(each.name, len(given), problem))
     return outcomes, stored
 
 
@@ -141,25 +141,27 @@ def _load_rules(db: Database) -> dict[tuple[str, int], list[dict[str, Any]]]:
     A tag that was trained here takes the place of the hub's.
     """
     found: dict[tuple[str, int], list[dict[str, Any]]] = {}
-    for rule in (learned.starting_with(db, TAUGHT_TAG, from_hub=True) | learned.starting_with(db, TAUGHT_TAG)).values():
+    for rule in (learned.starting_with(db, CUSTOM_TAG, from_hub=True) | learned.starting_with(db, CUSTOM_TAG)).values():
         rule["weights"] = np.frombuffer(b64decode(rule["weights"]), np.int8) * np.float32(rule["scale"])
         found.setdefault((rule["model"], len(rule["weights"])), []).append(rule)
     return found
 
 
-def taught_names(db: Database) -> list[str]:
+def custom_tag_names(db: Database) -> list[str]:
     return sorted(rule["name"] for rules in db.cached(_load_rules, learned.version(db)).values() for rule in rules)
 
 
 def _scores(db: Database, rule: dict[str, Any], keys: list[int], scores: Floats) -> Iterator[Score]:
     near = np.flatnonzero(scores >= WORTH_ASKING - sum(rule["lifts"].values()))
     photos, lifts = [keys[at] for at in near], np.zeros(len(near), np.float32)
-    for tag, lift in rule["lifts"].items() if photos else ():
+    if not photos:
+        return
+    for tag, lift in rule["lifts"].items():
         lifts += lift * np.isin(photos, list(custom_store.photos_showing(db, tag, photos)))
     for photo, score in zip(photos, few_shot.lifted(scores[near], lifts).astype(float).round(2).tolist(), strict=True):
-        standing = "sure" if score >= CONFIDENT else "likely" if score >= SUGGESTED else "possible"
+        certainty = "sure" if score >= CONFIDENT else "likely" if score >= SUGGESTED else "possible"
         if score >= WORTH_ASKING:
-            yield Score(photo, tag_key(rule["name"]), rule["name"], score, few_shot.chance_of(score), standing)
+            yield Score(photo, tag_key(rule["name"]), rule["name"], score, few_shot.chance_of(score), certainty)
 
 
 def tag_photos(db: Database, photos: Collection[int]) -> set[int]:

@@ -1,4 +1,4 @@
-"""The examples of each tag, the scores that taught tags give photos, and people's answers about them."""
+"""The scores that custom tags give photos, people's answers about them, and the trust that follows."""
 
 import json
 from collections import defaultdict
@@ -19,19 +19,21 @@ _PAGE = 4000
 
 
 class Score(NamedTuple):
+    """One custom tag's score for one photo."""
+
     photo: int
     tag: str
     name: str
     score: float
     chance: float
-    standing: str  # 'sure', 'likely' or 'possible'
+    certainty: str  # 'sure', 'likely' or 'possible'
 
     def is_applied(self, bars: Mapping[str, float]) -> bool:
-        return self.standing == "sure" and self.score >= bars.get(TAG_SKILL + self.tag, 0)
+        return self.certainty == "sure" and self.score >= bars.get(TAG_SKILL + self.tag, 0)
 
 
 class ModelLabel(NamedTuple):
-    """Of an event that nobody has labelled."""
+    """The model's label for an event that nobody has labelled."""
 
     label: str | None
     confidence: float | None
@@ -74,9 +76,11 @@ def scores_of(db: Database, photos: Collection[int]) -> list[Score]:
 def replace_scores(db: Database, photos: Collection[int], scores: Collection[Score]) -> set[int]:
     """Replace the custom tags' scores, and return the photos that have gained or lost a tag by that."""
     before, after, bar_of = set(scores_of(db, photos)), set(scores), bars(db)
-    db.run_many("DELETE FROM personal WHERE photo = ? AND tag = ?", [each[:2] for each in before - after])
+    db.run_many("DELETE FROM personal WHERE photo = ? AND tag = ?", [(each.photo, each.tag) for each in before - after])
     db.run_many("INSERT INTO personal VALUES (?, ?, ?, ?, ?, ?)", after - before)
-    was, now = ({each[:3] for each in found if each.is_applied(bar_of)} for found in (before, after))
+    was, now = (
+        {(each.photo, each.tag, each.name) for each in found if each.is_applied(bar_of)} for found in (before, after)
+    )
     return {photo for photo, _, _ in was ^ now}
 
 
@@ -85,14 +89,15 @@ def unanswered(db: Database) -> list[tuple[Score, int | None]]:
     rows = db.rows(
         "SELECT p.photo, tag, name, score, chance, standing, event FROM personal p LEFT JOIN timeline USING (photo)"
         " WHERE NOT EXISTS (SELECT 1 FROM ids CROSS JOIN edits e ON anchor = id WHERE ids.photo = p.photo"
-        " AND +e.tag = p.tag AND NOT undone) AND NOT EXISTS (SELECT 1 FROM copies c CROSS JOIN keywords k ON copy = key"
+        " AND +e.tag = p.tag AND +kind GLOB 'tag_*' AND NOT undone)"
+        " AND NOT EXISTS (SELECT 1 FROM copies c CROSS JOIN keywords k ON copy = key"
         " WHERE c.photo = p.photo AND k.tag = p.tag)"
     )
-    return [(Score(*row[:6]), row[6]) for row in rows]
+    return [(Score(*score), event) for *score, event in rows]
 
 
 def applied_tags(db: Database) -> set[tuple[int, str]]:
-    """Return each photo with a taught tag that the engine gives it, before edits."""
+    """Return each photo with a custom tag that the engine gives it, before edits."""
     return set(db.rows(f"SELECT photo, tag FROM personal WHERE {APPLIED}"))
 
 

@@ -19,15 +19,15 @@ def _answers(db: Database, tag: str, photos: Sequence[int], *, was_right: bool) 
 
     A suggestion counts only if it was right: it claimed little.
     """
-    standing, answered = tag_store.tags_of(db, photos), tag_store.edited(db, photos)
+    resolved, answered = tag_store.tags_of(db, photos), tag_store.edited(db, photos)
     counting = ("sure", "likely") if was_right else ("sure",)
     claimed = [
-        each.photo for each in custom_store.scores_of(db, photos) if each.tag == tag and each.standing in counting
+        each.photo for each in custom_store.scores_of(db, photos) if each.tag == tag and each.certainty in counting
     ]
     open_ones = [
         key
         for key in claimed
-        if tag not in answered[key] and (tag not in standing[key] or standing[key][tag].source != "file")
+        if tag not in answered[key] and (tag not in resolved[key] or resolved[key][tag].source != "file")
     ]
     return [custom_store.answer_edit(id_of(db, key), TAG_SKILL + tag, was_right) for key in open_ones]
 
@@ -46,8 +46,8 @@ def remove_tag(db: Database, name: str, photos: Sequence[int]) -> None:
     key = tag_key(clean_text(name))
     word = find_word(key)
     removals, scored = [], {each.photo: each.name for each in custom_store.scores_of(db, photos) if each.tag == key}
-    for photo, standing in tag_store.tags_of(db, photos).items():
-        if tag := standing.get(key) or (word and standing.get(word.name)):
+    for photo, resolved in tag_store.tags_of(db, photos).items():
+        if tag := resolved.get(key) or (word and resolved.get(word.name)):
             removals.append(Edit("tag_remove", id_of(db, photo), value=tag.name))
         elif photo in scored:
             removals.append(Edit("tag_remove", id_of(db, photo), value=scored[photo]))

@@ -26,9 +26,13 @@ def _describe_removal(edits: Sequence[Edit]) -> str:
     return f"removing {names} from {_photos(edits)}"
 
 
-def _subject_of_answer(value: str) -> str | None:
-    """An answer about a label belongs to the event. One about a tag has a line break, which no tag has."""
-    skill, _ = json.loads(value)
+def _tag_in(edit: Edit) -> str:
+    return tag_key(edit.value or "")
+
+
+def _subject_of_answer(edit: Edit) -> str | None:
+    """Return a line break, which no tag has, for an answer about a tag. One about a label belongs to the event."""
+    skill, _ = json.loads(edit.value or "")
     return None if skill.startswith(LABEL_SKILL) else "\n"
 
 
@@ -43,11 +47,11 @@ TAGS = Feature(
             "tag_add",
             describe=lambda edits: f'adding "{edits[0].value}" to {_photos(edits)}',
             value_type=Name,
-            subject=tag_key,
+            subject=_tag_in,
             keeps_capture=True,
         ),
         # A keyword of any length can be removed.
-        EditKind("tag_remove", _describe_removal, value_type=Annotated[str, Meta(min_length=1)], subject=tag_key),
+        EditKind("tag_remove", _describe_removal, value_type=Annotated[str, Meta(min_length=1)], subject=_tag_in),
         EditKind(
             "answer",
             describe=lambda edits: f"saying what event {short_id(edits[0].anchor)} is not",

@@ -45,7 +45,7 @@ def chance_of(score: float) -> float:
 
 
 class Rule(NamedTuple):
-    """A photo's score is its unit embedding times `weights`, plus `bias`."""
+    """A custom tag's classifier: a photo's score is its unit embedding times `weights`, plus `bias`."""
 
     weights: Floats
     bias: float

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from edge.media.pixels import MIN_SHORT_SIDE_PX, encoded, thumbnail_of
-from edge.records import Concept, Embedding, ImageAnalysis, Picture, Pixels
+from edge.records import Embedding, ImageAnalysis, Picture, Pixels, Prediction
 from edge.settings import Settings
 from edge.util.text import tag_key
 from edge.vision.appearance import appearance_of
@@ -50,7 +50,7 @@ class ImageModel:
         with self._encoder() as encoder:
             return encoder.embed(pixels)
 
-    def concepts(self, pixels: Pixels) -> list[Concept]:
+    def concepts(self, pixels: Pixels) -> list[Prediction]:
         return self.tagger.concepts(self.embed(pixels))
 
     def warm_up(self) -> None:

@@ -121,7 +121,7 @@ class Examples(NamedTuple):
 
     name: str
     given: set[int]  # by a person, here
-    filed: set[int]  # as a keyword in a file
+    in_files: set[int]  # as a keyword in a file
     denied: set[int]
     edited_at: dict[int, int]  # the counter of each given or denied photo's edit
 
@@ -130,11 +130,11 @@ def examples(db: Database) -> dict[str, Examples]:
     """Return the photos that have each keyword or tag of a person's, or had it removed, by folded tag."""
     found: dict[str, Examples] = {}
     for photo, tag, name in db.rows(f"SELECT photo, tag, name FROM {_KEYWORDS.rows} ORDER BY name"):
-        found.setdefault(tag, Examples(name, set(), set(), set(), {})).filed.add(photo)
+        found.setdefault(tag, Examples(name, set(), set(), set(), {})).in_files.add(photo)
     for (photo, tag), edit in _latest_edits(db).items():
         each = found.setdefault(tag, Examples(edit.name, set(), set(), set(), {}))
         each.edited_at[photo] = edit.counter
-        each.filed.discard(photo)
+        each.in_files.discard(photo)
         (each.given if edit.is_added else each.denied).add(photo)
     return found
 
@@ -148,13 +148,13 @@ def photos_mentioning(db: Database, photos: Collection[int], tags: Collection[st
 
 
 def suggested(db: Database, photos: Collection[int]) -> dict[int, list[Tag]]:
-    """Return taught tags that are likely, but neither applied nor answered for."""
+    """Return custom tags that are likely, but neither applied nor answered for."""
     select = f"SELECT photo, tag, name, chance FROM personal WHERE photo IN {LIST} AND standing != 'possible'"
     rows = db.rows(f"{select} AND NOT ({APPLIED}) ORDER BY score DESC, tag", listed(photos))
-    found, keys = defaultdict(list), {row[0] for row in rows}
-    standing, answered = (tags_of(db, keys), edited(db, keys)) if rows else ({}, {})
+    found, keys = defaultdict(list), {photo for photo, *_ in rows}
+    resolved, answered = (tags_of(db, keys), edited(db, keys)) if rows else ({}, {})
     for photo, tag, name, chance in rows:
-        if tag not in standing[photo] and tag not in answered[photo]:
+        if tag not in resolved[photo] and tag not in answered[photo]:
             found[photo].append(Tag(name, chance, "personal"))
     return found
 
@@ -166,14 +166,14 @@ def model_concepts(db: Database, photos: Collection[int]) -> dict[int, dict[str,
     return found
 
 
-def concepts_of(db: Database, standing: dict[int, dict[str, Tag]]) -> list[dict[str, float]]:
+def concepts_of(db: Database, resolved: dict[int, dict[str, Tag]]) -> list[dict[str, float]]:
     """Return, for each photo in a result of `tags_of`, the scores of its tags and of the concepts too weak to show."""
     weak: dict[int, dict[str, float]] = defaultdict(dict)
     for photo, tag, score in db.rows(
-        f"SELECT photo, tag, score FROM concepts WHERE photo IN {LIST} AND NOT shown", listed(standing)
+        f"SELECT photo, tag, score FROM concepts WHERE photo IN {LIST} AND NOT shown", listed(resolved)
     ):
         weak[photo][tag] = score
-    return [weak[photo] | {key: tag.score for key, tag in tags.items()} for photo, tags in standing.items()]
+    return [weak[photo] | {key: tag.score for key, tag in tags.items()} for photo, tags in resolved.items()]
 
 
 def edited(db: Database, photos: Collection[int] | None = None) -> dict[int, set[str]]:

@@ -10,7 +10,7 @@ from edge.catalog.database import Database
 from edge.records import Tag
 from edge.tags import custom_store
 from edge.tags import store as tag_store
-from edge.tags.topics import Tagged, Theme, Topics, fit_topics
+from edge.tags.topics import TaggedPhoto, Theme, Topics, fit_topics
 from edge.util.text import MAX_TAG_CHARS, key_of_name, tag_key
 
 TOPICS = "topics"  # in the table `learned`
@@ -33,11 +33,12 @@ def _described(db: Database, photos: list[int]) -> list[tuple[str, list[str]]]:
 def fit_suggestions(db: Database) -> dict[str, Any] | None:
     tags_of: dict[int, list[str]] = {}
     for _, each in sorted(tag_store.examples(db).items()):
-        for photo in each.given | each.filed if len(each.name) <= MAX_TAG_CHARS else ():
-            tags_of.setdefault(photo, []).append(each.name)
+        if len(each.name) <= MAX_TAG_CHARS:
+            for photo in each.given | each.in_files:
+                tags_of.setdefault(photo, []).append(each.name)
     photos = sorted(tags_of)[-MAX_TAGGED_PHOTOS:]
     described = zip(photos, _described(db, photos), strict=True)
-    tagged = [Tagged(member, words, tags_of[key]) for key, (member, words) in described if words]
+    tagged = [TaggedPhoto(member, words, tags_of[key]) for key, (member, words) in described if words]
     return fit_topics(tagged) if len(tagged) >= MIN_TAGGED_PHOTOS else None
 
 

@@ -1,4 +1,4 @@
-"""What the sampler found, cut down to travel as JSON, and the tags that it suggests for a new photo."""
+"""The topic model of people's tags, cut down to travel as JSON, and the tags that it suggests for a new photo."""
 
 import json
 from collections import Counter, defaultdict
@@ -26,7 +26,7 @@ HABIT_SHARE = 0.5
 _FOLDING_STEPS = 15
 
 
-class Tagged(NamedTuple):
+class TaggedPhoto(NamedTuple):
     member: str
     words: Sequence[str]  # what the photo shows
     tags: Sequence[str]
@@ -37,11 +37,12 @@ def _sparse(table: NDArray[Any]) -> list[Sparse]:
     rows, columns = np.unravel_index(np.argsort(-table, axis=None, kind="stable")[:MAX_ENTRIES], table.shape)
     found: list[Sparse] = [[] for _ in range(table.shape[1])]
     for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-        found[column] += [[row, int(table[row, column])]] * bool(table[row, column])
+        if table[row, column]:
+            found[column].append([row, int(table[row, column])])
     return found
 
 
-def fit_topics(photos: Sequence[Tagged], perspectives: int = PERSPECTIVES, **options: Any) -> dict[str, Any]:
+def fit_topics(photos: Sequence[TaggedPhoto], perspectives: int = PERSPECTIVES, **options: Any) -> dict[str, Any]:
     """Fit the topic model, and return it as JSON values. `options` go to `sample`."""
     words = [word for word, _ in Counter(word for each in photos for word in each.words).most_common(MAX_WORDS)]
     tags = [tag for tag, _ in Counter(tag for each in photos for tag in each.tags).most_common(MAX_TAGS)]
@@ -57,7 +58,7 @@ def fit_topics(photos: Sequence[Tagged], perspectives: int = PERSPECTIVES, **opt
         )
         for member, shown, given in photos
     ]
-    corpus = Corpus.of([row for row in rows if row[1]])
+    corpus = Corpus.of([(member, words, tags) for member, words, tags in rows if words])
     state = sample(corpus, perspectives, SWEEPS, **options)
     kept = [at for at in np.argsort(-state.word_totals, kind="stable")[:MAX_COMPONENTS] if state.word_totals[at]]
     habits = np.zeros((len(tags), len(members)), int)

@@ -1,4 +1,4 @@
-"""How far a device may apply a tag or a label without asking. It is the learner, and each of those is a skill."""
+"""How far a tag or a label may be applied without asking, by knowledge tracing: each is a skill being learned."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

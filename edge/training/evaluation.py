@@ -15,7 +15,14 @@ from edge.events.clustering.methods import METHODS, clusterer_named
 from edge.events.clustering.reclustering import as_points
 from edge.events.clustering.timelapse import crosses_a_turn
 from edge.events.describing import MAX_SPOTS, concepts_for_labels
-from edge.events.labels.features import MAX_SCENE_PHOTOS, NO_LABEL, Concepts, Example, Scene, what_is_lacking
+from edge.events.labels.features import (
+    MAX_FEATURE_PHOTOS,
+    NO_LABEL,
+    Concepts,
+    EventFeatures,
+    LabelledEvent,
+    what_is_lacking,
+)
 from edge.events.labels.learning import own_labels
 from edge.events.scoring import ClusterScore, LabelScore
 from edge.events.timeline import Point
@@ -68,7 +75,7 @@ def _samples(catalogs: Sequence[Database], truths: Sequence[Truth]) -> tuple[lis
             samples.append(_Sample(truth, Point(0, photo.moment, None, lat, lon, 0, photo.camera, None), None))
             continue
         for db in catalogs:
-            if key := photo if isinstance(photo, int) else copy.photo if (copy := files.copy_at(db, photo)) else None:
+            if key := photo if isinstance(photo, int) else copy.photo if (copy := files.file_at(db, photo)) else None:
                 seen[db, key] += 1
                 if seen[db, key] == 1:
                     concepts = concepts_for_labels(db, tag_store.tags_of(db, [key]))[0]
@@ -89,23 +96,23 @@ def _score_clusterers(samples: list[_Sample]) -> list[ClusterScore]:
     ]
 
 
-def _examples(db: Database, samples: list[_Sample]) -> list[Example]:
+def _labelled_events(db: Database, samples: list[_Sample]) -> list[LabelledEvent]:
     albums: dict[str, list[_Sample]] = defaultdict(list)
     for sample in sorted(samples, key=lambda sample: sample.point.moment if sample.point else 0):
         if sample.truth.label and sample.concepts is not None:
             albums[sample.truth.event].append(sample)
-    examples, places = [], place_store.standing(db)
+    labelled_events, places = [], place_store.named_places(db)
     for name, album in sorted(albums.items()):
         points = [sample.point for sample in album if sample.point]
         spots = [Position(each.lat, each.lon) for each in points if each.lat is not None and each.lon is not None]
-        scene = Scene(
-            [sample.concepts or {} for sample in evenly(album, MAX_SCENE_PHOTOS)],
+        event_features = EventFeatures(
+            [sample.concepts or {} for sample in evenly(album, MAX_FEATURE_PHOTOS)],
             hour_of(points[len(points) // 2].moment) if points else None,
             surroundings_of(evenly(spots, MAX_SPOTS), venues_of(db).near, places).categories,
         )
         label = album[0].truth.label
-        examples.append(Example(name, None if tag_key(label or "") == NO_LABEL else label, scene))
-    return examples
+        labelled_events.append(LabelledEvent(name, None if tag_key(label or "") == NO_LABEL else label, event_features))
+    return labelled_events
 
 
 def evaluate(db: Database, sources: Sequence[Path], on_progress: OnProgress) -> Evaluation:
@@ -118,7 +125,8 @@ def evaluate(db: Database, sources: Sequence[Path], on_progress: OnProgress) -> 
         tempfile.TemporaryDirectory() as scratch,
         closing(Database(db.settings.overridden(home=Path(scratch)), db.features)) as aside,
     ):
-        for step in Scanner(aside).run(unseen, db.settings.jobs or core_count()) if unseen else ():
+        steps = Scanner(aside).run(unseen, db.settings.jobs or core_count()) if unseen else ()  # which loads the model
+        for step in steps:
             if isinstance(step, Committed):
                 problems += step.problems
             else:
@@ -126,10 +134,16 @@ def evaluate(db: Database, sources: Sequence[Path], on_progress: OnProgress) -> 
         samples, repeated = _samples([db, aside], truths)
     if not samples:
         raise EdgetagError("there are no photos to evaluate" + (f": {problems[0].cause}" if problems else ""))
-    examples = _examples(db, samples)
-    lacking = what_is_lacking(examples)
+    labelled_events = _labelled_events(db, samples)
+    lacking = what_is_lacking(labelled_events)
     classifiers = (
-        [] if not examples else [scoring.score_untaught(examples)] if lacking else scoring.cross_validate(examples)
+        []
+        if not labelled_events
+        else [scoring.score_shipped(labelled_events)]
+        if lacking
+        else scoring.cross_validate(labelled_events)
     )
     counts = len(samples), len({each.truth.event for each in samples}), sum(not each.point for each in samples)
-    return Evaluation(*counts, repeated, len(examples), _score_clusterers(samples), classifiers, lacking, problems)
+    return Evaluation(
+        *counts, repeated, len(labelled_events), _score_clusterers(samples), classifiers, lacking, problems
+    )

@@ -30,7 +30,7 @@ class Question(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    is_recorded: bool  # not if someone had settled the question meanwhile
+    is_recorded: bool  # not if someone had answered the question meanwhile
     next_labels: tuple[str, ...] = ()  # after "no" to a label: the likeliest of the others
 
 
@@ -38,7 +38,7 @@ def questions(db: Database, limit: int) -> list[Question]:
     trust, bars, candidates, asked = custom_store.trust(db), custom_store.bars(db), [], {}
     for each, event in custom_store.unanswered(db):
         skill = TAG_SKILL + each.tag
-        if each.standing != "sure" or skill in bars or skill not in trust:
+        if each.certainty != "sure" or skill in bars or skill not in trust:
             worth = worth_of_tag(each.score, each.is_applied(bars))
             candidates.append(Candidate(worth, skill, event or -each.photo, each.photo))
             asked[skill, each.photo] = each.name, each.chance
@@ -62,14 +62,14 @@ def questions(db: Database, limit: int) -> list[Question]:
 
 def next_labels(db: Database, event: int) -> tuple[str, ...]:
     """Return the likeliest labels that nobody has denied an event, or none once someone has labelled it."""
-    if event_store.one(db, event).lesson:
+    if event_store.one(db, event).label_edit:
         return ()
     return tuple(learning.reasons_for(db, event).probabilities)[:LABELS_OFFERED]
 
 
 def _answer_for_label(db: Database, photo: int, name: str, yes: bool) -> Outcome:
     event = timeline.event_of(db, photo)
-    if event is None or (stored := event_store.one(db, event)).lesson or name in stored.denied:
+    if event is None or (stored := event_store.one(db, event)).label_edit or name in stored.denied:
         return Outcome(False)
     if yes:
         event_edits.label(db, event, name)
@@ -91,7 +91,7 @@ def _answer_for_tag(db: Database, photo: int, name: str, yes: bool) -> Outcome:
 
 
 def answer(db: Database, question: Question, yes: bool) -> Outcome:
-    """Record an answer as one edit, unless the question has been settled, or its photo removed, since it was asked."""
+    """Record an answer as one edit, unless the question has been answered, or its photo removed, since it was asked."""
     photo = observations.key_of(db, question.photo)
     if photo is None:
         return Outcome(False)

@@ -15,7 +15,7 @@ class Snapshot(NamedTuple):
     """What the engine has decided by itself."""
 
     labels: dict[int, ModelLabel]  # by event
-    applied: set[tuple[int, str]]  # each photo with a taught tag of its own
+    applied: set[tuple[int, str]]  # each photo with a custom tag of its own
     edited: set[tuple[int, str]]  # each photo with a tag that a person has added or removed
     faces: dict[tuple[int, int], str]  # what has named each face
 
@@ -34,7 +34,7 @@ def snapshot(db: Database) -> Snapshot:
 class SideEffects:
     relabelled: int = 0  # events
     doubted: int = 0  # events whose label has become a suggestion
-    tagged: int = 0  # photos that have gained a taught tag
+    tagged: int = 0  # photos that have gained a custom tag
     untagged: int = 0  # photos that have lost one
     unnamed: int = 0  # recognised faces that have lost their name
 

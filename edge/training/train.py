@@ -7,7 +7,7 @@ from edge.catalog.database import Database
 from edge.events.labels import learning
 from edge.events.labels.learning import EVENT_CLASSIFIER
 from edge.tags import custom_store
-from edge.tags.custom import TAUGHT_TAG, TRACING, Taught, fit_tags
+from edge.tags.custom import CUSTOM_TAG, TRACING, TagOutcome, fit_tags
 from edge.tags.suggestions import TOPICS, fit_suggestions
 from edge.tags.trust import fit_tracing
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Training(NamedTuple):
-    tags: list[Taught]
+    tags: list[TagOutcome]
     topics: int  # how many components the topic model found
     scores: "list[LabelScore]"  # of the event classifiers
     kept: str | None
@@ -24,15 +24,16 @@ class Training(NamedTuple):
 
 
 def train(db: Database, model: str, *, only_tags: bool = False) -> Training:
-    taught, rules = fit_tags(db, model)
-    fitted: dict[str, object] = {TAUGHT_TAG + tag: rule for tag, rule in rules.items()}
-    result = Training(taught, 0, [], None, None)
+    outcomes, rules = fit_tags(db, model)
+    fitted: dict[str, object] = {CUSTOM_TAG + tag: rule for tag, rule in rules.items()}
+    result = Training(outcomes, 0, [], None, None)
     if not only_tags:
         topics, (scores, classifier, lacking) = fit_suggestions(db), learning.choose_classifier(db)
         fitted |= {TOPICS: topics, TRACING: fit_tracing(custom_store.records(db, by_device=True))}
-        fitted |= {EVENT_CLASSIFIER: classifier} if classifier else {}
+        if classifier:
+            fitted[EVENT_CLASSIFIER] = classifier
         result = Training(
-            taught,
+            outcomes,
             len(topics["shares"]) if topics else 0,
             scores,
             classifier["method"] if classifier else None,

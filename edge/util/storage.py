@@ -1,4 +1,4 @@
-"""Writing files so that a power cut leaves either the old one or the whole new one."""
+"""Paths, locks, and writing files so that a power cut leaves either the old one or the whole new one."""
 
 import errno
 import fcntl

@@ -15,7 +15,8 @@ def with_people(title: str, names: Sequence[str]) -> str:
     if not names:
         return title
     shown = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"]
-    return f"{title}{',' * (',' in title)} with {joined(shown)}"
+    comma = "," if "," in title else ""
+    return f"{title}{comma} with {joined(shown)}"
 
 
 def short_id(full_id: str) -> str:

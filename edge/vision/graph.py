@@ -13,7 +13,7 @@ Activation = Literal["relu", "relu6", "hardswish"] | None
 
 @dataclass(frozen=True)
 class Convolution:
-    """Padded by half its kernel on every side."""
+    """A convolution, padded by half its kernel on every side."""
 
     name: str
     source: str

@@ -26,7 +26,7 @@ class KeyFrames(NamedTuple):
 
 
 class _Shake:
-    """A pan is steady, however fast. What counts is how much the optical flow changes from frame to frame."""
+    """Measures steadiness: how little the optical flow changes from frame to frame. A pan is steady."""
 
     def __init__(self) -> None:
         self._before: Pixels | None = None
@@ -56,7 +56,7 @@ def _key_seconds(samples: list[tuple[float, Floats]]) -> list[float]:
 
     A blank frame is chosen only if there is no other.
     """
-    samples = [each for each in samples if each[1].max() < 0.97] or samples
+    samples = [(seconds, colours) for seconds, colours in samples if colours.max() < 0.97] or samples
     views = np.sqrt([colours for _, colours in samples])
     seeds = [int((views @ views.mean(axis=0)).argmax())]
     while len(seeds) < MAX_KEY_FRAMES and (nearest := (views @ views[seeds].T).max(axis=1)).min() < 1 - _SAME_VIEW:

@@ -34,7 +34,7 @@ _MIN_FIRST_SHARE = 0.8  # of a window's variance
 _MAX_STEP_SHARE = 0.4  # of the whole change, or it is a cut
 
 
-class _Glimpse(NamedTuple):
+class _SampledFrame(NamedTuple):
     number: int
     seconds: float
     pixels: Floats
@@ -47,25 +47,25 @@ def colour_shares(pixels: Pixels) -> Floats:
     return np.asarray(counts / counts.sum(), np.float32)
 
 
-def _distance(one: _Glimpse, other: _Glimpse) -> float:
+def _distance(one: _SampledFrame, other: _SampledFrame) -> float:
     """Measure how much two frames differ. Motion changes pixels and light changes colours; a new shot changes both."""
     return float(np.sqrt(np.abs(one.pixels - other.pixels).mean() * np.abs(one.colours - other.colours).sum()))
 
 
-def _outlines(glimpse: _Glimpse) -> Floats:
+def _outlines(glimpse: _SampledFrame) -> Floats:
     grey = np.log(glimpse.pixels.reshape(_SIZE[1], _SIZE[0], 3).mean(axis=2) + 0.1)
     # Each edge counts alike, so that a caption bar's, which survives a cut, does not outweigh the picture's.
     edges = np.tanh(20 * np.concatenate([np.diff(grey, axis=0).ravel(), np.diff(grey, axis=1).ravel()]))
     return np.asarray(edges / (np.linalg.norm(edges) + 1e-6), np.float32)
 
 
-def _is_blank(glimpse: _Glimpse) -> bool:
+def _is_blank(glimpse: _SampledFrame) -> bool:
     return bool((glimpse.pixels > 0.8).mean() > _BLANK_SHARE or (glimpse.pixels < 0.04).mean() > 0.8)
 
 
 class ShotFinder:
     def __init__(self) -> None:
-        self._recent: deque[_Glimpse] = deque(maxlen=max(_WINDOWS) + _SIDE_FRAMES + 1)
+        self._recent: deque[_SampledFrame] = deque(maxlen=max(_WINDOWS) + _SIDE_FRAMES + 1)
         self._last_cut = 0
         self._gradual_until = -1  # the last frame of the latest gradual change
 
@@ -107,7 +107,7 @@ class ShotFinder:
             _is_blank(recent[min(at, each)]) and recent[each].distance > _MIN_CUT_DISTANCE for each in beside
         )
 
-    def _mix_ending_at(self, at: int) -> _Glimpse | None:
+    def _mix_ending_at(self, at: int) -> _SampledFrame | None:
         """Return the middle of the shortest window that is a gradual change from one picture to another."""
         for length in (
             length for length in _WINDOWS if length <= at and self._recent[at - length].number >= self._last_cut
@@ -138,7 +138,7 @@ class ShotFinder:
         elif here.number % 2 == 0 and (middle := self._mix_ending_at(at)):
             yield from self._gradual(middle, here.number)
 
-    def _gradual(self, middle: _Glimpse, until: int) -> Iterator[Shot]:
+    def _gradual(self, middle: _SampledFrame, until: int) -> Iterator[Shot]:
         if middle.number > self._gradual_until:
             yield Shot(middle.number, round(middle.seconds, 2), "gradual")
         self._gradual_until = max(self._gradual_until, until)
@@ -146,7 +146,9 @@ class ShotFinder:
     def add(self, number: int, seconds: float, pixels: Pixels) -> list[Shot]:
         """Take the next frame, and return any shots that are now certain. They are reported some frames late."""
         small = np.asarray(cv2.resize(pixels, _SIZE, interpolation=cv2.INTER_AREA), np.uint8)
-        glimpse = _Glimpse(number, seconds, np.divide(small.ravel(), 255, dtype=np.float32), colour_shares(pixels), 0)
+        glimpse = _SampledFrame(
+            number, seconds, np.divide(small.ravel(), 255, dtype=np.float32), colour_shares(pixels), 0
+        )
         self._recent.append(
             glimpse._replace(distance=_distance(self._recent[-1], glimpse)) if self._recent else glimpse
         )

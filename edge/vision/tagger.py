@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import EdgetagError
-from edge.records import Concept, Embedding
+from edge.records import Embedding, Prediction
 from edge.util.text import clean_text, tag_key
 from edge.vision.manifest import SHIPPED
 from edge.vision.packs import LABELS, Pack
@@ -135,12 +135,12 @@ class Tagger:
         self._thresholds = [manifest.thresholds.get(name, manifest.threshold) for name in self._scorer.names]
         self._floors = np.minimum(self._thresholds, MIN_CONCEPT_SCORE)
 
-    def concepts(self, embedding: Embedding) -> list[Concept]:
+    def concepts(self, embedding: Embedding) -> list[Prediction]:
         """List what the photo may show, likeliest first. A shown word brings its parents with it."""
         return self.concepts_from(self._scorer.scores(vector_of(embedding)))
 
-    def concepts_from(self, scores: Floats) -> list[Concept]:
-        found: dict[str, Concept] = {}
+    def concepts_from(self, scores: Floats) -> list[Prediction]:
+        found: dict[str, Prediction] = {}
         for index in np.flatnonzero(scores >= self._floors):
             name, score = self._scorer.names[index], min(float(scores[index]), 1.0)
             if tag_key(name) in NOT_A_TAG:
@@ -148,6 +148,8 @@ class Tagger:
             shown = score >= self._thresholds[index]
             word = words().get(tag_key(name))
             for implied in (word.name, *word.ancestors) if word and shown else (name,):
-                earlier = found.get(tag_key(implied), Concept(implied, 0, False))
-                found[tag_key(implied)] = Concept(implied, max(round(score, 2), earlier.score), shown or earlier.shown)
+                earlier = found.get(tag_key(implied), Prediction(implied, 0, False))
+                found[tag_key(implied)] = Prediction(
+                    implied, max(round(score, 2), earlier.score), shown or earlier.shown
+                )
         return sorted(found.values(), key=lambda concept: (-concept.score, concept.name))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from edge import Engine, Settings
-from edge.errors import DiskFullError, LinkError, StorageError
+from edge.errors import DiskFullError, StorageError, UnreachableError
 from edge.sync.device import Syncer
 from tests.disks import fill
 from tests.live import StillLife, Watch
@@ -114,7 +114,7 @@ def test_sync_says_that_the_hubs_disk_is_full_and_goes_on_once_it_is_not(new_hom
         phone.sync()
         enter(phone, *(observation(shot, 1_700_000_000 + shot) for shot in range(300)))
         filler = fill(disk, 50_000)
-        with closing(Syncer(phone.settings)) as syncer, pytest.raises(LinkError, match="its disk is full"):
+        with closing(Syncer(phone.settings)) as syncer, pytest.raises(UnreachableError, match="its disk is full"):
             syncer.sync(wait_s=1)
         filler.unlink()
         assert phone.sync().problems == [] and home.hub.status().photos == 300

@@ -19,6 +19,10 @@ def test_the_sample_day_gives_events_a_person_would_recognise(edgetag, folder):
     table = edgetag("scan", folder)
     assert "Breakfast in Titusville" in table.stdout
     assert table.stderr == "12 new photos; 3 events.\n"
+
+
+def test_the_sample_day_as_json_has_the_documented_fields(edgetag, folder):
+    write_day(folder)
     events, photos = edgetag.json("scan", folder), edgetag.json("photos")
     assert events == edgetag.json("events")
     assert [len(event["photos"]) for event in events] == [3, 6, 3]

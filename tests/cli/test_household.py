@@ -2,38 +2,60 @@ import subprocess
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.support import COFFEE, MONACO, program, write_photo
 from tools import rig
 from tools.rig import HUB_USER, HubProcess, until
 
 
-def test_three_commands_make_a_household_and_a_watch_keeps_it_in_step(edgetag, home, folder, tmp_path):
-    on_hub = ("--home", tmp_path / "hub")
-    assert "start it first" in edgetag("pair", "garden", *on_hub, status=2).stderr
+def test_pair_and_sync_say_what_must_come_first(edgetag):
+    assert "start it first" in edgetag("pair", "garden", status=2).stderr
     assert "joined no hub" in edgetag("sync", status=2).stderr
+
+
+def test_a_second_hub_in_one_home_is_refused(edgetag, home):
+    with HubProcess(home):
+        assert "already running" in edgetag("hub", status=1).stderr
+
+
+@pytest.fixture
+def joined_watch(edgetag, home, folder, tmp_path):
+    """A watch that was running before its device joined the hub, and whose first photo has arrived there."""
+    on_hub = ("--home", tmp_path / "hub")
     with HubProcess(tmp_path / "hub") as hub, rig.edgetag(home, "watch", folder) as watch:
-        assert "already running" in edgetag("hub", *on_hub, status=1).stderr
         [code] = edgetag("pair", "garden", *on_hub).stdout.splitlines()
         assert "Joined as garden" in edgetag("join", code).stderr
         write_photo(folder / "a.jpg", "2025-06-14 12:00", MONACO, subject=COFFEE)
-        [event] = until(lambda: edgetag.json("events", *on_hub))
-        edgetag("event", "rename", event["id"], "Harvest", *on_hub)
-        until(lambda: b"Harvest" in watch.log.read_bytes())
-        edgetag("sync")
-        [peer] = edgetag.json("status", *on_hub)[0]["peers"]
-        assert (peer["name"], peer["backlog"], bool(peer["synced_s"])) == ("garden", 0, True)
-        with httpx.Client(follow_redirects=True, trust_env=False) as browser:
-            assert "Harvest" in browser.get(edgetag("hub", "link", *on_hub).stdout.strip()).text
-
-        edgetag("unpair", "garden", *on_hub)
-        until(lambda: b"has been unpaired" in watch.log.read_bytes())
-        write_photo(folder / "b.jpg", "2025-06-14 12:05")
-        until(lambda: b"b.jpg" in watch.log.read_bytes())
-        assert (watch.stop(), len(edgetag.json("photos", *on_hub))) == (0, 1)
-        assert "has been unpaired" in edgetag("sync", status=1).stderr
-        assert hub.stop() == 0
+        until(lambda: edgetag.json("events", *on_hub))
+        yield watch, on_hub
+        assert (watch.stop(), hub.stop()) == (0, 0)
     assert "Traceback" not in hub.log.read_text() + watch.log.read_text()
+
+
+def test_an_edit_on_the_hub_reaches_a_watch_and_the_page(edgetag, joined_watch):
+    watch, on_hub = joined_watch
+    edgetag("event", "rename", edgetag.json("events", *on_hub)[0]["id"], "Harvest", *on_hub)
+    until(lambda: b"Harvest" in watch.log.read_bytes())
+    with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        assert "Harvest" in browser.get(edgetag("hub", "link", *on_hub).stdout.strip()).text
+
+
+def test_sync_beside_a_watch_leaves_no_backlog(edgetag, joined_watch):
+    _, on_hub = joined_watch
+    edgetag("sync")
+    [peer] = edgetag.json("status", *on_hub)[0]["peers"]
+    assert (peer["name"], peer["backlog"], bool(peer["synced_s"])) == ("garden", 0, True)
+
+
+def test_an_unpaired_watch_is_told_so_and_goes_on_by_itself(edgetag, folder, joined_watch):
+    watch, on_hub = joined_watch
+    edgetag("unpair", "garden", *on_hub)
+    until(lambda: b"has been unpaired" in watch.log.read_bytes())
+    write_photo(folder / "b.jpg", "2025-06-14 12:05")
+    until(lambda: b"b.jpg" in watch.log.read_bytes())
+    assert len(edgetag.json("photos", *on_hub)) == 1
+    assert "has been unpaired" in edgetag("sync", status=1).stderr
 
 
 def test_a_mistake_with_an_existing_broker_is_named_and_shows_no_password(edgetag, mosquitto, tmp_path):

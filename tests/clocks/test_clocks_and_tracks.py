@@ -129,6 +129,11 @@ def test_a_track_places_photos_without_gps_even_those_scanned_before(engine, fol
         "late": (None, None),
     }
     assert engine.scan(folder, gpx=[track]).placed == 0
+
+
+def test_a_photo_is_placed_anew_after_a_clock_offset(engine, folder, tmp_path):
+    track = gpx(tmp_path / "a.gpx", ("10:04:00Z", 43.74, 7.42), ("10:00:00Z", 43.70, 7.40))
+    engine.scan(write_photo(folder / "between.jpg", "2025-06-14 12:01"), gpx=[track])
     engine.set_clock_offset("Sample", timedelta(minutes=1))
     assert engine.photo(folder / "between.jpg").lat is None
     engine.scan(folder, gpx=[track])

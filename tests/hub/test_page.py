@@ -121,7 +121,7 @@ def test_users_text_stays_text_and_every_page_fits_a_phone_and_is_labelled(open_
     device.add_tag(HOSTILE, path)
     device.sync()
     page, photo = open_page(viewport={"width": 320, "height": 600}), device.photo(path).id
-    root, backgrounds = page.url, set()
+    root = page.url
     for address in ("", f"events/{photo}", f"photos/{photo}", "devices", "undated", f"search?q={quote(HOSTILE)}"):
         page.goto(root + address)
         expect(page.locator("main")).to_contain_text("Without a date" if address == "undated" else HOSTILE)
@@ -133,6 +133,10 @@ def test_users_text_stays_text_and_every_page_fits_a_phone_and_is_labelled(open_
             if line.split()[1:] in (["button"], ["textbox"], ["link:"])
         ]
         assert nameless == []
+
+
+def test_the_page_follows_the_browsers_colour_scheme(open_page):
+    page, backgrounds = open_page(), set()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))

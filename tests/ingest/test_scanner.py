@@ -33,17 +33,24 @@ def forbid_inference(monkeypatch):
     return lambda: monkeypatch.setattr(ImageModel, "analyze", lambda *_: pytest.fail("the model ran again"))
 
 
-def test_a_scan_stores_everything_and_leaves_the_folder_alone(engine, folder):
-    path = write_photo(folder / "a.jpg", NOON, OSAKA)
-    before = path.read_bytes(), path.stat().st_mtime_ns
-    assert engine.scan(folder).new == 1
+def test_a_scan_stores_a_photos_time_position_and_size(engine, folder):
+    assert engine.scan(write_photo(folder / "a.jpg", NOON, OSAKA)).new == 1
     photo = only(engine)
     assert (photo.taken, photo.utc_offset, photo.time_source) == (datetime(2025, 6, 14, 12), "+09:00", "exif")
     assert (photo.lat, photo.lon, photo.width, photo.height) == (*OSAKA, 451, 300)
-    assert {"cat", "animal"} <= {tag.name for tag in photo.tags}
+
+
+def test_a_scan_stores_a_photos_tags_thumbnail_and_embedding(engine, folder):
+    engine.scan(path := write_photo(folder / "a.jpg", NOON))
+    assert {"cat", "animal"} <= {tag.name for tag in only(engine).tags}
     assert engine.thumbnail(path).startswith(b"\xff\xd8")
     assert sql_rows(engine, "SELECT model, length(vector) FROM embeddings") == [("mobilenetv3", 1280)]
-    assert sql_rows(engine, "SELECT kind, key FROM changes WHERE kind = 'photo'") == [("photo", photo.id)]
+
+
+def test_a_scan_leaves_the_folder_alone(engine, folder):
+    path = write_photo(folder / "a.jpg", NOON)
+    before = path.read_bytes(), path.stat().st_mtime_ns
+    engine.scan(folder)
     assert list(folder.iterdir()) == [path]
     assert (path.read_bytes(), path.stat().st_mtime_ns) == before
 

@@ -69,7 +69,7 @@ def test_a_file_that_stays_broken_is_reported_once(watching, folder, monkeypatch
 
 
 def test_events_open_grow_replace_and_end(watching, folder, monkeypatch):
-    monkeypatch.setattr(updates, "SETTLE_S", 4)
+    monkeypatch.setattr(updates, "QUIET_S", 4)
     with watching() as watch:
         for count, taken in enumerate(["12:00", "12:05", "11:55"], 1):
             write_photo(folder / f"{count}.jpg", f"2025-06-14 {taken}")

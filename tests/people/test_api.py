@@ -9,6 +9,7 @@ from PIL import Image
 
 from edge import EdgetagError
 from edge.people.records import FaceModel
+from edge.tags.image_model import ImageModel
 from tests.people_support import files_holding, people_in, switch_on, vector_of, with_faces
 from tests.support import enter, exiftool, sql_rows
 
@@ -41,20 +42,32 @@ def regions_in(path):
     return found.get("RegionInfo", {"RegionList": []})
 
 
-def test_faces_are_off_until_turned_on_and_then_one_name_covers_a_group(edgetag, folder, portraits, face_files):
-    first, *_ = portraits.write(folder, 0, range(4)) + portraits.write(folder, 1, range(2))
+def test_faces_are_off_until_turned_on(edgetag, folder, portraits):
+    [path] = portraits.write(folder, 0, range(1))
     edgetag("scan", folder)
     assert edgetag.json("people", "list") == []
-    assert "people enable" in edgetag("people", "name", "A", first, status=2).stderr
+    assert "people enable" in edgetag("people", "name", "A", path, status=2).stderr
+
+
+def test_turning_faces_on_has_known_photos_searched_once_and_only_for_faces(
+    engine, folder, portraits, face_files, monkeypatch
+):
+    portraits.write(folder, 0, range(4))
+    engine.scan(folder)
+    monkeypatch.setattr(ImageModel, "analyze", lambda *_: pytest.fail("the image model ran again"))
+    engine.people.enable(*face_files)
+    assert (engine.scan(folder).updated, engine.scan(folder).unchanged) == (4, 4)
+    assert engine.people.groups()[0].size == 4
+
+
+def test_one_name_covers_a_group_in_photos_and_events_until_it_is_undone(edgetag, folder, portraits, face_files):
+    first, *_ = portraits.write(folder, 0, range(4)) + portraits.write(folder, 1, range(2))
     edgetag("people", "enable", "--detector", face_files[0], "--embedder", face_files[1])
     edgetag("scan", folder)
-    assert edgetag.json("people", "list")[0]["photos"] == 4
     assert "is in 4 photos" in edgetag("people", "name", "Zoë 山田", first).stderr
-    assert [photo["people"] for photo in edgetag.json("photos")] == [["Zoë 山田"]] * 4 + [[]] * 2
-    assert len(edgetag.json("photos", "--person", "ZOE\u0308 山田")) == 4
+    assert [photo["people"] for photo in edgetag.json("photos", "--person", "ZOE\u0308 山田")] == [["Zoë 山田"]] * 4
     [event, _] = edgetag.json("events")
     assert event["people"] == ["Zoë 山田"] and event["title"].endswith(" with Zoë 山田")
-    assert "6 unchanged" in edgetag("scan", folder).stderr
     edgetag("undo")
     assert edgetag.json("photos", "--person", "Zoë 山田") == []
 

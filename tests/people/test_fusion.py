@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edge.errors import RejectedError
-from edge.people.engines import Known, build_engine, ensemble_of, from_data, to_data
+from edge.people.engines import NamedFace, build_engine, ensemble_of, from_data, to_data
 from edge.people.extractors import KINDS, fit_extractor
 from edge.people.fusion import RULES
 from edge.people.gallery import unpacked
@@ -24,7 +24,7 @@ def face(person, shot):
 
 def engine_of(kind, people, **options):
     known = [
-        Known(shot, f"{person:016x}.0", f"P{person}", face(person, shot)) for person in people for shot in range(3)
+        NamedFace(shot, f"{person:016x}.0", f"P{person}", face(person, shot)) for person in people for shot in range(3)
     ]
     return build_engine("m", kind, known, **options)
 
@@ -67,13 +67,13 @@ def test_a_poor_face_and_a_lookalike_get_no_name():
     queries = np.array([face(1, 9)] * 2)
     found = ensemble.identify(queries, np.array([1, 0]), float(ensemble.cosines(queries)[0, 0]) - 0.04, barred)
     assert [each is not None for each in found] == [True, False]
-    twins = build_engine("m", "cosine", [Known(n, name, name, face(1, 0)) for n, name in enumerate("ab")])
+    twins = build_engine("m", "cosine", [NamedFace(n, name, name, face(1, 0)) for n, name in enumerate("ab")])
     assert ensemble_of(twins, "m", [], "bayes").identify(queries[:1], np.ones(1), 0.5, np.full((1, 2), -1)) == [None]
 
 
 def test_the_largest_engine_fits_in_a_message():
     rng = np.random.default_rng(0)
-    known = [Known(n, f"{n % 400:016x}.0", "名" * 30, unit(rng.normal(size=512))) for n in range(4000)]
+    known = [NamedFace(n, f"{n % 400:016x}.0", "名" * 30, unit(rng.normal(size=512))) for n in range(4000)]
     assert len(json.dumps(to_data(build_engine("m", "pca", known, [], shared=True)))) < MAX_MESSAGE_BYTES - 2000
 
 

@@ -5,7 +5,7 @@ import pytest
 import tzfpy
 
 from edge.clocks.zone_map import zone_map
-from edge.clocks.zones import Zones, settle_time
+from edge.clocks.zones import Zones, resolve_time
 from edge.places.towns import Towns
 from edge.records import Position, Stamp
 from edge.settings import Settings, default_models
@@ -43,7 +43,7 @@ def test_the_town_is_the_one_a_person_would_name(spot, town):
     ],
 )
 def test_a_zone_is_found_or_marked_but_never_invented(stamp, spot, expected, tmp_path):
-    time = settle_time(
+    time = resolve_time(
         stamp, spot and Position(*spot), Zones(Settings.load(tmp_path).overridden(timezone="America/New_York"))
     )
     assert (

@@ -13,7 +13,8 @@ def groups(engine, **options):
     return [[photo.path.stem for photo in group] for group in engine.duplicates(**options).groups]
 
 
-def test_copies_are_grouped_behind_the_largest_and_nothing_is_deleted(engine, edgetag, folder):
+@pytest.fixture
+def copies(engine, folder):
     cat = picture(CAT)
     cat.resize((270, 180)).save(folder / "a-small.jpg", quality=40)
     cat.crop((20, 15, 425, 280)).save(folder / "b-cropped.jpg")
@@ -21,19 +22,32 @@ def test_copies_are_grouped_behind_the_largest_and_nothing_is_deleted(engine, ed
     cat.crop((100, 50, 300, 200)).save(folder / "detail.jpg")
     picture(COFFEE).save(folder / "coffee.jpg")
     engine.scan(folder)
-    assert not engine.duplicates(within_s=0).is_complete
+
+
+def test_copies_are_grouped_behind_the_largest_and_nothing_is_deleted(engine, folder, copies):
     assert groups(engine) == [["c-whole", "b-cropped", "a-small"]]
+    assert engine.status().photos == 5 == len(list(folder.iterdir()))
+
+
+def test_a_comparison_that_ran_out_of_time_is_taken_up_again(engine, copies):
+    assert not engine.duplicates(within_s=0).is_complete
+    engine.duplicates()
     assert engine.duplicates(within_s=0).is_complete
 
+
+def test_only_a_new_photo_is_compared(engine, folder, copies):
+    engine.duplicates()
     picture(COFFEE).resize((300, 200)).save(folder / "later.png")
     engine.scan(folder)
     compared = []
     assert groups(engine, on_progress=lambda done, _: compared.append(done))[1] == ["coffee", "later"]
     assert compared == [1]
+
+
+def test_the_command_prints_each_groups_ids(engine, edgetag, copies):
     assert edgetag.json("search", "--duplicates") == [
         {"photos": [photo.id for photo in group]} for group in engine.duplicates().groups
     ]
-    assert engine.status().photos == 6 == len(list(folder.iterdir()))
 
 
 @pytest.mark.parametrize("has_exif", [False, True])

@@ -40,10 +40,13 @@ def sidecar(folder):
     return folder / "a.jpg.xmp"
 
 
-def test_tags_and_the_event_go_to_all_three_lists_and_come_out_again(engine, folder, photo, sidecar):
-    original = photo.read_bytes()
+def test_a_dry_run_lists_the_sidecar_and_writes_none(engine, folder, photo, sidecar):
     assert engine.scan(folder, xmp=True, dry_run=True).sidecars == [sidecar]
     assert os.listdir(folder) == ["a.jpg"]
+
+
+def test_tags_and_the_event_go_to_all_three_lists(engine, folder, photo, sidecar):
+    engine.scan(folder)
     engine.rename_event(photo, "AC/DC <live> | 2")
     engine.scan(folder, xmp=True)
     found, title = read(sidecar), "AC\N{DIVISION SLASH}DC <live> \N{DIVIDES} 2"
@@ -51,6 +54,11 @@ def test_tags_and_the_event_go_to_all_three_lists_and_come_out_again(engine, fol
     assert {"edgetag|cat", f"edgetag|Events|{title}"} <= found["HierarchicalSubject"]
     assert found["TagsList"] == {path.replace("|", "/") for path in found["HierarchicalSubject"]}
     assert not any("Date" in name for name in found)
+
+
+def test_taking_ours_out_leaves_the_folder_as_it_was(engine, folder, photo, sidecar):
+    original = photo.read_bytes()
+    engine.scan(folder, xmp=True)
     assert engine.remove_xmp(folder, dry_run=True).changed == [sidecar] and sidecar.exists()
     engine.remove_xmp(folder)
     assert os.listdir(folder) == ["a.jpg"] and photo.read_bytes() == original

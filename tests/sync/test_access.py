@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from edge import Settings
 from edge.catalog import observations
-from edge.errors import LinkError, RefusedError, UsageError
+from edge.errors import RefusedError, UnreachableError, UsageError
 from edge.sync import household, wire
 from edge.sync.codes import Code
 from edge.sync.device import Syncer
@@ -119,7 +119,7 @@ def test_a_device_trusts_its_own_hub_at_any_address_and_no_other(tmp_path):
         with pytest.raises(RefusedError, match="not the hub that this device joined"):
             device.sync(broker=f"mqtts://127.0.0.1:{other.settings.mqtt_port}")
         home.stop()
-        with pytest.raises(LinkError, match=r"cannot reach.*Nothing is lost"):
+        with pytest.raises(UnreachableError, match=r"cannot reach.*Nothing is lost"):
             Syncer(device.settings).sync(wait_s=0)
         home.settings = replace(home.settings, mqtt_port=free_port())
         home.start()

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from edge.errors import LinkError
+from edge.errors import UnreachableError
 from edge.sync import channel
 from edge.sync.device import LOCK_FILE, Syncer
 from edge.sync.messages import Batch
@@ -67,7 +67,7 @@ def test_sync_gives_up_on_a_hub_that_only_starts_over(own_home, monkeypatch):
     device = own_home.device("a")
     enter(device, observation("a", "2025-06-14 12:00"))
     monkeypatch.setattr(channel.Channel, "on_batch", lose_it)
-    with closing(Syncer(device.settings)) as syncer, pytest.raises(LinkError, match="stores nothing"):
+    with closing(Syncer(device.settings)) as syncer, pytest.raises(UnreachableError, match="stores nothing"):
         syncer.sync(wait_s=0.5)
 
 
@@ -76,7 +76,7 @@ def test_a_watch_that_has_been_idle_still_sends_its_last_photos(own_home, monkey
 
     def stop_with_a_photo_once_idle(session, **options):
         step(session, **options)
-        if session.is_settled and not stop.is_set():
+        if session.is_in_step and not stop.is_set():
             enter(device, observation("last", "2025-06-14 12:00"))
             stop.set()
 
@@ -110,6 +110,6 @@ def test_sync_claims_nothing_for_a_watch_that_is_not_getting_through(own_home):
     with (
         sole_use(device.settings.home / LOCK_FILE),
         closing(Syncer(device.settings)) as syncer,
-        pytest.raises(LinkError, match="not getting through"),
+        pytest.raises(UnreachableError, match="not getting through"),
     ):
         syncer.sync(wait_s=0)

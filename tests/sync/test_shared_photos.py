@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from edge.records import Concept
+from edge.records import Prediction
 from edge.sync.transport import Connection
 from tests.people_support import switch_on, with_faces
 from tests.support import catalog_of, enter, observation, sql_value
@@ -32,7 +32,7 @@ def test_a_new_head_on_either_device_changes_its_tags_on_the_hub(own_home, upgra
     for device in devices.values():
         [photo] = enter(device, shared)
         device.sync()
-    enter(devices[upgraded], with_image(shared, tagger="better", concepts=(Concept("fox", 0.9, True),)))
+    enter(devices[upgraded], with_image(shared, tagger="better", concepts=(Prediction("fox", 0.9, True),)))
     for device in devices.values():
         enter(device, shared._replace(analyses={}))  # as when its file is moved, so that its record is sent again
         device.sync()

@@ -42,13 +42,18 @@ def test_a_photo_arrives_whole_and_its_original_stays_behind(any_home, folder, t
     assert any_home.hub.events() == garden.events()
     assert any_home.hub.export(here.id, tmp_path / "out").problems == [(path, "the original is on garden")]
 
+
+def test_a_deleted_file_is_missing_on_the_hub_until_its_photo_is_removed(own_home, folder):
+    garden = own_home.device("garden")
+    garden.scan(path := write_photo(folder / "a.jpg", f"{DAY} 12:00"))
+    garden.sync()
     path.unlink()
     garden.scan(folder)
     garden.sync()
-    assert any_home.hub.photo(here.id).missing and len(any_home.hub.events()) == 1
+    assert next(own_home.hub.photos()).missing and len(own_home.hub.events()) == 1
     garden.remove_photos(missing=True)
     garden.sync()
-    assert any_home.hub.status().photos == 0 == sql_value(any_home.hub, "SELECT count(*) FROM thumbnails")
+    assert own_home.hub.status().photos == 0 == sql_value(own_home.hub, "SELECT count(*) FROM thumbnails")
 
 
 @pytest.mark.parametrize("seed", range(3))

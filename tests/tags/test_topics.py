@@ -7,7 +7,7 @@ from edge.errors import RejectedError
 from edge.sync.wire import MAX_MESSAGE_BYTES, to_json
 from edge.tags import _gibbs
 from edge.tags.sampler import Corpus, Priors, first_state, sample
-from edge.tags.topics import Tagged, Topics, fit_topics
+from edge.tags.topics import TaggedPhoto, Topics, fit_topics
 from tests.support import received
 from tests.tags import reference
 
@@ -19,7 +19,7 @@ def planted(count=600, subjects=6):
         shown, user = rng.choice(subjects, 1 + at % 2, replace=False), at % 9
         words = [f"word {each}.{rng.integers(5)}" for each in shown for _ in range(5)]
         photos.append(
-            Tagged(
+            TaggedPhoto(
                 f"user {user}", words, [*(f"subject {each}" for each in shown), f"habit {user % 3}.{rng.integers(2)}"]
             )
         )
@@ -78,7 +78,7 @@ def test_a_large_model_fits_in_a_message(monkeypatch):
     monkeypatch.setattr("edge.tags.topics.SWEEPS", 3)
     rng = np.random.default_rng(0)
     photos = [
-        Tagged(
+        TaggedPhoto(
             f"{at % 20:016}",
             [f"word {n}" for n in rng.integers(400, size=12)],
             [f"{n:長>100}" for n in rng.integers(3000, size=4)],

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from edge.people.detection import FaceFinder
-from edge.people.engines import Known, PersonalEngine, build_engine, ensemble_of, from_data, to_data
+from edge.people.engines import FaceEngine, NamedFace, build_engine, ensemble_of, from_data, to_data
 from edge.people.extractors import KINDS
 from edge.people.face_packs import install_face_pack
 from edge.people.fusion import RULES, Ensemble
@@ -25,9 +25,9 @@ WITH_THE_OWNER_SHARE = 0.4
 HITS = 5
 
 
-class Member(NamedTuple):
+class TimelineEntry(NamedTuple):
     key: str
-    known: list[Known]
+    known: list[NamedFace]
     queries: Floats
     truth: list[str]
 
@@ -45,7 +45,7 @@ def lfw_vectors(data: Path) -> list[Floats]:
     return [unpacked(vectors) for vectors in found.values()]
 
 
-def deal(people: list[Floats], count: int, circle: int, random: np.random.Generator) -> list[Member]:
+def deal(people: list[Floats], count: int, circle: int, random: np.random.Generator) -> list[TimelineEntry]:
     """The people stand in a ring, with the members among them. Each member knows those nearest, and shares their photos
     with the others who do. Who is in a photo together with its owner is made up."""
     order = random.permutation(len(people))
@@ -53,27 +53,27 @@ def deal(people: list[Floats], count: int, circle: int, random: np.random.Genera
     circles = [{int(order[(spot + step - circle // 2) % len(people)]) for step in range(circle)} for spot in spots]
     shuffled, members = [random.permutation(each) for each in people], []
     for at, spot in enumerate(spots):
-        known, queries, truth = list[Known](), [], []
+        known, queries, truth = list[NamedFace](), [], []
         for person in sorted(circles[at]):
             friends = [other for other in range(count) if person in circles[other]]
             own = shuffled[person][friends.index(at) :: len(friends)]
             for vector in own[:NAMED_A_PERSON]:
-                known.append(Known(photo := len(known), str(person), "", vector))
-                known += [Known(photo, str(order[spot]), "", None)] * (random.random() < WITH_THE_OWNER_SHARE)
+                known.append(NamedFace(photo := len(known), str(person), "", vector))
+                known += [NamedFace(photo, str(order[spot]), "", None)] * (random.random() < WITH_THE_OWNER_SHARE)
             queries.append(own[NAMED_A_PERSON:])
             truth += [str(person)] * len(queries[-1])
-        members.append(Member(str(order[spot]), known, np.concatenate(queries), truth))
+        members.append(TimelineEntry(str(order[spot]), known, np.concatenate(queries), truth))
     return members
 
 
-def _engine(key: str, kind: str, known: list[Known]) -> PersonalEngine:
+def _engine(key: str, kind: str, known: list[NamedFace]) -> FaceEngine:
     engine = build_engine(key, kind, known)
     assert engine
     return engine
 
 
 def _juries(
-    owner: int, members: list[Member], engines: list[PersonalEngine], kind: str
+    owner: int, members: list[TimelineEntry], engines: list[FaceEngine], kind: str
 ) -> Iterator[tuple[str, Ensemble | None]]:
     own, key = engines[owner], members[owner].key
     others = [from_data(to_data(each)) for each in engines if each is not own]

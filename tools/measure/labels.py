@@ -10,7 +10,14 @@ import numpy as np
 from edge import Engine
 from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import MEAL, MEAL_HOURS, span_of
-from edge.events.labels.features import NO_LABEL, Concepts, Example, Scene, lesson_of, predict_label
+from edge.events.labels.features import (
+    NO_LABEL,
+    Concepts,
+    EventFeatures,
+    LabelledEvent,
+    predict_label,
+    training_example_of,
+)
 from edge.events.scoring import cross_validate, score_labels
 from edge.places.venue_index import read_copy, venues_of
 from edge.places.venues import surroundings_of
@@ -47,7 +54,7 @@ def _truth(look: str, hour: float) -> str:
     return span_of(hour, MEAL_HOURS) if look == MEAL else look
 
 
-def _answer(model: NaiveBayes, scene: Scene) -> str:
+def _answer(model: NaiveBayes, scene: EventFeatures) -> str:
     return predict_label(model, scene).label or NO_LABEL
 
 
@@ -58,7 +65,8 @@ def accuracy(pools: Pools, random: np.random.Generator) -> None:
         looks = [look for look in pools for _ in range(EVENTS_A_LOOK * (len(MEAL_HOURS) if look == MEAL else 1))]
         hours = np.resize([9.0, 13.0, 19.0], len(looks)).tolist()
         scenes = [
-            Scene(compose(pools, look, SIZE, strays, random), hour) for look, hour in zip(looks, hours, strict=True)
+            EventFeatures(compose(pools, look, SIZE, strays, random), hour)
+            for look, hour in zip(looks, hours, strict=True)
         ]
         truth, predictions = list(map(_truth, looks, hours)), [predict_label(model, scene) for scene in scenes]
         score = score_labels("", truth, [label or NO_LABEL for label, _ in predictions])
@@ -81,7 +89,7 @@ def accuracy(pools: Pools, random: np.random.Generator) -> None:
 def ablation(engine: Engine, pools: Pools, random: np.random.Generator) -> None:
     index = venues_of(engine._db)
     venues = [venue for _, venue in read_copy(index.path)]
-    examples: list[Example] = []
+    examples: list[LabelledEvent] = []
     for look, ((first, last), categories) in SETTINGS.items():
         fitting = [venue for venue in venues if venue.category in categories.split()]
         for _ in range(EVENTS_A_LOOK):
@@ -89,17 +97,19 @@ def ablation(engine: Engine, pools: Pools, random: np.random.Generator) -> None:
             near = surroundings_of(photos_at(among[random.integers(len(among))], random), index.near, []).categories
             hour = random.uniform(first, last) % 24
             examples.append(
-                Example(
-                    str(len(examples)), _truth(look, hour), Scene(compose(pools, look, SIZE, 2, random), hour, near)
+                LabelledEvent(
+                    str(len(examples)),
+                    _truth(look, hour),
+                    EventFeatures(compose(pools, look, SIZE, 2, random), hour, near),
                 )
             )
     model, blank = NaiveBayes(), [{"outdoors": 1e-9}]
-    parts: dict[str, Callable[[Scene], Scene]] = {
-        "concepts": lambda scene: Scene(scene.photos),
-        "time": lambda scene: Scene(blank, scene.hour),
-        "venues": lambda scene: Scene(blank, None, scene.venues),
-        "concepts and time": lambda scene: Scene(scene.photos, scene.hour),
-        "concepts and venues": lambda scene: Scene(scene.photos, None, scene.venues),
+    parts: dict[str, Callable[[EventFeatures], EventFeatures]] = {
+        "concepts": lambda scene: EventFeatures(scene.photos),
+        "time": lambda scene: EventFeatures(blank, scene.hour),
+        "venues": lambda scene: EventFeatures(blank, None, scene.venues),
+        "concepts and time": lambda scene: EventFeatures(scene.photos, scene.hour),
+        "concepts and venues": lambda scene: EventFeatures(scene.photos, None, scene.venues),
         "all three": lambda scene: scene,
     }
     print("The likeliest label, with 2 unrelated photos and simulated hours and venues:")
@@ -116,13 +126,15 @@ def ablation(engine: Engine, pools: Pools, random: np.random.Generator) -> None:
 
 def learning(teaching: Pools, testing: Pools, pools: Pools, random: np.random.Generator) -> None:
     """Each class that stands for no built-in label is taught from training photos, and sought among 20 of each look."""
-    others = [Scene(compose(pools, look, SIZE, 0, random), 13) for look in pools for _ in range(20)]
+    others = [EventFeatures(compose(pools, look, SIZE, 0, random), 13) for look in pools for _ in range(20)]
     f1 = defaultdict(list)
     for name in sorted(name for name in testing if len(testing[name]) >= 7 and len(teaching[name]) >= 3 * SIZE):
         for _ in range(LEARNING_DRAWS):
             photos = compose(teaching, name, 3 * SIZE, 0, random)
-            model = NaiveBayes([lesson_of(name, Scene(photos[at::3], 13)) for at in range(3)])
-            found = sum(_answer(model, Scene(compose(testing, name, SIZE, 0, random), 13)) == name for _ in range(20))
+            model = NaiveBayes([training_example_of(name, EventFeatures(photos[at::3], 13)) for at in range(3)])
+            found = sum(
+                _answer(model, EventFeatures(compose(testing, name, SIZE, 0, random), 13)) == name for _ in range(20)
+            )
             f1[name].append(2 * found / (found + 20 + sum(_answer(model, scene) == name for scene in others)))
     means = {name: round(float(np.mean(scores)), 2) for name, scores in f1.items()}
     print(f"A new label from 3 events: mean F1 {np.mean([*means.values()]):.3f} over {len(means)} classes;", end=" ")

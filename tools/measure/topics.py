@@ -11,16 +11,16 @@ from edge import Engine
 from edge.tags.analyzer import image_model
 from edge.tags.sampler import Corpus, Priors, sample
 from edge.tags.suggestions import words_of
-from edge.tags.topics import HABIT_SHARE, Tagged, Topics, fit_topics
+from edge.tags.topics import HABIT_SHARE, TaggedPhoto, Topics, fit_topics
 from tools.datasets import is_test_photo, parser_with_data, pixels_of, rows_of
 
-Split = tuple[list[Tagged], list[Tagged]]
+Split = tuple[list[TaggedPhoto], list[TaggedPhoto]]
 
 TOP = 5
 SIMULATED_USERS = 20
 
 
-def by_date(photos: list[Tagged]) -> Split:
+def by_date(photos: list[TaggedPhoto]) -> Split:
     """Each user's earlier half, and the later."""
     own = defaultdict(list)
     for photo in photos:
@@ -34,7 +34,7 @@ def flickr(data: Path, random: np.random.Generator) -> Split:
     photos = []
     for row in rows_of(data / "user-tags/labels.csv"):
         if len(tags := random.permutation(row["tags"].split(";")).tolist()) > 1:
-            photos.append(Tagged(row["user"], tags[: len(tags) // 2], tags[len(tags) // 2 :]))
+            photos.append(TaggedPhoto(row["user"], tags[: len(tags) // 2], tags[len(tags) // 2 :]))
     return by_date(photos)
 
 
@@ -47,11 +47,11 @@ def coco(data: Path, random: np.random.Generator) -> Split:
             tags = [name for name in row["coco_labels"].split(";") if name and random.random() < 0.7]
             tags += [f"habit {user % 5}.{word}" for word in random.choice(4, random.integers(3), replace=False)]
             words = words_of({each.name: each.score for each in image_model(engine._db).concepts(pixels_of(path))})
-            split[is_test_photo(path)].extend([Tagged(str(user), words, tags)] * bool(tags and words))
+            split[is_test_photo(path)].extend([TaggedPhoto(str(user), words, tags)] * bool(tags and words))
     return split
 
 
-def score(topics: Topics, photos: list[Tagged], habit_share: float, *, words_are_tags: bool) -> str:
+def score(topics: Topics, photos: list[TaggedPhoto], habit_share: float, *, words_are_tags: bool) -> str:
     """Means over users. A tag that no training photo has is left out of the perplexity, and is a miss."""
     index = {tag: at for at, tag in enumerate(topics.tags)}
     surprise, hits = defaultdict[str, list[float]](list), defaultdict[str, list[bool]](list)
@@ -65,7 +65,7 @@ def score(topics: Topics, photos: list[Tagged], habit_share: float, *, words_are
     return f"perplexity {perplexity:.1f}, top-{TOP} hits {np.mean([np.mean(each) for each in hits.values()]):.3f}"
 
 
-def compare(training: list[Tagged], testing: list[Tagged], *, words_are_tags: bool) -> None:
+def compare(training: list[TaggedPhoto], testing: list[TaggedPhoto], *, words_are_tags: bool) -> None:
     stored = fit_topics(training)
     full, count = Topics(stored), len(stored["shares"])
     models = {

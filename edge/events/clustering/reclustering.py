@@ -13,7 +13,7 @@ from edge.events import timeline
 from edge.events.clustering.methods import Clusterer
 from edge.events.clustering.stream import RULES, Points
 from edge.events.clustering.timelapse import REACH_FRAMES, crosses_a_turn, is_steady, scene_changes
-from edge.events.timeline import Pending, Place, Point
+from edge.events.timeline import PendingPhoto, Point, Slot
 from edge.util.times import HOUR_S
 
 # A photo affects the decisions of this many photos on each side.
@@ -45,20 +45,20 @@ def _stretches(db: Database, stream: str, moments: list[int]) -> list[list[int]]
     return stretches
 
 
-def recluster(db: Database, pending: list[Pending], clusterer: Clusterer) -> set[int]:
+def recluster(db: Database, pending: list[PendingPhoto], clusterer: Clusterer) -> set[int]:
     """Recluster around the pending photos, and return the photos whose events must be worked out again."""
     touched: set[int] = set()
-    disturbed: list[Place] = []
+    disturbed: list[Slot] = []
     for photo in pending:
         stream = stream_of(photo.clock, photo.device, photo.camera, photo.fixed, photo.boot)
         if stream is not None:
-            place = Place(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
-            disturbed += filter(None, (timeline.place_of(db, photo.key), place))
-            timeline.set_place(db, photo.key, place)
+            place = Slot(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
+            disturbed += filter(None, (timeline.slot_of(db, photo.key), place))
+            timeline.set_slot(db, photo.key, place)
             touched.add(photo.key)
     for first, last in _spans((place.utc_s for place in disturbed if place.utc_s is not None), 4 * ZONE_REACH_S):
         for key, before, after in _align_zones(db, first - ZONE_REACH_S, last + ZONE_REACH_S):
-            timeline.set_place(db, key, after)
+            timeline.set_slot(db, key, after)
             disturbed += [before, after]
             touched.add(key)
     moments: dict[str, list[int]] = defaultdict(list)
@@ -75,12 +75,12 @@ def recluster(db: Database, pending: list[Pending], clusterer: Clusterer) -> set
     return touched
 
 
-def _align_zones(db: Database, first_utc_s: int, last_utc_s: int) -> list[tuple[int, Place, Place]]:
+def _align_zones(db: Database, first_utc_s: int, last_utc_s: int) -> list[tuple[int, Slot, Slot]]:
     rows = timeline.zoned_between(db, first_utc_s - ZONE_REACH_S, last_utc_s + ZONE_REACH_S)
     _, _, utc, offset, located, assumed = np.array(rows, np.int64).reshape(-1, 6).T
     moments = utc + shared_offsets(utc, offset, located == 1, assumed == 1)
     return [
-        (row.key, Place(SHARED_STREAM, row.moment, row.utc_s), Place(SHARED_STREAM, moment, row.utc_s))
+        (row.key, Slot(SHARED_STREAM, row.moment, row.utc_s), Slot(SHARED_STREAM, moment, row.utc_s))
         for row, moment in zip(rows, moments.tolist(), strict=True)
         if moment != row.moment and first_utc_s <= row.utc_s <= last_utc_s
     ]
@@ -110,7 +110,9 @@ def _mark_scenes(db: Database, stream: str, first: int, last: int) -> None:
 
 
 def as_points(rows: list[Point]) -> Points:
-    moment, utc, lat, lon = np.array([row[1:5] for row in rows], np.float64).reshape(-1, 4).T.copy()
+    moment, utc, lat, lon = (
+        np.array([(row.moment, row.utc_s, row.lat, row.lon) for row in rows], np.float64).reshape(-1, 4).T.copy()
+    )
     cameras = np.array([zlib.crc32(row.camera.encode()) & 255 for row in rows], np.uint8)
     return Points(moment, utc, lat, lon, cameras, np.array([row[-4:] for row in rows], np.float64).reshape(-1, 4))
 
@@ -129,7 +131,8 @@ def _recluster_stretch(db: Database, stream: str, first: int, last: int, cluster
         starts = [0] if len(before) < reach else []
         starts += [at for at in real if _INFLUENCE <= at <= len(before) - _INFLUENCE]
         stops = [at for at in real if len(rows) - len(after) + _INFLUENCE <= at <= len(rows) - _INFLUENCE]
-        stops += [len(rows)] if len(after) < reach else []
+        if len(after) < reach:
+            stops.append(len(rows))
         if starts and stops:
             clusters = ((rows[at], rows[labels[at]].key) for at in range(starts[-1], stops[0]))
             return {row.key: opener for row, opener in clusters if row.cluster != opener}
@@ -138,7 +141,7 @@ def _recluster_stretch(db: Database, stream: str, first: int, last: int, cluster
 
 def neighbours(db: Database, photos: Iterable[int]) -> set[int]:
     """Return the photos whose clusters may change when these are deleted."""
-    places = [place for photo in photos if (place := timeline.place_of(db, photo))]
+    places = [place for photo in photos if (place := timeline.slot_of(db, photo))]
     keys: set[int] = set()
     for stream, moment in {(place.stream, place.moment) for place in places}:
         keys.update(point.key for part in timeline.points_around(db, stream, moment, moment, 1) for point in part)

@@ -32,6 +32,8 @@ from edge.util.times import HOUR_S
 
 @dataclass(frozen=True)
 class Rules:
+    """The thresholds of streaming clustering."""
+
     window: int = 30  # gaps on each side
     pace_factor: float = 17
     burst_gap_s: float = 60  # a burst says nothing about pace, so shorter gaps count for less
@@ -49,7 +51,7 @@ RULES = Rules()
 
 
 class Points(NamedTuple):
-    """Sorted by `moment`, the local clock time in seconds. What is unknown is NaN."""
+    """Photos to cluster, as arrays sorted by `moment`, the local clock time in seconds. Unknown is NaN."""
 
     moment: NDArray[np.float64]
     utc: NDArray[np.float64]

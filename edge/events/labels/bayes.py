@@ -12,9 +12,9 @@ events. It is narrower than the shipped one, so it wins on events like theirs. O
 though (a birthday on a hike), so until there are three the look is tried only on events that are nearly the same.
 A built-in label has its shipped look already, so its second one gains weight only by degrees after that.
 
->>> from edge.events.labels.features import lesson_of, predict_label
->>> walk = Scene([{"dog": 0.9, "forest": 0.9, "trail": 0.7}] * 3, hour=9)
->>> predict_label(NaiveBayes([lesson_of("Dog walk", walk)]), walk).label
+>>> from edge.events.labels.features import training_example_of, predict_label
+>>> walk = EventFeatures([{"dog": 0.9, "forest": 0.9, "trail": 0.7}] * 3, hour=9)
+>>> predict_label(NaiveBayes([training_example_of("Dog walk", walk)]), walk).label
 'Dog walk'
 """
 
@@ -29,7 +29,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.events.labels.built_in import MEAL, MEAL_HOURS, PERIOD_ODDS, PERIODS, VENUE_ODDS, look_of, span_of
-from edge.events.labels.features import Concepts, Lesson, Scene
+from edge.events.labels.features import Concepts, EventFeatures, TrainingExample
 from edge.records import VENUE_CATEGORIES
 from edge.util.vectors import unit
 
@@ -46,9 +46,9 @@ BORROWED_SCORES = 15
 # Its hours and venues start from this many events that say nothing.
 NEUTRAL_EVENTS = 2
 MAX_TAUGHT_RATIO = 30  # or one photo that happens to be like a taught one would outvote the rest
-LIKENESS_NEEDED = {1: 0.98, 2: 0.94}  # a cosine to the nearest lesson, by how many the look has
+LIKENESS_NEEDED = {1: 0.98, 2: 0.94}  # a cosine to the nearest training example, by how many the look has
 NEARLY_THE_SAME = 0.94
-BUILT_IN_HANDICAP = 12  # elsewhere: in log odds, divided by the number of lessons
+BUILT_IN_HANDICAP = 12  # elsewhere: in log odds, divided by the number of training examples
 SAME_MEAL_HOURS = 0.75
 _UNSEEN_SHARE = 1e-5  # of a concept that only a person's events have shown
 _CLEAR_SCORE = 0.5
@@ -56,6 +56,8 @@ _MAX_CLUES = 5
 
 
 class Looks(NamedTuple):
+    """The shipped weights: for each look, which is what one label's photos show, the concepts that speak for it."""
+
     names: list[str]
     concepts: list[str]
     # By concept, then by look:
@@ -87,23 +89,23 @@ def _period(hour: float) -> int:
     return list(PERIODS).index(span_of(hour, PERIODS))
 
 
-def _taught_period_odds(lessons: Sequence[Lesson]) -> Floats:
-    counts = np.bincount([_period(each.hour) for each in lessons if each.hour is not None], minlength=len(PERIODS))
+def _taught_period_odds(examples: Sequence[TrainingExample]) -> Floats:
+    counts = np.bincount([_period(each.hour) for each in examples if each.hour is not None], minlength=len(PERIODS))
     return np.asarray((counts * len(PERIODS) + NEUTRAL_EVENTS) / (counts.sum() + NEUTRAL_EVENTS))
 
 
-def _taught_venue_odds(lessons: Sequence[Lesson]) -> Floats:
-    near = np.sum([_venue_vector(each.venues) for each in lessons], axis=0)
+def _taught_venue_odds(examples: Sequence[TrainingExample]) -> Floats:
+    near = np.sum([_venue_vector(each.venues) for each in examples], axis=0)
     return np.asarray((near * len(VENUE_CATEGORIES) + NEUTRAL_EVENTS) / (near.sum() + NEUTRAL_EVENTS))
 
 
 class NaiveBayes:
-    def __init__(self, lessons: Sequence[Lesson] = ()) -> None:
+    def __init__(self, examples: Sequence[TrainingExample] = ()) -> None:
         names, concepts, weights, shares = shipped_looks()
-        taught: dict[str, list[Lesson]] = defaultdict(list)
-        for lesson in (lesson for lesson in lessons if lesson.concepts):
-            taught[look_of(lesson.label)].append(lesson)
-        unseen = sorted({name for lesson in lessons for name in lesson.concepts}.difference(concepts))
+        taught: dict[str, list[TrainingExample]] = defaultdict(list)
+        for example in (example for example in examples if example.concepts):
+            taught[look_of(example.label)].append(example)
+        unseen = sorted({name for example in examples for name in example.concepts}.difference(concepts))
         self._row_of = {name: row for row, name in enumerate([*concepts, *unseen])}
         self._looks, self._shipped_count = [*names, *taught], len(names)
         self._meals = [
@@ -119,7 +121,7 @@ class NaiveBayes:
 
         shares = np.vstack([shares, np.full((len(unseen), len(names)), _UNSEEN_SHARE)])
         self._weights = np.vstack([weights, np.zeros((len(unseen), len(names)))])
-        learned = [self._taught_shares(group, shares) for group in taught.values()]
+        learned = [self._learned_shares(group, shares) for group in taught.values()]
         self._log_shares = np.log(np.column_stack([shares, *learned])) * SHARPNESS
         even = (1,) * len(PERIODS)
         periods = [np.array(PERIOD_ODDS.get(name, even)) for name in names]
@@ -127,9 +129,11 @@ class NaiveBayes:
         venues = [np.array([VENUE_ODDS.get(name, {}).get(kind, 1) for kind in VENUE_CATEGORIES]) for name in names]
         self._log_venues = np.log([*venues, *map(_taught_venue_odds, taught.values())])
 
-    def _taught_shares(self, lessons: Sequence[Lesson], shipped: Floats) -> Floats:
-        resemblance = self.resemblance([each.scene.photos[0] for each in lessons]).mean(axis=0)
-        counts = self._scores([each.concepts for each in lessons]).sum(axis=0) + BORROWED_SCORES * shipped @ resemblance
+    def _learned_shares(self, examples: Sequence[TrainingExample], shipped: Floats) -> Floats:
+        resemblance = self.resemblance([each.event_features.photos[0] for each in examples]).mean(axis=0)
+        counts = (
+            self._scores([each.concepts for each in examples]).sum(axis=0) + BORROWED_SCORES * shipped @ resemblance
+        )
         return np.asarray(counts / counts.sum())
 
     def _scores(self, photos: Sequence[Concepts]) -> Floats:
@@ -158,24 +162,24 @@ class NaiveBayes:
         hours, label = min(apart, default=(24, ""))
         return label if hours <= SAME_MEAL_HOURS else span_of(hour, MEAL_HOURS)
 
-    def probabilities(self, scene: Scene) -> dict[str, float]:
-        scores = self._scores(scene.photos)
+    def probabilities(self, event_features: EventFeatures) -> dict[str, float]:
+        scores = self._scores(event_features.photos)
         if not scores.any():
             return {}
         evidence = np.logaddexp(self._log_ratios(scores) + np.log(1 - STRAY_SHARE), np.log(STRAY_SHARE)).mean(axis=0)
-        evidence *= min(len(scene.photos) ** INDEPENDENCE, MAX_PHOTOS)
-        evidence += self._log_venues @ _venue_vector(scene.venues)
-        evidence += 0 if scene.hour is None else self._log_periods[:, _period(scene.hour)]
-        for at, lessons in self._tentative.items():
-            likeness = (lessons @ unit(scores.sum(axis=0))).max()
-            if likeness < LIKENESS_NEEDED.get(len(lessons), 0):
+        evidence *= min(len(event_features.photos) ** INDEPENDENCE, MAX_PHOTOS)
+        evidence += self._log_venues @ _venue_vector(event_features.venues)
+        evidence += 0 if event_features.hour is None else self._log_periods[:, _period(event_features.hour)]
+        for at, examples in self._tentative.items():
+            likeness = (examples @ unit(scores.sum(axis=0))).max()
+            if likeness < LIKENESS_NEEDED.get(len(examples), 0):
                 evidence[at] = -np.inf
             elif likeness < NEARLY_THE_SAME:
-                evidence[at] -= BUILT_IN_HANDICAP / len(lessons)
+                evidence[at] -= BUILT_IN_HANDICAP / len(examples)
         chances: dict[str, float] = defaultdict(float)
         for look, chance in zip(self._looks, np.exp(evidence - np.logaddexp.reduce(evidence)).tolist(), strict=True):
             chances[look] += chance
-        meals = list(MEAL_HOURS) if scene.hour is None else [self._meal_at(scene.hour)]
+        meals = list(MEAL_HOURS) if event_features.hour is None else [self._meal_at(event_features.hour)]
         meal = chances.pop(MEAL)
         return chances | dict.fromkeys(meals, meal / len(meals))
 

@@ -1,4 +1,4 @@
-"""The kinds of event classifier that `train` chooses between. A fitted one is JSON, laid over the current lessons."""
+"""The event classifiers that `train` chooses between. A fitted one is JSON, used with the current examples."""
 
 import hashlib
 from collections import defaultdict
@@ -11,7 +11,7 @@ import numpy as np
 from edge.events.labels.bayes import NaiveBayes, shipped_looks
 from edge.events.labels.built_in import OTHER
 from edge.events.labels.crf import Crf, Weights, fit_weights
-from edge.events.labels.features import Classifier, Example, Lesson, Scene, lesson_of
+from edge.events.labels.features import Classifier, EventFeatures, LabelledEvent, TrainingExample, training_example_of
 from edge.records import VENUE_CATEGORIES
 from edge.util.bagging import Bagged, Centres, Grouping, Vectors, find_centres
 
@@ -28,75 +28,81 @@ def vector_size() -> int:
     return len(shipped_looks().names) + len(VENUE_CATEGORIES) + 2
 
 
-def _vector(scene: Scene, shipped: NaiveBayes) -> Vectors:
+def _vector(event_features: EventFeatures, shipped: NaiveBayes) -> Vectors:
     """Turn an event into a vector for bagging.
 
-    It is made from the summary, so that a lesson and its event fall in one group.
+    It is made from the summary, so that a training example and its event fall in one group.
     """
-    looks = shipped.resemblance(lesson_of(None, scene).scene.photos)[0]
-    clock = (0.0, 0.0) if scene.hour is None else (cos(scene.hour * pi / 12), sin(scene.hour * pi / 12))
-    setting = [*(scene.venues.get(name, 0) for name in VENUE_CATEGORIES), *clock]
-    return np.concatenate([looks, _SETTING_WEIGHT * np.array(setting)])
+    looks = shipped.resemblance(training_example_of(None, event_features).event_features.photos)[0]
+    clock = (
+        (0.0, 0.0)
+        if event_features.hour is None
+        else (cos(event_features.hour * pi / 12), sin(event_features.hour * pi / 12))
+    )
+    context = [*(event_features.venues.get(name, 0) for name in VENUE_CATEGORIES), *clock]
+    return np.concatenate([looks, _SETTING_WEIGHT * np.array(context)])
 
 
-def _vectors(lessons: Sequence[Lesson]) -> Vectors:
+def _vectors(examples: Sequence[TrainingExample]) -> Vectors:
     shipped = NaiveBayes()
-    return np.array([_vector(lesson.scene, shipped) for lesson in lessons])
+    return np.array([_vector(example.event_features, shipped) for example in examples])
 
 
 class _BaggedBayes:
-    def __init__(self, centres: Centres, lessons: Sequence[Lesson]) -> None:
-        self._shipped, self._bag = NaiveBayes(), Bagged(centres, lessons, _vectors(lessons), NaiveBayes)
+    def __init__(self, centres: Centres, examples: Sequence[TrainingExample]) -> None:
+        self._shipped, self._bag = NaiveBayes(), Bagged(centres, examples, _vectors(examples), NaiveBayes)
 
-    def probabilities(self, scene: Scene) -> dict[str, float]:
-        members, chances = self._bag.nearest(_vector(scene, self._shipped)), defaultdict[str, float](float)
-        for label, chance in (item for member in members for item in member.probabilities(scene).items()):
-            chances[label] += chance / len(members)
+    def probabilities(self, event_features: EventFeatures) -> dict[str, float]:
+        models, chances = self._bag.nearest(_vector(event_features, self._shipped)), defaultdict[str, float](float)
+        for label, chance in (item for model in models for item in model.probabilities(event_features).items()):
+            chances[label] += chance / len(models)
         return chances
 
 
 class _CrfOverBayes:
-    """A CRF knows only the labels that it was fitted on, as they were then. So it merely shares out what naive Bayes
-    gives to those together, and a label that has been corrected since is left to naive Bayes until the next fit."""
+    """Shares out, by a CRF, the probability that naive Bayes gives to the labels that the CRF knows.
 
-    def __init__(self, fitted: Fitted, lessons: Mapping[str, Lesson]) -> None:
-        self._bayes, self._crf = NaiveBayes(list(lessons.values())), Crf(Weights(**fitted["weights"]))
-        now = _digests(lessons)
+    A label that has been corrected since the CRF was fitted is left to naive Bayes until the next fit.
+    """
+
+    def __init__(self, fitted: Fitted, examples: Mapping[str, TrainingExample]) -> None:
+        self._bayes, self._crf = NaiveBayes(list(examples.values())), Crf(Weights(**fitted["weights"]))
+        now = _digests(examples)
         self._known = [label for label in fitted["weights"]["labels"] if now.get(label) == fitted["digests"].get(label)]
 
-    def probabilities(self, scene: Scene) -> dict[str, float]:
-        chances = self._bayes.probabilities(scene)
+    def probabilities(self, event_features: EventFeatures) -> dict[str, float]:
+        chances = self._bayes.probabilities(event_features)
         if not chances:
             return chances
-        shares = self._crf.probabilities(scene)
+        shares = self._crf.probabilities(event_features)
         together, total = (sum(each.get(label, 0) for label in self._known) for each in (chances, shares))
         return chances | {label: together * shares[label] / total for label in self._known if total}
 
 
-def _digests(lessons: Mapping[str, Lesson]) -> dict[str, str]:
+def _digests(examples: Mapping[str, TrainingExample]) -> dict[str, str]:
     names: dict[str, list[str]] = defaultdict(list)
-    for name in sorted(lessons):
-        names[lessons[name].label or OTHER].append(name)
+    for name in sorted(examples):
+        names[examples[name].label or OTHER].append(name)
     return {label: hashlib.sha256(repr(found).encode()).hexdigest()[:8] for label, found in names.items()}
 
 
-def lessons_of(examples: Sequence[Example]) -> dict[str, Lesson]:
-    return {name: lesson_of(label, scene) for name, label, scene in examples}
+def training_examples_of(labelled_events: Sequence[LabelledEvent]) -> dict[str, TrainingExample]:
+    return {name: training_example_of(label, event_features) for name, label, event_features in labelled_events}
 
 
-def fit(method: str, examples: Sequence[Example]) -> Fitted:
-    lessons = lessons_of(examples)
+def fit(method: str, labelled_events: Sequence[LabelledEvent]) -> Fitted:
+    examples = training_examples_of(labelled_events)
     if method == CRF:
-        return {"method": method, "weights": fit_weights(examples)._asdict(), "digests": _digests(lessons)}
+        return {"method": method, "weights": fit_weights(labelled_events)._asdict(), "digests": _digests(examples)}
     if method in BAGGED:
-        return {"method": method, "centres": find_centres(_vectors([*lessons.values()]), BAGGED[method], MAX_GROUPS)}
+        return {"method": method, "centres": find_centres(_vectors([*examples.values()]), BAGGED[method], MAX_GROUPS)}
     return {"method": method}
 
 
-def classifier_from(fitted: Fitted | None, lessons: Mapping[str, Lesson]) -> Classifier:
-    ordered = [lessons[name] for name in sorted(lessons)]
-    if fitted and lessons and fitted["method"] == CRF:
-        return _CrfOverBayes(fitted, lessons)
-    if fitted and lessons and fitted["method"] in BAGGED and len(fitted["centres"][0][0]) == vector_size():
+def classifier_from(fitted: Fitted | None, examples: Mapping[str, TrainingExample]) -> Classifier:
+    ordered = [examples[name] for name in sorted(examples)]
+    if fitted and examples and fitted["method"] == CRF:
+        return _CrfOverBayes(fitted, examples)
+    if fitted and examples and fitted["method"] in BAGGED and len(fitted["centres"][0][0]) == vector_size():
         return _BaggedBayes(fitted["centres"], ordered)
     return NaiveBayes(ordered)

@@ -14,7 +14,7 @@ import numpy as np
 
 from edge.events.labels.bayes import Floats, NaiveBayes, shipped_looks
 from edge.events.labels.built_in import MEAL_HOURS, OTHER, PERIODS, span_of
-from edge.events.labels.features import Example, Scene
+from edge.events.labels.features import EventFeatures, LabelledEvent
 from edge.util.sampling import evenly
 
 MAX_CHAIN_PHOTOS = 12
@@ -28,11 +28,14 @@ class Weights(NamedTuple):
     states: list[tuple[str, int, float]]  # feature, label, weight
 
 
-def _chain(scene: Scene, shipped: NaiveBayes) -> list[dict[str, float]]:
-    photos = evenly(scene.photos, MAX_CHAIN_PHOTOS)
-    shared = {"always": 1.0} | {f"near {category}": nearness for category, nearness in scene.venues.items()}
-    if scene.hour is not None:
-        shared |= {f"in the {span_of(scene.hour, PERIODS)}": 1, f"around {span_of(scene.hour, MEAL_HOURS)}": 1}
+def _chain(event_features: EventFeatures, shipped: NaiveBayes) -> list[dict[str, float]]:
+    photos = evenly(event_features.photos, MAX_CHAIN_PHOTOS)
+    shared = {"always": 1.0} | {f"near {category}": nearness for category, nearness in event_features.venues.items()}
+    if event_features.hour is not None:
+        shared |= {
+            f"in the {span_of(event_features.hour, PERIODS)}": 1,
+            f"around {span_of(event_features.hour, MEAL_HOURS)}": 1,
+        }
     return [
         shared
         | {f"shows {name}": score for name, score in photo.items()}
@@ -41,17 +44,17 @@ def _chain(scene: Scene, shipped: NaiveBayes) -> list[dict[str, float]]:
     ]
 
 
-def fit_weights(examples: Sequence[Example]) -> Weights:
+def fit_weights(labelled_events: Sequence[LabelledEvent]) -> Weights:
     import pycrfsuite
 
     shipped, trainer = NaiveBayes(), pycrfsuite.Trainer("lbfgs", _TRAINING, verbose=False)
-    labels = sorted({example.label or OTHER for example in examples})
+    labels = sorted({labelled_event.label or OTHER for labelled_event in labelled_events})
     # CRFsuite gives its weights back as text, so it is told numbers rather than people's words.
     number_of: dict[str, str] = {}
-    for _, label, scene in examples:
+    for _, label, event_features in labelled_events:
         chain = [
             {number_of.setdefault(name, str(len(number_of))): value for name, value in features.items()}
-            for features in _chain(scene, shipped)
+            for features in _chain(event_features, shipped)
         ]
         trainer.append(chain, [str(labels.index(label or OTHER))] * len(chain))
     with tempfile.TemporaryDirectory() as scratch:
@@ -72,9 +75,9 @@ class Crf:
         for name, label, weight in weights.states:
             self._states[self._row_of[name], label] = weight
 
-    def log_marginals(self, scene: Scene) -> Floats:
+    def log_marginals(self, event_features: EventFeatures) -> Floats:
         """Run the forward-backward algorithm, and return log probabilities by photo and then by label."""
-        chain = _chain(scene, self._shipped)
+        chain = _chain(event_features, self._shipped)
         states = np.array([[features.get(name, 0) for name in self._row_of] for features in chain]) @ self._states
         forward, backward = states.copy(), np.zeros_like(states)
         for at in range(1, len(chain)):
@@ -82,5 +85,5 @@ class Crf:
             backward[-at - 1] = np.logaddexp.reduce(self._transitions + states[-at] + backward[-at], axis=1)
         return np.asarray(forward + backward - np.logaddexp.reduce(forward[-1]))
 
-    def probabilities(self, scene: Scene) -> dict[str, float]:
-        return dict(zip(self._labels, np.exp(self.log_marginals(scene)).mean(axis=0).tolist(), strict=True))
+    def probabilities(self, event_features: EventFeatures) -> dict[str, float]:
+        return dict(zip(self._labels, np.exp(self.log_marginals(event_features)).mean(axis=0).tolist(), strict=True))

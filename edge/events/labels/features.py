@@ -1,4 +1,4 @@
-"""What a classifier is shown of an event, what it is taught, and what it answers."""
+"""What a classifier is shown of an event, what it learns from, and what it answers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -10,23 +10,25 @@ from edge.util.wording import counted, joined
 
 Concepts = Mapping[str, float]
 
-MAX_SCENE_PHOTOS = 32
+MAX_FEATURE_PHOTOS = 32
 MIN_RUNNER_UP_CHANCE = 0.1  # below it, the best of the rest is no more than the least unlikely
 # An event of a hundred photos teaches no more than one of five.
-LESSON_PHOTOS = 5
-MAX_LESSON_CONCEPTS = 60
+EXAMPLE_PHOTOS = 5
+MAX_EXAMPLE_CONCEPTS = 60
 MIN_LABELS, MIN_EVENTS_A_LABEL = 2, 3  # to cross-validate on
 NO_LABEL = "none"
 
 
-class Scene(NamedTuple):
+class EventFeatures(NamedTuple):
+    """What a classifier is shown of an event: its photos' concepts, its hour and the venues near it."""
+
     photos: Sequence[Concepts]  # in order of time
     hour: float | None = None  # local, at the middle of the event; `None` if the clock cannot be trusted
     venues: Mapping[str, float] = {}  # how near each category is, from 0 to 1
 
 
-class Lesson(NamedTuple):
-    """An event that a person has labelled, summed up."""
+class TrainingExample(NamedTuple):
+    """A labelled event's features, summed up so that they are small enough to store and to sync."""
 
     label: str | None
     concepts: Concepts
@@ -35,14 +37,18 @@ class Lesson(NamedTuple):
     venues: Mapping[str, float]
 
     @property
-    def scene(self) -> Scene:
-        return Scene([{name: total / self.photos for name, total in self.concepts.items()}], self.hour, self.venues)
+    def event_features(self) -> EventFeatures:
+        return EventFeatures(
+            [{name: total / self.photos for name, total in self.concepts.items()}], self.hour, self.venues
+        )
 
 
-class Example(NamedTuple):
+class LabelledEvent(NamedTuple):
+    """An event that a person has labelled, with its features in full."""
+
     name: str  # of the edit that labelled it
     label: str | None
-    scene: Scene
+    event_features: EventFeatures
 
 
 class LabelPrediction(NamedTuple):
@@ -51,25 +57,31 @@ class LabelPrediction(NamedTuple):
 
 
 class Classifier(Protocol):
-    def probabilities(self, scene: Scene) -> dict[str, float]:
+    def probabilities(self, event_features: EventFeatures) -> dict[str, float]:
         """Return each label's probability, `OTHER` included. It is empty if nothing that the photos show is known."""
 
 
-def lesson_of(label: str | None, scene: Scene) -> Lesson:
+def training_example_of(label: str | None, event_features: EventFeatures) -> TrainingExample:
     totals: dict[str, float] = defaultdict(float)
-    photos = min(len(scene.photos), LESSON_PHOTOS)
-    for name, score in (item for photo in scene.photos for item in photo.items()):
-        totals[name] += score * photos / len(scene.photos)
-    strongest = sorted(totals, key=lambda name: (-round(totals[name], 2), name))[:MAX_LESSON_CONCEPTS]
-    return Lesson(label, {name: round(totals[name], 2) for name in strongest}, photos, scene.hour, scene.venues)
+    photos = min(len(event_features.photos), EXAMPLE_PHOTOS)
+    for name, score in (item for photo in event_features.photos for item in photo.items()):
+        totals[name] += score * photos / len(event_features.photos)
+    strongest = sorted(totals, key=lambda name: (-round(totals[name], 2), name))[:MAX_EXAMPLE_CONCEPTS]
+    return TrainingExample(
+        label, {name: round(totals[name], 2) for name in strongest}, photos, event_features.hour, event_features.venues
+    )
 
 
-def predict_label(classifier: Classifier, scene: Scene, denied: Collection[str] = ()) -> LabelPrediction:
+def predict_label(
+    classifier: Classifier, event_features: EventFeatures, denied: Collection[str] = ()
+) -> LabelPrediction:
     """Return the likeliest label, if it is likely enough.
 
     The others share the chances of those that a person has denied.
     """
-    chances = {label: chance for label, chance in classifier.probabilities(scene).items() if label not in denied}
+    chances = {
+        label: chance for label, chance in classifier.probabilities(event_features).items() if label not in denied
+    }
     label, confidence = max(chances.items(), key=lambda pair: pair[1], default=(OTHER, 0))
     if denied and confidence >= MIN_RUNNER_UP_CHANCE:
         confidence /= sum(chances.values())
@@ -78,13 +90,13 @@ def predict_label(classifier: Classifier, scene: Scene, denied: Collection[str] 
     return LabelPrediction(label, min(round(confidence, 2), 0.99))
 
 
-def true_label(example: Example) -> str:
-    return NO_LABEL if example.label in (None, OTHER) else str(example.label)
+def true_label(labelled_event: LabelledEvent) -> str:
+    return NO_LABEL if labelled_event.label in (None, OTHER) else str(labelled_event.label)
 
 
-def what_is_lacking(examples: Sequence[Example]) -> str | None:
+def what_is_lacking(labelled_events: Sequence[LabelledEvent]) -> str | None:
     """Say why these examples are too few to cross-validate, if they are."""
-    counts = Counter(map(true_label, examples)).most_common()
+    counts = Counter(map(true_label, labelled_events)).most_common()
     leading = [count for _, count in counts[:MIN_LABELS]] + [0] * MIN_LABELS
     needed = sum(max(0, MIN_EVENTS_A_LABEL - count) for count in leading[:MIN_LABELS])
     had = joined([f"{count} of {label}" for label, count in counts[:5]]) or "none"

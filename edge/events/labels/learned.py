@@ -8,7 +8,7 @@ from msgspec import Struct
 from edge.catalog.feature import LearnedKind
 from edge.events.labels.classifiers import BAGGED, CRF, MAX_GROUPS, METHODS
 from edge.events.labels.crf import MAX_STATE_WEIGHTS
-from edge.events.labels.features import LESSON_PHOTOS, MAX_LESSON_CONCEPTS
+from edge.events.labels.features import EXAMPLE_PHOTOS, MAX_EXAMPLE_CONCEPTS
 from edge.records import VENUE_CATEGORIES
 from edge.util.checked import Count, Line, Name, Share, between, checked_json, length
 
@@ -17,9 +17,9 @@ _Weight = Annotated[float, between(-1e4, 1e4)]
 _Centres = Annotated[list[Annotated[list[_Weight], length(1, 1000)]], length(1, MAX_GROUPS)]
 
 
-class _Lesson(Struct):
-    concepts: Annotated[dict[Line, Annotated[float, between(0, LESSON_PHOTOS)]], length(0, MAX_LESSON_CONCEPTS)]
-    photos: Annotated[int, between(1, LESSON_PHOTOS)]
+class _TrainingExample(Struct):
+    concepts: Annotated[dict[Line, Annotated[float, between(0, EXAMPLE_PHOTOS)]], length(0, MAX_EXAMPLE_CONCEPTS)]
+    photos: Annotated[int, between(1, EXAMPLE_PHOTOS)]
     venues: dict[str, Share]
     label: Name | None = None
     hour: Annotated[float, between(0, 24)] | None = None
@@ -57,6 +57,6 @@ class _Classifier(Struct, omit_defaults=True):
 
 
 LEARNED_KINDS = [
-    LearnedKind("lesson", partial(checked_json, wanted=_Lesson), r" \d{1,16} [A-Za-z0-9.]+ \d{1,16}"),
+    LearnedKind("lesson", partial(checked_json, wanted=_TrainingExample), r" \d{1,16} [A-Za-z0-9.]+ \d{1,16}"),
     LearnedKind("event-classifier", partial(checked_json, wanted=_Classifier)),
 ]

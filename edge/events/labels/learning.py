@@ -11,40 +11,55 @@ from edge.events import timeline
 from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import LABELS, OTHER, PERIODS, span_of
 from edge.events.labels.classifiers import NAIVE_BAYES, Fitted, classifier_from, fit
-from edge.events.labels.features import Classifier, Example, Lesson, Scene, lesson_of, predict_label, what_is_lacking
-from edge.events.naming import Setting, naming_of
+from edge.events.labels.features import (
+    Classifier,
+    EventFeatures,
+    LabelledEvent,
+    TrainingExample,
+    predict_label,
+    training_example_of,
+    what_is_lacking,
+)
+from edge.events.naming import TitleInputs, naming_of
 from edge.util.extras import need
 
 if TYPE_CHECKING:
     from edge.events.scoring import LabelScore
 
 # Names in the table `learned`:
-LESSON = "lesson "  # then the log key of the edit that gave the label
+TRAINING_EXAMPLE = "lesson "  # then the log key of the edit that gave the label
 EVENT_CLASSIFIER = "event-classifier"
 _NEAR = 0.3
 
 
-class Reasons(NamedTuple):
+class LabelReasons(NamedTuple):
+    """Why an event has its label, for the page."""
+
     probabilities: dict[str, float]  # by label, likeliest first
     clues: list[tuple[str, int]]  # what speaks most for the likeliest, and in how many photos it is clear
     photos: int
     period: str | None
     near: list[str]  # categories of venue
-    lessons: int  # events that people gave the likeliest label
+    examples: int  # events that people gave the likeliest label
 
 
-def lessons_in(db: Database) -> dict[str, Lesson]:
-    """Return this catalog's lessons and the hub's, by name.
+def training_examples_in(db: Database) -> dict[str, TrainingExample]:
+    """Return this catalog's training examples and the hub's, by name.
 
     Of an edit that is here too, this catalog knows better than the hub did: it may have been taken back since.
     """
-    hubs = learned.starting_with(db, LESSON, from_hub=True)
-    hubs = {name: lesson for name, lesson in hubs.items() if not edits.get(db, EditName.from_log_key(name))}
-    return {name: Lesson(**lesson) for name, lesson in (hubs | learned.starting_with(db, LESSON)).items()}
+    hubs = learned.starting_with(db, TRAINING_EXAMPLE, from_hub=True)
+    hubs = {name: example for name, example in hubs.items() if not edits.get(db, EditName.from_log_key(name))}
+    return {
+        name: TrainingExample(**example)
+        for name, example in (hubs | learned.starting_with(db, TRAINING_EXAMPLE)).items()
+    }
 
 
 def own_labels(db: Database) -> list[str]:
-    return sorted({each.label for each in lessons_in(db).values() if each.label and each.label not in (*LABELS, OTHER)})
+    return sorted(
+        {each.label for each in training_examples_in(db).values() if each.label and each.label not in (*LABELS, OTHER)}
+    )
 
 
 def _fitted(db: Database) -> Fitted | None:
@@ -56,43 +71,49 @@ def method_in_use(db: Database) -> str:
 
 
 def _load_classifier(db: Database) -> Classifier:
-    return classifier_from(_fitted(db), lessons_in(db))
+    return classifier_from(_fitted(db), training_examples_in(db))
 
 
 def classifier_of(db: Database) -> Classifier:
     return db.cached(_load_classifier, learned.version(db))
 
 
-def _examples(db: Database) -> list[Example]:
-    return [Example(each.lesson or "", each.label, Scene(*each.scene)) for each in event_store.labelled_by_people(db)]
+def _labelled_events(db: Database) -> list[LabelledEvent]:
+    return [
+        LabelledEvent(each.label_edit or "", each.label, EventFeatures(*each.event_features))
+        for each in event_store.labelled_by_people(db)
+    ]
 
 
-def take_lessons(db: Database, _cursor: int) -> None:
+def store_training_examples(db: Database, _cursor: int) -> None:
     """Store a training example for each event that a person has labelled, and drop those of the others."""
-    now = {name: lesson_of(label, scene)._asdict() for name, label, scene in _examples(db)}
-    before = learned.starting_with(db, LESSON)
+    now = {
+        name: training_example_of(label, event_features)._asdict()
+        for name, label, event_features in _labelled_events(db)
+    }
+    before = learned.starting_with(db, TRAINING_EXAMPLE)
     for name in sorted(now.keys() | before.keys()):
         if now.get(name) != before.get(name):
-            learned.put(db, LESSON + name, now.get(name))
+            learned.put(db, TRAINING_EXAMPLE + name, now.get(name))
 
 
 def relabel(db: Database, after: int) -> int | None:
     """Label the next page of events again, after the classifier has changed."""
     classifier, page = classifier_of(db), event_store.labelled_by_the_model(db, after)
     for event in page:
-        label, confidence = predict_label(classifier, Scene(*event.scene), event.denied)
+        label, confidence = predict_label(classifier, EventFeatures(*event.event_features), event.denied)
         if confidence != event.confidence:
             event_store.set_confidence(db, event.key, confidence)
         if label != event.label:
-            event_store.set_label(db, event.key, label, *naming_of(label, Setting(*event.setting)))
-            files.mark_sidecars_due(db, timeline.member_keys(db, event.key))
+            event_store.set_label(db, event.key, label, *naming_of(label, TitleInputs(*event.title_inputs)))
+            files.mark_sidecars_due(db, timeline.photo_keys_of(db, event.key))
     return page[-1].key if page else None
 
 
 def choose_classifier(db: Database) -> "tuple[list[LabelScore], Fitted | None, str | None]":
     """Cross-validate the classifiers, and return their scores and the best, fitted; or why none could be tried."""
-    examples = _examples(db)
-    if lacking := what_is_lacking(examples):
+    labelled_events = _labelled_events(db)
+    if lacking := what_is_lacking(labelled_events):
         return [], None, f"too few labelled events: {lacking}. Each correction counts already"
     try:
         need("comparing event classifiers", "sklearn", "pycrfsuite")
@@ -100,28 +121,31 @@ def choose_classifier(db: Database) -> "tuple[list[LabelScore], Fitted | None, s
         return [], None, str(error)
     from edge.events.scoring import cross_validate
 
-    scores = cross_validate(examples)
-    return scores, fit(max(scores[1:], key=lambda score: score.f1).classifier, examples), None
+    scores = cross_validate(labelled_events)
+    return scores, fit(max(scores[1:], key=lambda score: score.f1).classifier, labelled_events), None
 
 
-def reasons_for(db: Database, event: int) -> Reasons:
+def reasons_for(db: Database, event: int) -> LabelReasons:
     """Explain an event's label, and rank the others.
 
-    An event that a person has labelled is judged without its own lesson, which would only repeat them.
+    An event that a person has labelled is judged without its own training example, which would only repeat them.
     """
     stored = event_store.one(db, event)
-    scene, lessons = Scene(*stored.scene), [each for name, each in lessons_in(db).items() if name != stored.lesson]
-    bayes = NaiveBayes(lessons)
-    chances = (bayes if stored.lesson else classifier_of(db)).probabilities(scene)
+    event_features, examples = (
+        EventFeatures(*stored.event_features),
+        [each for name, each in training_examples_in(db).items() if name != stored.label_edit],
+    )
+    bayes = NaiveBayes(examples)
+    chances = (bayes if stored.label_edit else classifier_of(db)).probabilities(event_features)
     labels = [*LABELS, *own_labels(db)]
-    labels = [label for label in labels if stored.lesson or label not in stored.denied] or labels
+    labels = [label for label in labels if stored.label_edit or label not in stored.denied] or labels
     ranked = {label: chances.get(label, 0) for label in sorted(labels, key=lambda label: -chances.get(label, 0))}
     likeliest = next(iter(ranked))
-    return Reasons(
+    return LabelReasons(
         ranked,
-        bayes.clues(scene.photos, likeliest),
-        len(scene.photos),
-        None if scene.hour is None else span_of(scene.hour, PERIODS),
-        [category for category, nearness in scene.venues.items() if nearness >= _NEAR],
-        sum(each.label == likeliest for each in lessons),
+        bayes.clues(event_features.photos, likeliest),
+        len(event_features.photos),
+        None if event_features.hour is None else span_of(event_features.hour, PERIODS),
+        [category for category, nearness in event_features.venues.items() if nearness >= _NEAR],
+        sum(each.label == likeliest for each in examples),
     )

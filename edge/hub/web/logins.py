@@ -12,6 +12,8 @@ MAX_KEPT = 100  # of links, and of browsers; the oldest go first
 
 
 class Logins:
+    """Issues and checks login links and browsers' cookies."""
+
     def __init__(self, household: Household) -> None:
         self._household, self._file = household, SecretFile(household.folder / "logins.json")
 

@@ -30,8 +30,8 @@ def _face_name(db: Database, photo: int, number: int | None) -> str:
 def faces_in(db: Database, photo: int) -> list[Shown]:
     named = [each for each in face_matches.of_photos(db, [photo])[photo] if each.source != "not"]
     unnamed = [face for face in face_store.of_photos(db, [photo]) if face.number not in {each.number for each in named}]
-    return [Shown(_face_name(db, *each[:2]), each) for each in named] + [
-        Shown(_face_name(db, *face[:2]), None) for face in unnamed
+    return [Shown(_face_name(db, each.photo, each.number), each) for each in named] + [
+        Shown(_face_name(db, face.photo, face.number), None) for face in unnamed
     ]
 
 
@@ -41,7 +41,7 @@ def people_page(request: Request) -> Response:
         people, groups = engine.people.known(), engine.people.groups((number - 1) * GROUPS_A_PAGE, GROUPS_A_PAGE + 1)
     with site.reading() as db:
         known = [
-            (person, _face_name(db, *cover[:2]))
+            (person, _face_name(db, cover.photo, cover.number))
             for person in people
             for cover in face_matches.of_person(db, person.id, 0, 1)
         ]
@@ -59,7 +59,7 @@ def person_page(request: Request) -> Response:
     site, number = site_of(request), page_number(request)
     with site.reading() as db:
         found = face_matches.of_person(db, request.path_params["person"], (number - 1) * FACES_A_PAGE, FACES_A_PAGE + 1)
-        shown = [_face_name(db, *each[:2]) for each in found[:FACES_A_PAGE]]
+        shown = [_face_name(db, each.photo, each.number) for each in found[:FACES_A_PAGE]]
     if not found:
         return RedirectResponse(f"/people?{request.url.query}" if number == 1 else request.url.path, 303)
     return site.page(

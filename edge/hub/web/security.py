@@ -25,6 +25,8 @@ HEADERS = {
 
 
 class SecurityMiddleware:
+    """Refuses requests that fail a check, and adds the security headers to every response."""
+
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app, self._site = app, site
 

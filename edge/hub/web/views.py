@@ -81,7 +81,7 @@ def event_page(request: Request) -> Response:
     with site.reading() as db:
         key = event_key(db, request)
         [outline] = library.event_outlines(db, [key])
-        keys = timeline.member_keys(db, key)[(number - 1) * PHOTOS_A_PAGE : number * PHOTOS_A_PAGE]
+        keys = timeline.photo_keys_of(db, key)[(number - 1) * PHOTOS_A_PAGE : number * PHOTOS_A_PAGE]
         earlier, later = (library.event_outlines(db, side) for side in page_store.events_around(db, key, NEIGHBOURS))
         content: dict[str, Any] = {"reasons": reasons_for(db, key), "devices": page_store.devices_at(db, key)}
         bursts = [] if "all" in request.query_params else stacks(db, keys)

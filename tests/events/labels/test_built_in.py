@@ -4,14 +4,14 @@ import pytest
 
 from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import LABELS
-from edge.events.labels.features import Scene, lesson_of, predict_label
+from edge.events.labels.features import EventFeatures, predict_label, training_example_of
 from edge.events.titles import title_of
 from edge.util.times import to_seconds
 from tests.events.labels.typical import FOOD, TYPICAL
 
 
 def prediction(photos, hour, venues=(), lessons=()):
-    return predict_label(NaiveBayes(lessons), Scene(photos, hour, dict(venues)))
+    return predict_label(NaiveBayes(lessons), EventFeatures(photos, hour, dict(venues)))
 
 
 @pytest.mark.parametrize("label", TYPICAL)
@@ -45,7 +45,7 @@ def test_a_stray_photo_does_not_decide():
 
 def test_a_thousand_photos_of_one_scene_are_not_certainty():
     torn = [TYPICAL["Hike"], TYPICAL["Beach"]] * 500
-    assert max(NaiveBayes().probabilities(Scene(torn, 12)).values()) < 0.95
+    assert max(NaiveBayes().probabilities(EventFeatures(torn, 12)).values()) < 0.95
 
 
 def test_the_surroundings_decide_a_close_call():
@@ -55,18 +55,21 @@ def test_the_surroundings_decide_a_close_call():
 
 @pytest.mark.parametrize("taught", ["Sightseeing", "Foraging", None])
 def test_one_correction_wins_on_events_like_it_and_leaves_the_others(taught):
-    lessons = [lesson_of(taught, Scene([TYPICAL["Hike"]] * 3, 15))]
+    lessons = [training_example_of(taught, EventFeatures([TYPICAL["Hike"]] * 3, 15))]
     labels = [prediction([photo] * 3, 15, lessons=lessons).label for photo in TYPICAL.values()]
     assert labels == [taught if label == "Hike" else label for label in TYPICAL]
 
 
 def test_a_label_spreads_to_what_is_merely_alike_only_from_its_third_event():
-    lesson, alike = lesson_of("Birthday", Scene([TYPICAL["Hike"]] * 3, 15)), TYPICAL["Hike"] | {"rock": 0.6}
+    lesson, alike = (
+        training_example_of("Birthday", EventFeatures([TYPICAL["Hike"]] * 3, 15)),
+        TYPICAL["Hike"] | {"rock": 0.6},
+    )
     assert [prediction([alike] * 3, 15, lessons=[lesson] * n).label for n in (1, 2, 3)] == ["Hike", "Hike", "Birthday"]
 
 
 def test_a_late_lunch_teaches_its_hour_and_not_that_all_food_is_lunch():
-    lessons = [lesson_of("Lunch", Scene([FOOD] * 5, 17))]
+    lessons = [training_example_of("Lunch", EventFeatures([FOOD] * 5, 17))]
     assert [prediction([FOOD] * 5, hour, lessons=lessons).label for hour in (8, 17.2, 21)] == [
         "Breakfast",
         "Lunch",
@@ -75,7 +78,7 @@ def test_a_late_lunch_teaches_its_hour_and_not_that_all_food_is_lunch():
 
 
 def test_the_words_of_a_users_own_model_can_be_taught():
-    lessons = [lesson_of("Feeder", Scene([{"blue tit": 0.9}] * 3))]
+    lessons = [training_example_of("Feeder", EventFeatures([{"blue tit": 0.9}] * 3))]
     assert prediction([{"blue tit": 0.8}] * 3, None, lessons=lessons).label == "Feeder"
 
 
@@ -101,6 +104,9 @@ def test_titles(label, start, end, clock, town, inside, title):
 
 def test_a_built_in_label_spreads_to_events_that_are_merely_alike_only_by_degrees():
     garden = {"plant": 0.9, "tree": 0.8, "outdoors": 0.9, "garden": 0.8, "forest": 0.4, "trail": 0.3}
-    model = NaiveBayes([lesson_of("Sightseeing", Scene([garden] * 5, 15))] * 3)
+    model = NaiveBayes([training_example_of("Sightseeing", EventFeatures([garden] * 5, 15))] * 3)
     hike = garden | {"garden": 0.2, "forest": 0.8, "trail": 0.6}
-    assert [predict_label(model, Scene([each] * 5, 15)).label for each in (garden, hike)] == ["Sightseeing", "Hike"]
+    assert [predict_label(model, EventFeatures([each] * 5, 15)).label for each in (garden, hike)] == [
+        "Sightseeing",
+        "Hike",
+    ]

@@ -10,8 +10,8 @@ import pytest
 
 from edge.events.clustering import offline, stream
 from edge.events.labels import bayes, crf
-from edge.events.labels.classifiers import METHODS, classifier_from, fit, lessons_of
-from edge.events.labels.features import Example, Scene, predict_label, what_is_lacking
+from edge.events.labels.classifiers import METHODS, classifier_from, fit, training_examples_of
+from edge.events.labels.features import EventFeatures, LabelledEvent, predict_label, what_is_lacking
 from edge.events.scoring import cross_validate, score_clusters, score_labels
 from edge.tags import tracing
 from edge.util import bagging
@@ -24,8 +24,10 @@ OWN = {"Dog walk --> 1": {"dog": 0.9, "grass": 0.8, "park": 0.6}, "Spotting": {"
 def examples(each=5):
     rng = random.Random(0)
     return [
-        Example(
-            f"{n} a {len(label)}", label, Scene([{k: v * rng.uniform(0.5, 1) for k, v in photo.items()}] * 4, 9 + n)
+        LabelledEvent(
+            f"{n} a {len(label)}",
+            label,
+            EventFeatures([{k: v * rng.uniform(0.5, 1) for k, v in photo.items()}] * 4, 9 + n),
         )
         for label, photo in (OWN | {"Hike": TYPICAL["Hike"]}).items()
         for n in range(each)
@@ -33,27 +35,27 @@ def examples(each=5):
 
 
 def label_for(classifier, photo):
-    return predict_label(classifier, Scene([photo] * 4, 12)).label
+    return predict_label(classifier, EventFeatures([photo] * 4, 12)).label
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_it_travels_as_json_knows_what_it_was_taught_and_forgets_nothing(method):
     fitted = received("event-classifier", json.loads(json.dumps(fit(method, examples()))))
-    classifier = classifier_from(fitted, lessons_of(examples()))
+    classifier = classifier_from(fitted, training_examples_of(examples()))
     assert [label_for(classifier, photo) for photo in (*OWN.values(), FOOD, TYPICAL["Beach"], {})] == [
         *OWN,
         "Lunch",
         "Beach",
         None,
     ]
-    assert sum(classifier.probabilities(Scene([FOOD, *OWN.values()], 12)).values()) == pytest.approx(1)
+    assert sum(classifier.probabilities(EventFeatures([FOOD, *OWN.values()], 12)).values()) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_corrections_since_the_fit_count_at_once(method):
     now = [each._replace(label="Flying") if each.label == "Spotting" else each for each in examples()]
-    now.append(Example("99 a 0", "Sea swim", Scene([TYPICAL["Beach"]] * 4, 12)))
-    classifier = classifier_from(fit(method, examples()), lessons_of(now))
+    now.append(LabelledEvent("99 a 0", "Sea swim", EventFeatures([TYPICAL["Beach"]] * 4, 12)))
+    classifier = classifier_from(fit(method, examples()), training_examples_of(now))
     assert [label_for(classifier, photo) for photo in (OWN["Spotting"], TYPICAL["Beach"])] == ["Flying", "Sea swim"]
 
 
@@ -65,7 +67,7 @@ def test_the_crfs_marginals_are_those_of_summing_over_every_path():
     for path in itertools.product(range(3), repeat=4):
         expected[range(4), path] += np.exp(states[range(4), path].sum() + transitions[path[:-1], path[1:]].sum())
     model = crf.Crf(crf.Weights(list("abc"), transitions.tolist(), weights))
-    found = np.exp(model.log_marginals(Scene([{str(at): 1} for at in range(4)])))
+    found = np.exp(model.log_marginals(EventFeatures([{str(at): 1} for at in range(4)])))
     assert found == pytest.approx(expected / expected.sum(axis=1, keepdims=True))
 
 
@@ -79,7 +81,7 @@ def test_bagging_finds_planted_groups_for_any_estimator(grouping):
 
 def test_cross_validation_never_asks_for_what_it_has_shown():
     """Each event has a word of its own and nothing else, so only a leak could get one right."""
-    unique = [Example(f"{n} a 0", "AB"[n % 2], Scene([{f"word {n}": 1}] * 3)) for n in range(10)]
+    unique = [LabelledEvent(f"{n} a 0", "AB"[n % 2], EventFeatures([{f"word {n}": 1}] * 3)) for n in range(10)]
     assert {score.accuracy for score in cross_validate(unique)} == {0}
     assert [score.f1 > 0.9 for score in cross_validate(examples())] == [False, True, True, True, True]
 

@@ -79,15 +79,26 @@ def test_train_says_how_many_labels_it_needs_and_then_shows_its_table(engine, ed
     assert kept["confusion"] == {"Dog walk": {"Dog walk": 4}, "Spotting": {"Spotting": 3}}
 
 
-def test_the_hub_teaches_a_device_that_was_not_there_and_has_no_scikit_learn(own_home):
-    phone, camera, hub = own_home.device("phone"), own_home.device("camera"), own_home.hub
+def test_the_hub_teaches_a_device_that_was_not_there_until_the_labels_are_undone(own_home):
+    phone, camera = own_home.device("phone"), own_home.device("camera")
     taught(phone)
     days(camera, WALK, PLANES, first=20)
     untaught = labels(camera)
     sync_all(phone, camera)
     assert labels(camera) == ["Dog walk", "Spotting"]
-    with catalog_of(hub) as db, db.writing():
-        learned.put(db, learning.EVENT_CLASSIFIER, fit(CRF, learning._examples(db)))
+    for _ in range(6):
+        phone.undo()
+    assert "Dog walk" not in labels(phone)  # before the hub has heard of it
+    sync_all(phone, camera)
+    assert labels(camera) == untaught
+
+
+def test_a_device_without_scikit_learn_uses_the_hubs_classifier(own_home):
+    phone, camera = own_home.device("phone"), own_home.device("camera")
+    taught(phone)
+    sync_all(phone)
+    with catalog_of(own_home.hub) as db, db.writing():
+        learned.put(db, learning.EVENT_CLASSIFIER, fit(CRF, learning._labelled_events(db)))
     sync_all(camera)
     days(camera, WALK, first=25)
     script = f"""
@@ -99,12 +110,6 @@ from edge.features import open_catalog
 engine = Engine({str(camera.settings.home)!r})
 print(engine.events()[-1].label, type(classifier_of(open_catalog(engine.settings))).__name__)"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "Dog walk _CrfOverBayes\n"
-
-    for _ in range(6):
-        phone.undo()
-    assert "Dog walk" not in labels(phone)  # before the hub has heard of it
-    sync_all(phone, camera)
-    assert labels(camera)[:2] == untaught
 
 
 def test_a_restored_hub_takes_back_what_it_no_longer_knows(own_home, tmp_path):
