@@ -192,6 +192,8 @@ def _check(values: dict[str, Any]) -> dict[str, Any]:
     for key, value in values.items():
         if value is not None and not _is_valid(value, _TYPES[key]):
             given = "" if key in ("broker", "ha_broker", "source") else f", not {without_secrets(repr(value))}"
+            if given and isinstance(value, str) and _TYPES[key].__origin__ in (bool, int, float):
+                given += " in quotes"
             raise UsageError(f"`{key}` must be {_TYPES[key].__metadata__[-1]}{given}")
     return values
 

@@ -19,6 +19,7 @@ def test_a_file_saved_on_windows_is_read(tmp_path):
     [
         ('runtime = "torch"', '`runtime` must be "litert" or "onnx"'),
         ("jobs = 0", "`jobs` must be"),
+        ('jobs = "2"', "`jobs` must be a whole number from 1 to 256, not '2' in quotes"),
         ("jobs = true", "`jobs` must be"),
         ('timezone = "Mars/Olympus"', "`timezone` must be"),
         ("Jbos = 2", "unknown key `Jbos`; did you mean `jobs`"),

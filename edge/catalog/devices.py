@@ -1,4 +1,4 @@
-"""On the hub: the other devices, and their files."""
+"""The devices that a catalog knows, whose they are, and on the hub their files."""
 
 from edge.catalog.database import Database
 
@@ -33,3 +33,25 @@ def move_files_and_ids(db: Database, photo: int, to: int) -> None:
     db.run("UPDATE OR REPLACE copies SET photo = ? WHERE photo = ?", to, photo)
     db.run("UPDATE regions SET photo = ? WHERE photo = ?", to, photo)
     db.run("UPDATE ids SET photo = ? WHERE photo = ?", to, photo)
+
+
+def members(db: Database) -> dict[str, str]:
+    """Return, on the hub, the key of each paired device's member."""
+    return dict(db.rows("SELECT id, member FROM devices WHERE member NOT NULL AND id != ?", db.device))
+
+
+def set_members(db: Database, member_of: dict[str, str]) -> None:
+    db.run("UPDATE devices SET member = NULL WHERE id != ?", db.device)
+    db.run_many("UPDATE devices SET member = ?2 WHERE id = ?1", member_of.items())
+    db.note_changed("members")
+
+
+def own_member(db: Database) -> tuple[str | None, str]:
+    """Return this device's member, if the hub has named one, and this device's name."""
+    [(member, name)] = db.rows("SELECT member, name FROM devices WHERE id = ?", db.device)
+    return member, name
+
+
+def set_own_member(db: Database, member: str | None) -> None:
+    if db.rows("UPDATE devices SET member = ?1 WHERE id = ?2 AND member IS NOT ?1 RETURNING 1", member, db.device):
+        db.note_changed("members")

@@ -136,6 +136,15 @@ def undo(db: Database) -> list[Edit]:
     return [stored.edit for stored in action]
 
 
+def drop_settings_of(db: Database, device: str) -> None:
+    """Delete the edits that a device made only for the hub. It has started afresh, and has not agreed to them."""
+    for kind in db.features.edit_kinds.values():
+        if kind.audience == "hub" and db.rows(
+            "DELETE FROM edits WHERE kind = ? AND sender = ? RETURNING 1", kind.name, device
+        ):
+            db.note_changed(f"edit {kind.name}")
+
+
 def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[StoredEdit, set[int]]]:
     """Return the edits of these photos' events that are not undone, oldest first, each with its photos' keys.
 

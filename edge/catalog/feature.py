@@ -106,6 +106,7 @@ class Feature:
     jobs: Sequence[Job] = ()
     edit_kinds: Sequence[EditKind] = ()
     learned_kinds: Sequence[LearnedKind] = ()
+    before_removal: Callable[[Database, int], object] | None = None  # is told of each photo that is about to go
 
 
 @dataclass(frozen=True)

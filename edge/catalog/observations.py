@@ -161,6 +161,10 @@ def has_thumbnail(db: Database, key: int) -> bool:
 
 
 def delete_photo(db: Database, key: int) -> None:
+    """Delete a photo's rows, and have what was derived from them derived again."""
+    for feature in db.features.features:
+        if feature.before_removal:
+            feature.before_removal(db, key)
     photo_id = id_of(db, key)
     note_change(db, key)
     db.run(f"DELETE FROM changes WHERE kind IN {LIST} AND key = ?", listed(db.features.analyzers), photo_id)

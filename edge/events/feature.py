@@ -6,6 +6,7 @@ from edge.catalog import jobs
 from edge.catalog.database import Database
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.events import deriving
+from edge.events import store as event_store
 from edge.events.labels import learning
 from edge.events.labels.learned import LEARNED_KINDS
 from edge.util.checked import Name, length
@@ -43,5 +44,6 @@ EVENTS = Feature(
         EditKind("split", lambda edits: f"the split before photo {short_id(edits[0].other or '')}", "two photos"),
         EditKind("merge", lambda edits: f"merging {len(edits) + 1} events", "two photos"),
     ],
+    before_removal=event_store.note_photo_going,
     learned_kinds=LEARNED_KINDS,
 )

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 
 from edge.catalog import edits, observations
 from edge.catalog.database import Database
-from edge.events import store as event_store
 from edge.events import timeline
 from edge.events.edits import mark_neighbours_pending
 from edge.events.neighbours import stand_in
 from edge.events.timeline import TimelineEntry
-from edge.people import store as face_store
 
 
 def remove_photos(db: Database, photos: Sequence[int]) -> None:
@@ -20,14 +18,7 @@ def remove_photos(db: Database, photos: Sequence[int]) -> None:
         edits.release(db, photo, new_anchors.get(photo))
     mark_neighbours_pending(db, leaving)
     for photo in leaving:
-        delete_photo(db, photo)
-
-
-def delete_photo(db: Database, photo: int) -> None:
-    """Delete a photo's rows, and have what was derived from them derived again."""
-    event_store.note_photo_going(db, photo)
-    face_store.note_faces_going(db, photo)
-    observations.delete_photo(db, photo)
+        observations.delete_photo(db, photo)
 
 
 def _new_anchors(db: Database, anchors: set[int], leaving: set[int]) -> dict[int, str]:

@@ -27,7 +27,7 @@ def _find_photo(db: Database, record: PhotoRecord) -> int | None:
     for half in its_own[1:]:
         event_edits.mark_neighbours_pending(db, {half})
         devices.move_files_and_ids(db, half, its_own[0])
-        removal.delete_photo(db, half)
+        observations.delete_photo(db, half)
     return next(iter(its_own), None)
 
 

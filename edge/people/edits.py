@@ -114,31 +114,3 @@ def switches(db: Database, device: str | None = None) -> FaceSettings:
     """Return the face settings of this device or, on the hub, of another."""
     select = "SELECT value FROM edits WHERE kind = 'faces' AND NOT undone AND sender IS ?"
     return FaceSettings(*json.loads(db.value(f"{select} ORDER BY counter DESC, author LIMIT 1", device) or "[]"))
-
-
-def drop_switches(db: Database, device: str) -> None:
-    """Delete the face settings of a device that has started afresh, and has not agreed to what it had before."""
-    if db.rows("DELETE FROM edits WHERE kind = 'faces' AND sender = ? RETURNING 1", device):
-        db.note_changed("known faces")
-
-
-def members(db: Database) -> dict[str, str]:
-    """Return, on the hub, the key of each paired device's member."""
-    return dict(db.rows("SELECT id, member FROM devices WHERE member NOT NULL AND id != ?", db.device))
-
-
-def set_members(db: Database, member_of: dict[str, str]) -> None:
-    db.run("UPDATE devices SET member = NULL WHERE id != ?", db.device)
-    db.run_many("UPDATE devices SET member = ?2 WHERE id = ?1", member_of.items())
-    db.note_changed("known faces")
-
-
-def own_member(db: Database) -> tuple[str | None, str]:
-    """Return this device's member, if the hub has named one, and this device's name."""
-    [(member, name)] = db.rows("SELECT member, name FROM devices WHERE id = ?", db.device)
-    return member, name
-
-
-def set_own_member(db: Database, member: str | None) -> None:
-    if db.rows("UPDATE devices SET member = ?1 WHERE id = ?2 AND member IS NOT ?1 RETURNING 1", member, db.device):
-        db.note_changed("known faces")

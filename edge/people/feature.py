@@ -8,6 +8,7 @@ from edge.catalog import jobs
 from edge.catalog.database import Database
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.people import forgetting, identifying, sharing
+from edge.people import store as face_store
 from edge.people.analyzer import FACE_ANALYZER
 from edge.people.learned import SHARED_ENGINE
 from edge.people.records import ModelId, NamedBox, PersonId
@@ -96,11 +97,12 @@ PEOPLE = Feature(
             "gallery",
             _identify_all,
             identifying.identify,
-            inputs=["known faces", "received face-engine", *(f"edit {kind.name}" for kind in _EDIT_KINDS)],
+            inputs=["known faces", "members", "received face-engine", *(f"edit {kind.name}" for kind in _EDIT_KINDS)],
             version=lambda db: db.settings.fusion,
         ),
         Job("scrub", _scrub, inputs=["erased faces", "erased people"], stage="after commit"),
     ],
     edit_kinds=_EDIT_KINDS,
+    before_removal=face_store.note_faces_going,
     learned_kinds=[SHARED_ENGINE],
 )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.catalog import devices as device_store
 from edge.catalog import files, learned
 from edge.catalog.database import Database
 from edge.people import edits as face_edits
@@ -35,7 +36,7 @@ class _Matcher(NamedTuple):
 
 
 def member_of(db: Database) -> str:
-    member, device_name = face_edits.own_member(db)
+    member, device_name = device_store.own_member(db)
     return member or key_of_name(device_name)
 
 

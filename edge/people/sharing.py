@@ -7,6 +7,7 @@ the device that took the photo is away.
 from collections import defaultdict
 from typing import Any
 
+from edge.catalog import devices as device_store
 from edge.catalog import learned
 from edge.catalog.database import Database
 from edge.people import edits as face_edits
@@ -18,7 +19,7 @@ from edge.records import Edit
 def _sharers(db: Database) -> dict[tuple[str, str], list[str]]:
     """Return the devices that share, by member and face model."""
     found = defaultdict(list)
-    for device, member in sorted((face_edits.members(db) | {db.device: member_of(db)}).items()):
+    for device, member in sorted((device_store.members(db) | {db.device: member_of(db)}).items()):
         switches = face_edits.switches(db, None if device == db.device else device)
         if switches.shares and switches.model:
             found[member, switches.model].append(device)
@@ -27,8 +28,8 @@ def _sharers(db: Database) -> dict[tuple[str, str], list[str]]:
 
 def share_engines(db: Database) -> None:
     documents: dict[str, Any] = dict.fromkeys(learned.starting_with(db, FACE_ENGINE))
-    members = {*face_edits.members(db).values(), member_of(db)}
-    sharers = _sharers(db) if face_edits.members(db) else {}  # only a hub has other members
+    members = {*device_store.members(db).values(), member_of(db)}
+    sharers = _sharers(db) if device_store.members(db) else {}  # only a hub has other members
     for (member, model), devices in sharers.items():
         kind = face_edits.switches(db, None if devices[0] == db.device else devices[0]).engine
         if engine := build_engine(member, kind, known_faces(db, model, devices), members, shared=True):

@@ -8,10 +8,9 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
-from edge.catalog import change_log, devices, jobs
+from edge.catalog import change_log, devices, edits, jobs
 from edge.errors import DamagedError, DiskFullError, EdgetagError, RefusedError, RejectedError, StorageError
 from edge.features import open_catalog
-from edge.people import edits as face_edits
 from edge.settings import Settings
 from edge.sync import versions, wire
 from edge.sync.channel import Channel, OutOfStepError
@@ -142,9 +141,9 @@ class SyncServer:
     def _note_members(self) -> None:
         paired = {device_id(login): member for login, member in self._household.members().items()}
         known = {peer: paired[peer] for peer in devices.ids(self._db) if peer in paired}
-        if known != face_edits.members(self._db):
+        if known != devices.members(self._db):
             with self._db.writing():
-                face_edits.set_members(self._db, known)
+                devices.set_members(self._db, known)
 
     def _follow_up(self) -> None:
         """Derive events if it is time, and send each device its batches and its pong."""
@@ -222,7 +221,7 @@ class SyncServer:
         down_from = min(known.acknowledged, hello.received) if hello.hub_epoch == epoch else 0
         _log.debug("%s sends its log from %d, and has ours up to %d", login, up_from, down_from)
         if hello.epoch != known.epoch:
-            face_edits.drop_switches(db, device)
+            edits.drop_settings_of(db, device)
         devices.set_name(db, device, self._household.names().get(login, login))
         change_log.update_peer(
             db, device, epoch=hello.epoch, received=up_from, acknowledged=down_from, synced_s=time.time()

@@ -5,11 +5,10 @@ import secrets
 import time
 from dataclasses import dataclass, field
 
-from edge.catalog import change_log, learned
+from edge.catalog import change_log, devices, learned
 from edge.catalog.change_log import HUB
 from edge.catalog.database import Database
 from edge.errors import RefusedError, RejectedError, UnreachableError
-from edge.people import edits as face_edits
 from edge.sync import versions, wire
 from edge.sync.channel import Channel, OutOfStepError
 from edge.sync.device_replica import DeviceReplica
@@ -154,7 +153,7 @@ class Session:
             change_log.update_peer(
                 db, HUB, epoch=welcome.epoch, acknowledged=up_from, received=down_from, synced_s=time.time()
             )
-            face_edits.set_own_member(db, welcome.member)
+            devices.set_own_member(db, welcome.member)
             if not down_from:
                 learned.drop_the_hubs(db)  # a restored hub would never take back what it no longer knows
             channel = Channel(db, self._replica, self._id, up_from, down_from, welcome.accepts)
