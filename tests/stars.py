@@ -31,9 +31,9 @@ def _store(db, photo, colour):
     return True
 
 
-def _to_fields(db, photo, is_unsent):
+def _to_fields(db, photo, in_full):
     values = db.value("SELECT vector FROM embeddings WHERE photo = ? AND model = 'colour'", photo)
-    return {"colour": (analyses.versions_of(db, photo)["colour"], values)} if values and is_unsent else {}
+    return {"colour": (analyses.versions_of(db, photo)["colour"], values)} if values and in_full else {}
 
 
 def _from_fields(db, record):
@@ -48,5 +48,7 @@ def _count_stars(db, cursor):
 STARS = Feature(
     analyzers=[Analyzer("colour", lambda db: ColourModel(), _store, _to_fields, _from_fields)],
     jobs=[Job("stars", _count_stars, inputs=["edit star"])],
-    edit_kinds=[EditKind("star", describe=lambda edits: "starring a photo", subject=lambda edit: "star")],
+    edit_kinds=[
+        EditKind("star", describe=lambda edits: "starring a photo", subject=lambda edit: "star", keeps_capture=True)
+    ],
 )

@@ -1,5 +1,6 @@
 """A new feature needs only its declarations, and gets along with peers that lack it."""
 
+import shutil
 from contextlib import contextmanager
 from unittest import mock
 
@@ -13,8 +14,8 @@ from edge.sync import versions
 from edge.sync.hub_replica import HubReplica
 from edge.sync.status import peer_statuses
 from edge.tags.image_model import ImageModel
-from tests.stars import STARS, ColourModel
-from tests.support import catalog_of, enter, observation, sql_rows, sql_value, write_photo
+from tests.stars import STARS, Colour, ColourModel
+from tests.support import catalog_of, enter, exiftool, observation, sql_rows, sql_value, write_photo
 
 NOON = "2025-06-14 12:00"
 STAR_COUNT = "SELECT value FROM meta WHERE name = 'stars'"
@@ -111,3 +112,17 @@ def test_a_rejected_record_is_sent_again_once_the_hub_has_changed_and_not_before
 
 def test_a_peer_that_does_not_say_what_it_accepts_is_sent_all_that_the_first_release_knew():
     assert set(versions.FIRST_ACCEPTED) <= set(versions.accepted_by(features.Features(features.FEATURES)))
+
+
+@pytest.mark.parametrize("scanned", ["", "a-backup.jpg"], ids=["both files", "only the backup"])
+def test_a_new_analyzer_sees_a_turned_photo_and_not_its_backup(engine, folder, monkeypatch, scanned):
+    backup = write_photo(folder / "a-backup.jpg", NOON)
+    turned = shutil.copy(backup, folder / "b.jpg")
+    engine.scan(folder)
+    exiftool("-Orientation#=6", turned)
+    engine.scan(folder)
+    monkeypatch.setattr(ColourModel, "analyze", lambda _, picture: Colour("1", str(picture.size).encode()))
+    with next_release(), Engine(engine.settings) as upgraded:
+        upgraded.scan(folder / scanned)
+        assert upgraded.scan(folder).unchanged == 2
+    assert sql_value(engine, "SELECT vector FROM embeddings WHERE model = 'colour'") == b"(300, 451)"

@@ -60,7 +60,7 @@ def update_peer(db: Database, peer_id: str, **changed: str | float) -> None:
     db.run("REPLACE INTO peers VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *peer(db, peer_id)._replace(**changed))  # type: ignore[arg-type]
 
 
-def hold_unsent(db: Database, peer_id: str, sequences: Iterable[int]) -> None:
+def hold_unaccepted(db: Database, peer_id: str, sequences: Iterable[int]) -> None:
     """Remember entries that a peer cannot take yet."""
     db.run_many("REPLACE INTO held VALUES (?, ?, 1)", [(peer_id, sequence) for sequence in sequences])
 
@@ -71,9 +71,9 @@ def hold_batch(db: Database, peer_id: str, direction: Direction, after: int, thr
     db.run(f"INSERT OR IGNORE INTO held {select}", peer_id, after, through)
 
 
-def count_unsent(db: Database, peer_id: str) -> int:
+def count_unaccepted(db: Database, peer_id: str) -> int:
     """Count the entries that wait for a peer's upgrade."""
-    select = "SELECT count(*) FROM held CROSS JOIN changes USING (sequence) WHERE peer = ? AND is_unsent"
+    select = "SELECT count(*) FROM held CROSS JOIN changes USING (sequence) WHERE peer = ? AND is_unaccepted"
     return int(db.value(select, peer_id))
 
 

@@ -1,4 +1,7 @@
-"""The open catalog: queries, transactions and the change log."""
+"""The open catalog: queries, transactions and the change log.
+
+In our SQL, `+column` keeps SQLite from using that column's index, and CROSS JOIN fixes the order of tables.
+"""
 
 import json
 import os
@@ -258,7 +261,7 @@ class Database:
     def mark_pending(self, photos: Iterable[int]) -> None:
         self.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE key IN {LIST}", listed(photos))
 
-    def note_changed(self, what: str) -> None:
+    def mark_jobs_due(self, what: str) -> None:
         """Say that something has changed. Each job that has it among its inputs starts over."""
         for job in self.features.jobs:
             if what in job.inputs:

@@ -43,7 +43,7 @@ def members(db: Database) -> dict[str, str]:
 def set_members(db: Database, member_of: dict[str, str]) -> None:
     db.run("UPDATE devices SET member = NULL WHERE id != ?", db.device)
     db.run_many("UPDATE devices SET member = ?2 WHERE id = ?1", member_of.items())
-    db.note_changed("members")
+    db.mark_jobs_due("members")
 
 
 def own_member(db: Database) -> tuple[str | None, str]:
@@ -54,4 +54,4 @@ def own_member(db: Database) -> tuple[str | None, str]:
 
 def set_own_member(db: Database, member: str | None) -> None:
     if db.rows("UPDATE devices SET member = ?1 WHERE id = ?2 AND member IS NOT ?1 RETURNING 1", member, db.device):
-        db.note_changed("members")
+        db.mark_jobs_due("members")

@@ -56,7 +56,7 @@ def mark_photos_pending(db: Database, name: EditName) -> None:
 def _note_change(db: Database, name: EditName, kind: str) -> None:
     db.log_change("edit", name.log_key)
     mark_photos_pending(db, name)
-    db.note_changed(f"edit {kind}")
+    db.mark_jobs_due(f"edit {kind}")
 
 
 def last_counter(db: Database) -> int:
@@ -142,7 +142,7 @@ def drop_settings_of(db: Database, device: str) -> None:
         if kind.audience == "hub" and db.rows(
             "DELETE FROM edits WHERE kind = ? AND sender = ? RETURNING 1", kind.name, device
         ):
-            db.note_changed(f"edit {kind.name}")
+            db.mark_jobs_due(f"edit {kind.name}")
 
 
 def event_edits(db: Database, photos: Iterable[int]) -> list[tuple[StoredEdit, set[int]]]:
@@ -184,7 +184,7 @@ def log_again(db: Database, photo: int) -> None:
         db.log_change("edit", name.log_key)
 
 
-def release(db: Database, photo: int, new_anchor: str | None) -> None:
+def detach_from(db: Database, photo: int, new_anchor: str | None) -> None:
     """Prepare a photo's edits for its deletion.
 
     Its own edits go, and its event's pass to `new_anchor`, if any.

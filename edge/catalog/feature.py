@@ -38,7 +38,7 @@ class Analyzer:
     name: str  # stored in the table `analyses` and in the change log
     load: Callable[[Database], Model]
     store: Callable[[Database, int, Any], bool]  # stores a photo's `Analysis`, and says whether the hub lacks it
-    # A photo's stored analysis as fields of its sync record. The flag says whether the hub has yet to get it.
+    # A photo's stored analysis as fields of its sync record. The flag asks for all of it, since it is new.
     to_fields: Callable[[Database, int, bool], Mapping[str, object]]
     # The reverse, or `None` if the record has none. Raises `ValueError` if the fields are malformed.
     from_fields: Callable[[Database, object], Analysis | None]
@@ -50,20 +50,22 @@ class Analyzer:
 class Job:
     """Computes derived data again when something that it depends on has changed.
 
-    A job is due when one of its `inputs` changes, when its `version` is new, or while `has_work` is true.
+    `run` is due when one of its `inputs` changes, when its `version` is new, or while `has_work` is true. A new
+    version also has `run_on_photos` see every photo again.
     """
 
     name: str  # stored in the table `due`
     # Does one batch of the work. It gets 0 at first, and returns where to go on, or `None` once it is done.
     run: Callable[[Database, int], int | None] | None = None
-    # Does the work for a batch of photos that are new or have changed.
+    # Does the work for a batch of photos that are new, have changed, or have been edited.
     run_on_photos: Callable[[Database, list[int]], object] | None = None
-    # "edit KIND", "learned NAME", "received NAME" (from the hub), or whatever a writer gives `Database.note_changed`.
+    # "edit KIND", "learned NAME", "received NAME" (from the hub), or whatever a writer gives `Database.mark_jobs_due`.
     inputs: Sequence[str] = ()
     # Sums up what it depends on outside the catalog: code, settings and files.
     version: Callable[[Database], str] | None = None
     has_work: Callable[[Database], bool] | None = None
-    # When `run` is called. After the commit it opens its own transactions, and is never called for a copy in memory.
+    # When `run` is called. After the commit it does all the work at once, in transactions of its own, and calls
+    # `jobs.mark_done`. It is then never called for a copy of the catalog in memory.
     stage: Literal["before photos", "after photos", "after commit"] = "after photos"
 
 
@@ -75,7 +77,7 @@ class EditKind:
     describe: Callable[[Sequence[Edit]], str]  # words one action's edits, to follow "Undid"
     target: Literal["photo", "two photos", "name"] = "photo"
     name_type: Any = str  # of the anchor, if the target is a name
-    value_type: Any = None  # what a peer's value is checked against
+    value_type: Any = None  # peers reject a value that is not of this type. A value is always text, or `None`
     is_json: bool = False  # the value is JSON text, and `value_type` is the type of what that holds
     # What an edit is about, such as a tag, if it belongs to its photo alone. Otherwise it belongs to the photo's event.
     subject: Callable[[Edit], str | None] = lambda edit: None

@@ -30,12 +30,14 @@ def run_all(db: Database) -> None:
     while _has_work(db):
         deadline = inf if db.is_in_transaction else time.monotonic() + TRANSACTION_S
         with db.writing():
+            versions = _start_new_versions(db)
             is_done = _run_until(db, deadline)
+        _note_stored(db, versions)
         if not is_done:
             time.sleep(PAUSE_S)
     if db.is_stored and not db.is_in_transaction:
         for job in db.features.jobs:
-            if job.stage == "after commit" and job.run and job.name in _due(db):
+            if job.stage == "after commit" and job.run and (job.name in _due(db) or _asks_to_run(db, job)):
                 job.run(db, 0)
 
 
@@ -56,11 +58,6 @@ def mark_done(db: Database, job: str) -> None:
     db.run("DELETE FROM due WHERE work = ?", job)
 
 
-def mark_all_outdated(db: Database) -> None:
-    """Have every photo derived again, by a process that has the latest version of each job."""
-    db.run("INSERT OR IGNORE INTO outdated SELECT key FROM photos")
-
-
 def has_pending(db: Database) -> bool:
     """Whether any new or changed photo is waiting for its event."""
     return bool(db.rows("SELECT 1 FROM pending LIMIT 1"))
@@ -75,25 +72,42 @@ def _due(db: Database) -> dict[str, int]:
     return dict(db.rows("SELECT work, cursor FROM due"))
 
 
-def _versions_seen(_: Database) -> dict[str, str]:
+def _versions_once_stored(_: Database) -> dict[str, str]:
     return {}
 
 
-def _has_new_version(db: Database, job: Job) -> bool:
-    """Whether the catalog has yet to hear of this process's version of a job.
-
-    It hears of each only once. Two running versions would otherwise redo each other's work for ever.
-    """
-    if not job.version:
-        return False
-    version, seen = job.version(db), db.cached(_versions_seen)
-    if seen.get(job.name) == version:
-        return False
-    if stored_version(db, job.name) != version:
-        return True
+def _note_stored(db: Database, versions: dict[str, str]) -> None:
+    """Remember that these versions of jobs have been in the catalog, if they are safely on the disk."""
     if db.is_stored and not db.is_in_transaction:
-        seen[job.name] = version
-    return False
+        db.cached(_versions_once_stored).update(versions)
+
+
+def _new_versions(db: Database) -> dict[str, str]:
+    """Return this process's versions of the jobs that it has yet to store, by job.
+
+    It stores each only once. Two running versions would otherwise redo each other's work for ever.
+    """
+    once_stored, new = db.cached(_versions_once_stored), {}
+    for job in db.features.jobs:
+        if job.version and (version := job.version(db)) != once_stored.get(job.name):
+            if version == stored_version(db, job.name):
+                _note_stored(db, {job.name: version})
+            else:
+                new[job.name] = version
+    return new
+
+
+def _start_new_versions(db: Database) -> dict[str, str]:
+    """Store each new version of a job and have the job start over. Returns those versions."""
+    versions = _new_versions(db)
+    for job in db.features.jobs:
+        if job.name in versions:
+            db.set_meta(f"job {job.name}", versions[job.name])
+            if job.run:
+                db.run("REPLACE INTO due (work) VALUES (?)", job.name)
+            if job.run_on_photos:
+                db.run("INSERT OR IGNORE INTO outdated SELECT key FROM photos")
+    return versions
 
 
 def _is_superseded(db: Database) -> bool:
@@ -106,22 +120,25 @@ def _has_outdated(db: Database) -> bool:
     return bool(db.rows("SELECT 1 FROM outdated LIMIT 1")) and not _is_superseded(db)
 
 
+def _asks_to_run(db: Database, job: Job) -> bool:
+    return bool(job.has_work and job.has_work(db))
+
+
+def _jobs_before_commit(db: Database) -> list[Job]:
+    return [job for job in db.features.jobs if job.stage != "after commit"]
+
+
 def _has_work(db: Database) -> bool:
+    if _new_versions(db) or has_pending(db) or _has_outdated(db):
+        return True
     due = _due(db)
-    for job in db.features.jobs:
-        is_due = job.name in due and job.stage != "after commit"
-        if _has_new_version(db, job) or is_due or (job.has_work and job.has_work(db)):
-            return True
-    return has_pending(db) or _has_outdated(db)
+    return any(job.name in due or _asks_to_run(db, job) for job in _jobs_before_commit(db))
 
 
 def _run_until(db: Database, deadline: float) -> bool:
     """Run batches in the open transaction, and return whether that finished the work."""
-    for job in db.features.jobs:
-        if job.version and _has_new_version(db, job):
-            db.set_meta(f"job {job.name}", job.version(db))
-            db.run("REPLACE INTO due (work) VALUES (?)", job.name)
-        elif job.has_work and job.has_work(db):
+    for job in _jobs_before_commit(db):
+        if _asks_to_run(db, job):
             db.run("INSERT OR IGNORE INTO due (work) VALUES (?)", job.name)
     while _run_a_job(db, "before photos") or _run_on_photos(db) or _run_a_job(db, "after photos"):
         if time.monotonic() >= deadline:
@@ -152,7 +169,7 @@ def _take_photos(db: Database) -> list[int]:
     )
     db.run(f"DELETE FROM pending WHERE photo IN {LIST}", listed(photos))
     if _is_superseded(db):
-        db.run(f"INSERT OR IGNORE INTO outdated {LIST[1:-1]}", listed(photos))  # for the later version to do again
+        db.run("INSERT OR IGNORE INTO outdated SELECT value FROM json_each(?)", listed(photos))  # for the later version
     else:
         db.run(f"DELETE FROM outdated WHERE photo IN {LIST}", listed(photos))
     return photos

@@ -9,7 +9,7 @@ from edge.catalog.database import Database
 
 def _note_change(db: Database, name: str, from_hub: bool) -> None:
     db.set_meta("learned", secrets.token_hex(8))
-    db.note_changed(f"{'received' if from_hub else 'learned'} {name.partition(' ')[0]}")
+    db.mark_jobs_due(f"{'received' if from_hub else 'learned'} {name.partition(' ')[0]}")
 
 
 def version(db: Database) -> str | None:

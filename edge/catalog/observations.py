@@ -1,9 +1,10 @@
-"""A photo's own row: its ids, time, position, shape and thumbnail."""
+"""The table `photos`: what was observed of each photo, such as its time, position and shape."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from edge.catalog import edits, tombstones
+from edge.catalog.change_log import HUB
 from edge.catalog.database import LIST, Database, listed
 from edge.records import (
     UNKNOWN_EXPOSURE,
@@ -136,7 +137,15 @@ def add_id(db: Database, key: int, photo_id: str) -> None:
     db.run("INSERT OR IGNORE INTO ids VALUES (?, ?)", photo_id, key)
 
 
-def note_change(db: Database, key: int) -> None:
+def mark_changed(db: Database, key: int) -> None:
+    """Have a photo synced and derived again."""
+    # An analysis that the hub may have rejected with the photo's old record gets another chance.
+    db.run(
+        f"REPLACE INTO changes (kind, key) SELECT kind, key FROM changes WHERE kind IN {LIST}"
+        " AND key = (SELECT id FROM photos WHERE photos.key = ?)"
+        " AND EXISTS (SELECT 1 FROM held WHERE peer = ? AND held.sequence = changes.sequence)",
+        *(listed(db.features.analyzers), key, HUB),
+    )
     log(db, "photo", key)
     edits.log_again(db, key)
     db.run("INSERT OR IGNORE INTO pending VALUES (?)", key)
@@ -166,7 +175,7 @@ def delete_photo(db: Database, key: int) -> None:
         if feature.before_removal:
             feature.before_removal(db, key)
     photo_id = id_of(db, key)
-    note_change(db, key)
+    mark_changed(db, key)
     db.run(f"DELETE FROM changes WHERE kind IN {LIST} AND key = ?", listed(db.features.analyzers), photo_id)
     for device, name in db.rows(
         "SELECT DISTINCT device, id FROM copies JOIN ids USING (photo) WHERE photo = ? AND +device != ?", key, db.device

@@ -47,6 +47,6 @@ ALTER TABLE peers ADD COLUMN accepts TEXT NOT NULL DEFAULT '';
 CREATE TABLE held (
     peer TEXT NOT NULL,
     sequence INTEGER NOT NULL,
-    is_unsent INTEGER NOT NULL,  -- or else it was sent in a batch of which the peer rejected something
+    is_unaccepted INTEGER NOT NULL,  -- or else it was sent in a batch of which the peer rejected something
     PRIMARY KEY (peer, sequence)
 ) WITHOUT ROWID;

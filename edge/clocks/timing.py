@@ -28,7 +28,7 @@ def device_clock(db: Database) -> DeviceClock:
 def retime(db: Database, key: int) -> None:
     """Work out a photo's time again, and note it if that has changed."""
     if update_time(db, key):
-        observations.note_change(db, key)
+        observations.mark_changed(db, key)
 
 
 def update_time(db: Database, key: int) -> bool:

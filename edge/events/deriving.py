@@ -70,7 +70,7 @@ def _regroup(db: Database, photo: int, describer: Describer) -> set[int]:
     keys, reached = set[int](), {photo}
     while reached != keys:
         keys = reached
-        entries = timeline.companions(db, keys)
+        entries = timeline.in_same_cluster_or_event(db, keys)
         reached = keys | {entry.key for entry in entries}
         edits_with_anchors = edits.event_edits(db, reached)
         anchors = {key for _, anchored in edits_with_anchors for key in anchored}

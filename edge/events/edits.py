@@ -67,5 +67,5 @@ def mark_neighbours_pending(db: Database, leaving: set[int]) -> None:
     affected: set[int] = set()
     for photo in leaving:
         if photo not in affected:
-            affected.update(entry.key for entry in timeline.companions(db, [photo]))
+            affected.update(entry.key for entry in timeline.in_same_cluster_or_event(db, [photo]))
     db.mark_pending(affected | neighbours(db, leaving))

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from edge.catalog import jobs
-from edge.catalog.database import Database
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.events import deriving
 from edge.events import store as event_store
@@ -13,22 +11,16 @@ from edge.util.checked import Name, length
 from edge.util.text import MAX_TITLE_CHARS
 from edge.util.wording import short_id
 
-
-def _start_over(db: Database, _cursor: int) -> None:
-    jobs.mark_all_outdated(db)
-    db.note_changed("waypoints")
-
-
 EVENTS = Feature(
     jobs=[
-        Job("events", _start_over, deriving.derive_events, version=deriving.version, stage="before photos"),
+        Job("events", run_on_photos=deriving.derive_events, version=deriving.version),
         Job("lessons", learning.store_training_examples, inputs=["labelled events"]),
         Job(
             "labels",
             learning.relabel,
             inputs=["learned lesson", "received lesson", "learned event-classifier", "received event-classifier"],
         ),
-        Job("trips", deriving.derive_trips, inputs=["waypoints", "named places"]),
+        Job("trips", deriving.derive_trips, inputs=["waypoints", "named places"], version=deriving.version),
     ],
     edit_kinds=[
         EditKind(

@@ -58,9 +58,9 @@ def replace(db: Database, events: list[tuple[Event, EventInputs, list[TimelineEn
     trips = {(key, start_s, waypoint): trip for key, _, start_s, waypoint, *trip in deleted}
     spots = [(entries[0].key, to_seconds(event.start), _text(inputs.waypoint)) for event, inputs, entries in events]
     if trips.keys() != set(spots):
-        db.note_changed("waypoints")
+        db.mark_jobs_due("waypoints")
     if had_labels or any(inputs.label_edit for _, inputs, _ in events):
-        db.note_changed("labelled events")
+        db.mark_jobs_due("labelled events")
     for (event, inputs, entries), spot in zip(events, spots, strict=True):
         key, start_s, waypoint = spot
         db.run(
@@ -85,16 +85,16 @@ def withdraw(db: Database, photos: Collection[int]) -> None:
     db.run(f"DELETE FROM events WHERE key IN {LIST}", listed(photos))
     db.run(f"DELETE FROM timeline WHERE photo IN {LIST}", listed(photos))
     _next_revision(db)
-    db.note_changed("labelled events")
-    db.note_changed("waypoints")
+    db.mark_jobs_due("labelled events")
+    db.mark_jobs_due("waypoints")
 
 
 def note_photo_going(db: Database, photo: int) -> None:
     """Note that a photo is about to be deleted, and with it any event that it begins."""
     for event_id in db.column("SELECT id FROM events JOIN photos USING (key) WHERE key = ?", photo):
         db.log_change("event", event_id)
-        db.note_changed("labelled events")
-        db.note_changed("waypoints")
+        db.mark_jobs_due("labelled events")
+        db.mark_jobs_due("waypoints")
 
 
 def _labelled(db: Database, condition: str, *parameters: int) -> list[LabelledRow]:

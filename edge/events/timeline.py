@@ -148,7 +148,7 @@ def set_clusters(db: Database, cluster_of: dict[int, int]) -> None:
     db.run_many("UPDATE timeline SET cluster = ? WHERE photo = ?", [pair[::-1] for pair in cluster_of.items()])
 
 
-def companions(db: Database, photos: Iterable[int]) -> list[TimelineEntry]:
+def in_same_cluster_or_event(db: Database, photos: Iterable[int]) -> list[TimelineEntry]:
     """Return these photos, and all that share a cluster or an event with one of them, earliest first."""
     keys = listed(photos)
     rows = db.rows(

@@ -37,7 +37,7 @@ class Annotator:
             with self._db.writing():
                 for key in batch:
                     if self._settings.fixed and observations.set_fixed(self._db, key, self._db.device, True):
-                        observations.note_change(self._db, key)
+                        observations.mark_changed(self._db, key)
                         self.marked_fixed += 1
                 if self.track:
                     placed += geotag(self._db, batch, self.track)
@@ -51,7 +51,7 @@ def unmark_fixed(db: Database, roots: Sequence[Path]) -> int:
         for key, path in (found for root in roots for found in files.marked_fixed_under(db, root)):
             files.mark_unread(db, path)
             if observations.set_fixed(db, key, db.device, False):
-                observations.note_change(db, key)
+                observations.mark_changed(db, key)
                 unmarked += 1
     return unmarked
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.ingest.analysis import Observation
-from edge.ingest.scanner import Debouncer, Result
+from edge.ingest.scanner import Result, ScanHooks
 from edge.records import PhotoFile, Problem
 from edge.util.storage import is_unchanged
 
@@ -24,7 +24,7 @@ class _Waiting(NamedTuple):
     until: float
 
 
-class WriteDebouncer(Debouncer):
+class WriteDebouncer(ScanHooks):
     """Holds a file back until it is whole, or has been still for long enough."""
 
     def __init__(self) -> None:

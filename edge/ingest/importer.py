@@ -12,16 +12,16 @@ from edge.ingest.reconciling import merge_time_and_place
 from edge.records import Boot, Exposure, Position, PositionSource, Stamp
 
 
-class PhotoRecord(NamedTuple):
+class IncomingPhoto(NamedTuple):
     """What one device knows of a photo: from one file that it has just read, or from all of its files."""
 
     device: str
     ids: Sequence[str]  # its own first
     stamp: Stamp
-    boot: Boot | None
+    boot: Boot | None  # of the device that took it, if its clock may have been wrong
     position: Position | None
     position_source: PositionSource | None
-    fixed: bool
+    fixed: bool  # from a camera that nobody holds
     width: int | None
     height: int | None
     camera: str | None
@@ -30,7 +30,7 @@ class PhotoRecord(NamedTuple):
     files: Sequence[FileRecord]
 
 
-class Known(NamedTuple):
+class Match(NamedTuple):
     """The photo that a record is of, if the catalog has it, and how far the record overrules what is stored."""
 
     key: int
@@ -39,20 +39,20 @@ class Known(NamedTuple):
     replaces_time: bool  # its time counts, however the stored one was found
 
 
-def import_photo(db: Database, record: PhotoRecord, known: Known | None) -> tuple[int, list[int]]:
+def import_photo(db: Database, record: IncomingPhoto, match: Match | None) -> tuple[int, list[int]]:
     """Store a record as a new photo, or merge it into a known one. Returns the keys of the photo and of its files."""
-    if known:
-        key = known.key
-        if known.replaces_time:
+    if match:
+        key = match.key
+        if match.replaces_time:
             observations.set_stamp(db, key, record.stamp)
-        merge_time_and_place(db, key, record.stamp, record.position, record.position_source, known.earlier)
+        merge_time_and_place(db, key, record.stamp, record.position, record.position_source, match.earlier)
     else:
         key = observations.add_photo(db, record.ids[0], record.device, record.stamp, record.boot)
         if record.position:
             observations.set_position(db, key, record.position, record.position_source)
     for photo_id in record.ids:
         observations.add_id(db, key, photo_id)
-    if not known or known.is_leading:
+    if not match or match.is_leading:
         observations.set_shape(db, key, record.width, record.height, record.camera)
         observations.set_exposure(db, key, record.exposure)
     for name, analysis in record.analyses.items():
@@ -62,8 +62,8 @@ def import_photo(db: Database, record: PhotoRecord, known: Known | None) -> tupl
     file_keys = [files.put(db, key, record.device, file, record.stamp, record.position) for file in record.files]
     if record.fixed:
         observations.set_fixed(db, key, record.device, True)
-    if known:
+    if match:
         observations.choose_owner(db, key)
     update_time(db, key)
-    observations.note_change(db, key)
+    observations.mark_changed(db, key)
     return key, file_keys

@@ -15,7 +15,7 @@ def remove_photos(db: Database, photos: Sequence[int]) -> None:
     leaving = set(photos)
     new_anchors = _new_anchors(db, {photo for photo in leaving if edits.anchors_an_event(db, photo)}, leaving)
     for photo in leaving:
-        edits.release(db, photo, new_anchors.get(photo))
+        edits.detach_from(db, photo, new_anchors.get(photo))
     mark_neighbours_pending(db, leaving)
     for photo in leaving:
         observations.delete_photo(db, photo)
@@ -23,7 +23,10 @@ def remove_photos(db: Database, photos: Sequence[int]) -> None:
 
 def _new_anchors(db: Database, anchors: set[int], leaving: set[int]) -> dict[int, str]:
     """Return for each anchor, the nearest photo of its event that stays, so that the event keeps its edits."""
-    entries, staying = timeline.companions(db, anchors), defaultdict[int | None, list[TimelineEntry]](list)
+    entries, staying = (
+        timeline.in_same_cluster_or_event(db, anchors),
+        defaultdict[int | None, list[TimelineEntry]](list),
+    )
     for entry in entries:
         if entry.key not in leaving:
             staying[entry.event].append(entry)

@@ -76,5 +76,5 @@ def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None
         for capture in doomed:
             if files.mark_missing(db, capture.photo, capture.path):
                 gone.append(Imported(capture.photo, "missing"))
-            observations.note_change(db, capture.photo)
+            observations.mark_changed(db, capture.photo)
     return gone

@@ -1,6 +1,6 @@
 """Importing a file that a scan has read: finding the photo that it holds, and following up what its sidecar says."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ from edge.catalog.feature import Analysis
 from edge.catalog.files import FileRecord, StoredFile
 from edge.clocks.timing import update_time
 from edge.ingest.analysis import Observation
-from edge.ingest.importer import Known, PhotoRecord, import_photo
+from edge.ingest.importer import IncomingPhoto, Match, import_photo
 from edge.ingest.reconciling import EMBEDDED, follow_files
 from edge.ingest.volumes import deleted_among
 from edge.media.formats import VIDEO_SUFFIXES
@@ -21,7 +21,7 @@ from edge.people import edits as face_edits
 from edge.people.importing import import_regions, turn_face_edits
 from edge.records import Edit, ImageAnalysis, Metadata, PhotoFile, Stamp
 from edge.sidecars.forgetting import erase_beside
-from edge.sidecars.recovering import recover_typed
+from edge.sidecars.recovering import recover_edits
 from edge.tags import store as tag_store
 from edge.util.text import tag_key
 from edge.util.times import HOUR_S
@@ -39,6 +39,7 @@ class Imported(NamedTuple):
     undated: bool = False
     deleted_tags: int = 0  # ours, which a person had taken out of its sidecar
     recovered: int = 0  # typed tags and titles that only its sidecar knew
+    to_analyze: Sequence[Path] = ()  # its leading files, if this one's analyses were of no use
 
 
 def _is_same_moment(one: Stamp, other: Stamp, *, is_live: bool) -> bool:
@@ -86,11 +87,11 @@ def _find_photo(
 
 
 def note_lost_file(db: Database, key: int) -> list[Path]:
-    """Have a photo go by the files that it still has. Returns those that must be read again, to turn it their way."""
+    """Take a photo's time and position from its remaining files. Returns them if they have another orientation."""
     if remaining := files.present_files(db, key):
         follow_files(db, key, remaining)
         update_time(db, key)
-    observations.note_change(db, key)
+    observations.mark_changed(db, key)
     turns = files.turns_of(db, key)
     stale = [] if observations.stored(db, key).turn in turns.values() else list(turns)
     for path in stale:
@@ -98,17 +99,23 @@ def note_lost_file(db: Database, key: int) -> list[Path]:
     return stale
 
 
-def _is_leading(db: Database, key: int, metadata: Metadata, earlier: StoredFile | None, *, has_new_model: bool) -> bool:
+def _is_leading(db: Database, key: int, metadata: Metadata, earlier: StoredFile | None) -> bool:
     """Whether this file gives the photo its thumbnail, tags and shape."""
     if metadata.is_companion and files.has_still(db, key):
         return False  # of a pair, the JPEG or HEIC is the picture that its owner knows
     known_turn = observations.stored(db, key).turn
     was_turned = bool(earlier and earlier.turn != metadata.turn)
-    if known_turn == metadata.turn or was_turned or has_new_model:
+    if known_turn == metadata.turn or was_turned:
         return True
     # Unless it is a backup from before the photo was turned.
     is_first_still = not metadata.is_companion and not files.has_still(db, key)
     return is_first_still or known_turn not in files.turns_of(db, key).values()
+
+
+def _leading_files(db: Database, key: int) -> list[Path]:
+    """List the files of this device that a photo's analyses should come from."""
+    turn = observations.stored(db, key).turn
+    return [path for path, stated in files.turns_of(db, key).items() if stated in (turn, None)]
 
 
 def _is_redated_file_back(db: Database, key: int, metadata: Metadata) -> bool:
@@ -117,7 +124,7 @@ def _is_redated_file_back(db: Database, key: int, metadata: Metadata) -> bool:
     return is_alias and files.has_lost_file_stating(db, key, metadata.stamp)
 
 
-def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: StoredFile | None) -> int:
+def _record_deleted_tags(db: Database, key: int, metadata: Metadata, earlier: StoredFile | None) -> int:
     """Record as removals the tags that a person has deleted in the sidecar since the last reading, and return how many.
 
     A tag added here since the last writing stays.
@@ -136,7 +143,7 @@ def _honour_deletions(db: Database, key: int, metadata: Metadata, earlier: Store
 
 def _match(
     db: Database, observation: Observation, at_path: StoredFile | None
-) -> tuple[Known | None, Mapping[str, Analysis]]:
+) -> tuple[Match | None, Mapping[str, Analysis]]:
     """Find a file's photo in the catalog, and choose which of the file's analyses it is to get."""
     file, metadata, found = observation
     # One may have been switched off since it ran.
@@ -144,18 +151,21 @@ def _match(
     key, earlier = _find_photo(db, file, metadata, at_path)
     if not key:
         return None, found
-    versions = analyses.versions_of(db, key)
-    newer = {name: analysis for name, analysis in found.items() if analysis.version != versions.get(name)}
-    is_leading = _is_leading(db, key, metadata, earlier, has_new_model=IMAGE in newer)
+    is_leading = _is_leading(db, key, metadata, earlier)
     image = found.get(IMAGE)
     is_still = isinstance(image, ImageAnalysis) and not image.clip
     # A Live Photo whose clip came first takes the time of its still.
     takes_over = is_leading and is_still and metadata.stamp.source != "mtime" and observations.is_clip(db, key)
     replaces_time = takes_over or (not earlier and _is_redated_file_back(db, key, metadata))
-    return Known(key, earlier, is_leading, replaces_time), found if is_leading else newer
+    if not is_leading:
+        # A backup or a RAW file stands in only for a leading file that has gone.
+        versions = analyses.versions_of(db, key)
+        newer = {name: analysis for name, analysis in found.items() if analysis.version != versions.get(name)}
+        found = {} if _leading_files(db, key) else newer
+    return Match(key, earlier, is_leading, replaces_time), found
 
 
-def _record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[str, Analysis]) -> PhotoRecord:
+def _record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[str, Analysis]) -> IncomingPhoto:
     file_record = FileRecord(
         path=file.path,
         image_hash=metadata.image_hash,
@@ -169,7 +179,7 @@ def _record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[
         turn=metadata.turn,
         deleted_tags=metadata.deleted_tags,
     )
-    return PhotoRecord(
+    return IncomingPhoto(
         device=db.device,
         ids=[metadata.id],
         stamp=metadata.stamp,
@@ -190,15 +200,15 @@ def import_file(db: Database, observation: Observation) -> Imported:
     """Store what has been read from one file of this device."""
     file, metadata, _ = observation
     at_path = files.file_at(db, file.path, file.volume)
-    known, kept = _match(db, observation, at_path)
+    match, kept = _match(db, observation, at_path)
     if at_path:
         files.mark_replaced(db, file)
-    key, [file_key] = import_photo(db, _record_of(db, file, metadata, kept), known)
+    key, [file_key] = import_photo(db, _record_of(db, file, metadata, kept), match)
     if at_path and at_path.photo != key:
         note_lost_file(db, at_path.photo)
 
-    if IMAGE in kept and (not known or known.is_leading):
-        old_turn = observations.stored(db, key).turn if known else None
+    if IMAGE in kept and (not match or match.is_leading):
+        old_turn = observations.stored(db, key).turn if match else None
         observations.set_turn(db, key, metadata.turn)
         if old_turn and old_turn != metadata.turn:
             turn_face_edits(db, key, old_turn, metadata.turn)
@@ -207,6 +217,8 @@ def import_file(db: Database, observation: Observation) -> Imported:
         sidecar_sites.add(db, file.path)
     unerased = erase_beside(db, file.path, file.xmp) if file.xmp and face_edits.forgotten(db) else []
     files.set_failures(db, file.path, [*metadata.problems, *unerased])
-    deleted_tags = _honour_deletions(db, key, metadata, known.earlier if known else None)
-    recovered = recover_typed(db, key, metadata, is_new_photo=not known)
-    return Imported(key, "update" if known else "new", metadata.stamp.source == "mtime", deleted_tags, recovered)
+    deleted_tags = _record_deleted_tags(db, key, metadata, match.earlier if match else None)
+    recovered = recover_edits(db, key, metadata, is_new_photo=not match)
+    to_analyze = _leading_files(db, key) if observation.analyses and not kept else ()
+    is_undated = metadata.stamp.source == "mtime"
+    return Imported(key, "update" if match else "new", is_undated, deleted_tags, recovered, to_analyze)

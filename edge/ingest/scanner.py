@@ -66,13 +66,15 @@ class Committed(NamedTuple):
     problems: list[Problem]
 
 
-class Debouncer:
-    """Lets every file through. A watcher's debouncer holds back those that are still being written."""
+class ScanHooks:
+    """Hooks into a scan, which let every file through. A watch's hold back files that are still being written."""
 
     def admits(self, file: PhotoFile) -> bool:
+        """Whether a file is to be read now."""
         return True
 
     def review(self, file: PhotoFile, result: Result) -> Result | None:
+        """Return what is to be imported for a file that has been read, or `None` to leave it for later."""
         return result
 
     def heartbeat(self) -> None:
@@ -89,21 +91,22 @@ class Scanner:
     def __init__(
         self,
         db: Database,
-        debouncer: Debouncer | None = None,
+        hooks: ScanHooks | None = None,
         named: Collection[Path] = (),
     ) -> None:
         """Prepare to scan.
 
         A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub.
         """
-        self._db, self._named, self._debouncer = db, named, debouncer or Debouncer()
+        self._db, self._named, self._hooks = db, named, hooks or ScanHooks()
+        self._to_analyze: set[Path] = set()
         self._load_models()
 
     def _load_models(self) -> None:
         self._models = load_models(self._db)
         self._versions = {name: model.version for name, model in self._models.items()}
 
-    def run(self, roots: Sequence[Path], jobs: int) -> Iterator[Progress | Committed]:
+    def run(self, roots: Sequence[Path], threads: int) -> Iterator[Progress | Committed]:
         """Bring the catalog up to date with these files and folders, and yield each step's outcome."""
         # 1. Load the analyzers, and update the stored results that need no pixels.
         self._load_models()
@@ -117,24 +120,26 @@ class Scanner:
 
         # 3. Read and analyze those on threads, and import them a batch at a time.
         files = (file for kind in sorted(to_do) for file in self._changed_files(roots, kind))
-        yield from self._read(files, Progress(0, to_do.total(), unchanged), jobs)
+        yield from self._read(files, Progress(0, to_do.total(), unchanged), threads)
 
         # 4. Mark the files that have gone as missing.
         missing, turned = self._note_vanished(roots, {problem.path for problem in unlisted})
         yield Committed(missing, [])
 
-        # 5. Read again the files of photos whose thumbnail came from one of those, which lay another way up.
-        files = (found for found in self._find(turned) if isinstance(found, PhotoFile))
-        yield from (step for step in self._read(files, Progress(0, len(turned), 0), 1) if isinstance(step, Committed))
+        # 5. Read the files that photos must now be analyzed from, wherever those are: the rest of a photo's files, if
+        #    the one that has gone had another orientation; or the still of a RAW file that was scanned alone.
+        paths, self._to_analyze = sorted({*turned, *self._to_analyze}), set()
+        files = (found for found in self._find(paths) if isinstance(found, PhotoFile) and not self._is_current(found))
+        yield from (step for step in self._read(files, Progress(0, len(paths), 0), 1) if isinstance(step, Committed))
 
-    def _read(self, files: Iterable[PhotoFile], progress: Progress, jobs: int) -> Iterator[Progress | Committed]:
+    def _read(self, files: Iterable[PhotoFile], progress: Progress, threads: int) -> Iterator[Progress | Committed]:
         yield progress
         batch: list[Result] = []
         due = time.monotonic() + BATCH_S
-        with closing(self._observe(files, min(jobs, progress.total))) as results, suppress(AbandonedError):
+        with closing(self._observe(files, min(threads, progress.total))) as results, suppress(AbandonedError):
             for observed in results:
                 if observed:
-                    batch += filter(None, [self._debouncer.review(*observed)])
+                    batch += filter(None, [self._hooks.review(*observed)])
                     progress = progress._replace(done=progress.done + 1, total=max(progress.done + 1, progress.total))
                 if batch and (not observed or len(batch) >= BATCH_PHOTOS or time.monotonic() >= due):
                     yield self.commit(batch)
@@ -181,6 +186,7 @@ class Scanner:
             outcome = self._import(result)
             if isinstance(outcome, Imported):
                 committed.photos.append(outcome)
+                self._to_analyze.update(outcome.to_analyze)
                 committed.problems.extend(result.metadata.problems)
                 return
             result = outcome
@@ -210,15 +216,15 @@ class Scanner:
                 problems.append(found)
             elif self._is_current(found):
                 unchanged += 1
-            elif self._debouncer.admits(found):
+            elif self._hooks.admits(found):
                 to_do[_kind_of(found)] += 1
         return to_do, unchanged, problems
 
     def _changed_files(self, roots: Sequence[Path], kind: _Kind) -> Iterator[PhotoFile]:
         files = (found for found in self._find(roots) if isinstance(found, PhotoFile) and _kind_of(found) == kind)
-        return (file for file in files if not self._is_current(file) and self._debouncer.admits(file))
+        return (file for file in files if not self._is_current(file) and self._hooks.admits(file))
 
-    def _observe(self, files: Iterable[PhotoFile], jobs: int) -> Generator[Observed | None, None, None]:
+    def _observe(self, files: Iterable[PhotoFile], threads: int) -> Generator[Observed | None, None, None]:
         """Read and analyze files on threads, and yield the results in order.
 
         `None` says that the next one may take long.
@@ -226,7 +232,7 @@ class Scanner:
         lock, is_over = threading.Lock(), threading.Event()
 
         def heartbeat() -> None:
-            self._debouncer.heartbeat()
+            self._hooks.heartbeat()
             if is_over.is_set():
                 raise AbandonedError
 
@@ -242,16 +248,16 @@ class Scanner:
                 yield None
             yield outcome()
 
-        if jobs <= 1:
+        if threads <= 1:
             for file in files:
                 yield from in_turn(file, partial(observe, file, self._db))
             return
         running: deque[tuple[PhotoFile, Callable[[], Observed]]] = deque()
-        with closing(Database(self._db.settings)) as reader, ThreadPoolExecutor(jobs) as pool:
+        with closing(Database(self._db.settings)) as reader, ThreadPoolExecutor(threads) as pool:
             try:
                 for file in files:
                     running.append((file, pool.submit(observe, file, reader).result))
-                    if len(running) > 4 * jobs:
+                    if len(running) > 4 * threads:
                         yield from in_turn(*running.popleft())
                 while running:
                     yield from in_turn(*running.popleft())
@@ -270,7 +276,7 @@ class Scanner:
         )
         vanished = list(dict.fromkeys(deleted_among(db, present)))
         failed = (path for root in roots for path in file_store.failed_files(db, root))
-        mended = [path for path in failed if is_gone(path) or (path not in unlisted and not path.is_file())]
+        stale_failures = [path for path in failed if is_gone(path) or (path not in unlisted and not path.is_file())]
         missing, turned = [], []
         with db.writing():
             for copy in vanished:
@@ -278,6 +284,6 @@ class Scanner:
                     missing.append(Imported(copy.photo, "missing"))
             for photo in dict.fromkeys(copy.photo for copy in vanished):
                 turned += note_lost_file(db, photo)
-            for path in mended:
+            for path in stale_failures:
                 file_store.set_failures(db, path, [])
         return missing, turned

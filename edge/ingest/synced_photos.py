@@ -10,15 +10,15 @@ from edge.clocks.timing import retime, update_time
 from edge.errors import RejectedError
 from edge.events import edits as event_edits
 from edge.ingest import removal
-from edge.ingest.importer import Known, PhotoRecord, import_photo
+from edge.ingest.importer import IncomingPhoto, Match, import_photo
 from edge.ingest.reconciling import follow_files
 from edge.records import ImageAnalysis
 
 
-def _find_photo(db: Database, record: PhotoRecord) -> int | None:
-    """Return the photo that a record is of, if the hub has it. Raises `RejectedError` if the device only claims it."""
+def _find_photo(db: Database, record: IncomingPhoto) -> int | None:
+    """Return the photo that a record is of, if the hub has it. Raises `RejectedError` for an id without its hash."""
     keys = list(dict.fromkeys(filter(None, (observations.key_of(db, photo_id) for photo_id in record.ids))))
-    # An id can be overheard. The hash that it was made from is known only to those who have the picture.
+    # A device may learn another's ids. Only one that has the picture knows the hash that an id was made from.
     hashes = {file.image_hash for file in record.files}
     its_own = [key for key in keys if record.device in files.by_device(db, key) or hashes & files.image_hashes(db, key)]
     if keys[:1] != its_own[:1]:
@@ -31,15 +31,15 @@ def _find_photo(db: Database, record: PhotoRecord) -> int | None:
     return next(iter(its_own), None)
 
 
-def _has_new_analysis(db: Database, key: int, record: PhotoRecord) -> bool:
+def _has_new_analysis(db: Database, key: int, record: IncomingPhoto) -> bool:
     """Whether a device has analyzed a photo again since it last sent it."""
     image = record.analyses.get(IMAGE)
     has_thumbnail = isinstance(image, ImageAnalysis) and bool(image.thumbnail)
-    has_new_head = record.files[0].analyzed_with != devices.analyzed_with(db, key, record.device)
-    return has_thumbnail or has_new_head or bool(record.analyses.keys() - {IMAGE})
+    has_new_versions = record.files[0].analyzed_with != devices.analyzed_with(db, key, record.device)
+    return has_thumbnail or has_new_versions or bool(record.analyses.keys() - {IMAGE})
 
 
-def _match(db: Database, key: int, record: PhotoRecord) -> tuple[Known, Mapping[str, Analysis]]:
+def _match(db: Database, key: int, record: IncomingPhoto) -> tuple[Match, Mapping[str, Analysis]]:
     """Decide how far a record overrules what the hub has, and which of its analyses the photo is to get.
 
     Of several devices that have a photo, its owner leads, in whatever order they bring it. After that, the latest to
@@ -47,10 +47,10 @@ def _match(db: Database, key: int, record: PhotoRecord) -> tuple[Known, Mapping[
     """
     said = files.by_device(db, key)
     earlier, others = said.get(record.device), said.keys() - {record.device}
-    if earlier:
-        is_leading = not others or _has_new_analysis(db, key, record)
-    else:
+    if others and devices.analyzed_with(db, key, record.device) is None:  # its first record, or an older hub's
         is_leading = all(record.device < other for other in others - {db.device})
+    else:
+        is_leading = not others or _has_new_analysis(db, key, record)
     is_leading = is_leading or not observations.has_thumbnail(db, key)
     # A device that alone has the photo has already weighed its own files against each other.
     replaces_time = bool(earlier and not others and not earlier.states(record.stamp))
@@ -58,17 +58,17 @@ def _match(db: Database, key: int, record: PhotoRecord) -> tuple[Known, Mapping[
         observations.set_position(db, key, None, None)  # it may have been taken back
     stored = () if is_leading else analyses.versions_of(db, key)
     kept = {name: analysis for name, analysis in record.analyses.items() if name not in stored}
-    return Known(key, earlier, is_leading, replaces_time), kept
+    return Match(key, earlier, is_leading, replaces_time), kept
 
 
-def import_record(db: Database, record: PhotoRecord) -> tuple[int, list[int], bool]:
+def import_synced(db: Database, record: IncomingPhoto) -> tuple[int, list[int], bool]:
     """Store a photo that a device has sent. Returns its key, its files' keys, and whether it is new to the hub."""
     key = _find_photo(db, record)
     if not key:
         return *import_photo(db, record, None), True
-    known, kept = _match(db, key, record)
+    match, kept = _match(db, key, record)
     devices.drop_files(db, key, record.device)
-    _, file_keys = import_photo(db, record._replace(analyses=kept), known)
+    _, file_keys = import_photo(db, record._replace(analyses=kept), match)
     observations.set_fixed(db, key, record.device, record.fixed)
     if record.boot and record.stamp == observations.stored(db, key).stamp:
         observations.set_boot(db, key, record.boot)
@@ -76,7 +76,7 @@ def import_record(db: Database, record: PhotoRecord) -> tuple[int, list[int], bo
     return key, file_keys, False
 
 
-def release(db: Database, device: str, photos: Sequence[int]) -> None:
+def remove_files_of(db: Database, device: str, photos: Sequence[int]) -> None:
     """Take away one device's files of these photos. A photo stays for as long as another device has it."""
     last = []
     for key in dict.fromkeys(photos):
@@ -88,7 +88,7 @@ def release(db: Database, device: str, photos: Sequence[int]) -> None:
             observations.set_fixed(db, key, device, False)
             update_time(db, key)
             observations.choose_owner(db, key)
-            observations.note_change(db, key)
+            observations.mark_changed(db, key)
         else:
             last.append(key)
     removal.remove_photos(db, last)

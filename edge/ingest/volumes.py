@@ -58,7 +58,7 @@ def volume_at(db: Database, mount: str) -> int:
             volumes.set_id(db, volume, found_id)
         if volume.mount != mount:
             for photo in volumes.move(db, volume, mount):
-                observations.note_change(db, photo)
+                observations.mark_changed(db, photo)
     return volume.key
 
 

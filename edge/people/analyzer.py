@@ -45,8 +45,8 @@ def _store(db: Database, photo: int, analysis: FaceAnalysis) -> bool:
     return True
 
 
-def _to_fields(db: Database, photo: int, is_unsent: bool) -> dict[str, object]:
-    model = face_store.model_of(db, photo) if is_unsent else None
+def _to_fields(db: Database, photo: int, in_full: bool) -> dict[str, object]:
+    model = face_store.model_of(db, photo) if in_full else None
     if not model:
         return {}
     faces = [(*face.box, face.quality, face.vector, face.portrait) for face in face_store.with_portraits(db, photo)]

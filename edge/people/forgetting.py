@@ -74,12 +74,12 @@ def update_list(db: Database, _cursor: int) -> None:
         edits.record(db, [*(Edit("forget", person) for person in lost), *(_erasure(*spot) for spot in lacking)])
     if listed != recorded:
         write_list(db)
-        db.note_changed("forgotten list")
+        db.mark_jobs_due("forgotten list")
 
 
 def _note_erasure(db: Database) -> None:
-    db.note_changed("known faces")
-    db.note_changed("erased people")
+    db.mark_jobs_due("known faces")
+    db.mark_jobs_due("erased people")
 
 
 def erase_forgotten(db: Database) -> None:

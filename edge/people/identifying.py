@@ -126,7 +126,7 @@ def _identify_page(db: Database, photos: list[int]) -> None:
     for face in face_store.of_photos(db, photos):
         if is_erased(face.box, edits[face.photo]):
             face_store.delete(db, face)
-            db.note_changed("erased faces")
+            db.mark_jobs_due("erased faces")
         else:
             faces[face.photo].append(face)
     regions = defaultdict[int, list[XmpRegion]](list)
@@ -135,7 +135,7 @@ def _identify_page(db: Database, photos: list[int]) -> None:
 
     now = {photo: _stated(photo, faces[photo], regions[photo], edits[photo]) for photo in photos}
     if any(set(now[photo]) != {each for each in before[photo] if each.source != "model"} for photo in photos):
-        db.note_changed("known faces")
+        db.mark_jobs_due("known faces")
     named = {(each.photo, each.number) for found in now.values() for each in found if each.source != "not"}
     unnamed = [face for found in faces.values() for face in found if (face.photo, face.number) not in named]
     for face, (person, _) in _recognise(matchers, unnamed):

@@ -59,7 +59,7 @@ def vector_size(db: Database, model: str) -> int | None:
 def set_model(db: Database, model: FaceModel) -> None:
     if model not in models(db):
         db.run("REPLACE INTO face_models VALUES (?, ?, ?, ?)", *model, vector_size(db, model.id))
-        db.note_changed("known faces")
+        db.mark_jobs_due("known faces")
 
 
 def set_faces(db: Database, photo: int, model: FaceModel, found: Sequence[Face]) -> None:
@@ -73,7 +73,7 @@ def set_faces(db: Database, photo: int, model: FaceModel, found: Sequence[Face])
         db.run(f"DELETE FROM {table} WHERE photo = ?", photo)
     for number, (box, quality, vector, portrait) in enumerate(found):
         if db.rows("UPDATE face_models SET size = ? WHERE id = ? AND size IS NULL RETURNING 1", len(vector), model.id):
-            db.note_changed("known faces")  # shared engines of this model can now be used
+            db.mark_jobs_due("known faces")  # shared engines of this model can now be used
         db.run(
             "INSERT INTO faces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", photo, number, *box, quality, model.id, vector
         )
@@ -114,7 +114,7 @@ def with_faces_after(db: Database, after: int, limit: int) -> list[int]:
 def note_faces_going(db: Database, photo: int) -> None:
     """Note that a photo's faces are about to be deleted. If any has been named, the known faces change."""
     if db.rows("SELECT 1 FROM sightings WHERE photo = ? AND source != 'model'", photo):
-        db.note_changed("known faces")
+        db.mark_jobs_due("known faces")
 
 
 def set_regions(db: Database, photo: int, copy: int, regions: Iterable[XmpRegion]) -> None:

@@ -30,7 +30,7 @@ def geotag(db: Database, photos: Iterable[int], track: Track) -> int:
             position = _position_on(track, known, zones) if known.position_source in (None, "gpx") else None
             if position and position != known.position:
                 observations.set_position(db, key, position, "gpx")
-                observations.note_change(db, key)
+                observations.mark_changed(db, key)
                 retime(db, key)
                 placed += 1
     return placed

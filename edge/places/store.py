@@ -66,4 +66,4 @@ def follow_edits(db: Database, _cursor: int) -> None:
     for place in set(places) ^ set(as_derived(db)):
         db.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE {_IN_BOX}", *_box_of(place))
     db.set_meta("places", json.dumps(places))
-    db.note_changed("named places")
+    db.mark_jobs_due("named places")

@@ -16,7 +16,7 @@ def _is_title_known(db: Database, title: str, metadata: Metadata, *, is_new_phot
     return any(abs(seconds - metadata.stamp.seconds) < DAY_S for seconds in times)
 
 
-def recover_typed(db: Database, key: int, metadata: Metadata, *, is_new_photo: bool) -> int:
+def recover_edits(db: Database, key: int, metadata: Metadata, *, is_new_photo: bool) -> int:
     """Record as edits those that this catalog has never heard of, and return how many."""
     if not metadata.typed_tags and not metadata.typed_title:
         return 0

@@ -46,7 +46,8 @@ class OutOfStepError(Exception):
 class _SentBatch(NamedTuple):
     after: int
     through: int
-    unsent: list[int]  # the entries in between that the peer cannot take
+    unaccepted: list[int]  # the entries in between that the peer cannot take
+    has_oversized: bool  # a record was left out for its size
 
 
 class Channel:
@@ -70,12 +71,12 @@ class Channel:
         problems, self._problems = self._problems, []
         return problems
 
-    def has_unsent(self) -> bool:
+    def has_backlog(self) -> bool:
         return bool(change_log.entries(self._db, self._replica.direction, self.sent, 1))
 
     def backlog(self) -> int:
         """Count what has not been sent yet, to within a second."""
-        if not self.has_unsent():
+        if not self.has_backlog():
             return 0
         if self._counting.take_turn():
             self._backlog = change_log.count_after(self._db, self._replica.direction, self.sent)
@@ -83,11 +84,12 @@ class Channel:
 
     def batches(self) -> Iterator[bytes]:
         """Yield as many encoded batches as the window has room for."""
-        while len(self.in_flight) < WINDOW_BATCHES and self.has_unsent():
+        while len(self.in_flight) < WINDOW_BATCHES and self.has_backlog():
             after = self.sent
             with self._db.reading():
-                records, unsent = self._fill()
-            self.in_flight.append(_SentBatch(after, self.sent, unsent))
+                problems = len(self._problems)
+                records, unaccepted = self._fill()
+            self.in_flight.append(_SentBatch(after, self.sent, unaccepted, len(self._problems) > problems))
             yield wire.encode_batch(
                 records, session=self.session, after=after, through=self.sent, backlog=self.backlog()
             )
@@ -106,21 +108,21 @@ class Channel:
     def _fill(self) -> tuple[list[bytes], list[int]]:
         """Encode the records of one batch, and list the entries that were left out since the peer cannot take them."""
         records: list[bytes] = []
-        unsent: list[int] = []
+        unaccepted: list[int] = []
         room, sent_whole = _ROOM_BYTES, set[str]()
         for _ in range(MAX_RECORDS // _PAGE_ENTRIES):
             page = change_log.entries(self._db, self._replica.direction, self.sent, _PAGE_ENTRIES)
             for entry in page:
                 # The image analyzer's record says all that its photo's and the other analyzers' would.
-                is_said = entry.key in sent_whole and entry.kind != "event"
-                record = None if is_said else self._replica.record_for(entry)
+                is_in_batch_already = entry.key in sent_whole and entry.kind != "event"
+                record = None if is_in_batch_already else self._replica.record_for(entry)
                 encoded = wire.to_json(record) if record else b""
                 if not self._is_accepted(entry, record):
-                    unsent.append(entry.sequence)
+                    unaccepted.append(entry.sequence)
                 elif len(encoded) >= _ROOM_BYTES:
                     self._problems.append(f"{entry.key} has too many copies or keywords to be sent")
                 elif len(encoded) >= room:
-                    return records, unsent
+                    return records, unaccepted
                 elif encoded:
                     records.append(encoded)
                     room -= len(encoded) + 1
@@ -129,25 +131,27 @@ class Channel:
                 self.sent = entry.sequence
             if len(page) < _PAGE_ENTRIES:
                 break
-        return records, unsent
+        return records, unaccepted
 
     def on_ack(self, through: int, *, is_all_stored: bool) -> None:
         """Note how far the peer has committed our log, and whether it stored all of the batch that ends there.
 
-        What it may not have stored is held, to be sent again once it has been upgraded.
+        What it may not have stored is held, to be sent again once it has been upgraded or the photo changes.
         """
         if not self.acknowledged < through <= self.sent:
             return
         self.acknowledged, done = through, []
         while self.in_flight and self.in_flight[0].through <= through:
             done.append(self.in_flight.popleft())
-        unsent = [sequence for batch in done for sequence in batch.unsent]
-        doubtful = [batch for batch in done if not (is_all_stored and batch.through == through)]
-        if unsent or doubtful or not self.in_flight or self._saving.take_turn():
+        unaccepted = [sequence for batch in done for sequence in batch.unaccepted]
+        maybe_rejected = [
+            batch for batch in done if batch.has_oversized or batch.through != through or not is_all_stored
+        ]
+        if unaccepted or maybe_rejected or not self.in_flight or self._saving.take_turn():
             db, peer = self._db, self._replica.peer
             with db.writing():
-                change_log.hold_unsent(db, peer, unsent)
-                for batch in doubtful:
+                change_log.hold_unaccepted(db, peer, unaccepted)
+                for batch in maybe_rejected:
                     change_log.hold_batch(db, peer, self._replica.direction, batch.after, batch.through)
                 change_log.update_peer(db, peer, acknowledged=through, synced_s=time.time())
 

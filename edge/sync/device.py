@@ -74,7 +74,7 @@ class Syncer:
                     if ours:
                         self._connect_and_sync(membership, None)
                 if ours or self._another_has_reached(goal, wait_s):
-                    self._report.by_watch, self._report.held = not ours, change_log.count_unsent(db, HUB)
+                    self._report.by_watch, self._report.held = not ours, change_log.count_unaccepted(db, HUB)
                     return self._report
             except RefusedError:
                 raise

@@ -46,7 +46,7 @@ class DeviceReplica:
             return payloads.event_record(entry.key, next(iter(library.event_outlines(db, [key] if key else [])), None))
         if key is None:
             return {"kind": "removal", "id": entry.key, "by_hub": tombstones.is_removed(db, entry.key)}
-        return photo_record(db, key, unsent=db.features.analyzers if entry.kind == IMAGE else [entry.kind])
+        return photo_record(db, key, in_full=db.features.analyzers if entry.kind == IMAGE else [entry.kind])
 
     def apply(self, record: object) -> None:
         with rejecting():

@@ -111,7 +111,7 @@ class HubReplica:
 
     def _apply_photo(self, payload: PhotoPayload, all_fields: object) -> None:
         with rejecting():
-            record = payload.to_record(self._db, self.peer, all_fields)
+            record = payload.to_incoming(self._db, self.peer, all_fields)
         if tombstones.is_removed(self._db, payload.id, self.peer):
             return
         is_new = store_photo(self._db, payload, record)
@@ -161,4 +161,4 @@ class HubReplica:
         leaving, self._leaving = self._leaving, []
         if leaving:
             jobs.run_all(self._db)  # so that their events' edits find a new anchor
-            synced_photos.release(self._db, self.peer, leaving)
+            synced_photos.remove_files_of(self._db, self.peer, leaving)

@@ -14,8 +14,8 @@ from edge.catalog.database import Database, to_path
 from edge.catalog.files import FileRecord
 from edge.clocks import store as clock_store
 from edge.clocks import timing
-from edge.ingest.importer import PhotoRecord
-from edge.ingest.synced_photos import import_record
+from edge.ingest.importer import IncomingPhoto
+from edge.ingest.synced_photos import import_synced
 from edge.people import store as face_store
 from edge.people.records import NamedBox
 from edge.people.store import XmpRegion
@@ -84,7 +84,7 @@ class PhotoPayload(Struct, tag_field="kind", tag="photo"):
     exposure: tuple[_Amount, Share | None, _Amount, _Amount] | None = None
     age_s: Annotated[float, between(-1e12, 1e12)] | None = None
 
-    def to_record(self, db: Database, device: str, all_fields: object) -> PhotoRecord:
+    def to_incoming(self, db: Database, device: str, all_fields: object) -> IncomingPhoto:
         """Turn it into what the importer takes, or raise `ValueError`. `all_fields` is the JSON that it came from."""
         found = {name: analyzer.from_fields(db, all_fields) for name, analyzer in db.features.analyzers.items()}
         image, position = found[IMAGE], valid_position(self.lat, self.lon)
@@ -101,7 +101,7 @@ class PhotoPayload(Struct, tag_field="kind", tag="photo"):
             )
             for file in self.files
         ]
-        return PhotoRecord(
+        return IncomingPhoto(
             device=device,
             ids=list(dict.fromkeys([self.id, *(self.aliases or ())])),
             stamp=Stamp(self.time.source, self.time.seconds, self.time.kind, self.time.offset_s),
@@ -118,9 +118,9 @@ class PhotoPayload(Struct, tag_field="kind", tag="photo"):
         )
 
 
-def store_photo(db: Database, payload: PhotoPayload, record: PhotoRecord) -> bool:
+def store_photo(db: Database, payload: PhotoPayload, record: IncomingPhoto) -> bool:
     """Import a received photo, with the start of its boot and its files' regions. Returns whether it is new."""
-    key, file_keys, is_new = import_record(db, record)
+    key, file_keys, is_new = import_synced(db, record)
     boot, start_s = record.boot, payload.boot.start_s if payload.boot else None
     if boot and start_s is not None and observations.stored(db, key).stamp == record.stamp:
         clock_store.set_boot_start(db, boot.id, start_s)
@@ -147,8 +147,8 @@ def _file_records(db: Database, key: int) -> list[Record]:
     ]
 
 
-def photo_record(db: Database, key: int, unsent: Collection[str]) -> Record | None:
-    """Read a photo's record, with the whole results of the analyzers in `unsent`. Without a file here it has none."""
+def photo_record(db: Database, key: int, in_full: Collection[str]) -> Record | None:
+    """Read a photo's record, with the whole results of the analyzers in `in_full`. Without a file here it has none."""
     files = _file_records(db, key)
     if not files:
         return None
@@ -173,5 +173,5 @@ def photo_record(db: Database, key: int, unsent: Collection[str]) -> Record | No
         "age_s": None if age_s is None else round(age_s),
     }
     for name, analyzer in db.features.analyzers.items():
-        record |= analyzer.to_fields(db, key, name in unsent)
+        record |= analyzer.to_fields(db, key, name in in_full)
     return record

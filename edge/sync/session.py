@@ -142,7 +142,7 @@ class Session:
                 self._awaits_pong = False
                 self._waiting_since = self._waiting_since if channel.in_flight else None
                 self.is_in_step = (
-                    not message.backlog and self._sent_at_ping == channel.sent and not channel.has_unsent()
+                    not message.backlog and self._sent_at_ping == channel.sent and not channel.has_backlog()
                 )
                 news.is_in_step = self.is_in_step
 

@@ -28,10 +28,12 @@ def peer_statuses(settings: Settings) -> list[PeerStatus]:
         if (settings.home / MEMBERSHIP_FILE).exists():
             hub = change_log.peer(db, HUB)
             backlog = change_log.count_after(db, "up", hub.acknowledged)
-            found.append(PeerStatus(HUB, hub.synced_s, backlog, hub.rejected, held=change_log.count_unsent(db, HUB)))
+            found.append(
+                PeerStatus(HUB, hub.synced_s, backlog, hub.rejected, held=change_log.count_unaccepted(db, HUB))
+            )
         for login, name in sorted(household.names().items()):
             peer = change_log.peer(db, device_id(login))
-            held = change_log.count_unsent(db, peer.id)
+            held = change_log.count_unaccepted(db, peer.id)
             found.append(PeerStatus(name, peer.synced_s, peer.backlog, peer.rejected, household.has_clone(login), held))
         if rejected := change_log.peer(db, STRANGERS).rejected:
             found.append(PeerStatus(STRANGERS, None, 0, rejected))

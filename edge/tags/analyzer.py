@@ -60,15 +60,15 @@ def _retag(db: Database) -> None:
         with db.writing():
             for photo in observations.existing(db, concepts):
                 analyses.set_concepts(db, photo, model.tagger_version, concepts[photo])
-                observations.note_change(db, photo)
+                observations.mark_changed(db, photo)
         after = max(concepts)
     with db.writing():
         db.set_meta("tagger", model.tagger_version)
 
 
-def _to_fields(db: Database, photo: int, is_unsent: bool) -> dict[str, object]:
+def _to_fields(db: Database, photo: int, in_full: bool) -> dict[str, object]:
     """Return a photo's concepts, which go with each of its records, and the rest if the hub lacks it."""
-    analysis = analyses.read_image(db, photo, only_concepts=not is_unsent)
+    analysis = analyses.read_image(db, photo, only_concepts=not in_full)
     fields: dict[str, object] = {"model": analysis.version, "tagger": analysis.tagger, "concepts": analysis.concepts}
     if analysis.appearance:
         appearance = analysis.appearance.colours.hex(), analysis.appearance.quality

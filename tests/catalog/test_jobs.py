@@ -28,10 +28,8 @@ def recording(version, done):
     """A job that notes the photos that it derives."""
     return Job(
         "recording",
-        lambda db, cursor: jobs.mark_all_outdated(db),
-        lambda db, photos: done.extend((version, photo) for photo in photos),
+        run_on_photos=lambda db, photos: done.extend((version, photo) for photo in photos),
         version=lambda db: version,
-        stage="before photos",
     )
 
 
@@ -58,7 +56,7 @@ def test_the_first_edit_after_an_upgrade_lets_others_write_while_the_catalog_is_
     monkeypatch.setattr(jobs.time, "sleep", write_as_another_process)
     with Engine(engine.settings) as upgraded:
         assert upgraded.rename_event(photo, "Mine").title == "Mine"
-    assert left_at_each_pause[:4] == [6, 4, 2, 0]
+    assert left_at_each_pause[:3] == [4, 2, 0]
 
 
 def test_a_job_that_was_interrupted_goes_on_from_its_last_commit(home, short_transactions):
@@ -84,7 +82,7 @@ def test_a_job_starts_over_when_an_input_changes_meanwhile(home):
     def run(db, cursor):
         cursors.append(cursor)
         if cursors == [0, 1]:
-            db.note_changed("input")
+            db.mark_jobs_due("input")
         return cursor + 1 if cursor < 2 else None
 
     with catalog_with(Settings(home), Job("counting", run, inputs=["input"], version=lambda db: "1")) as db:
@@ -102,6 +100,28 @@ def test_two_running_versions_do_not_redo_each_others_work(engine):
         for db in (old, new, old, new, old, new):
             jobs.run_all(db)
     assert done == [("old", 1), ("old", 2), ("new", 1), ("new", 2)]
+
+
+def test_a_version_that_is_overtaken_in_mid_work_gives_way(engine, short_transactions, monkeypatch):
+    days(engine, 4)
+    engine.status()
+    done = []
+    with (
+        catalog_with(engine.settings, recording("old", done)) as old,
+        catalog_with(engine.settings, recording("new", done)) as new,
+    ):
+        waiting = [new]
+        monkeypatch.setattr(jobs.time, "sleep", lambda _: waiting and jobs.run_all(waiting.pop()))
+        jobs.run_all(old)
+    assert done == [("old", 1), ("old", 2), *(("new", photo) for photo in (1, 2, 3, 4))]
+
+
+def test_a_job_after_the_commit_runs_when_it_says_that_it_has_work(home):
+    to_do = ["once"]
+    job = Job("late", lambda db, cursor: to_do.clear(), has_work=lambda db: bool(to_do), stage="after commit")
+    with catalog_with(Settings(home), job) as db:
+        jobs.run_all(db)
+    assert not to_do
 
 
 def test_a_photo_that_the_older_version_derives_is_done_again_by_the_newer(engine):

@@ -32,7 +32,7 @@ NOON = "2025-06-14 12:00"
 
 def record_of(device, photo):
     with catalog_of(device) as db:
-        record = photo_record(db, observations.key_of(db, photo), unsent=db.features.analyzers)
+        record = photo_record(db, observations.key_of(db, photo), in_full=db.features.analyzers)
     return json.loads(wire.to_json(record | {"age_s": None}))
 
 

@@ -113,3 +113,12 @@ def test_sync_claims_nothing_for_a_watch_that_is_not_getting_through(own_home):
         pytest.raises(UnreachableError, match="not getting through"),
     ):
         syncer.sync(wait_s=0)
+
+
+@pytest.mark.parametrize("letters", [1, 100], ids=["rejected", "too large to send"])
+def test_a_thumbnail_follows_once_its_photos_record_can_be_taken(own_home, letters):
+    device = own_home.device("a")
+    enter(device, observation("a", "2025-06-14 12:00", keywords=[f"{'k' * letters}{n}" for n in range(5001)]))
+    assert device.sync().problems
+    [photo] = enter(device, observation("a", "2025-06-14 12:00")._replace(analyses={}))
+    assert device.sync().problems == [] and own_home.hub.thumbnail(photo)

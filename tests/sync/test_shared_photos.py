@@ -70,3 +70,14 @@ def test_turning_faces_on_sends_the_faces_and_no_thumbnail(own_home, monkeypatch
     device.sync()
     assert sql_value(own_home.hub, "SELECT count(*) FROM faces") == 1
     assert not any("thumbnail" in each or "embedding" in each for each in sent)
+
+
+def test_a_device_that_is_not_its_owner_does_not_overrule_it_after_the_hubs_upgrade(own_home):
+    for name in "ab":
+        device, seen = own_home.device(name), observation("shared", NOON, concepts=[f"seen by {name}"])
+        [photo] = enter(device, seen)
+        device.sync()
+    sql_value(own_home.hub, "UPDATE copies SET analyzed_with = NULL")
+    enter(device, seen._replace(analyses={}))
+    device.sync()
+    assert tags_on(own_home.hub, photo) == ["seen by a"]

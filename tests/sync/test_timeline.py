@@ -10,12 +10,11 @@ from functools import partial
 import pytest
 
 from edge import Engine, Settings
-from edge.catalog import jobs
 from edge.sync.membership import join
 from tests.household import Home
 from tests.media.raw_files import write_dng
 from tests.scenarios import FOOD, household
-from tests.support import MONACO, catalog_of, enter, grouping, observation, sql_rows, sql_value, sync_all, write_photo
+from tests.support import MONACO, enter, grouping, observation, sql_rows, sql_value, sync_all, write_photo
 from tools.sample_day import xmp_packet
 
 DAY = "2025-06-14"
@@ -70,8 +69,7 @@ def test_the_hub_has_the_events_of_one_catalog_whoever_syncs_when(own_home, tmp_
         # Trips go by whose device has each photo, which one catalog cannot know.
         gathered, plain = own_home.hub.events(), partial(replace, trip=None, trip_title=None)
         assert list(map(plain, gathered)) == list(map(plain, whole.events()))
-        with catalog_of(own_home.hub) as db, db.writing():
-            jobs.mark_all_outdated(db)
+        sql_rows(own_home.hub, "INSERT OR IGNORE INTO pending SELECT key FROM photos")
         assert own_home.hub.events() == gathered
         placed = [[(each.id, each.lat, each.position_source) for each in end.photos()] for end in (own_home.hub, whole)]
         assert placed[0] == placed[1]

@@ -58,12 +58,12 @@ def timeline_page(request: Request) -> Response:
     )
     before = (int(found[1]), int(found[2] or 0)) if found else None
     with site.reading() as db:
-        places = page_store.events_before(db, before, EVENTS_A_PAGE + 1)
-        outlines = {outline.key: outline for outline in library.event_outlines(db, [key for _, key in places])}
+        spots = page_store.events_before(db, before, EVENTS_A_PAGE + 1)
+        outlines = {outline.key: outline for outline in library.event_outlines(db, [key for _, key in spots])}
         trips = {trip.id: trip for trip in library.trips(db, [each.event.trip or "" for each in outlines.values()])}
         years, undated = page_store.years(db), page_store.undated_count(db)
-    older = "{}.{}".format(*places[EVENTS_A_PAGE - 1]) if len(places) > EVENTS_A_PAGE else None
-    cards = [outlines[key] for _, key in places[:EVENTS_A_PAGE]]
+    older = "{}.{}".format(*spots[EVENTS_A_PAGE - 1]) if len(spots) > EVENTS_A_PAGE else None
+    cards = [outlines[key] for _, key in spots[:EVENTS_A_PAGE]]
     runs = [(trips.get(trip or ""), list(run)) for trip, run in groupby(cards, key=lambda card: card.event.trip)]
     return site.page(request, "timeline.html", runs=runs, older=older, years=years, undated=undated)
 
