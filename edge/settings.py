@@ -221,7 +221,8 @@ def _parse(text: str) -> dict[str, Any]:
         lines = text.split("\n")
         culprit = next((line for number, line in enumerate(lines, 1) if f"line {number}," in str(error)), None)
         key = re.split(r"[^\w -]", (culprit or text.strip().splitlines()[-1]).strip())[0].strip()[:40]
-        raise UsageError(f"{error}, at `{key}`" if key else str(error)) from None
+        hint = "; text goes in quotes, and true or false in lower case" if "Invalid value" in str(error) else ""
+        raise UsageError(f"{error}, at `{key}`{hint}" if key else str(error)) from None
     for key in values.keys() - _TYPES.keys():
         near = difflib.get_close_matches(key.lower(), _TYPES, n=1)
         hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(sorted(_TYPES))}"

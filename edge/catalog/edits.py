@@ -7,6 +7,7 @@ from typing import NamedTuple
 from edge.catalog.database import LIST, Database, NamedRow, listed
 from edge.errors import UsageError
 from edge.records import Edit
+from edge.util.wording import counted
 
 _IDS_OF_PHOTO = "(SELECT id FROM ids WHERE photo = ?1)"
 _ON_PHOTO = f"(anchor IN {_IDS_OF_PHOTO} OR other IN {_IDS_OF_PHOTO})"
@@ -209,3 +210,8 @@ def photos_ever_titled(db: Database, title: str) -> list[int | None]:
     `None` is one that is not here.
     """
     return db.column("SELECT photo FROM edits LEFT JOIN ids ON id = anchor WHERE kind = 'title' AND value = ?", title)
+
+
+def counted_photos(edits: Sequence[Edit]) -> str:
+    """Say how many photos some edits are on, as in "3 photos"."""
+    return counted(len({edit.anchor for edit in edits}), "photo")

@@ -97,10 +97,10 @@ def share(
 ) -> None:
     """Let the household's other devices recognise the people named in this one's photos."""
     engine_of(context).people.share(not off)
-    note(
-        f"From the next sync, other devices {'no longer get' if off else 'get'} these people's names and vectors;"
-        " never a picture."
-    )
+    if off:
+        note("From the next sync, other devices no longer have these people's names and vectors.")
+    else:
+        note("From the next sync, other devices get these people's names and vectors; never a picture.")
 
 
 @people_app.command()

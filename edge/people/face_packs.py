@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -21,7 +21,17 @@ from edge.util.checked import checked
 from edge.util.extras import is_installed
 from edge.util.storage import locked, staged
 from edge.vision.download import download
-from edge.vision.manifest import MANIFEST, SHIPPED, Means, Spreads, Threshold, manifest_text, read_json, sha256_of
+from edge.vision.manifest import (
+    MANIFEST,
+    SHIPPED,
+    Channels,
+    Means,
+    Spreads,
+    Threshold,
+    manifest_text,
+    read_json,
+    sha256_of,
+)
 
 FOLDER = "faces"
 MAX_MODEL_BYTES = 500_000_000
@@ -33,7 +43,7 @@ class FaceManifest(Struct, frozen=True, forbid_unknown_fields=True):
 
     mean: Means = (127.5, 127.5, 127.5)
     std: Spreads = (128, 128, 128)
-    channels: Literal["RGB", "BGR"] = "RGB"
+    channels: Channels = "RGB"
     match: Threshold = 0.58
     group: Threshold = 0.62
     licence: str = ""

@@ -6,15 +6,16 @@ from typing import Literal
 
 from edge.catalog import jobs
 from edge.catalog.database import Database
+from edge.catalog.edits import counted_photos
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.people import forgetting, identifying, sharing
 from edge.people import store as face_store
 from edge.people.analyzer import FACE_ANALYZER
+from edge.people.edits import FaceSettings
 from edge.people.learned import SHARED_ENGINE
 from edge.people.records import ModelId, NamedBox, PersonId
 from edge.records import Edit
 from edge.util.checked import Share
-from edge.util.wording import counted
 
 
 def _identify_all(db: Database, after: int) -> int | None:
@@ -42,14 +43,21 @@ def _person_in(edit: Edit) -> str:
     return f"\t{person or ''}"
 
 
-def _photos(edits: Sequence[Edit]) -> str:
-    return counted(len({edit.anchor for edit in edits}), "photo")
+def _name_in(edit: Edit) -> str:
+    _, name, *_ = json.loads(edit.value or "")
+    return str(name)
+
+
+def _describe_settings(edits: Sequence[Edit]) -> str:
+    settings = FaceSettings(*json.loads(edits[0].value or ""))
+    faces, sharing = "on" if settings.pack else "off", "on" if settings.shares else "off"
+    return f"the face settings: faces {faces}, sharing {sharing}, engine {settings.engine}"
 
 
 _EDIT_KINDS = [
     EditKind(
         "face",
-        describe=lambda edits: f"naming a face in {_photos(edits)}",
+        describe=lambda edits: f"giving the name {_name_in(edits[0])} to a face in {counted_photos(edits)}",
         value_type=NamedBox,
         is_json=True,
         subject=_person_in,
@@ -57,7 +65,7 @@ _EDIT_KINDS = [
     ),
     EditKind(
         "face_not",
-        describe=lambda edits: f"taking a name off {_photos(edits)}",
+        describe=lambda edits: f"taking the name {_name_in(edits[0])} off {counted_photos(edits)}",
         value_type=NamedBox,
         is_json=True,
         subject=_person_in,
@@ -72,7 +80,7 @@ _EDIT_KINDS = [
     ),
     EditKind(
         "faces",
-        describe=lambda edits: "the last change to this device's face settings",
+        describe=_describe_settings,
         target="name",
         value_type=tuple[ModelId | None, ModelId | None, Literal["cosine", "pca", "lda"], bool],
         is_json=True,

@@ -36,15 +36,19 @@ _WEEKDAYS = ("thursday", "friday", "saturday", "sunday", "monday", "tuesday", "w
 _WORD = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?!\d)|[^\s!-/:-@\[-`{-~\u2010-\u2027]+")
 
 
+def _plain(text: str) -> str:
+    """Fold text and take off its accents, so that "cafe" finds Café."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", tag_key(text)))
+
+
 def words_in(text: str) -> list[str]:
-    """Split text into words, folded and without accents, so that "cafe" finds Café."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", tag_key(text)))
-    return _WORD.findall(re.sub("['\u2019]s\\b", "", plain))
+    """Split text into plain words."""
+    return _WORD.findall(re.sub("['\u2019]s\\b", "", _plain(text)))
 
 
 def _is_spelled_otherwise(name: str, phrase: str) -> bool:
-    """Whether two texts have the same words, but other punctuation or accents."""
-    return words_in(name) == words_in(phrase) and tag_key(name) != tag_key(phrase)
+    """Whether two texts have the same words, but other punctuation."""
+    return words_in(name) == words_in(phrase) and _plain(name) != _plain(phrase)
 
 
 class Posting(NamedTuple):
@@ -115,7 +119,8 @@ class Index:
         found = spelled(phrase)
         # Names have no plurals: Andrea is not Andreas, nor is James jam.
         if all(facet != "person" for facet, _ in found):
-            others = {phrase.removesuffix("s"), phrase.removesuffix("es"), re.sub("ies$", "y", phrase), f"{phrase}s"}
+            others = {phrase.removesuffix("s"), phrase.removesuffix("es"), re.sub("ies$", "y", phrase)}
+            others |= {f"{phrase}s", re.sub("y$", "ies", phrase), re.sub("(s|x|z|ch|sh)$", r"\1es", phrase)}
             found += [each for other in others - {phrase} for each in spelled(other) if each.facet not in _NAMES]
         below = (self._whole.get(" ".join(words_in(tag)), ()) for tag in vocabulary.spellings_under(phrase))
         return found + [each for postings in below for each in postings if each.facet == "tag"]
@@ -124,7 +129,7 @@ class Index:
         """Score every photo for a phrase: in one facet, by a whole value; else in any, also by a word of one."""
         scores, folded = np.zeros(len(self._days), np.float32), " ".join(words_in(phrase))
         found = [each for each in self._postings(folded, in_part=facet is None) if facet in (None, each.facet)]
-        if facet == "tag" and any(tag_key(posting.name) == tag_key(phrase) for _, posting in found):
+        if facet == "tag" and any(_plain(posting.name) == _plain(phrase) for _, posting in found):
             # "C++" is not "C", although their words are the same.
             found = [each for each in found if not _is_spelled_otherwise(each.posting.name, phrase)]
         for kind, (_, photos, weights, _) in found:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from edge.catalog.edits import counted_photos
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.records import Edit
 from edge.tags import custom
@@ -14,16 +15,12 @@ from edge.tags.custom_store import LABEL_SKILL
 from edge.tags.learned import LEARNED_KINDS
 from edge.util.checked import Name, length
 from edge.util.text import MAX_TAG_CHARS, tag_key
-from edge.util.wording import counted, short_id
-
-
-def _photos(edits: Sequence[Edit]) -> str:
-    return counted(len({edit.anchor for edit in edits}), "photo")
+from edge.util.wording import short_id
 
 
 def _describe_removal(edits: Sequence[Edit]) -> str:
     names = ", ".join(dict.fromkeys(f'"{edit.value}"' for edit in edits))
-    return f"removing {names} from {_photos(edits)}"
+    return f"removing {names} from {counted_photos(edits)}"
 
 
 def _tag_in(edit: Edit) -> str:
@@ -45,7 +42,7 @@ TAGS = Feature(
     edit_kinds=[
         EditKind(
             "tag_add",
-            describe=lambda edits: f'adding "{edits[0].value}" to {_photos(edits)}',
+            describe=lambda edits: f'adding "{edits[0].value}" to {counted_photos(edits)}',
             value_type=Name,
             subject=_tag_in,
             keeps_capture=True,

@@ -14,7 +14,12 @@ def try_pack(pack: Pack) -> None:
     pictures = [noise, *(np.full_like(noise, colour) for colour in (0, 255, (255, 0, 0), (0, 0, 255)))]
     tagger = Tagger(pack)
     for runtime in pack.runnable:
-        outputs = list(map(ImageEncoder(pack, runtime).embed, pictures))
+        try:
+            outputs = list(map(ImageEncoder(pack, runtime).embed, pictures))
+        except EdgetagError:
+            raise
+        except Exception as error:  # a model that loads may still fail in any way when it is run
+            raise EdgetagError(f"{pack.manifest.id} cannot be run on one picture by {runtime}: {error}") from None
         for output in outputs:
             tagger.concepts(output)
         values = np.array([vector_of(output) for output in outputs])

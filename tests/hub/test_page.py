@@ -241,6 +241,41 @@ def test_a_double_tap_on_a_phone_answers_one_question(open_page, own_home):
     assert len(posts) == 1
 
 
+def test_a_form_that_leads_to_another_page_holds_back_the_second_tap(open_page, own_home, folder):
+    page = open_page()
+    page.clock.install()
+    page.goto(f"{page.url}photos/{own_home.hub.photo(folder / 'b.jpg').id}")
+    page.clock.pause_at(time.time() + 60)
+    page.get_by_role("button", name="Start a new event here").click()
+    page.wait_for_url("**/events/**")
+    expect(page.locator("main button").first).to_have_css("pointer-events", "none")
+    page.clock.run_for(1000)
+    expect(page.locator("main button").first).to_have_css("pointer-events", "auto")
+
+
+def test_enter_pressed_twice_makes_one_edit(open_page, own_home):
+    page = open_page()
+    page.locator(".cards a").first.click()
+    page.wait_for_url("**/events/**")
+    page.keyboard.press("r")
+    page.keyboard.type("Mine")
+    page.evaluate("() => { const { form } = document.activeElement; form.requestSubmit(); form.requestSubmit(); }")
+    expect(page.locator("h1")).to_contain_text("Mine")
+    own_home.stop()  # which waits for every request
+    own_home.start()
+    assert own_home.hub.status().edits == 1
+
+
+def test_a_refused_form_says_why(open_page):
+    page = open_page()
+    page.locator(".cards a").first.click()
+    page.wait_for_url("**/events/**")
+    page.keyboard.press("r")
+    page.keyboard.type(" ")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("The title is empty")
+
+
 def test_a_rotated_photo_is_not_shown_from_the_browsers_cache(open_page, own_home, folder):
     page, picture = open_page(), f"#photo-{own_home.hub.photo(folder / 'c.jpg').id} img"
     is_wide = "image => image.decode().then(() => image.naturalWidth > image.naturalHeight)"

@@ -68,8 +68,9 @@ def test_one_name_covers_a_group_in_photos_and_events_until_it_is_undone(edgetag
     assert [photo["people"] for photo in edgetag.json("photos", "--person", "ZOE\u0308 山田")] == [["Zoë 山田"]] * 4
     [event, _] = edgetag.json("events")
     assert event["people"] == ["Zoë 山田"] and event["title"].endswith(" with Zoë 山田")
-    edgetag("undo")
+    assert "Undid giving the name Zoë 山田 to a face" in edgetag("undo").stderr
     assert edgetag.json("photos", "--person", "Zoë 山田") == []
+    assert "faces on, sharing off" in edgetag("undo").stderr
 
 
 def test_not_this_person_counts_the_other_faces_that_lose_the_name(simulated):

@@ -58,7 +58,11 @@ def test_a_tag_that_a_person_added_counts_although_the_word_above_it_was_removed
     assert both_ways(engine, "animal") == {photo}
 
 
-def test_an_exact_spelling_goes_before_a_loose_one(engine):
-    keywords = ("C", "C++", "Café")
-    c, plus, cafe = enter(engine, *(observation(name, NOON_S, keywords=(name,)) for name in keywords))
-    assert [both_ways(engine, name) for name in ("c", "c++", "cafe")] == [{c}, {plus}, {cafe}]
+@pytest.mark.parametrize(
+    ("wanted", "found"),
+    [("c", "C"), ("c++", "C++"), ("cafe", "Café cafe"), ("Café", "Café cafe"), ("pony", "ponies"), ("wish", "wishes")],
+)
+def test_accents_and_plurals_make_no_difference_and_punctuation_does(engine, wanted, found):
+    keywords = ("C", "C++", "Café", "cafe", "ponies", "wishes")
+    photo_of = {name: enter(engine, observation(name, NOON_S, keywords=(name,)))[0] for name in keywords}
+    assert both_ways(engine, wanted) == {photo_of[name] for name in found.split()}

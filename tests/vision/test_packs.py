@@ -153,5 +153,18 @@ def test_a_classifier_that_gives_probabilities_is_not_added_as_logits(offline, t
     [({"id": "../up"}, "id"), ({"files": {"../a": ""}}, "files"), ({"std": [0, 1, 1]}, "std"), ({"meen": 1}, "meen")],
 )
 def test_a_bad_manifest_names_the_key(tmp_path, change, key):
-    with pytest.raises(UsageError, match=f"`{key}"):
+    with pytest.raises(UsageError, match=f"`{key}`"):
         read_manifest(own_classifier(tmp_path / "own", **change))
+
+
+def test_a_model_that_cannot_take_one_picture_is_refused_as_such(offline, tmp_path):
+    folder = own_classifier(tmp_path / "own")
+    model = onnx.load(folder / "model.onnx")
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 2
+    onnx.save(model, folder / "model.onnx")
+    assert "cannot be run on one picture" in offline("models", "add", folder, status=1).stderr
+
+
+def test_a_wrong_choice_in_a_manifest_is_told_the_right_ones(tmp_path):
+    with pytest.raises(UsageError, match='`channels` must be "RGB" or "BGR"'):
+        read_manifest(own_classifier(tmp_path / "own", channels="rgb"))

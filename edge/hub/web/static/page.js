@@ -2,6 +2,7 @@
 
 const MIN_REFRESH_GAP_MS = 300;
 const DOUBLE_TAP_MS = 500;
+const SLOW_MS = 1000;
 const TOAST_MS = 10000;
 
 const main = document.getElementById("main");
@@ -10,6 +11,7 @@ const shortcuts = document.getElementById("shortcuts");
 let shown = main.innerHTML;
 let toastTimer;
 let busyTimer;
+let lastSubmitted;
 let latestRequest = 0;
 
 async function load(url, options) {
@@ -43,21 +45,35 @@ function say(...content) {
   toast.classList.remove("faded");
 }
 
-function complain(text) {
+function tell(text) {
   say(Object.assign(document.createElement("div"), { className: "toast", textContent: text }));
+}
+
+// The second half of a double tap would land on whatever has taken the button's place.
+function holdTaps() {
+  clearTimeout(busyTimer);
+  document.body.classList.add("busy");
+}
+
+function releaseTapsSoon() {
+  busyTimer = setTimeout(() => {
+    document.body.classList.remove("busy");
+    lastSubmitted = undefined;
+  }, DOUBLE_TAP_MS);
 }
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if ("leaves" in form.dataset) return;
   event.preventDefault();
-  // The second half of a double tap would land on whatever has taken the button's place.
-  clearTimeout(busyTimer);
-  document.body.classList.add("busy");
+  const body = new URLSearchParams(new FormData(form, event.submitter));
+  if (`${form.action}?${body}` === lastSubmitted) return; // Enter, pressed twice
+  lastSubmitted = `${form.action}?${body}`;
+  holdTaps();
+  const slowTimer = setTimeout(() => tell("Working…"), SLOW_MS);
   try {
-    const body = new URLSearchParams(new FormData(form, event.submitter));
     const [response, page] = await load(form.action, { method: "POST", body });
-    if (!response.ok) return complain(page.querySelector("#problem, h1").textContent);
+    if (!response.ok) return tell((page.getElementById("problem") ?? page.querySelector("h1")).textContent);
     const { pathname } = new URL(response.url);
     if (pathname !== location.pathname) return location.assign(response.url);
     latestRequest++;
@@ -67,9 +83,10 @@ document.addEventListener("submit", async (event) => {
     if (!new URLSearchParams(location.search).has("page")) show(page);
     main.querySelector(".question h1")?.scrollIntoView({ block: "nearest" });
   } catch {
-    complain("The hub cannot be reached.");
+    tell("The hub cannot be reached.");
   } finally {
-    busyTimer = setTimeout(() => document.body.classList.remove("busy"), DOUBLE_TAP_MS);
+    clearTimeout(slowTimer);
+    releaseTapsSoon();
   }
 });
 
@@ -93,7 +110,12 @@ if (shortcuts) {
   shortcuts.checked = localStorage.getItem("shortcuts") !== "off";
   shortcuts.onchange = () => localStorage.setItem("shortcuts", shortcuts.checked ? "on" : "off");
 }
-if (toast.children.length) say(...toast.childNodes);
+// An edit has led here from another page.
+if (toast.children.length) {
+  say(...toast.childNodes);
+  holdTaps();
+  releaseTapsSoon();
+}
 
 function follow() {
   let source;
