@@ -189,7 +189,7 @@ def status(db: Database, model: str, clustering: str, classifier: str) -> Status
             device=db.value("SELECT name FROM devices WHERE id = ?", db.device),
             model=model,
             photos=count("photos"),
-            missing=count(f"photos WHERE {_MISSING}"),
+            missing=count(f"photos NOT INDEXED WHERE {_MISSING}"),  # in the order of their files, which is quicker
             undated=count("photos WHERE clock = 'none'"),
             events=count("events"),
             edits=count("(SELECT DISTINCT counter, author FROM edits WHERE NOT undone)"),

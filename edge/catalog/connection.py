@@ -96,7 +96,10 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     with _new_connection(path.absolute().as_uri()) as connection:
         version = schema_version(connection, path)
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
-        _migrate(connection, version)
+        if version < SCHEMA_VERSION:
+            connection.execute("PRAGMA temp_store = FILE")  # or a table that is rewritten would be held in memory
+            _migrate(connection, version)
+            connection.executescript(_PRAGMAS)
         return connection
 
 

@@ -203,3 +203,7 @@ def id_of(db: Database, key: int) -> str:
 def existing(db: Database, keys: Iterable[int]) -> list[int]:
     """List those of these photos that have not been removed."""
     return db.column(f"SELECT key FROM photos WHERE key IN {LIST}", listed(keys))
+
+
+def last_key(db: Database) -> int:
+    return int(db.value("SELECT max(key) FROM photos") or 0)

@@ -45,7 +45,7 @@ class HomeAssistantPublisher:
     def __init__(self, settings: Settings, url: str) -> None:
         self._settings, self._address = settings, Address.parse(url)
         self._db = Database(settings)
-        self._last_key = page_store.last_photo_key(self._db)
+        self._last_key = observations.last_key(self._db)
         self._waiting: deque[tuple[str, float]] = deque(maxlen=MAX_WAITING)  # an id, and until when it is live
         self._open: list[_Open] = []
         self._tags: list[str] = []
@@ -91,7 +91,7 @@ class HomeAssistantPublisher:
             self._retain(connection, discovery.AVAILABLE, b"online")
         for key, photo_id in page_store.own_photos_after(db, self._last_key):
             self.on_message(photo_id, age_s(db, key))
-        self._last_key = page_store.last_photo_key(db)
+        self._last_key = observations.last_key(db)
         for photo_id, live_until in [self._waiting.popleft() for _ in range(len(self._waiting))]:
             if time.monotonic() < live_until and not self._announce(connection, photo_id):
                 self._waiting.append((photo_id, live_until))

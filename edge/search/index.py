@@ -125,6 +125,10 @@ class Index:
         below = (self._whole.get(" ".join(words_in(tag)), ()) for tag in vocabulary.spellings_under(phrase))
         return found + [each for postings in below for each in postings if each.facet == "tag"]
 
+    def names_matching(self, phrase: str) -> set[str]:
+        """Return the names of the postings that a filter's value may match."""
+        return {hit.posting.name for hit in self._postings(" ".join(words_in(phrase)), in_part=False)}
+
     def matching(self, phrase: str, facet: str | None = None) -> Scores:
         """Score every photo for a phrase: in one facet, by a whole value; else in any, also by a word of one."""
         scores, folded = np.zeros(len(self._days), np.float32), " ".join(words_in(phrase))

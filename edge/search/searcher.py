@@ -1,7 +1,7 @@
 """Answering a search from an index that is kept in memory until the catalog changes."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge import library
+from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.errors import UsageError
 from edge.records import Event, ImageAnalysis, Photo
@@ -53,24 +54,37 @@ def _event_postings(db: Database, event_of: Ints) -> dict[str, list[Posting]]:
     }
 
 
-def _read_index(db: Database, *, only_tags: bool = False) -> Index:
+def _tag_contents(db: Database, only: Collection[str] | None = None) -> tuple[list[Posting], dict[str, Ints]]:
+    """Return each tag's posting, and the photos that it was removed from."""
+    tagged = tag_store.photos_by_tag(db, only)
+    postings = [Posting(each.name, each.photos, each.scores, each.added) for each in tagged.values()]
+    return postings, {tag: each.removed for tag, each in tagged.items()}
+
+
+def _read_index(db: Database) -> Index:
     keys, *columns = search_store.columns(db)
     exists, seconds, dated, event = table = np.zeros((4, keys.max(initial=0) + 1), np.int64)
     table[:, keys] = np.ones_like(keys), *columns
-    tagged = tag_store.photos_by_tag(db)
-    postings = {"tag": [Posting(each.name, each.photos, each.scores, each.added) for each in tagged.values()]}
-    if not only_tags:
-        postings = _event_postings(db, event) | postings
-        postings["person"] = [Posting(*each) for each in search_store.people_postings(db)]
-        postings["kind"] = [Posting(name, search_store.clips(db)) for name in ("video", "clip")]
-        postings["device"] = [Posting(*each) for each in search_store.device_postings(db)]
-    removed = {tag: each.removed for tag, each in tagged.items()}
+    postings = _event_postings(db, event)
+    postings["tag"], removed = _tag_contents(db)
+    postings["person"] = [Posting(*each) for each in search_store.people_postings(db)]
+    postings["kind"] = [Posting(name, search_store.clips(db)) for name in ("video", "clip")]
+    postings["device"] = [Posting(*each) for each in search_store.device_postings(db)]
     return Index(Contents(exists == 1, seconds, dated == 1, event, postings, removed))
 
 
 def photos_tagged(db: Database, tags: Sequence[str]) -> set[int]:
     """Return the photos that have all of these tags, just as a search with them as filters does."""
-    index = _read_index(db, only_tags=True)
+    names = tag_store.all_names(db)
+    nothing, no_photos = np.zeros(observations.last_key(db) + 1, np.int64), np.zeros(0, np.int64)
+
+    def index_of(postings: list[Posting], removed: Mapping[str, Ints]) -> Index:
+        return Index(Contents(nothing == 0, nothing, nothing == 1, nothing, {"tag": postings}, removed))
+
+    # Reading only the tags that can match saves most of the time.
+    by_name = index_of([Posting(name, no_photos) for name in names], {})
+    wanted = {name for tag in tags for name in by_name.names_matching(tag)}
+    index = index_of(*_tag_contents(db, wanted))
     return set(np.flatnonzero(np.all([index.matching(tag, "tag") for tag in tags], axis=0)).tolist())
 
 

@@ -88,14 +88,26 @@ def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
     return {photo: dict(sorted(tags.items(), key=rank)) for photo, tags in found.items()}
 
 
-def photos_by_tag(db: Database) -> dict[str, Tagged]:
-    """Resolve the tags of the whole catalog at once, by folded tag. Scores are in whole hundredths."""
+def all_names(db: Database) -> set[str]:
+    """Return every folded tag that any photo may have."""
+    names = {tag for _, tag in _latest_edits(db)}
+    for table in ("personal WHERE 1", "concepts WHERE shown", "keywords WHERE 1"):
+        after = ""  # each step is one look into an index, however many photos have the tag
+        while after := db.value(f"SELECT min(tag) FROM {table} AND tag > ?", after):
+            names.add(after)
+    return names
+
+
+def photos_by_tag(db: Database, only: Collection[str] | None = None) -> dict[str, Tagged]:
+    """Resolve all tags, or only these, for the whole catalog at once, by folded tag. Scores are in hundredths."""
+    wanted, parameters = ("1", []) if only is None else (f"tag IN {LIST}", [listed(only)])
     names: dict[str, str] = {}
     layered: dict[str, list[Keys]] = defaultdict(list)  # each value is a photo times 128, plus its score in per cent
     for layer in _LAYERS:
         # One text for each tag is several times as quick as a row for each photo.
         packed = f"group_concat(photo * 128 + CAST({layer.score} * 100 AS INT))"
-        for tag, name, text in db.rows(f"SELECT tag, {layer.any_name}, {packed} FROM {layer.rows} GROUP BY tag"):
+        select = f"SELECT tag, {layer.any_name}, {packed} FROM {layer.rows} AND {wanted} GROUP BY tag"
+        for tag, name, text in db.rows(select, *parameters):
             if layer.source != "model" or tag not in names:
                 names[tag] = name
             layered[tag].append(np.fromstring(text, np.int64, sep=","))

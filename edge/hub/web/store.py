@@ -52,9 +52,5 @@ def devices_with(db: Database, photo: int) -> list[str]:
     return sorted({name for name, missing in rows if not missing} or {name for name, _ in rows})
 
 
-def last_photo_key(db: Database) -> int:
-    return int(db.value("SELECT max(key) FROM photos") or 0)
-
-
 def own_photos_after(db: Database, key: int) -> list[tuple[int, str]]:
     return db.rows("SELECT key, id FROM photos WHERE key > ? AND device = ?", key, db.device)
