@@ -60,7 +60,7 @@ def checked(value: object, wanted: object) -> Any:
     """
     try:
         return msgspec.convert(value, wanted)
-    except ValueError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise ValueError(_reworded(str(error))) from None
 
 
