@@ -21,7 +21,7 @@ MqttPort = Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", hel
 
 
 def _need_the_extra() -> None:
-    need("a hub", "amqtt", "cryptography", "jinja2", "psutil", "python_multipart", "starlette", "uvicorn")
+    need("a hub", "amqtt", "cryptography", "jinja2", "psutil", "pybase64", "python_multipart", "starlette", "uvicorn")
 
 
 @hub_app.callback(invoke_without_command=True)

@@ -34,7 +34,7 @@ class _Fields(Struct):
     tagger: str | None = None
     concepts: Annotated[list[tuple[str, Share, bool]], length(0, MAX_CONCEPTS)] | None = None
     embedding: _EmbeddingFields | None = None
-    thumbnail: Annotated[bytes, length(1, MAX_THUMBNAIL_BYTES)] | None = None
+    thumbnail: Annotated[str, length(1, MAX_THUMBNAIL_BYTES * 4 // 3)] | None = None  # base64
     appearance: tuple[Annotated[str, matching("[0-9a-f]{128}")], Share] | None = None
     clip: tuple[_Seconds, Share | None, Annotated[list[_Shot], length(0, MAX_SHOTS)]] | None = None
 
@@ -78,6 +78,12 @@ def _to_fields(db: Database, photo: int, in_full: bool) -> dict[str, object]:
     return fields
 
 
+def _decode_thumbnail(text: str) -> bytes:
+    import pybase64  # eight times as fast as msgspec's; only a hub has it, or is sent thumbnails
+
+    return check_jpeg(pybase64.b64decode(text, validate=True))
+
+
 def _from_fields(_: Database, record: object) -> ImageAnalysis:
     fields = checked(record, _Fields)
     concepts = (Prediction(clean_text(name), score, shown) for name, score, shown in fields.concepts or ())
@@ -86,7 +92,7 @@ def _from_fields(_: Database, record: object) -> ImageAnalysis:
         version=clean_text(fields.model or ""),
         tagger=clean_text(fields.tagger or ""),
         embedding=Embedding(clean_text(embedding.model), embedding.scale, embedding.values) if embedding else None,
-        thumbnail=check_jpeg(fields.thumbnail) if fields.thumbnail else None,
+        thumbnail=_decode_thumbnail(fields.thumbnail) if fields.thumbnail else None,
         concepts=tuple({tag_key(concept.name): concept for concept in concepts if concept.name}.values()),
         appearance=Appearance(bytes.fromhex(appearance[0]), appearance[1]) if appearance else None,
         clip=Clip.from_list(fields.clip) if fields.clip else None,

@@ -14,7 +14,9 @@ PACKAGES = {
     # For running, downloading and building models:
     **dict.fromkeys(["ai_edge_litert", "tflite_runtime", "onnxruntime", "huggingface_hub", "onnx", "safetensors"]),
     # The `hub` extra:
-    **dict.fromkeys(["amqtt", "cryptography", "jinja2", "psutil", "python_multipart", "starlette", "uvicorn"]),
+    **dict.fromkeys(
+        ["amqtt", "cryptography", "jinja2", "psutil", "pybase64", "python_multipart", "starlette", "uvicorn"]
+    ),
     **dict.fromkeys(["dateutil", "networkx", "osmium", "pycrfsuite", "sklearn"]),
 }
 
