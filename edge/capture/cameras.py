@@ -1,6 +1,7 @@
 """The cameras behind one interface: the Pi's, V4L2 and network ones through OpenCV, and a phone's through Termux."""
 
 import io
+import math
 import os
 import re
 import subprocess
@@ -15,14 +16,19 @@ import cv2
 import numpy as np
 from PIL import ExifTags
 
+from edge.capture.termux import run_termux
 from edge.errors import CameraError, UnreadableError
 from edge.media.formats import VIDEO_SUFFIXES, is_photo
 from edge.media.pixels import decode_jpeg, open_picture, reduced
 from edge.records import Pixels
 
 JPEG_QUALITY = 90
-TIMEOUT_S = 10
+TIMEOUT_S = 9  # so that a frozen camera is reported within 10 s
 LORES_SHORT_SIDE_PX = 240
+CONTINUOUS_AUTOFOCUS = 2  # libcamera's AfModeEnum.Continuous
+MAX_EXTRA_LAG_S = 0.5  # an RTSP frame that is this much later than usual has waited in a queue
+LAG_JITTER_S = 0.05
+LAG_STEADY_S = 0.3
 
 
 class Frame(NamedTuple):
@@ -95,11 +101,20 @@ class OpenCvCamera:
         # A file is played at its own speed, as a camera would give it.
         self._played_from = None if is_device or is_url(source) else time.monotonic()
 
+    def _lag_s(self) -> float:
+        """Return the clock minus the last frame's time stamp, which counts from the start of the stream."""
+        return time.monotonic() - self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+
     def _grab(self) -> None:
-        if not self._capture.grab():
-            raise CameraError("it stopped sending pictures") if self._played_from is None else VideoEndedError
+        started = time.monotonic()
+        grabbed = self._capture.grab()
         if self._played_from is not None:
-            time.sleep(max(0, self._played_from + self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 - time.monotonic()))
+            if not grabbed:
+                raise VideoEndedError
+            time.sleep(max(0, self._played_from - self._lag_s()))
+        # After a timeout, OpenCV reports success once for each old frame that its decoder still holds.
+        elif not grabbed or time.monotonic() - started >= TIMEOUT_S:
+            raise CameraError("it stopped sending pictures")
 
     def idle(self, seconds: float) -> None:
         # Frames queue up unless they are taken, and the next photo would then be of the past.
@@ -118,6 +133,27 @@ class OpenCvCamera:
 
     def close(self) -> None:
         self._capture.release()
+
+
+class RtspCamera(OpenCvCamera):
+    """A network camera whose time stamps show when frames have queued up, as after connecting or a stall."""
+
+    _usual_lag_s = -math.inf
+
+    def _grab(self) -> None:
+        super()._grab()
+        if self._lag_s() > self._usual_lag_s + MAX_EXTRA_LAG_S:
+            self._skip_queued_frames()
+        self._usual_lag_s = min(self._usual_lag_s, self._lag_s())
+
+    def _skip_queued_frames(self) -> None:
+        """Take frames until the lag stops falling: queued ones come faster than they were filmed."""
+        started = fell_at = time.monotonic()
+        self._usual_lag_s = self._lag_s()
+        while (now := time.monotonic()) < min(fell_at + LAG_STEADY_S, started + TIMEOUT_S):
+            super()._grab()
+            if self._lag_s() < self._usual_lag_s - LAG_JITTER_S:
+                self._usual_lag_s, fell_at = self._lag_s(), now
 
 
 def from_yuv420(planes: Pixels, width: int, height: int) -> Pixels:
@@ -140,9 +176,9 @@ class PiCamera:
             from picamera2 import Picamera2
         except (ImportError, ValueError) as error:  # a ValueError is apt's simplejpeg meeting pip's NumPy
             raise CameraError(f"picamera2 cannot be imported ({error}); see docs/raspberry-pi.md") from None
-        if not Picamera2.global_camera_info():
-            raise CameraError("none is connected; check the ribbon cable with `rpicam-hello --list-cameras`")
         with self._explained():
+            if not Picamera2.global_camera_info():
+                raise CameraError("none is connected; check the ribbon cable with `rpicam-hello --list-cameras`")
             self._camera = Picamera2()
         try:
             with self._explained():
@@ -153,6 +189,8 @@ class PiCamera:
                 self._camera.configure(self._camera.create_still_configuration(lores=lores, queue=False))
                 self._size = self._camera.camera_configuration()["lores"]["size"]
                 self._camera.options["quality"] = JPEG_QUALITY
+                if "AfMode" in self._camera.camera_controls:  # Camera Module 3 starts in manual focus, at 1 m
+                    self._camera.set_controls({"AfMode": CONTINUOUS_AUTOFOCUS})
                 self._camera.start()
                 for _ in range(5):  # exposure and white balance settle over the first frames
                     self._camera.wait(self._camera.capture_request(wait=False), TIMEOUT_S).release()
@@ -164,7 +202,7 @@ class PiCamera:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (RuntimeError, IndexError, TimeoutError) as error:
+        except (RuntimeError, IndexError, OSError) as error:  # an OSError is a timeout, or no memory for its buffers
             raise CameraError(str(error) or "it stopped sending pictures") from None
 
     def idle(self, seconds: float) -> None:
@@ -177,17 +215,22 @@ class PiCamera:
 
         def jpeg() -> bytes:
             encoded = io.BytesIO()
-            request.save("main", encoded, format="jpeg")
+            with self._explained():
+                request.save("main", encoded, format="jpeg")
             return encoded.getvalue()
 
         try:
-            yield Frame(from_yuv420(request.make_array("lores"), *self._size), jpeg)
+            with self._explained():
+                planes = request.make_array("lores")
+            yield Frame(from_yuv420(planes, *self._size), jpeg)
         finally:
-            request.release()  # a still configuration has one buffer, and the camera stalls until it is back
+            with self._explained():
+                request.release()  # a still configuration has one buffer, and the camera stalls until it is back
 
     def close(self) -> None:
-        with suppress(RuntimeError):
+        with suppress(RuntimeError, OSError):
             self._camera.cancel_all_and_flush()  # or `close` would queue behind a capture that timed out
+        with suppress(RuntimeError, OSError):
             self._camera.close()
 
 
@@ -206,7 +249,7 @@ class TermuxCamera:
             path = Path(scratch, "shot.jpg")
             try:
                 command = ["termux-camera-photo", "-c", self._id, str(path)]
-                answer = subprocess.run(command, capture_output=True, text=True, timeout=3 * TIMEOUT_S)
+                printed = b" ".join(run_termux(command, 3 * TIMEOUT_S))
             except subprocess.TimeoutExpired:
                 raise CameraError("termux-camera-photo does not answer; is the Termux:API app installed?") from None
             except OSError:
@@ -217,7 +260,7 @@ class TermuxCamera:
             exif = open_picture(io.BytesIO(jpeg), "JPEG").getexif()
             preview = decode_jpeg(jpeg, exif.get(ExifTags.Base.Orientation, 1))
         except UnreadableError:
-            said = " ".join((answer.stdout + answer.stderr).split()) or "may Termux:API use the camera?"
+            said = " ".join(printed.decode(errors="replace").split()) or "may Termux:API use the camera?"
             raise CameraError(f"termux-camera-photo took no photo: {said}") from None
         yield Frame(preview, lambda: jpeg)
 
@@ -230,7 +273,7 @@ def open_camera(source: str) -> Camera:
         return PiCamera()
     if termux := re.fullmatch(r"termux(?::(\d+))?", source):
         return TermuxCamera(termux[1] or "0")
-    return OpenCvCamera(source)
+    return RtspCamera(source) if re.match("rtsps?://", source) else OpenCvCamera(source)
 
 
 def is_camera(source: str) -> bool:

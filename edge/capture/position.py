@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from edge.capture.termux import run_termux
 from edge.clocks.system_clock import DeviceClock
 from edge.records import Notice, Position, PositionSource
 from edge.settings import Settings
@@ -92,7 +93,7 @@ class Locator:
         for provider in ("gps", "network"):  # indoors, only the second answers
             try:
                 command = ["termux-location", "-p", provider, "-r", "once"]
-                answer = _record(subprocess.run(command, capture_output=True, timeout=TERMUX_TIMEOUT_S).stdout)
+                answer = _record(run_termux(command, TERMUX_TIMEOUT_S)[0])
             except subprocess.TimeoutExpired:
                 answer = {}
             except OSError:

@@ -1,10 +1,12 @@
 """Stand-ins for hardware. Each follows the real thing's source, and refuses what it refuses."""
 
+import errno
 import sys
 import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import MappingProxyType
 
 import cv2
 import numpy as np
@@ -42,7 +44,9 @@ class Request:
 class Picamera2:
     """A Pi 4 with a camera module, whose still configuration has one buffer."""
 
-    connected = True
+    connected = has_memory = True
+    in_use = False
+    camera_controls = MappingProxyType({"ExposureTime": (75, 11766829, 20000)})
     sensor_resolution = (1640, 1232)
     scene = picture(CAT)
 
@@ -51,7 +55,10 @@ class Picamera2:
         return [{"Num": 0, "Model": "imx219"}] if cls.connected else []
 
     def __init__(self):
-        self.options, self.config, self.started, self.buffer_free = {}, None, False, True
+        if Picamera2.in_use:
+            raise RuntimeError("Camera __init__ sequence did not complete.")
+        Picamera2.in_use = self
+        self.options, self.controls, self.config, self.started, self.buffer_free = {}, {}, None, False, True
 
     def create_still_configuration(self, main=None, lores=None, queue=True):
         return {"main": {"format": "BGR888", "size": self.sensor_resolution}, "lores": lores}
@@ -61,7 +68,14 @@ class Picamera2:
             raise RuntimeError("lores stream must be YUV")
         if any(side % 2 for side in config["lores"]["size"]):
             raise RuntimeError("width and height should be even")
-        self.config = config
+        if not self.has_memory:
+            raise OSError(errno.ENOMEM, "Cannot allocate memory")
+        self.config, self.controls = config, {}
+
+    def set_controls(self, controls):
+        for name in controls.keys() - self.camera_controls.keys():
+            raise RuntimeError(f"Control {name} is not advertised by libcamera")
+        self.controls |= controls
 
     def camera_configuration(self):
         return self.config
@@ -83,11 +97,15 @@ class Picamera2:
         pass
 
     def close(self):
-        self.started = False
+        self.started = Picamera2.in_use = False
 
 
 def install_termux(folder, photo, location):
-    """Like the real commands, these exit with 0 whatever happens, and the camera first makes an empty file."""
+    """Like the real commands, these exit with 0 whatever happens, and the camera first makes an empty file.
+
+    Each is a shell script whose child does the work. While `folder` holds a file `silent`, that child gets no
+    answer, as it does without the app or without a fix, and adds its process id to the file.
+    """
     scripts = {
         "termux-camera-photo": (
             "import pathlib, sys\n"
@@ -100,9 +118,16 @@ def install_termux(folder, photo, location):
             f"print(json.dumps({location!r} if 'network' in sys.argv else {{'API_ERROR': 'Failed to get location'}}))\n"
         ),
     }
+    wait = (
+        "import os, time\n"
+        f"if os.path.exists(silent := {str(folder / 'silent')!r}):\n"
+        "    print(os.getpid(), file=open(silent, 'a'), flush=True)\n"
+        "    time.sleep(40)\n"
+    )
     folder.mkdir()
     for name, script in scripts.items():
-        (folder / name).write_text(f"#!{sys.executable}\n{script}")
+        (folder / f"{name}.py").write_text(wait + script)
+        (folder / name).write_text(f'#!/bin/sh\n"{sys.executable}" "$0.py" "$@"\nexit 0\n')
         (folder / name).chmod(0o755)
     return folder
 

@@ -1,3 +1,4 @@
+import errno
 import os
 import sys
 from contextlib import closing
@@ -11,7 +12,7 @@ from PIL import Image
 from edge import Settings
 from edge.capture.cameras import name_of, open_camera
 from edge.errors import CameraError
-from tests.capture.fakes import Picamera2, install_termux
+from tests.capture.fakes import Picamera2, Request, install_termux
 from tests.live import Watch, frame_of
 from tests.support import CAT, COFFEE, OSAKA, picture, write_photo
 from tools.rig import until
@@ -24,6 +25,7 @@ def settings(home, pack):
 
 @pytest.fixture
 def pi(monkeypatch):
+    monkeypatch.setattr(Picamera2, "in_use", False)
     monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=Picamera2))
 
 
@@ -55,6 +57,30 @@ def test_a_pi_camera_is_watched_through_a_loose_cable(pi, settings, monkeypatch)
         until(lambda: len(watch.photos()) == 2 or watch.photos("update"))
     assert (photo.width, photo.height) == (1640, 1232) and "cat" in names(photo)
     assert Image.open(photo.path).getexif().get_ifd(0x8769)[0x8827] == 400
+
+
+def test_a_pi_camera_that_can_focus_keeps_focusing(pi, monkeypatch):
+    monkeypatch.setattr(Picamera2, "camera_controls", {"AfMode": (0, 2, 0)})
+    with closing(open_camera("picamera")):
+        assert Picamera2.in_use.controls == {"AfMode": 2}
+
+
+def test_a_pi_camera_without_memory_is_closed_and_tried_again(pi, settings, monkeypatch):
+    def no_memory(*_, **__):
+        raise OSError(errno.ENOMEM, "Cannot map the buffer")
+
+    with Watch(settings(), "picamera") as watch:
+        until(lambda: watch.has_said("connected"))
+        with monkeypatch.context() as failing:
+            failing.setattr(Request, "save", no_memory)
+            watch.shutter.set()
+            until(lambda: watch.has_said("Cannot map the buffer"))
+        until(lambda: watch.has_said("is back"))
+        assert "cat" in names(watch.shoot())
+    monkeypatch.setattr(Picamera2, "has_memory", False)
+    with pytest.raises(CameraError, match="Cannot allocate memory"):
+        open_camera("picamera")
+    assert not Picamera2.in_use
 
 
 def test_a_missing_pi_camera_or_library_is_named(pi, monkeypatch):
