@@ -8,9 +8,10 @@ from edge.people.feature import PEOPLE
 from edge.places.feature import PLACES
 from edge.settings import Settings
 from edge.sidecars.feature import SIDECARS
+from edge.stars.feature import STARS
 from edge.tags.feature import TAGS
 
-FEATURES = (CLOCKS, PLACES, TAGS, SIDECARS, PEOPLE, EVENTS)
+FEATURES = (CLOCKS, PLACES, TAGS, SIDECARS, PEOPLE, EVENTS, STARS)
 
 
 def open_catalog(settings: Settings, *, create: bool = True) -> Database:

@@ -11,6 +11,7 @@ from edge.catalog.database import LIST, Database, NamedRow, listed, path_range, 
 from edge.catalog.files import failures
 from edge.people import matches as face_matches
 from edge.records import Clip, Event, Photo, Status, Trip
+from edge.stars.edits import starred
 from edge.tags import custom_store
 from edge.tags.store import suggested, tags_of
 from edge.util.times import from_seconds, offset_text
@@ -43,6 +44,7 @@ def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
 
 def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
     tags, suggestions, people = tags_of(db, keys), suggested(db, keys), face_matches.of_photos(db, keys)
+    stars = starred(db, keys)
     here: dict[int, list[Path]] = defaultdict(list)
     last_seen: dict[int, Path] = {}
     anywhere: set[int] = set()
@@ -88,6 +90,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             copies=tuple(here[key]),
             people=tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")),
             suggestions=tuple(suggestions[key]),
+            starred=key in stars,
             **(Clip.from_list(json.loads(row["clip"]))._asdict() if row["clip"] else {}),
         )
     return [found[key] for key in keys if key in found]

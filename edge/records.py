@@ -273,6 +273,8 @@ class Photo:
     steadiness: float | None = None
     shots: tuple[Shot, ...] | None = None
 
+    starred: bool = False
+
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
             "path": str(self.path),

@@ -14,24 +14,24 @@ from edge.sync import versions
 from edge.sync.hub_replica import HubReplica
 from edge.sync.status import peer_statuses
 from edge.tags.image_model import ImageModel
-from tests.stars import STARS, Colour, ColourModel
+from tests.pins import PINS, Colour, ColourModel
 from tests.support import catalog_of, enter, exiftool, observation, sql_rows, sql_value, write_photo
 
 NOON = "2025-06-14 12:00"
-STAR_COUNT = "SELECT value FROM meta WHERE name = 'stars'"
+PIN_COUNT = "SELECT value FROM meta WHERE name = 'pins'"
 MODELS = "SELECT model FROM embeddings ORDER BY model"
 
 
 @contextmanager
 def next_release():
-    """Have every catalog that is opened in the block know of stars."""
-    with mock.patch.object(features, "FEATURES", (*features.FEATURES, STARS)):
+    """Have every catalog that is opened in the block know of pins."""
+    with mock.patch.object(features, "FEATURES", (*features.FEATURES, PINS)):
         yield
 
 
-def star(engine, photo):
+def pin(engine, photo):
     with next_release(), catalog_of(engine) as db, jobs.editing(db):
-        edits.record(db, [Edit("star", photo)])
+        edits.record(db, [Edit("pin", photo)])
 
 
 def upgrade(home):
@@ -43,11 +43,11 @@ def upgrade(home):
 
 def test_a_new_kind_of_edit_runs_its_job_and_is_undone(engine):
     [photo] = enter(engine, observation("a", NOON))
-    star(engine, photo)
-    assert sql_value(engine, STAR_COUNT) == "1"
+    pin(engine, photo)
+    assert sql_value(engine, PIN_COUNT) == "1"
     with next_release(), Engine(engine.settings) as upgraded:
-        assert upgraded.describe_edits(upgraded.undo()) == "starring a photo"
-    assert sql_value(engine, STAR_COUNT) == "0"
+        assert upgraded.describe_edits(upgraded.undo()) == "pinning a photo"
+    assert sql_value(engine, PIN_COUNT) == "0"
 
 
 def test_only_a_new_analyzer_looks_at_known_photos_and_its_vector_is_kept_beside_the_other(engine, folder, monkeypatch):
@@ -71,7 +71,7 @@ def test_what_an_older_hub_cannot_take_reaches_it_after_its_upgrade(own_home, fo
     with next_release():
         device = own_home.device("a")
         device.scan(write_photo(folder / "a.jpg", NOON))
-        star(device, device.photo(folder / "a.jpg").id)
+        pin(device, device.photo(folder / "a.jpg").id)
         report = device.sync()
     assert (report.problems, report.held, peer_statuses(device.settings)[0].held) == ([], 2, 2)
     assert own_home.hub.status().photos == 1 and sql_rows(own_home.hub, MODELS) == [("mobilenetv3",)]
@@ -79,7 +79,7 @@ def test_what_an_older_hub_cannot_take_reaches_it_after_its_upgrade(own_home, fo
     upgrade(own_home)
     with next_release():
         assert device.sync().held == 0
-    assert sql_value(own_home.hub, STAR_COUNT) == "1"
+    assert sql_value(own_home.hub, PIN_COUNT) == "1"
     assert sql_rows(own_home.hub, MODELS) == [("colour",), ("mobilenetv3",)]
 
 
@@ -88,11 +88,11 @@ def test_what_an_older_device_cannot_take_reaches_it_after_its_upgrade(own_home)
     device = own_home.device("a")
     [photo] = enter(device, observation("a", NOON))
     device.sync()
-    star(own_home.hub, photo)
-    assert device.sync().problems == [] and sql_value(device, STAR_COUNT) is None
+    pin(own_home.hub, photo)
+    assert device.sync().problems == [] and sql_value(device, PIN_COUNT) is None
     with next_release():
         device.sync()
-    assert sql_value(device, STAR_COUNT) == "1"
+    assert sql_value(device, PIN_COUNT) == "1"
 
 
 def test_a_rejected_record_is_sent_again_once_the_hub_has_changed_and_not_before(own_home, monkeypatch):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -109,6 +109,7 @@ class Feature:
     edit_kinds: Sequence[EditKind] = ()
     learned_kinds: Sequence[LearnedKind] = ()
     before_removal: Callable[[Database, int], object] | None = None  # is told of each photo that is about to go
+    kept_photos: Callable[[Database], Iterable[int]] = lambda db: ()  # retention never deletes these
 
 
 @dataclass(frozen=True)

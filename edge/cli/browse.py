@@ -32,19 +32,21 @@ def photos(
     person: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with them. May be repeated.")] = None,
     event: Annotated[str | None, typer.Option("--event", metavar="EVENT", help="Only in this event.")] = None,
     missing: Annotated[bool, typer.Option("--missing", help="Only those whose files are gone.")] = False,
+    starred: Annotated[bool, typer.Option("--starred", help="Only those with a star.")] = False,
     json: Json = False,
     home: Home = None,
 ) -> None:
     """List photos, earliest first."""
+    is_filtered = tag or person or event or missing or starred
     if context.invoked_subcommand:
-        if tag or person or event or missing:
+        if is_filtered:
             raise UsageError("`photos remove` takes no filters; name the photos, or put --missing after `remove`")
         return
-    found = engine_of(context).photos(*(tag or ()), event=event, missing=missing, people=person or ())
+    found = engine_of(context).photos(*(tag or ()), event=event, missing=missing, people=person or (), starred=starred)
     if first := next(found, None):
         print_photos(chain([first], found), wants_json(context))
     else:
-        note("No photo matches." if tag or person or event or missing else "No photos yet. Run `edgetag scan FOLDER`.")
+        note("No photo matches." if is_filtered else "No photos yet. Run `edgetag scan FOLDER`.")
 
 
 @photos_app.command()

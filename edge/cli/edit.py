@@ -138,6 +138,20 @@ def trust(context: typer.Context, json: Json = False, home: Home = None) -> None
         print_table(("Kind", "Name", "Mastery", "Is"), cells)
 
 
+def star(context: typer.Context, photos: PhotoNames, json: Json = False, home: Home = None) -> None:
+    """Star photos. A starred capture is never deleted to make room."""
+    engine = engine_of(context)
+    engine.star(*photos)
+    print_photos(map(engine.photo, photos), wants_json(context))
+
+
+def unstar(context: typer.Context, photos: PhotoNames, json: Json = False, home: Home = None) -> None:
+    """Take the star off photos."""
+    engine = engine_of(context)
+    engine.unstar(*photos)
+    print_photos(map(engine.photo, photos), wants_json(context))
+
+
 def undo(context: typer.Context, home: Home = None) -> None:
     """Take back your latest edit. Repeat it to go further back."""
     engine = engine_of(context)

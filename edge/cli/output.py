@@ -139,7 +139,7 @@ def print_photos(photos: Iterable["Photo"], as_json: bool) -> None:
         (
             short_id(photo.id),
             "unknown" if photo.time_source == "mtime" else f"{photo.taken:%Y-%m-%d %H:%M}",
-            f"{_short_path(photo.path)}{' (missing)' if photo.missing else ''}",
+            f"{_short_path(photo.path)}{' (missing)' if photo.missing else ''}{' (starred)' if photo.starred else ''}",
             ", ".join(
                 [*photo.people, *(tag.name for tag in photo.tags), *(f"{tag.name}?" for tag in photo.suggestions)]
             ),

@@ -26,6 +26,7 @@ from edge.search import duplicates
 from edge.search.duplicates import Duplicates
 from edge.search.searcher import Found, Query, Searcher, photos_tagged
 from edge.settings import Settings
+from edge.stars import edits as star_edits
 from edge.tags.analyzer import image_model
 from edge.util.storage import PathLike, expanded, real_paths
 from edge.util.text import key_of_name
@@ -60,7 +61,12 @@ class Browsing:
         self._db.close()
 
     def photos(
-        self, *tagged: str, event: Name | None = None, missing: bool = False, people: Iterable[str] = ()
+        self,
+        *tagged: str,
+        event: Name | None = None,
+        missing: bool = False,
+        people: Iterable[str] = (),
+        starred: bool = False,
     ) -> Iterator[Photo]:
         """List photos, earliest first.
 
@@ -74,6 +80,9 @@ class Browsing:
                 keys = [key for key in timeline.photo_keys_of(self._db, self._event(event)) if key in wanted]
             for name in people:
                 wanted = face_matches.photos_of(self._db, key_of_name(name))
+                keys = [key for key in keys if key in wanted]
+            if starred:
+                wanted = star_edits.starred(self._db)
                 keys = [key for key in keys if key in wanted]
             if tagged:
                 wanted = photos_tagged(self._db, tagged)

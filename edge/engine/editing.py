@@ -20,6 +20,7 @@ from edge.records import (
     Event,
     NamedPlace,
 )
+from edge.stars import edits as star_edits
 from edge.tags import edits as tag_edits
 from edge.util.geography import valid_position
 from edge.util.storage import PathLike, real_paths
@@ -63,6 +64,15 @@ class Editing(Browsing):
         """Remove a tag from photos. It stays away, whatever the model or the file says later."""
         with jobs.editing(self._db):
             tag_edits.remove_tag(self._db, tag, [self._photo(name) for name in (photo, *others)])
+
+    def star(self, photo: Name, *others: Name) -> None:
+        """Star photos. Retention never deletes a starred capture."""
+        with jobs.editing(self._db):
+            star_edits.set_starred(self._db, [self._photo(name) for name in (photo, *others)], is_starred=True)
+
+    def unstar(self, photo: Name, *others: Name) -> None:
+        with jobs.editing(self._db):
+            star_edits.set_starred(self._db, [self._photo(name) for name in (photo, *others)], is_starred=False)
 
     def undo(self) -> list[Edit]:
         """Take back the latest action, and return its edits: none if there is nothing to undo."""

@@ -175,6 +175,18 @@ def test_retention_spares_a_capture_that_a_person_has_copied_or_changed(shooting
     assert favourite.exists() and edited.exists()
 
 
+def test_retention_spares_a_capture_for_as_long_as_it_has_a_star(shooting, home):
+    with shooting() as watch:
+        kept, unstarred = watch.shoot().path, watch.shoot().path
+    with Engine(home) as engine:
+        engine.star(kept, unstarred)
+        engine.unstar(unstarred)
+    with shooting(keep_mb=1e-6) as watch:
+        until(lambda: not unstarred.exists(), 10)
+        watch.idle()
+    assert captures(home) == [kept]
+
+
 @pytest.mark.parametrize("care", ["tag", "rating"])
 def test_retention_spares_a_capture_that_a_person_has_tagged_or_rated(shooting, home, care):
     with shooting(xmp=True) as watch:

@@ -41,14 +41,14 @@ def _from_fields(db, record):
     return Colour(*colour) if colour else None
 
 
-def _count_stars(db, cursor):
-    db.set_meta("stars", str(db.value("SELECT count(*) FROM edits WHERE kind = 'star' AND NOT undone")))
+def _count_pins(db, cursor):
+    db.set_meta("pins", str(db.value("SELECT count(*) FROM edits WHERE kind = 'pin' AND NOT undone")))
 
 
-STARS = Feature(
+PINS = Feature(
     analyzers=[Analyzer("colour", lambda db: ColourModel(), _store, _to_fields, _from_fields)],
-    jobs=[Job("stars", _count_stars, inputs=["edit star"])],
+    jobs=[Job("pins", _count_pins, inputs=["edit pin"])],
     edit_kinds=[
-        EditKind("star", describe=lambda edits: "starring a photo", subject=lambda edit: "star", keeps_capture=True)
+        EditKind("pin", describe=lambda edits: "pinning a photo", subject=lambda edit: "pin", keeps_capture=True)
     ],
 )

@@ -1,0 +1,1 @@
+"""Stars, with which people mark the photos that they want to keep."""
