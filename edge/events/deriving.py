@@ -26,7 +26,7 @@ from edge.records import HOME, Position
 from edge.util.text import tag_key
 
 # Raise this when the code would derive other events from the same catalog; every event is then derived again.
-DERIVATION_VERSION = 2
+DERIVATION_VERSION = 3
 
 
 def clustering(db: Database) -> str:

@@ -22,12 +22,14 @@ from edge.places.venues import surroundings_of
 from edge.records import Clock, Edit, Event, NamedPlace, Position, Tag
 from edge.tags import store as tag_store
 from edge.tags.custom_store import LABEL_SKILL
+from edge.util.geography import distance_km
 from edge.util.sampling import evenly
 from edge.util.times import DAY_S, from_seconds
 from edge.vision.vocabulary import words
 
 MAX_PHOTOS_JUDGED = 200  # evenly spread over a longer event, so that a timelapse stays cheap to describe
 MAX_SPOTS = 12  # for looking up venues
+GPS_DRIFT_KM = 0.1
 
 
 @cache
@@ -61,6 +63,23 @@ def _middle(spots: Sequence[Position]) -> Position | None:
     return min(spots, key=lambda spot: abs(spot.lat - lat) + abs(spot.lon - lon))
 
 
+def _travels(spots: Sequence[Position], middle: Position) -> bool:
+    """Whether most spots are away from the middle, as when a Pi with a GPS receiver is taken along."""
+    return median(float(distance_km(*spot, *middle)) for spot in spots) > GPS_DRIFT_KM
+
+
+def _waypoint(carried_cameras: list[str], title_inputs: TitleInputs, middle: Position | None) -> Waypoint | None:
+    """Return what an event tells about trips, if anything.
+
+    A camera that stays in the garden, or has lost the date, says nothing of where anyone was.
+    """
+    if not carried_cameras or title_inputs.clock == "reset":
+        return None
+    rough = middle and Position(round(middle.lat, 1), round(middle.lon, 1))
+    first_day, last_day = title_inputs.start_s // DAY_S, title_inputs.end_s // DAY_S
+    return Waypoint(first_day, last_day, rough, carried_cameras, title_inputs.town)
+
+
 def _denied_labels(edits: Iterable[Edit]) -> list[str]:
     answers = (json.loads(edit.value) for edit in edits if edit.kind == "answer" and edit.value)
     return sorted({skill.removeprefix(LABEL_SKILL) for skill, was_right in answers if not was_right})
@@ -83,7 +102,11 @@ class Describer:
         town = self._towns.at(middle) if middle else None
         categories, sites = surroundings_of(evenly(spots, MAX_SPOTS), self._venues.near, self._places)
         shown = {entry.key: resolved[entry.key] for entry in evenly(judged, MAX_FEATURE_PHOTOS)}
-        event_features = EventFeatures(concepts_for_labels(self._db, shown), _middle_hour(group), categories)
+        cameras = timeline.carried_cameras(self._db, [entry.key for entry in judged])
+        is_stationary = not cameras and not (middle and _travels(evenly(spots, MAX_SPOTS), middle))
+        event_features = EventFeatures(
+            concepts_for_labels(self._db, shown), _middle_hour(group), categories, is_stationary
+        )
 
         # When events merge, the latest label and the latest title win.
         chosen = {each.edit.kind: each for each in decisions if each.edit.anchor in anchors}
@@ -127,19 +150,6 @@ class Describer:
             title_inputs,
             bool(named),
             given and given.name.log_key,
-            self._waypoint(judged, title_inputs, middle),
+            _waypoint(cameras, title_inputs, middle),
             denied,
         )
-
-    def _waypoint(
-        self, entries: Sequence[TimelineEntry], title_inputs: TitleInputs, middle: Position | None
-    ) -> Waypoint | None:
-        """Return what an event tells about trips, if anything.
-
-        A camera that stays in the garden, or has lost the date, says nothing of where anyone was.
-        """
-        cameras = timeline.carried_cameras(self._db, [entry.key for entry in entries])
-        if not cameras or title_inputs.clock == "reset":
-            return None
-        rough = middle and Position(round(middle.lat, 1), round(middle.lon, 1))
-        return Waypoint(title_inputs.start_s // DAY_S, title_inputs.end_s // DAY_S, rough, cameras, title_inputs.town)

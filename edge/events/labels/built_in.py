@@ -42,6 +42,7 @@ VENUE_ODDS: dict[str, dict[str, float]] = {
     "Wildlife": {"outdoors": 2, "arts": 1.2},
 }
 LABELS = (*MEAL_HOURS, *PERIOD_ODDS)
+OUTINGS = ("Sightseeing", "Urban Walk", "Entertainment", "Hike", "Beach", "Sports", "Shopping")
 
 
 def span_of(hour: float, spans: Mapping[str, tuple[float, float]]) -> str:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from edge.events.labels.built_in import OTHER
+from edge.events.labels.built_in import OTHER, OUTINGS
 from edge.records import MIN_LABEL_CONFIDENCE
 from edge.util.wording import counted, joined
 
@@ -25,6 +25,7 @@ class EventFeatures(NamedTuple):
     photos: Sequence[Concepts]  # in order of time
     hour: float | None = None  # local, at the middle of the event; `None` if the clock cannot be trusted
     venues: Mapping[str, float] = {}  # how near each category is, from 0 to 1
+    is_stationary: bool = False  # only fixed cameras took it, and they did not travel
 
 
 class TrainingExample(NamedTuple):
@@ -72,6 +73,15 @@ def training_example_of(label: str | None, event_features: EventFeatures) -> Tra
     )
 
 
+def chances_of(classifier: Classifier, event_features: EventFeatures) -> dict[str, float]:
+    """Return each label's probability. A camera that stays put is on no outing, however like one its view looks."""
+    chances = classifier.probabilities(event_features)
+    if event_features.is_stationary and chances:
+        outing_chance = sum(chances.pop(label, 0) for label in OUTINGS)
+        chances[OTHER] = chances.get(OTHER, 0) + outing_chance
+    return chances
+
+
 def predict_label(
     classifier: Classifier, event_features: EventFeatures, denied: Collection[str] = ()
 ) -> LabelPrediction:
@@ -79,9 +89,7 @@ def predict_label(
 
     The others share the chances of those that a person has denied.
     """
-    chances = {
-        label: chance for label, chance in classifier.probabilities(event_features).items() if label not in denied
-    }
+    chances = {label: chance for label, chance in chances_of(classifier, event_features).items() if label not in denied}
     label, confidence = max(chances.items(), key=lambda pair: pair[1], default=(OTHER, 0))
     if denied and confidence >= MIN_RUNNER_UP_CHANCE:
         confidence /= sum(chances.values())

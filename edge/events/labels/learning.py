@@ -16,6 +16,7 @@ from edge.events.labels.features import (
     EventFeatures,
     LabelledEvent,
     TrainingExample,
+    chances_of,
     predict_label,
     training_example_of,
     what_is_lacking,
@@ -136,7 +137,7 @@ def reasons_for(db: Database, event: int) -> LabelReasons:
         [each for name, each in training_examples_in(db).items() if name != stored.label_edit],
     )
     bayes = NaiveBayes(examples)
-    chances = (bayes if stored.label_edit else classifier_of(db)).probabilities(event_features)
+    chances = chances_of(bayes if stored.label_edit else classifier_of(db), event_features)
     labels = [*LABELS, *own_labels(db)]
     labels = [label for label in labels if stored.label_edit or label not in stored.denied] or labels
     ranked = {label: chances.get(label, 0) for label in sorted(labels, key=lambda label: -chances.get(label, 0))}
