@@ -29,6 +29,7 @@ CONTINUOUS_AUTOFOCUS = 2  # libcamera's AfModeEnum.Continuous
 MAX_EXTRA_LAG_S = 0.5  # an RTSP frame that is this much later than usual has waited in a queue
 LAG_JITTER_S = 0.05
 LAG_STEADY_S = 0.3
+KEY_FRAME_TRIES = 4  # each of `TIMEOUT_S`: cameras that save bandwidth send a key frame only every 30 s
 
 
 class Frame(NamedTuple):
@@ -139,6 +140,13 @@ class RtspCamera(OpenCvCamera):
     """A network camera whose time stamps show when frames have queued up, as after connecting or a stall."""
 
     _usual_lag_s = -math.inf
+
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        # Nothing can be decoded before the first key frame.
+        if not any(self._capture.grab() for _ in range(KEY_FRAME_TRIES)):
+            self.close()
+            raise CameraError("it sends no picture; is its key frame interval over 30 seconds?")
 
     def _grab(self) -> None:
         super()._grab()

@@ -92,7 +92,7 @@ class Recorder(threading.Thread):
                 # One that never worked is most likely a mistake, which the person should hear of at once.
                 if not self._has_worked:
                     raise CameraError(f"camera {self.name}: {error}") from None
-                if retry.failed(error):
+                if retry.failed(error) and not self.stopping.is_set():
                     self._outbox.put(Notice(f"camera {self.name}: {error}; trying again until it is back"))
                 self.alive_at = time.monotonic()
                 self.stopping.wait(retry.delay_s)

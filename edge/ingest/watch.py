@@ -29,7 +29,7 @@ from edge.ingest.scanner import BATCH_PHOTOS, Committed, Result, Scanner
 from edge.ingest.updates import UpdateStream
 from edge.media.folders import photos_beside
 from edge.records import Boot, Notice, PhotoFile, PhotoUpdate, Problem, Update
-from edge.settings import Settings
+from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.sidecars.writer import SidecarWriter
 from edge.tags.analyzer import image_model
 from edge.util.pacing import Throttle
@@ -40,6 +40,8 @@ MIN_SWEEP_S = 30
 MAX_SWEEP_CPU_SHARE = 0.003
 RETENTION_S = 5
 MAX_RETENTION_CPU_SHARE = 0.003
+# A paired camera lets sync go first, since the hub may know of stars and tags that it does not, as after a restore.
+SYNC_HEAD_START_S = 30
 # A file whose own time is this close to the present was taken here and now.
 FRESH_S = 120
 STUCK_CAMERA_S = 90
@@ -229,6 +231,8 @@ class Watcher:
         # What was saved but not tagged when the power went, or the disk was full.
         yield from self._scan(scanner, stream, [self._settings.captures_folder])
         retention = Throttle(RETENTION_S, MAX_RETENTION_CPU_SHARE)
+        is_paired = (self._settings.home / MEMBERSHIP_FILE).exists()
+        delete_from = time.monotonic() + (SYNC_HEAD_START_S if is_paired else 0)
         while True:
             if self._controls.stop.is_set():
                 recorder.stopping.set()  # it answers with `None`, after the last of its shots
@@ -239,12 +243,14 @@ class Watcher:
             yield from (item for item in items if isinstance(item, Notice))
             results = (self._analyze(scanner, item) for item in items if isinstance(item, SavedCapture))
             yield from stream.committed(scanner.commit([result for result in results if result]))
-            if self._settings.has_retention and retention.is_due:
+            endings = [item for item in items if item is None or isinstance(item, Exception)]
+            # A watch that is shorter than the head start makes room as it ends.
+            may_delete = time.monotonic() >= delete_from or None in endings
+            if self._settings.has_retention and retention.is_due and may_delete:
                 started = time.thread_time()
                 gone = self._enforce_retention()
                 retention.rest(0 if gone else time.thread_time() - started)
                 yield from stream.committed(Committed(gone, []))
-            endings = [item for item in items if item is None or isinstance(item, Exception)]
             yield from stream.tick(last=bool(endings))
             for ending in endings:
                 if ending:

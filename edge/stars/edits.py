@@ -11,8 +11,10 @@ SUBJECT = "\nstar"  # with a line break, so that it is not the subject of a tag 
 
 
 def set_starred(db: Database, photos: Sequence[int], *, is_starred: bool) -> None:
-    kind = "star" if is_starred else "unstar"
-    edits.record(db, [Edit(kind, id_of(db, photo)) for photo in dict.fromkeys(photos)])
+    """Record an edit for each photo that this changes, so that a command given twice is undone once."""
+    kind, with_star = "star" if is_starred else "unstar", starred(db, photos)
+    changing = [photo for photo in dict.fromkeys(photos) if (photo in with_star) != is_starred]
+    edits.record(db, [Edit(kind, id_of(db, photo)) for photo in changing])
 
 
 def starred(db: Database, among: Sequence[int] | None = None) -> set[int]:

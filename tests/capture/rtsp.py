@@ -27,7 +27,8 @@ def age_s(frame):
 
 
 class RtspServer(Process):
-    def __init__(self, folder):
+    def __init__(self, folder, key_frame_s=2):
+        self._key_frame_s = key_frame_s
         self._port, self._stop = free_port(), threading.Event()
         self.url = f"rtsp://127.0.0.1:{self._port}/garden"
         off = "".join(f"{server}: no\n" for server in ("rtmp", "hls", "webrtc", "srt"))
@@ -58,8 +59,9 @@ class RtspServer(Process):
         return False
 
     def _publish(self):
+        options = {"tune": "zerolatency", "g": str(self._key_frame_s * FPS), "sc_threshold": "0"}
         with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", options={"rtsp_transport": "tcp"}) as output:
-            stream = output.add_stream("libx264", FPS, options={"tune": "zerolatency", "g": str(2 * FPS)})
+            stream = output.add_stream("libx264", FPS, options=options)
             stream.width, stream.height, started = BITS * BAR_PX, 240, time.monotonic()
             while not self._stop.wait(1 / FPS):
                 bars = (_hundredths() >> np.arange(BITS) & 1).astype(np.uint8).repeat(BAR_PX) * 255

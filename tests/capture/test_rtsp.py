@@ -42,3 +42,11 @@ def test_a_frozen_server_is_an_error_at_the_first_timeout(server, monkeypatch):
         server.signal(signal.SIGSTOP)
         with pytest.raises(CameraError, match="stopped sending pictures"):
             camera.idle(3)
+
+
+def test_a_camera_with_rare_key_frames_is_waited_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(cameras, "TIMEOUT_S", 4)
+    with RtspServer(tmp_path, key_frame_s=13) as server:
+        time.sleep(1)
+        with closing(cameras.open_camera(server.url)) as camera:
+            assert next_age_s(camera) < STALL_S / 2

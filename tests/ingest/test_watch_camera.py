@@ -187,6 +187,19 @@ def test_retention_spares_a_capture_for_as_long_as_it_has_a_star(shooting, home)
     assert captures(home) == [kept]
 
 
+def test_a_paired_camera_lets_the_hubs_stars_arrive_before_it_deletes(shooting, own_home):
+    device = own_home.device("garden")
+    home = device.settings.home
+    with shooting(home=home) as watch:
+        kept, _ = watch.shoot(), watch.shoot()
+    device.sync()
+    own_home.hub.star(kept.id)
+    with shooting(home=home, keep_mb=1e-6) as watch:
+        watch.idle()
+        device.sync()
+    assert captures(home) == [kept.path]
+
+
 @pytest.mark.parametrize("care", ["tag", "rating"])
 def test_retention_spares_a_capture_that_a_person_has_tagged_or_rated(shooting, home, care):
     with shooting(xmp=True) as watch:

@@ -22,7 +22,8 @@ def test_any_run_of_stars_unstars_and_undos_leaves_what_a_person_would_expect(en
             history = history[:-1] or [set()]
         else:
             getattr(engine, action)(*some)
-            history.append(history[-1] | set(some) if action == "star" else history[-1] - set(some))
+            after = history[-1] | set(some) if action == "star" else history[-1] - set(some)
+            history += [after] if after != history[-1] else []
         assert starred(engine) == history[-1]
 
 
@@ -42,6 +43,7 @@ def test_stars_travel_both_ways_and_crossed_edits_end_the_same(own_home):
     device.sync()
     assert starred(device) == starred(hub) == {first, second}
     hub.unstar(first, second)
+    device.unstar(first)
     device.star(first)
     device.sync()
     assert starred(device) == starred(hub) and second not in starred(device)
