@@ -52,9 +52,8 @@ def home_zone_version(db: Database) -> str:
 def has_photos_in_another_zone(db: Database) -> bool:
     """Whether any photo was dated in an earlier home zone. A process from before a change of zone leaves them."""
     zone = Zones(db.settings).home_digest
-    return bool(clock_store.assumed_in_another_zone(db, zone, 1)) and jobs.stored_version(db, HOME_ZONE_JOB) == str(
-        zone
-    )
+    has_any = bool(clock_store.assumed_in_another_zone(db, zone, 1))
+    return has_any and jobs.stored_version(db, HOME_ZONE_JOB) == str(zone)
 
 
 def follow_home_zone(db: Database, _cursor: int) -> int | None:

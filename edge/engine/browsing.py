@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import TYPE_CHECKING, Self, cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -30,10 +30,6 @@ from edge.stars import edits as star_edits
 from edge.tags.analyzer import image_model
 from edge.util.storage import PathLike, expanded, real_paths
 from edge.util.text import key_of_name
-
-# The decoders and the model are imported on first use, so that listing and editing start quickly.
-if TYPE_CHECKING:
-    pass
 
 Name = PathLike  # an id, a unique prefix of one, or the path of a photo
 

@@ -44,12 +44,12 @@ def rename(db: Database, event: int, title: str) -> None:
 
 def split(db: Database, event: int, photo: int) -> int:
     """Record a split at which `photo` starts the second part, and return the photo that ends the first."""
-    entries = timeline.photo_keys_of(db, event)
-    if photo not in entries:
+    photos = timeline.photo_keys_of(db, event)
+    if photo not in photos:
         raise UsageError("that photo is not in that event")
-    if photo == entries[0]:
+    if photo == photos[0]:
         raise UsageError("that photo already starts the event; name the first photo of the second part")
-    before = entries[entries.index(photo) - 1]
+    before = photos[photos.index(photo) - 1]
     edits.record(db, [Edit("split", id_of(db, before), id_of(db, photo))])
     return before
 

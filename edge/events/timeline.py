@@ -96,11 +96,11 @@ def event_of(db: Database, photo: int) -> int | None:
     return event
 
 
-def set_slot(db: Database, photo: int, place: Slot) -> None:
+def set_slot(db: Database, photo: int, slot: Slot) -> None:
     db.run(
         "INSERT INTO timeline (photo, stream, moment, utc_s) VALUES (?, ?, ?, ?) ON CONFLICT (photo)"
         " DO UPDATE SET stream = excluded.stream, moment = excluded.moment, utc_s = excluded.utc_s",
-        *(photo, *place),
+        *(photo, *slot),
     )
 
 

@@ -56,13 +56,13 @@ def _homes(waypoints: Sequence[Waypoint], named: Position | None) -> tuple[Posit
     located = np.flatnonzero(~np.isnan(lat))
     cells = (np.rint(lat * _CELLS_PER_DEGREE) * 10_000 + np.rint(lon * _CELLS_PER_DEGREE))[located]
     order = np.argsort(cells, kind="stable")
-    entries = np.split(located[order], np.flatnonzero(np.diff(cells[order], prepend=np.inf)))[1:]
-    centres = np.array([(lat[cell[0]], lon[cell[0]]) for cell in entries])
+    events_by_cell = np.split(located[order], np.flatnonzero(np.diff(cells[order], prepend=np.inf)))[1:]
+    centres = np.array([(lat[cell[0]], lon[cell[0]]) for cell in events_by_cell])
     at_home: NDArray[np.bool_] = np.zeros(len(waypoints), bool)
     best = (0, 0, Position(0, 0))
-    for cell, centre in zip(entries, centres, strict=True):
+    for cell, centre in zip(events_by_cell, centres, strict=True):
         around = np.flatnonzero(distance_km(*centre, *centres.T) <= AWAY_KM)
-        weeks = np.unique(week[np.concatenate([entries[near] for near in around])])
+        weeks = np.unique(week[np.concatenate([events_by_cell[near] for near in around])])
         best = max(best, (len(weeks), len(cell), Position(*centre)))
         first, last = np.searchsorted(weeks, [week[cell] - _HALF_A_YEAR_WEEKS, week[cell] + _HALF_A_YEAR_WEEKS + 1])
         at_home[cell] = last - first >= LIVED_IN_WEEKS

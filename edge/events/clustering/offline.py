@@ -118,10 +118,10 @@ class Louvain:
         graph = networkx.empty_graph(len(places))
         graph.add_weighted_edges_from(zip(*(each[near].tolist() for each in (earlier, later, weights)), strict=True))
         groups = np.empty(len(places), np.int64)
-        for number, entries in enumerate(
+        for number, members in enumerate(
             networkx.community.louvain_communities(graph, resolution=self.resolution, seed=0)
         ):
-            groups[list(entries)] = number
+            groups[list(members)] = number
         return groups
 
     def _group(self, stretches: list[Points]) -> Indices:

@@ -52,18 +52,18 @@ def recluster(db: Database, pending: list[PendingPhoto], clusterer: Clusterer) -
     for photo in pending:
         stream = stream_of(photo.clock, photo.device, photo.camera, photo.fixed, photo.boot)
         if stream is not None:
-            place = Slot(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
-            disturbed += filter(None, (timeline.slot_of(db, photo.key), place))
-            timeline.set_slot(db, photo.key, place)
+            slot = Slot(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
+            disturbed += filter(None, (timeline.slot_of(db, photo.key), slot))
+            timeline.set_slot(db, photo.key, slot)
             touched.add(photo.key)
-    for first, last in _spans((place.utc_s for place in disturbed if place.utc_s is not None), 4 * ZONE_REACH_S):
+    for first, last in _spans((slot.utc_s for slot in disturbed if slot.utc_s is not None), 4 * ZONE_REACH_S):
         for key, before, after in _align_zones(db, first - ZONE_REACH_S, last + ZONE_REACH_S):
             timeline.set_slot(db, key, after)
             disturbed += [before, after]
             touched.add(key)
     moments: dict[str, list[int]] = defaultdict(list)
-    for place in disturbed:
-        moments[place.stream].append(place.moment)
+    for slot in disturbed:
+        moments[slot.stream].append(slot.moment)
     for stream, times in moments.items():
         stretches = _stretches(db, stream, times)
         for first, last in stretches:
@@ -141,10 +141,10 @@ def _recluster_stretch(db: Database, stream: str, first: int, last: int, cluster
 
 def neighbours(db: Database, photos: Iterable[int]) -> set[int]:
     """Return the photos whose clusters may change when these are deleted."""
-    places = [place for photo in photos if (place := timeline.slot_of(db, photo))]
+    slots = [slot for photo in photos if (slot := timeline.slot_of(db, photo))]
     keys: set[int] = set()
-    for stream, moment in {(place.stream, place.moment) for place in places}:
+    for stream, moment in {(slot.stream, slot.moment) for slot in slots}:
         keys.update(point.key for part in timeline.points_around(db, stream, moment, moment, 1) for point in part)
-    for first, last in _spans((place.utc_s for place in places if place.utc_s is not None), 2 * ZONE_REACH_S):
+    for first, last in _spans((slot.utc_s for slot in slots if slot.utc_s is not None), 2 * ZONE_REACH_S):
         keys.update(row.key for row in timeline.zoned_between(db, first - ZONE_REACH_S, last + ZONE_REACH_S))
     return keys
