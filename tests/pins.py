@@ -48,7 +48,5 @@ def _count_pins(db, cursor):
 PINS = Feature(
     analyzers=[Analyzer("colour", lambda db: ColourModel(), _store, _to_fields, _from_fields)],
     jobs=[Job("pins", _count_pins, inputs=["edit pin"])],
-    edit_kinds=[
-        EditKind("pin", describe=lambda edits: "pinning a photo", subject=lambda edit: "pin", keeps_capture=True)
-    ],
+    edit_kinds=[EditKind("pin", describe=lambda edits: "pinning a photo", subject=lambda edit: "pin")],
 )

@@ -212,6 +212,13 @@ def photos_ever_titled(db: Database, title: str) -> list[int | None]:
     return db.column("SELECT photo FROM edits LEFT JOIN ids ON id = anchor WHERE kind = 'title' AND value = ?", title)
 
 
+def photos_with(db: Database, kind: str) -> list[int]:
+    """List the photos that have an edit of this kind that has not been undone."""
+    return db.column(
+        "SELECT DISTINCT photo FROM edits CROSS JOIN ids ON id = anchor WHERE kind = ? AND NOT undone", kind
+    )
+
+
 def counted_photos(edits: Sequence[Edit]) -> str:
     """Say how many photos some edits are on, as in "3 photos"."""
     return counted(len({edit.anchor for edit in edits}), "photo")

@@ -87,7 +87,6 @@ class EditKind:
     # Runs in the same transaction whenever such an edit is made, taken back or received.
     effect: Callable[[Database, Edit], object] | None = None
     undo: Literal["allowed", "skipped", "refused"] = "allowed"
-    keeps_capture: bool = False  # retention never deletes a photo that has one
 
 
 @dataclass(frozen=True)

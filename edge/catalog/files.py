@@ -307,14 +307,11 @@ def _deletable_captures(db: Database, root: Path, before_utc_s: float | None) ->
     is_old = "1" if before_utc_s is None else f"clock = 'set' AND wall_s - offset_s < {before_utc_s:f}"
     source = (
         "copies CROSS JOIN photos ON photos.key = photo WHERE copies.device = ? AND path > ? AND path < ?"
-        f" AND NOT missing AND NOT spared AND time_source = 'capture' AND {is_old} AND photo NOT IN"
-        f" (SELECT ids.photo FROM edits CROSS JOIN ids ON ids.id = anchor WHERE kind IN {LIST} AND NOT undone)"
-        f" AND photo NOT IN {LIST}"
+        f" AND NOT missing AND NOT spared AND time_source = 'capture' AND {is_old} AND photo NOT IN {LIST}"
     )
     _, first, end = path_range(root)
-    keeping = listed(kind.name for kind in db.features.edit_kinds.values() if kind.keeps_capture)
     kept = listed(photo for feature in db.features.features for photo in feature.kept_photos(db))
-    return source, [db.device, first, end, keeping, kept]
+    return source, [db.device, first, end, kept]
 
 
 def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None) -> list[Capture]:

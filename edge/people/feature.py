@@ -6,7 +6,7 @@ from typing import Literal
 
 from edge.catalog import jobs
 from edge.catalog.database import Database
-from edge.catalog.edits import counted_photos
+from edge.catalog.edits import counted_photos, photos_with
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.people import forgetting, identifying, sharing
 from edge.people import store as face_store
@@ -61,7 +61,6 @@ _EDIT_KINDS = [
         value_type=NamedBox,
         is_json=True,
         subject=_person_in,
-        keeps_capture=True,
     ),
     EditKind(
         "face_not",
@@ -113,4 +112,5 @@ PEOPLE = Feature(
     edit_kinds=_EDIT_KINDS,
     before_removal=face_store.note_faces_going,
     learned_kinds=[SHARED_ENGINE],
+    kept_photos=lambda db: photos_with(db, "face"),
 )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from edge.catalog.edits import counted_photos
+from edge.catalog.edits import counted_photos, photos_with
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.records import Edit
 from edge.tags import custom
@@ -45,7 +45,6 @@ TAGS = Feature(
             describe=lambda edits: f'adding "{edits[0].value}" to {counted_photos(edits)}',
             value_type=Name,
             subject=_tag_in,
-            keeps_capture=True,
         ),
         # A keyword of any length can be removed.
         EditKind("tag_remove", _describe_removal, value_type=Annotated[str, Meta(min_length=1)], subject=_tag_in),
@@ -58,4 +57,5 @@ TAGS = Feature(
         ),
     ],
     learned_kinds=LEARNED_KINDS,
+    kept_photos=lambda db: photos_with(db, "tag_add"),
 )
