@@ -4,6 +4,7 @@ from edge.catalog.database import Database
 from edge.catalog.feature import Features
 from edge.clocks.feature import CLOCKS
 from edge.events.feature import EVENTS
+from edge.objects.feature import OBJECTS
 from edge.people.feature import PEOPLE
 from edge.places.feature import PLACES
 from edge.settings import Settings
@@ -11,7 +12,7 @@ from edge.sidecars.feature import SIDECARS
 from edge.stars.feature import STARS
 from edge.tags.feature import TAGS
 
-FEATURES = (CLOCKS, PLACES, TAGS, SIDECARS, PEOPLE, EVENTS, STARS)
+FEATURES = (CLOCKS, PLACES, TAGS, SIDECARS, PEOPLE, OBJECTS, EVENTS, STARS)
 
 
 def open_catalog(settings: Settings, *, create: bool = True) -> Database:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, NamedRow, listed, path_range, to_path
 from edge.catalog.files import failures
+from edge.events.visits import Visit
+from edge.objects import store as object_store
 from edge.people import matches as face_matches
-from edge.records import Clip, Event, Photo, Status, Trip
-from edge.stars.edits import starred
+from edge.records import Clip, DetectedObject, Event, Photo, Status, Trip
+from edge.stars.edits import STAR
 from edge.tags import custom_store
 from edge.tags.store import suggested, tags_of
 from edge.util.times import from_seconds, offset_text
@@ -44,7 +46,7 @@ def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
 
 def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
     tags, suggestions, people = tags_of(db, keys), suggested(db, keys), face_matches.of_photos(db, keys)
-    stars = starred(db, keys)
+    stars, objects = STAR.photos(db, keys), object_store.objects_of(db, keys)
     here: dict[int, list[Path]] = defaultdict(list)
     last_seen: dict[int, Path] = {}
     anywhere: set[int] = set()
@@ -91,6 +93,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             people=tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")),
             suggestions=tuple(suggestions[key]),
             starred=key in stars,
+            objects=tuple(DetectedObject(each.name, each.kind, each.score, each.box) for each in objects.get(key, ())),
             **(Clip.from_list(json.loads(row["clip"]))._asdict() if row["clip"] else {}),
         )
     return [found[key] for key in keys if key in found]
@@ -131,6 +134,7 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[EventOutl
 
 
 def _event(row: NamedRow, people: list[str]) -> Event:
+    visit = row["visit"] and Visit(*json.loads(row["visit"]))
     return Event(
         id=row["id"],
         label=row["label"],
@@ -150,6 +154,9 @@ def _event(row: NamedRow, people: list[str]) -> Event:
         trip_title=row["trip_title"],
         people=tuple(people),
         suggested=bool(row["is_suggested"]),
+        kinds=visit.kinds if visit else (),
+        count=visit.most_in_view if visit else None,
+        zones=tuple(visit.zones) if visit else (),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,9 @@ PositionSource = Literal["file", "gpx", "gpsd", "termux", "fixed"]
 TagSource = Literal["model", "personal", "user", "file"]
 # Whether a photo's time is from a working clock, is only a day, is from a clock not yet set, or is the file's own.
 Clock = Literal["set", "date", "reset", "none"]
+Kind = Literal["animal", "person", "vehicle", "unknown"]  # of what a fixed camera sees
 
+KINDS: tuple[Kind, ...] = get_args(Kind)
 SKETCH_VALUES, COLOUR_VALUES = 128, 64
 MAX_SHOTS = 3000  # of a clip; later ones are not listed
 MIN_LABEL_CONFIDENCE = 0.5  # below it, an event has no label
@@ -199,6 +201,7 @@ class Metadata:
     has_our_sidecar: bool = False  # one that we have written to, and that names people
     regions: tuple[Region, ...] = ()
     deleted_faces: tuple[Box, ...] = ()  # where a person has taken a name of ours out of the sidecar
+    stated_objects: str | None = None  # JSON: what a live camera of ours saw as it took the photo
     problems: tuple[Problem, ...] = ()  # parts that could not be read, though the photo could
 
 
@@ -212,6 +215,7 @@ class Picture:
     # Of a video, whose picture is its main key frame:
     clip: Clip | None = None
     other_frames: Sequence[Callable[[int], Pixels]] = ()
+    stated_objects: str | None = None  # as in `Metadata`
 
 
 @dataclass(frozen=True)
@@ -245,6 +249,16 @@ class Tag:
 
 
 @dataclass(frozen=True)
+class DetectedObject:
+    """An animal, a person, a vehicle or some other moving thing in a fixed camera's photo."""
+
+    name: str
+    kind: Kind
+    score: float
+    box: tuple[float, float, float, float]  # left, top, width and height, as shares of the frame
+
+
+@dataclass(frozen=True)
 class Photo:
     """One picture or clip, however many files hold it. docs/commands.md explains the fields."""
 
@@ -274,6 +288,7 @@ class Photo:
     shots: tuple[Shot, ...] | None = None
 
     starred: bool = False
+    objects: tuple[DetectedObject, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
@@ -281,6 +296,7 @@ class Photo:
             "taken": self.taken.isoformat(),
             "tags": [vars(tag) for tag in self.tags],
             "suggestions": [vars(tag) for tag in self.suggestions],
+            "objects": [vars(each) for each in self.objects],
             "shots": self.shots and [shot._asdict() for shot in self.shots],
             "copies": [str(path) for path in self.copies],
         }
@@ -308,6 +324,10 @@ class Event:
     trip_title: str | None = None
     people: tuple[str, ...] = ()  # the commonest first
     suggested: bool = False  # its label is the model's, and one that has lost its trust
+    # Only of a visit:
+    kinds: tuple[Kind, ...] = ()
+    count: int | None = None  # the most objects in view at once
+    zones: tuple[str, ...] = ()  # in the order in which they were entered
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}

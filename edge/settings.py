@@ -4,8 +4,9 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args, get_origin
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ from zoneinfo import ZoneInfo
 import platformdirs
 
 from edge.errors import UsageError, without_secrets
+from edge.records import KINDS
 from edge.util.checked import between, checked, length, matching
 from edge.util.storage import expanded
 
@@ -26,7 +28,10 @@ CAPTURES_FOLDER = "captures"
 MEMBERSHIP_FILE = "membership.json"
 HUB_FOLDER, HOUSEHOLD_FILE, IDENTITY_FILE = "hub", "household.json", "identity.pem"
 
+ANY_CHANGE = "any"  # in `kinds`
+
 MAX_JOBS = 256
+MAX_POLYGONS, MAX_CORNERS = 32, 100
 MAX_CONFIG_BYTES = 1_000_000
 
 
@@ -73,6 +78,12 @@ def _is_region(shares: Sequence[float]) -> bool:
     return min(width, height) > 0 and max(left + width, top + height) <= 1.001
 
 
+def _has_area(corners: Sequence[Sequence[float]]) -> bool:
+    """Whether a polygon's corners are not all on one line."""
+    x0, y0 = corners[0]
+    return any(abs((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) > 1e-9 for (x1, y1), (x2, y2) in pairwise(corners))
+
+
 def _is_position(value: str | Sequence[float]) -> bool:
     if isinstance(value, str):
         return value in ("gpsd", "termux")
@@ -94,6 +105,23 @@ _Region = Annotated[
 ]
 _Position = Annotated[
     str | Sequence[Annotated[float, between(-180, 180)]], _is_position, '"gpsd", "termux" or [latitude, longitude]'
+]
+Polygon = Sequence[Annotated[Sequence[Annotated[float, between(0, 1)]], length(2, 2)]]
+_Polygon = Annotated[
+    Polygon,
+    length(3, MAX_CORNERS),
+    _has_area,
+    f"3 to {MAX_CORNERS} corners [x, y] around an area, as shares of the frame, such as [[0, 0.5], [1, 0.5], [0.5, 1]]",
+]
+_Polygons = Annotated[
+    Mapping[str, Any],
+    length(0, MAX_POLYGONS),
+    f"a table of up to {MAX_POLYGONS} names with their corners, such as {{ lawn = [[0, 0.5], [1, 0.5], [0.5, 1]] }}",
+]
+_Kinds = Annotated[
+    Sequence[Annotated[str, matching("|".join([*KINDS, ANY_CHANGE]))]],
+    length(1, 10),
+    'a list of any of "animal", "person", "vehicle" and "unknown", or ["any"] for any change',
 ]
 _HostNames = Annotated[
     Sequence[Annotated[str, matching(r"[A-Za-z0-9.-]+")]], 'a list of host names, such as ["photos.home.arpa"]'
@@ -137,6 +165,10 @@ class Settings:
     ha_names: _Switch = False
     ha_coordinates: _Switch = False
     ha_pictures: _Switch = False
+    kinds: _Kinds = KINDS
+    visit_quiet_s: Annotated[float, between(3, 86_400), "a number of seconds from 3 to 86400"] | None = None
+    zones: _Polygons = field(default_factory=dict, hash=False)
+    masks: _Polygons = field(default_factory=dict, hash=False)
 
     def __new__(cls, *by_position: object, **by_name: object) -> Self:
         # `__post_init__` alone could not tell a default from the same value given on purpose.
@@ -195,7 +227,19 @@ def _check(values: dict[str, Any]) -> dict[str, Any]:
             if given and isinstance(value, str) and _TYPES[key].__origin__ in (bool, int, float):
                 given += " in quotes"
             raise UsageError(f"`{key}` must be {_TYPES[key].__metadata__[-1]}{given}")
+    for key in ("zones", "masks"):
+        _check_polygons(key, values.get(key) or {})
     return values
+
+
+def _check_polygons(key: str, polygons: Mapping[str, Any]) -> None:
+    for name, corners in polygons.items():
+        if name in _TYPES and not isinstance(corners, list):
+            raise UsageError(f"`{name}` is under [{key}], so it would be one of them; move it above that line")
+        if not _is_name(name):
+            raise UsageError(f"`{key}` has the name {name[:80]!r}; a name is 1 to 64 characters on one line")
+        if not _is_valid(corners, _Polygon):
+            raise UsageError(f"`{key}.{name}` must be {get_args(_Polygon)[-1]}")
 
 
 def _read_config(config: Path) -> dict[str, Any]:

@@ -49,3 +49,7 @@ def pixels_of(path: Path) -> Pixels:
         kind = sniff(file.read(SNIFF_BYTES), path.suffix)
         assert kind, path
         return decode_reduced(open_picture(file, kind), 1)
+
+
+def photos_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix in {".jpg", ".webp"})

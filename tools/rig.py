@@ -112,10 +112,11 @@ class Mosquitto(Process):
     def __init__(self, folder: Path, devices: Sequence[str]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.port, passwords = free_port(), folder / "passwords"
+        self.acl = Path(shutil.copy(ACL, folder))
         passwords.touch(mode=0o600)
         passwords.write_text("".join(f"{user}:secret-of-{user}\n" for user in (HUB_USER, "homeassistant", *devices)))
         subprocess.run(["mosquitto_passwd", "-U", passwords], check=True, capture_output=True)
-        lines = [f"listener {self.port} 127.0.0.1", f"password_file {passwords}", f"acl_file {ACL}"]
+        lines = [f"listener {self.port} 127.0.0.1", f"password_file {passwords}", f"acl_file {self.acl}"]
         (folder / "mosquitto.conf").write_text("\n".join([*lines, f"user {getpass.getuser()}", ""]))
         super().__init__([find_mosquitto(), "-c", folder / "mosquitto.conf"], folder / "mosquitto.log")
 

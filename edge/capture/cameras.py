@@ -20,11 +20,12 @@ from edge.capture.termux import run_termux
 from edge.errors import CameraError, UnreadableError
 from edge.media.formats import VIDEO_SUFFIXES, is_photo
 from edge.media.pixels import decode_jpeg, open_picture, reduced
+from edge.objects.describing import DETAIL_SHORT_SIDE_PX
 from edge.records import Pixels
 
 JPEG_QUALITY = 90
 TIMEOUT_S = 9  # so that a frozen camera is reported within 10 s
-LORES_SHORT_SIDE_PX = 240
+LORES_SHORT_SIDE_PX, LORES_SHRINK = 720, 3  # the Pi's second stream, and how much smaller its previews are
 CONTINUOUS_AUTOFOCUS = 2  # libcamera's AfModeEnum.Continuous
 MAX_EXTRA_LAG_S = 0.5  # an RTSP frame that is this much later than usual has waited in a queue
 LAG_JITTER_S = 0.05
@@ -35,6 +36,7 @@ KEY_FRAME_TRIES = 4  # each of `TIMEOUT_S`: cameras that save bandwidth send a k
 class Frame(NamedTuple):
     preview: Pixels  # about the size that the model needs
     jpeg: Callable[[], bytes]  # the whole picture, encoded only if it is kept
+    detail: Callable[[], Pixels] | None = None  # large enough to crop small subjects from; else `jpeg` is decoded
 
 
 class VideoEndedError(Exception):
@@ -54,6 +56,10 @@ class Camera(Protocol):
     def close(self) -> None: ...
 
 
+def jpeg_of(pixels: Pixels) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+
 def is_url(source: str) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+]*://", source) is not None
 
@@ -71,7 +77,7 @@ def name_of(source: str) -> str:
 
 
 class OpenCvCamera:
-    look_s = 0.25
+    look_s = 0.2
 
     def __init__(self, source: str) -> None:
         # FFmpeg and OpenCV would log the URL, password and all.
@@ -129,8 +135,8 @@ class OpenCvCamera:
         decoded, whole = self._capture.retrieve()
         if not decoded:
             raise CameraError("it sent a picture that cannot be decoded")
-        quality = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
-        yield Frame(reduced(np.asarray(whole, np.uint8)), lambda: cv2.imencode(".jpg", whole, quality)[1].tobytes())
+        pixels = np.asarray(whole, np.uint8)
+        yield Frame(reduced(pixels), lambda: jpeg_of(pixels), lambda: pixels)
 
     def close(self) -> None:
         self._capture.release()
@@ -164,19 +170,20 @@ class RtspCamera(OpenCvCamera):
                 self._usual_lag_s, fell_at = self._lag_s(), now
 
 
-def from_yuv420(planes: Pixels, width: int, height: int) -> Pixels:
-    """Convert a Pi camera's YUV planes to BGR.
+def from_yuv420(planes: Pixels, width: int, height: int, shrink: int = 1) -> Pixels:
+    """Convert a Pi camera's YUV planes to BGR, `shrink` times smaller.
 
     Rows are padded to a stride, and a still's levels are full range, which OpenCV's I420 conversion is not.
     """
-    luma = planes[:height, :width]
+    size = width // shrink, height // shrink
+    luma = cv2.resize(planes[: size[1] * shrink, : size[0] * shrink], size, interpolation=cv2.INTER_AREA)
     blue, red = planes[height:].reshape(2, height // 2, -1)[:, :, : width // 2]
-    chroma = [cv2.resize(plane, (width, height)) for plane in (red, blue)]
+    chroma = [cv2.resize(plane, size) for plane in (red, blue)]
     return np.asarray(cv2.cvtColor(cv2.merge([luma, *chroma]), cv2.COLOR_YCrCb2BGR), np.uint8)
 
 
 class PiCamera:
-    look_s = 0.25
+    look_s = 0.2
 
     def __init__(self) -> None:
         os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "ERROR")
@@ -190,8 +197,8 @@ class PiCamera:
             self._camera = Picamera2()
         try:
             with self._explained():
-                scale = LORES_SHORT_SIDE_PX / min(self._camera.sensor_resolution)
-                size = tuple(2 * round(side * scale / 2) for side in self._camera.sensor_resolution)
+                scale = min(LORES_SHORT_SIDE_PX / min(self._camera.sensor_resolution), 1)
+                size = tuple(6 * round(side * scale / 6) for side in self._camera.sensor_resolution)
                 # Before the Pi 5, the second stream can only be YUV420.
                 lores = {"size": size, "format": "YUV420"}
                 self._camera.configure(self._camera.create_still_configuration(lores=lores, queue=False))
@@ -230,7 +237,10 @@ class PiCamera:
         try:
             with self._explained():
                 planes = request.make_array("lores")
-            yield Frame(from_yuv420(planes, *self._size), jpeg)
+            width, height = self._size
+            yield Frame(
+                from_yuv420(planes, width, height, LORES_SHRINK), jpeg, lambda: from_yuv420(planes, width, height)
+            )
         finally:
             with self._explained():
                 request.release()  # a still configuration has one buffer, and the camera stalls until it is back
@@ -266,11 +276,12 @@ class TermuxCamera:
             jpeg = path.read_bytes() if path.exists() else b""
         try:
             exif = open_picture(io.BytesIO(jpeg), "JPEG").getexif()
-            preview = decode_jpeg(jpeg, exif.get(ExifTags.Base.Orientation, 1))
+            orientation = exif.get(ExifTags.Base.Orientation, 1)
+            preview = decode_jpeg(jpeg, orientation)
         except UnreadableError:
             said = " ".join(printed.decode(errors="replace").split()) or "may Termux:API use the camera?"
             raise CameraError(f"termux-camera-photo took no photo: {said}") from None
-        yield Frame(preview, lambda: jpeg)
+        yield Frame(preview, lambda: jpeg, lambda: decode_jpeg(jpeg, orientation, DETAIL_SHORT_SIDE_PX))
 
     def close(self) -> None:
         """Do nothing, since it holds the camera only while it takes a photo."""

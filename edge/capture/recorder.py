@@ -12,19 +12,19 @@ from typing import NamedTuple
 
 from edge.capture.cameras import Camera, VideoEndedError
 from edge.capture.position import Locator
-from edge.capture.triggers import ChangeDetector
+from edge.capture.triggers import Shot, Trigger
 from edge.clocks.system_clock import DeviceClock
 from edge.clocks.zones import Zones, local_stamp
 from edge.errors import CameraError
 from edge.media.stamping import stamp_jpeg
-from edge.records import Boot, Notice, Pixels
+from edge.records import Notice, Pixels
 from edge.settings import Settings
 from edge.util.pacing import Retry
 from edge.util.storage import replace_file
 from edge.util.times import from_seconds, offset_text
 
 DEFAULT_INTERVAL_S = 60
-CHANGE_COOLDOWN_S = 2
+MAX_LOOK_S = 1.5  # for which the camera waits for a trigger
 RECONNECT_S = (1, 2, 5, 10, 30)
 IDLE_STEP_S = 0.1
 # Past this many waiting, a photo is tagged from its file instead, so that memory stays flat.
@@ -57,10 +57,11 @@ class Recorder(threading.Thread):
         locator: Locator,
         shutter: threading.Event,
         outbox: Outbox,
+        trigger: Trigger | None,
     ) -> None:
         super().__init__(name=name, daemon=True)
         self._connect, self._settings, self._clock, self._locator = connect, settings, clock, locator
-        self._shutter, self._outbox = shutter, outbox
+        self._shutter, self._outbox, self._trigger = shutter, outbox, trigger
         self.stopping = threading.Event()
         self.alive_at = time.monotonic()
         self._has_worked = False
@@ -87,7 +88,11 @@ class Recorder(threading.Thread):
                     with camera.frame():
                         self._outbox.put(Notice(f"{self.name} is {'back' if retry.worked() else 'connected'}"))
                     self._has_worked = True
-                    self._shoot(camera)
+                    try:
+                        self._shoot(camera)
+                    finally:
+                        for shot in self._trigger.finish() if self._trigger else ():
+                            self._keep(shot)
             except CameraError as error:
                 # One that never worked is most likely a mistake, which the person should hear of at once.
                 if not self._has_worked:
@@ -98,39 +103,41 @@ class Recorder(threading.Thread):
                 self.stopping.wait(retry.delay_s)
 
     def _shoot(self, camera: Camera) -> None:
-        detector = ChangeDetector(self._settings.region) if self._settings.on_change else None
-        next_look, calm_from = (0.0 if detector else float("inf")), 0.0
+        next_look = 0.0 if self._trigger else float("inf")
         while not self.stopping.is_set():
             now = self.alive_at = time.monotonic()
-            asked = self._shutter.is_set() or now >= self._due
-            if not asked and now < next_look:
+            is_asked = self._shutter.is_set() or now >= self._due
+            if not is_asked and now < next_look:
                 camera.idle(min(IDLE_STEP_S, self._due - now, next_look - now))
                 continue
             with camera.frame() as frame:
                 moment = self._clock.read()
-                if detector:
-                    next_look = now + camera.look_s
-                    asked |= detector.sees_change(frame.preview) and now >= calm_from
-                if not asked:
-                    continue
-                self._shutter.clear()
-                jpeg = frame.jpeg()
+                if self._trigger and not is_asked:
+                    started = time.monotonic()
+                    shots = self._trigger.look(frame, started, moment, min(MAX_LOOK_S, self._due - started))
+                    # After a long look, the frames that have queued up meanwhile are let go first.
+                    next_look = max(now + camera.look_s, time.monotonic() + (time.monotonic() - started) / 4)
+                else:
+                    self._shutter.clear()
+                    shots = [Shot(frame.jpeg(), frame.preview, *moment)]
             if now >= self._due:
                 # On the beat, unless it has fallen a whole one behind.
                 self._due = (
                     self._due + self._interval_s if now - self._due < self._interval_s else now + self._interval_s
                 )
-            calm_from = now + CHANGE_COOLDOWN_S
-            self._keep(jpeg, frame.preview, *moment)
+            for shot in shots:
+                self._keep(shot)
 
-    def _keep(self, jpeg: bytes, preview: Pixels, utc_s: float, boot: Boot) -> None:
+    def _keep(self, shot: Shot) -> None:
         folder, trouble = self._settings.captures_folder, None
         try:
-            if free_bytes(folder) - len(jpeg) < self._settings.min_free_mb * 1_000_000:
+            if free_bytes(folder) - len(shot.jpeg) < self._settings.min_free_mb * 1_000_000:
                 trouble = f"under {self._settings.min_free_mb} MB is free in {folder}"
             else:
-                path = self._save(jpeg, utc_s, boot)
-                self._outbox.put(SavedCapture(path, preview if self._outbox.qsize() < MAX_PREVIEWS_WAITING else None))
+                path = self._save(shot)
+                self._outbox.put(
+                    SavedCapture(path, shot.preview if self._outbox.qsize() < MAX_PREVIEWS_WAITING else None)
+                )
         except OSError as error:
             trouble = f"{folder} cannot be written: {error.strerror}"
         if trouble != self._trouble:
@@ -138,7 +145,8 @@ class Recorder(threading.Thread):
             self._outbox.put(Notice(f"Capture has stopped: {trouble}.{advice}" if trouble else "Capture has resumed."))
             self._trouble = trouble
 
-    def _save(self, jpeg: bytes, utc_s: float, boot: Boot) -> Path:
+    def _save(self, shot: Shot) -> Path:
+        jpeg, _, utc_s, boot, objects = shot
         position = self._locator.position()
         stamp = local_stamp("capture", utc_s, position, Zones(self._settings))
         taken = from_seconds(stamp.seconds)
@@ -149,7 +157,8 @@ class Recorder(threading.Thread):
         stem = f"{taken:%Y%m%d_%H%M%S}{int(utc_s % 1 * 1000):03}"
         names = (folder / f"{stem}{f'-{number}' if number else ''}.jpg" for number in itertools.count())
         path = next(name for name in names if not name.exists())
-        stamped = stamp_jpeg(jpeg, path, taken, offset, self.name, boot, position, position and self._locator.source)
+        position_source = position and self._locator.source
+        stamped = stamp_jpeg(jpeg, path, taken, offset, self.name, boot, position, position_source, objects)
         # A folder elsewhere may be meant for other users too, and its own permissions decide that.
         mode = 0o600 if folder.is_relative_to(self._settings.home.resolve()) else 0o666
         replace_file(path, stamped, draft=folder.parent / DRAFT_NAME, mode=mode)

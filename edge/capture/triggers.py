@@ -1,33 +1,65 @@
-"""Noticing that something in the scene has changed."""
+"""What a trigger is, and the one that takes a photo whenever the scene changes."""
 
-from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.records import Pixels
+from edge.capture.cameras import Frame
+from edge.objects.zones import Areas
+from edge.records import Boot, Pixels
 
 _GRID = (64, 48)
 MIN_LEVEL_CHANGE = 20  # of 255, after averaging over a cell, which takes most sensor noise away
 MIN_CHANGED_SHARE = 0.015
 ADAPTATION = 0.25  # a thing that arrives and stays becomes background within a few looks
+COOLDOWN_S = 2
 
 
-class ChangeDetector:
-    def __init__(self, region: Sequence[float] | None) -> None:
-        """Start without a background. `region` is left, top, width and height, as shares of the frame."""
-        self._region = region or (0, 0, 1, 1)
+class Shot(NamedTuple):
+    """A frame to be saved."""
+
+    jpeg: bytes
+    preview: Pixels
+    utc_s: float
+    boot: Boot
+    objects: str | None = None  # JSON
+
+
+class Trigger(Protocol):
+    """Decides which frames to save, besides those that a timer or a person asks for."""
+
+    def look(self, frame: Frame, now_s: float, moment: tuple[float, Boot], patience_s: float) -> list[Shot]:
+        """Look at a frame for at most `patience_s`, and return the frames to save now."""
+
+    def finish(self) -> list[Shot]:
+        """Return the frames still to save, since the camera has gone or the watch stops."""
+
+
+class ChangeTrigger:
+    """Gives every frame in which enough has changed, whatever has."""
+
+    def __init__(self, areas: Areas) -> None:
+        self._areas = areas
         self._background: NDArray[np.float32] | None = None
+        self._shot_s = -inf
+
+    def look(self, frame: Frame, now_s: float, moment: tuple[float, Boot], patience_s: float) -> list[Shot]:
+        if not self.sees_change(frame.preview) or now_s < self._shot_s + COOLDOWN_S:
+            return []
+        self._shot_s = now_s
+        return [Shot(frame.jpeg(), frame.preview, *moment)]
+
+    def finish(self) -> list[Shot]:
+        self._background = None
+        return []
 
     def sees_change(self, preview: Pixels) -> bool:
-        height, width = preview.shape[:2]
-        left, top, across, down = self._region
-        first_row, first_column = min(int(top * height), height - 1), min(int(left * width), width - 1)
-        part = preview[first_row:, first_column:][: max(1, round(down * height)), : max(1, round(across * width))]
-        cells = cv2.resize(cv2.cvtColor(part, cv2.COLOR_BGR2GRAY), _GRID, interpolation=cv2.INTER_AREA).astype(
-            np.float32
-        )
+        part = self._areas.region.slices(preview.shape)
+        grey, watched = cv2.cvtColor(preview[part], cv2.COLOR_BGR2GRAY), self._areas.watched(preview.shape)[part]
+        cells = cv2.resize(grey, _GRID, interpolation=cv2.INTER_AREA).astype(np.float32)
         if self._background is None:
             self._background = cells
             return False
@@ -35,4 +67,5 @@ class ChangeDetector:
         gain = np.clip(np.median((cells + 10) / (self._background + 10)), 0.5, 2)
         expected = (self._background + 10) * gain - 10
         self._background = (expected + ADAPTATION * (cells - expected)).astype(np.float32)
-        return bool((np.abs(cells - expected.clip(0, 255)) > MIN_LEVEL_CHANGE).mean() >= MIN_CHANGED_SHARE)
+        changed = np.abs(cells - expected.clip(0, 255)) > MIN_LEVEL_CHANGE
+        return bool((changed * cv2.resize(watched, _GRID)).mean() >= MIN_CHANGED_SHARE)

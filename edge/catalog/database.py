@@ -261,6 +261,10 @@ class Database:
     def mark_pending(self, photos: Iterable[int]) -> None:
         self.run(f"INSERT OR IGNORE INTO pending SELECT key FROM photos WHERE key IN {LIST}", listed(photos))
 
+    def is_pending(self, photo: int) -> bool:
+        """Whether a photo has changed since its event was derived."""
+        return bool(self.rows("SELECT 1 FROM pending WHERE photo = ?", photo))
+
     def mark_jobs_due(self, what: str) -> None:
         """Say that something has changed. Each job that has it among its inputs starts over."""
         for job in self.features.jobs:

@@ -27,8 +27,11 @@ class Model(Protocol):
     def version(self) -> str:
         """What a photo's stored analysis must have come from. If it has not, the photo is analyzed again."""
 
-    def analyze(self, picture: Picture | None) -> Analysis:
-        """Analyze a photo, asking for the size of picture that is needed. A RAW file may have none."""
+    def analyze(self, picture: Picture | None) -> Analysis | None:
+        """Analyze a photo, asking for the size of picture that is needed. A RAW file may have none.
+
+        Only an analyzer that is not for every photo may return `None`.
+        """
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Analyzer:
     # The reverse, or `None` if the record has none. Raises `ValueError` if the fields are malformed.
     from_fields: Callable[[Database, object], Analysis | None]
     is_on: Callable[[Database], bool] = lambda db: True
+    # If not, it runs whenever another analyzer does, and no file is read again for its sake.
+    is_for_every_photo: bool = True
     before_scan: Callable[[Database], object] | None = None  # updates stored results where that needs no pixels
 
 

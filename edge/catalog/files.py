@@ -314,10 +314,13 @@ def _deletable_captures(db: Database, root: Path, before_utc_s: float | None) ->
     return source, [db.device, first, end, kept]
 
 
-def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None) -> list[Capture]:
-    """Return the oldest of our own captures, in the order in which they were made, whatever the clock said."""
+def captures_under(db: Database, root: Path, limit: int, before_utc_s: float | None, only: str = "1") -> list[Capture]:
+    """Return the oldest of our own captures, in the order in which they were made, whatever the clock said.
+
+    `only` is a further condition, in SQL.
+    """
     source, parameters = _deletable_captures(db, root, before_utc_s)
-    rows = db.rows(f"SELECT photo, path, size FROM {source} ORDER BY photo LIMIT ?", *parameters, limit)
+    rows = db.rows(f"SELECT photo, path, size FROM {source} AND {only} ORDER BY photo LIMIT ?", *parameters, limit)
     return [Capture(photo, to_path(path), size) for photo, path, size in rows]
 
 

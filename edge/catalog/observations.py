@@ -207,3 +207,8 @@ def existing(db: Database, keys: Iterable[int]) -> list[int]:
 
 def last_key(db: Database) -> int:
     return int(db.value("SELECT max(key) FROM photos") or 0)
+
+
+def own_after(db: Database, key: int) -> list[tuple[int, str]]:
+    """List the key and id of this device's photos that were added after the one with this key."""
+    return db.rows("SELECT key, id FROM photos WHERE key > ? AND device = ?", key, db.device)

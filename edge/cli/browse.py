@@ -24,6 +24,8 @@ from edge.util.wording import counted, short_id
 
 photos_app = typer.Typer()
 
+SomePhotos = Annotated[list[str] | None, typer.Argument(metavar="[PHOTO]...", help="Ids or paths.")]
+
 
 @photos_app.callback(invoke_without_command=True)
 def photos(
@@ -33,16 +35,22 @@ def photos(
     event: Annotated[str | None, typer.Option("--event", metavar="EVENT", help="Only in this event.")] = None,
     missing: Annotated[bool, typer.Option("--missing", help="Only those whose files are gone.")] = False,
     starred: Annotated[bool, typer.Option("--starred", help="Only those with a star.")] = False,
+    empty: Annotated[bool, typer.Option("--empty", help="Only a fixed camera's frames without objects.")] = False,
+    aside: Annotated[bool, typer.Option("--aside", help="Only those that were set aside.")] = False,
     json: Json = False,
     home: Home = None,
 ) -> None:
     """List photos, earliest first."""
-    is_filtered = tag or person or event or missing or starred
-    if context.invoked_subcommand:
+    is_filtered = tag or person or event or missing or starred or empty or aside
+    if command := context.invoked_subcommand:
         if is_filtered:
-            raise UsageError("`photos remove` takes no filters; name the photos, or put --missing after `remove`")
+            raise UsageError(
+                f"`photos {command}` takes no filters; name the photos, or put its own option after `{command}`"
+            )
         return
-    found = engine_of(context).photos(*(tag or ()), event=event, missing=missing, people=person or (), starred=starred)
+    found = engine_of(context).photos(
+        *(tag or ()), event=event, missing=missing, people=person or (), starred=starred, empty=empty, aside=aside
+    )
     if first := next(found, None):
         print_photos(chain([first], found), wants_json(context))
     else:
@@ -52,7 +60,7 @@ def photos(
 @photos_app.command()
 def remove(
     context: typer.Context,
-    photos: Annotated[list[str] | None, typer.Argument(metavar="[PHOTO]...", help="Ids or paths.")] = None,
+    photos: SomePhotos = None,
     missing: Annotated[bool, typer.Option("--missing", help="Every photo whose files are gone.")] = False,
     home: Home = None,
 ) -> None:
@@ -60,6 +68,34 @@ def remove(
     if not photos and not missing:
         raise UsageError("name the photos to remove, or give --missing")
     note(f"Removed {counted(engine_of(context).remove_photos(*(photos or ()), missing=missing), 'photo')}.")
+
+
+@photos_app.command()
+def set_aside(
+    context: typer.Context,
+    photos: SomePhotos = None,
+    empty: Annotated[bool, typer.Option("--empty", help="Every frame of a fixed camera without objects.")] = False,
+    home: Home = None,
+) -> None:
+    """Take photos out of events, listings and search. Their files stay where they are."""
+    if not photos and not empty:
+        raise UsageError("name the photos to set aside, or give --empty")
+    count = engine_of(context).set_aside(*(photos or ()), empty=empty)
+    note(f"Set {counted(count, 'photo')} aside. `photos --aside` lists them, and `photos bring-back` brings them back.")
+
+
+@photos_app.command()
+def bring_back(
+    context: typer.Context,
+    photos: SomePhotos = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every photo that was set aside.")] = False,
+    home: Home = None,
+) -> None:
+    """Bring back photos that were set aside."""
+    if not photos and not everything:
+        raise UsageError("name the photos to bring back, or give --all")
+    count = engine_of(context).bring_back(*(photos or ()), everything=everything)
+    note(f"Brought back {counted(count, 'photo')}.")
 
 
 def events(

@@ -54,6 +54,10 @@ def scan(
         report_sidecars(result.sidecars, dry_run, "write", "Wrote")
     if fixed and result.marked_fixed:
         note(f"Marked {counted(result.marked_fixed, 'photo')} as a fixed camera's; `scan --no-fixed` takes that back.")
+    if result.looked_at:
+        advice = " `photos --empty` lists the rest, and `photos set-aside --empty` puts them aside."
+        found = f"Found objects in {result.looked_at - result.empty:,} of {counted(result.looked_at, 'frame')}."
+        note(found + (advice if result.empty else ""))
     if result.deleted_tags:
         note(f"Removed {counted(result.deleted_tags, 'tag')} that had been deleted in sidecars.")
     if result.recovered:

@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +17,7 @@ from edge.util.wording import counted, short_id
 
 if TYPE_CHECKING:
     from edge.records import EventUpdate, PhotoUpdate
+    from edge.settings import Settings
 
 Source = Annotated[
     str | None,
@@ -47,17 +49,31 @@ def _shares(text: str | None) -> list[float] | None:
         raise UsageError("--region takes four shares of the frame, such as 0.5,0,0.5,1 for its right half") from None
 
 
+def _telling_home_assistant(settings: "Settings", url: str, source: str | None) -> AbstractContextManager[None]:
+    from edge.capture.cameras import is_camera, name_of
+    from edge.home_assistant.cameras import publishing
+
+    source = source or settings.source or ""
+    has_visits = is_camera(source) and settings.on_change
+    return publishing(settings, url, settings.camera_name or name_of(source) if has_visits else None)
+
+
 def watch(
     context: typer.Context,
     source: Source = None,
     interval: Annotated[
         float | None, typer.Option(min=0, metavar="S", help="Take a photo every S seconds; 0 for never. Else 60.")
     ] = None,
-    on_change: Annotated[bool, typer.Option("--on-change", help="Take a photo when the scene changes.")] = False,
+    on_change: Annotated[
+        bool, typer.Option("--on-change", help="Take photos of animals, people and vehicles.")
+    ] = False,
     region: Annotated[
         str | None, typer.Option(metavar="L,T,W,H", help="Look for change only here, in shares of the frame.")
     ] = None,
     poll: Annotated[bool, typer.Option("--poll", help="Look at the folder instead of waiting for events.")] = False,
+    ha_broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="Tell Home Assistant of each visit, through this broker.")
+    ] = None,
     gpx: Gpx = None,
     fixed: Fixed = False,
     xmp: Xmp = None,
@@ -72,8 +88,10 @@ def watch(
     from edge.records import Notice, PhotoUpdate, Problem
 
     triggers = {"interval_s": interval, "on_change": on_change or bool(region) or None, "region": _shares(region)}
-    engine = engine_of(context, **triggers, poll=poll or None, fixed=fixed or None, xmp=xmp)
+    engine = engine_of(context, **triggers, poll=poll or None, fixed=fixed or None, xmp=xmp, ha_broker=ha_broker)
     context.with_resource(syncing(engine.settings))
+    if engine.settings.ha_broker:
+        context.with_resource(_telling_home_assistant(engine.settings, engine.settings.ha_broker, source))
     for update in engine.watch(source, gpx=gpx or (), stop=stop, shutter=shutter, on_alive=Watchdog().ping):
         if isinstance(update, Problem):
             report(update)

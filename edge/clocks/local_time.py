@@ -8,6 +8,7 @@ from edge.util.times import DAY_S, HOUR_S, from_seconds
 
 SHARED_STREAM = ""
 FIXED_STREAM = "fixed "  # how the name of each fixed camera's stream starts
+VISIT_STREAM = f"{FIXED_STREAM}visits "  # and that of its visits, which are kept apart from its timelapse
 ZONE_REACH_S = 3 * HOUR_S
 
 _FACTORY_YEARS = (1970, 1980, 2000)
@@ -25,16 +26,19 @@ def clock_of(time: CaptureTime) -> Clock:
     return "reset" if restarted or abs(time.wall_s) < DAY_S else "set"
 
 
-def stream_of(clock: Clock, device: str, camera: str | None, fixed: bool, boot: str | None) -> str | None:
+def stream_of(
+    clock: Clock, device: str, camera: str | None, fixed: bool, boot: str | None, *, is_visit: bool = False
+) -> str | None:
     """Name the stream that a photo belongs to. Only photos of one stream are clustered together.
 
     A file's own date says nothing about an event, and a garden timelapse must not swallow the family's day.
     """
     if clock in ("none", "date"):
         return {"date": "dates"}.get(clock)
+    start = VISIT_STREAM if is_visit else FIXED_STREAM
     if clock == "reset":
-        return f"{FIXED_STREAM if fixed else ''}reset {device} {camera} {boot}"
-    return f"{FIXED_STREAM}{device} {camera}" if fixed else SHARED_STREAM
+        return f"{start if fixed else ''}reset {device} {camera} {boot}"
+    return f"{start}{device} {camera}" if fixed else SHARED_STREAM
 
 
 def shared_offsets(

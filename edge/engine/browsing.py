@@ -17,6 +17,8 @@ from edge.errors import UnreadableError
 from edge.events import deriving, timeline
 from edge.events.labels import learning
 from edge.features import open_catalog
+from edge.objects import store as object_store
+from edge.objects.edits import ASIDE
 from edge.people import matches as face_matches
 from edge.people.api import People
 from edge.places import store as place_store
@@ -26,7 +28,7 @@ from edge.search import duplicates
 from edge.search.duplicates import Duplicates
 from edge.search.searcher import Found, Query, Searcher, photos_tagged
 from edge.settings import Settings
-from edge.stars import edits as star_edits
+from edge.stars.edits import STAR
 from edge.tags.analyzer import image_model
 from edge.util.storage import PathLike, expanded, real_paths
 from edge.util.text import key_of_name
@@ -63,14 +65,23 @@ class Browsing:
         missing: bool = False,
         people: Iterable[str] = (),
         starred: bool = False,
+        empty: bool = False,
+        aside: bool = False,
     ) -> Iterator[Photo]:
         """List photos, earliest first.
 
-        Each tag given must match: itself, a synonym, or a word below it ("animal" finds a fox).
+        Each tag given must match: itself, a synonym, or a word below it ("animal" finds a fox). `empty` asks for a
+        fixed camera's frames without objects. Photos that were set aside are listed only with `aside`.
         """
         jobs.refresh(self._db)
         with self._db.reading():
             keys = library.photo_keys(self._db, only_missing=missing)
+            set_aside = ASIDE.photos(self._db)
+            if aside or set_aside:
+                keys = [key for key in keys if (key in set_aside) == aside]
+            if empty:
+                wanted = object_store.empty_photos(self._db)
+                keys = [key for key in keys if key in wanted]
             if event is not None:
                 wanted = set(keys)
                 keys = [key for key in timeline.photo_keys_of(self._db, self._event(event)) if key in wanted]
@@ -78,7 +89,7 @@ class Browsing:
                 wanted = face_matches.photos_of(self._db, key_of_name(name))
                 keys = [key for key in keys if key in wanted]
             if starred:
-                wanted = star_edits.starred(self._db)
+                wanted = STAR.photos(self._db)
                 keys = [key for key in keys if key in wanted]
             if tagged:
                 wanted = photos_tagged(self._db, tagged)

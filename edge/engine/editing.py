@@ -14,13 +14,15 @@ from edge.engine.browsing import Browsing, Name
 from edge.errors import UnreadableError, UsageError
 from edge.events import edits as event_edits
 from edge.ingest import removal
+from edge.objects import store as object_store
+from edge.objects.edits import ASIDE
 from edge.places import edits as place_edits
 from edge.records import (
     Edit,
     Event,
     NamedPlace,
 )
-from edge.stars import edits as star_edits
+from edge.stars.edits import STAR
 from edge.tags import edits as tag_edits
 from edge.util.geography import valid_position
 from edge.util.storage import PathLike, real_paths
@@ -68,11 +70,29 @@ class Editing(Browsing):
     def star(self, photo: Name, *others: Name) -> None:
         """Star photos. Retention never deletes a starred capture."""
         with jobs.editing(self._db):
-            star_edits.set_starred(self._db, [self._photo(name) for name in (photo, *others)], is_starred=True)
+            STAR.record(self._db, [self._photo(name) for name in (photo, *others)], is_on=True)
 
     def unstar(self, photo: Name, *others: Name) -> None:
         with jobs.editing(self._db):
-            star_edits.set_starred(self._db, [self._photo(name) for name in (photo, *others)], is_starred=False)
+            STAR.record(self._db, [self._photo(name) for name in (photo, *others)], is_on=False)
+
+    def set_aside(self, *photos: Name, empty: bool = False) -> int:
+        """Take photos out of events, listings and search, and return how many. Their files stay where they are.
+
+        With `empty`, a fixed camera's frames without objects are taken too, unless a person has starred or tagged them.
+        """
+        with jobs.editing(self._db):
+            keys = [self._photo(name) for name in photos]
+            if empty:
+                kept = {key for feature in self._db.features.features for key in feature.kept_photos(self._db)}
+                keys += sorted(object_store.empty_photos(self._db) - kept)
+            return ASIDE.record(self._db, keys, is_on=True)
+
+    def bring_back(self, *photos: Name, everything: bool = False) -> int:
+        """Bring back these photos, or all that were set aside, and return how many."""
+        with jobs.editing(self._db):
+            keys = sorted(ASIDE.photos(self._db)) if everything else [self._photo(name) for name in photos]
+            return ASIDE.record(self._db, keys, is_on=False)
 
     def undo(self) -> list[Edit]:
         """Take back the latest action, and return its edits: none if there is nothing to undo."""

@@ -8,14 +8,17 @@ from statistics import median
 from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.catalog.edits import StoredEdit
-from edge.events import timeline
+from edge.events import timeline, visits
 from edge.events.labels.features import MAX_FEATURE_PHOTOS, Classifier, EventFeatures, LabelPrediction, predict_label
 from edge.events.naming import TitleInputs, naming_of
 from edge.events.store import EventInputs
-from edge.events.summary import covers_of, typical_tags
+from edge.events.summary import COVERS, covers_of, typical_tags
 from edge.events.timeline import TimelineEntry
 from edge.events.titles import hour_of
 from edge.events.trips import Waypoint
+from edge.events.visits import Visit
+from edge.objects import store as object_store
+from edge.objects.records import VisitPart
 from edge.places.towns import Towns
 from edge.places.venue_index import VenueIndex
 from edge.places.venues import surroundings_of
@@ -85,6 +88,11 @@ def _denied_labels(edits: Iterable[Edit]) -> list[str]:
     return sorted({skill.removeprefix(LABEL_SKILL) for skill, was_right in answers if not was_right})
 
 
+def _best_of_visit(group: list[TimelineEntry], parts: Mapping[int, VisitPart]) -> tuple[str, ...]:
+    ranked = sorted((entry for entry in group if entry.key in parts), key=lambda entry: -parts[entry.key].quality)
+    return tuple(entry.id for entry in ranked[:COVERS])
+
+
 class Describer:
     """Works out the label, place, title, tags and covers of a group of photos."""
 
@@ -112,18 +120,25 @@ class Describer:
         chosen = {each.edit.kind: each for each in decisions if each.edit.anchor in anchors}
         given, named = chosen.get("label"), chosen.get("title")
         denied = _denied_labels(each.edit for each in decisions if each.edit.anchor in anchors)
-        prediction = (
-            LabelPrediction(given.edit.value, 1.0 if given.edit.value else None)
-            if given
-            else predict_label(self._classifier, event_features, denied)
-        )
+        parts = object_store.visit_parts(self._db, [entry.key for entry in group]) if not cameras else {}
+        visit = self._visit(group, parts) if parts else None
+        if given:
+            prediction = LabelPrediction(given.edit.value, 1.0 if given.edit.value else None)
+        elif visit:
+            prediction = LabelPrediction(None, None)
+        else:
+            prediction = predict_label(self._classifier, event_features, denied)
         clocks = {entry.clock for entry in group}
         clock: Clock = "reset" if "reset" in clocks else "date" if "date" in clocks else "set"
+        fixed_title = named and named.edit.value
+        if visit:
+            end = max(entry.moment + (parts[entry.key].seen_for_s if entry.key in parts else 0) for entry in group)
+            camera_name = next(parts[entry.key].camera_name for entry in group if entry.key in parts)
+            fixed_title = fixed_title or visits.title_of(visit, camera_name, start if clock == "set" else None)
         title_inputs = TitleInputs(
-            start, end, clock, town and town.name, bool(town and town.inside), sites, named and named.edit.value
+            start, end, clock, town and town.name, bool(town and town.inside), sites, fixed_title
         )
         title, venue = naming_of(prediction.label, title_inputs)
-        quality = observations.qualities(self._db, resolved)
         main_tags = typical_tags(resolved.values(), _parents())
         event = Event(
             id=ids[0],
@@ -139,11 +154,7 @@ class Describer:
             lon=middle.lon if middle else None,
             tags=main_tags,
             photos=ids,
-            covers=covers_of(
-                {entry.id: resolved[entry.key] for entry in judged},
-                main_tags,
-                {entry.id: quality[entry.key] for entry in judged},
-            ),
+            covers=_best_of_visit(group, parts) if visit else self._covers(judged, resolved, main_tags),
         )
         return event, EventInputs(
             event_features,
@@ -152,4 +163,17 @@ class Describer:
             given and given.name.log_key,
             _waypoint(cameras, title_inputs, middle),
             denied,
+            visit,
         )
+
+    def _visit(self, group: list[TimelineEntry], parts: Mapping[int, VisitPart]) -> Visit:
+        keys = [entry.key for entry in group if entry.key in parts]
+        objects, tags = object_store.objects_of(self._db, keys), tag_store.tags_of(self._db, keys)
+        return visits.sum_up([visits.corrected(objects[key], tags[key]) for key in keys], [parts[key] for key in keys])
+
+    def _covers(
+        self, judged: Sequence[TimelineEntry], resolved: Mapping[int, Mapping[str, Tag]], main_tags: Sequence[str]
+    ) -> tuple[str, ...]:
+        quality = observations.qualities(self._db, resolved)
+        tags_by_id = {entry.id: resolved[entry.key] for entry in judged}
+        return covers_of(tags_by_id, main_tags, {entry.id: quality[entry.key] for entry in judged})

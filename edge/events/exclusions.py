@@ -1,4 +1,4 @@
-"""Keeping screenshots and receipts out of events."""
+"""Keeping screenshots, receipts and the photos that were set aside out of events."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from edge.events import store as event_store
 from edge.events import timeline
 from edge.events.edits import mark_neighbours_pending
 from edge.events.timeline import PendingPhoto
+from edge.objects.edits import ASIDE
 from edge.tags import store as tag_store
 
 EXCLUDED_TAGS = ("receipt", "screenshot")
@@ -16,7 +17,7 @@ _SCREENSHOT_NAME = re.compile(r"screen[ _-]?shot|bildschirmfoto|capture d.[ée]|
 
 
 def without_excluded(db: Database, pending: Sequence[PendingPhoto]) -> list[PendingPhoto]:
-    """Take screenshots and receipts out of the pending photos, and off the timeline.
+    """Take screenshots, receipts and what was set aside out of the pending photos, and off the timeline.
 
     A screenshot has no camera, and is known by its tag or its name. A person's tag edit overrules either.
     """
@@ -24,7 +25,7 @@ def without_excluded(db: Database, pending: Sequence[PendingPhoto]) -> list[Pend
     named = {key for key, path in files.paths_of(db, cameraless) if _SCREENSHOT_NAME.match(path.name)}
     suspects = named | tag_store.photos_mentioning(db, keys, EXCLUDED_TAGS)
     suspects = {key for key in suspects if not observations.is_clip(db, key)}  # one frame of a film may show a screen
-    resolved, edited, aside = tag_store.tags_of(db, suspects), tag_store.edited(db, suspects), set[int]()
+    resolved, edited, aside = tag_store.tags_of(db, suspects), tag_store.edited(db, suspects), ASIDE.photos(db, keys)
     for key, found in resolved.items():
         is_screenshot = "screenshot" in found and (key in cameraless or found["screenshot"].source != "model")
         if "receipt" in found or is_screenshot or (key in named and "screenshot" not in edited[key]):

@@ -20,7 +20,7 @@ class TitleInputs(NamedTuple):
     town: str | None
     inside: bool
     sites: list[Site]
-    title: str | None = None  # a person's
+    title: str | None = None  # a person's, or a visit's, which no label changes
 
 
 def naming_of(label: str | None, title_inputs: TitleInputs) -> tuple[str, str | None]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
 from edge.events.timeline import TimelineEntry
+from edge.events.visits import Visit
 from edge.records import Event
 from edge.util.times import to_seconds
 
@@ -21,6 +22,7 @@ class EventInputs(NamedTuple):
     label_edit: str | None  # the edit that gave its label
     waypoint: Sequence[Any] | None
     denied: Sequence[str]  # the labels that people have said it is not
+    visit: Visit | None
 
 
 class LabelledRow(NamedTuple):
@@ -64,11 +66,11 @@ def replace(db: Database, events: list[tuple[Event, EventInputs, list[TimelineEn
     for (event, inputs, entries), spot in zip(events, spots, strict=True):
         key, start_s, waypoint = spot
         db.run(
-            f"REPLACE INTO events VALUES ({', '.join('?' * 21)})",
+            f"REPLACE INTO events VALUES ({', '.join('?' * 22)})",
             *(key, event.label, event.confidence, event.label_source, event.title, start_s, to_seconds(event.end)),
             *(event.place, event.venue, event.lat, event.lon, _text(event.tags), _text(event.covers), len(entries)),
             *(_next_revision(db), inputs.label_edit, waypoint, *trips.get(spot, (None, None)), inputs.renamed),
-            _text(inputs.denied),
+            *(_text(inputs.denied), _text(inputs.visit)),
         )
         db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(inputs.event_features), _text(inputs.title_inputs))
         db.log_change("event", event.id)
@@ -114,13 +116,19 @@ def one(db: Database, key: int) -> LabelledRow:
     return _labelled(db, "key = ?", key)[0]
 
 
+def visit_of(db: Database, key: int) -> Visit | None:
+    """Return what an event's photos say together, if it is a visit."""
+    text = db.value("SELECT visit FROM events WHERE key = ?", key)
+    return Visit(*json.loads(text)) if text else None
+
+
 def labelled_by_people(db: Database) -> list[LabelledRow]:
     return _labelled(db, "lesson IS NOT NULL ORDER BY lesson")
 
 
 def labelled_by_the_model(db: Database, after: int) -> list[LabelledRow]:
-    """List a page of the events that nobody has labelled."""
-    return _labelled(db, f"key > ? AND +lesson IS NULL ORDER BY key LIMIT {_PAGE}", after)
+    """List a page of the events that nobody has labelled. The model labels no visit."""
+    return _labelled(db, f"key > ? AND +lesson IS NULL AND +visit IS NULL ORDER BY key LIMIT {_PAGE}", after)
 
 
 def set_confidence(db: Database, key: int, confidence: float | None) -> None:

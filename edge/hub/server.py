@@ -12,10 +12,11 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from edge.errors import EdgetagError
+from edge.home_assistant.cameras import CameraPublisher
+from edge.home_assistant.household import HouseholdPublisher
 from edge.hub import addresses
 from edge.hub.broker import EmbeddedBroker
 from edge.hub.certificate import Identity, identity_in
-from edge.hub.home_assistant import HomeAssistantPublisher
 from edge.hub.web.app import build_app
 from edge.hub.web.logins import Logins
 from edge.hub.web.site import Site
@@ -94,13 +95,23 @@ class Hub:
     ) -> None:
         settings = self._settings
         ha_url = settings.ha_broker or settings.broker
-        home_assistant = HomeAssistantPublisher(settings, ha_url) if ha_url else None
-        sync_server = SyncServer(settings, home_assistant.on_message if home_assistant else lambda photo, age_s: None)
-        with Site(settings, self._household, sync_server, home_assistant, stop) as site:
+        # Each has a connection of its own, so that a broker which denies one's topics still takes the other's.
+        publishers: list[HouseholdPublisher | CameraPublisher] = (
+            [HouseholdPublisher(settings, ha_url), CameraPublisher(settings, ha_url)] if ha_url else []
+        )
+
+        def on_arrival(photo_id: str, age_s: float | None) -> None:
+            for publisher in publishers:
+                publisher.live_photos.add(photo_id, age_s)
+
+        def home_assistant_trouble() -> str | None:
+            return next((publisher.trouble for publisher in publishers if publisher.trouble), None)
+
+        sync_server = SyncServer(settings, on_arrival)
+        with Site(settings, self._household, sync_server, home_assistant_trouble, stop) as site:
             server = _web_server(build_app(site), identity if settings.lan else None)
             jobs: list[Coroutine[Any, Any, None]] = [server.serve([web])]
-            if home_assistant:
-                jobs.append(asyncio.to_thread(home_assistant.run, stop))
+            jobs += [asyncio.to_thread(publisher.run, stop) for publisher in publishers]
             listening = []
             if mqtt:
                 broker = EmbeddedBroker(self._household)

@@ -56,7 +56,8 @@ def _picture(photo: OpenPhoto, preview: Pixels | None, heartbeat: Callable[[], N
         return _clip_picture(photo.video, size, heartbeat)
     if not photo.decode:
         return None
-    return Picture(size, cache(photo.decode) if preview is None else lambda _: preview, photo.decode)
+    reduced = cache(photo.decode) if preview is None else lambda _: preview
+    return Picture(size, reduced, photo.decode, stated_objects=photo.metadata.stated_objects)
 
 
 def analyze_file(
@@ -74,7 +75,8 @@ def analyze_file(
         with open_photo(file) as photo:
             names = stale(photo.metadata) if stale else models
             picture = _picture(photo, preview, heartbeat) if names else None
-            return Observation(file, photo.metadata, {name: models[name].analyze(picture) for name in names})
+            found = {name: analysis for name in names if (analysis := models[name].analyze(picture)) is not None}
+            return Observation(file, photo.metadata, found)
     except UnreadableError as error:
         return Problem(file.path, str(error))
     except (EdgetagError, AbandonedError):

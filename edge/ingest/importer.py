@@ -39,6 +39,13 @@ class Match(NamedTuple):
     replaces_time: bool  # its time counts, however the stored one was found
 
 
+def store_analysis(db: Database, key: int, analyzer: str, analysis: Analysis) -> None:
+    """Store what an analyzer has found in a photo, and have it synced."""
+    analyses.set_version(db, key, analyzer, analysis.version)
+    if db.features.analyzers[analyzer].store(db, key, analysis):
+        observations.log(db, analyzer, key)
+
+
 def import_photo(db: Database, record: IncomingPhoto, match: Match | None) -> tuple[int, list[int]]:
     """Store a record as a new photo, or merge it into a known one. Returns the keys of the photo and of its files."""
     if match:
@@ -56,9 +63,7 @@ def import_photo(db: Database, record: IncomingPhoto, match: Match | None) -> tu
         observations.set_shape(db, key, record.width, record.height, record.camera)
         observations.set_exposure(db, key, record.exposure)
     for name, analysis in record.analyses.items():
-        analyses.set_version(db, key, name, analysis.version)
-        if db.features.analyzers[name].store(db, key, analysis):
-            observations.log(db, name, key)
+        store_analysis(db, key, name, analysis)
     file_keys = [files.put(db, key, record.device, file, record.stamp, record.position) for file in record.files]
     if record.fixed:
         observations.set_fixed(db, key, record.device, True)

@@ -10,6 +10,7 @@ from edge.errors import UnreadableError
 from edge.ingest.scanned_photos import Imported
 from edge.media.sidecar import Sidecar, read_sidecar
 from edge.media.stamping import is_as_saved
+from edge.objects.store import IS_EMPTY
 from edge.settings import Settings
 from edge.sidecars.writer import take_out_of
 from edge.util.times import DAY_S
@@ -32,27 +33,38 @@ def _is_ours(path: Path, folder: Path) -> bool:
     return not path.exists() or (path.parent.parent == folder and is_as_saved(path) and not _has_their_sidecar(path))
 
 
+def _is_filled_by_others(settings: Settings) -> bool:
+    """Whether less than `min_free_mb` is left, which capture itself never brings about."""
+    return free_bytes(settings.captures_folder) < settings.min_free_mb * 1_000_000
+
+
 def _bytes_to_make_room(db: Database, settings: Settings, true_utc_s: float | None) -> float:
     """How much to delete so that capture can go on, where `keep_mb` is more than the disk has room for."""
     folder, floor = settings.captures_folder, settings.min_free_mb * 1_000_000
     free = free_bytes(folder)
-    if free >= floor:
+    if not _is_filled_by_others(settings):
         return floor * HEADROOM - free
-    # Capture never goes below the floor, so something else has filled the disk. The last day's photos don't pay for it.
+    # The last day's photos don't pay for that.
     older = files.captured_bytes(db, folder, true_utc_s - DAY_S) if true_utc_s else 0
     return min(older, floor * HEADROOM - free) if older > floor - free else 0
 
 
 def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None) -> list[Imported]:
-    """Delete captures past `keep_mb` or `keep_days`. Age counts only if a photo's time and the present are trusted."""
-    folder, excess = settings.captures_folder, 0.0
+    """Delete captures past `keep_mb` or `keep_days`. Empty frames are the first to make room.
+
+    Age counts only if a photo's time and the present are trusted.
+    """
+    folder, excess, over_limit = settings.captures_folder, 0.0, 0.0
     if settings.keep_mb:
         over_limit = files.captured_bytes(db, folder) - settings.keep_mb * 1_000_000
         excess = max(over_limit, _bytes_to_make_room(db, settings, true_utc_s))
     expiry_s = true_utc_s - settings.keep_days * DAY_S if settings.keep_days and true_utc_s else None
     doomed = []
     if excess > 0:
-        for capture in files.captures_under(db, folder, MAX_AT_ONCE, None):
+        before_s = true_utc_s - DAY_S if true_utc_s and over_limit <= 0 and _is_filled_by_others(settings) else None
+        empty = files.captures_under(db, folder, MAX_AT_ONCE, before_s, IS_EMPTY)
+        others = files.captures_under(db, folder, MAX_AT_ONCE - len(empty), before_s, f"NOT ({IS_EMPTY})")
+        for capture in empty + others:
             doomed.append(capture)
             excess -= capture.size
             if excess <= 0:

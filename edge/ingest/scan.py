@@ -8,6 +8,8 @@ from edge.catalog import jobs
 from edge.catalog.database import Database
 from edge.ingest.annotation import Annotator, photos_under
 from edge.ingest.scanner import Committed, Progress, Scanner, core_count
+from edge.ingest.still_objects import StillObjects
+from edge.objects import store as object_store
 from edge.records import OnProgress, Problem
 from edge.settings import Settings
 from edge.sidecars.writer import SidecarWriter
@@ -25,6 +27,8 @@ class ScanReport:
     deleted_tags: int = 0  # ours, found deleted in sidecars and now removed here too
     recovered: int = 0  # typed tags and titles that only sidecars knew
     marked_fixed: int = 0  # photos that `fixed` has just made a fixed camera's
+    looked_at: int = 0  # a fixed camera's photos in which objects were looked for
+    empty: int = 0  # those that had none
     placed: int = 0  # photos given a position from a track
     sidecars: list[Path] = field(default_factory=list)  # written or, in a dry run, not
     problems: list[Problem] = field(default_factory=list)
@@ -57,7 +61,8 @@ def scan(
             on_problem(problem)
 
     note(annotator.problems)
-    for step in Scanner(db, named=set(roots)).run(roots, settings.jobs or core_count()):
+    threads = settings.jobs or core_count()
+    for step in Scanner(db, named=set(roots)).run(roots, threads):
         if isinstance(step, Progress):
             report.unchanged = step.unchanged
             on_progress(step.done, step.total)
@@ -66,6 +71,12 @@ def scan(
             note(step.problems)
     report.placed = annotator.annotate(photos_under(db, roots))
     report.marked_fixed = annotator.marked_fixed
+    still_objects = StillObjects(db, settings, is_live=False)
+    stills = still_objects.due_under(roots)
+    for keys in still_objects.look_at(stills, threads):
+        report.looked_at += len(keys)
+        report.empty += len(keys) - len(object_store.objects_of(db, keys))
+        on_progress(report.looked_at, len(stills))
     jobs.run_all(db)
     if settings.xmp:
         reported = {problem.path for problem in report.problems}

@@ -104,7 +104,8 @@ class Scanner:
 
     def _load_models(self) -> None:
         self._models = load_models(self._db)
-        self._versions = {name: model.version for name, model in self._models.items()}
+        self._optional = [name for name in self._models if not self._db.features.analyzers[name].is_for_every_photo]
+        self._versions = {name: model.version for name, model in self._models.items() if name not in self._optional}
 
     def run(self, roots: Sequence[Path], threads: int) -> Iterator[Progress | Committed]:
         """Bring the catalog up to date with these files and folders, and yield each step's outcome."""
@@ -239,7 +240,8 @@ class Scanner:
         def observe(file: PhotoFile, db: Database) -> Observed:
             def stale(metadata: Metadata) -> list[str]:
                 with lock:
-                    return analyses.stale(db, metadata, self._versions)
+                    names = analyses.stale(db, metadata, self._versions)
+                return names and names + self._optional
 
             return file, analyze_file(file, self._models, stale, heartbeat=heartbeat)
 

@@ -13,7 +13,9 @@ from edge.events import store as event_store
 from edge.events.clustering.stream import RULES
 from edge.ingest.annotation import Annotator
 from edge.ingest.scanned_photos import Imported
-from edge.ingest.scanner import Committed
+from edge.ingest.scanner import BATCH_PHOTOS, Committed
+from edge.ingest.still_objects import StillObjects
+from edge.objects.frames import Still
 from edge.records import Event, EventUpdate, PhotoUpdate, Update
 from edge.sidecars.writer import SidecarWriter
 from edge.util.pacing import Throttle
@@ -43,9 +45,11 @@ class UpdateStream:
         annotator: Annotator,
         writer: SidecarWriter | None,
         local_now: Callable[[], int],
+        on_alive: Callable[[], None],
     ) -> None:
         self._db, self._root, self._annotator = db, root, annotator
-        self._writer, self._local_now = writer, local_now
+        self._writer, self._local_now, self._on_alive = writer, local_now, on_alive
+        self._stills = StillObjects(db, db.settings, is_live=True)
         self._revision = int(db.meta("revision") or 0)
         self._known = set(event_store.ids(db))
         self._open: dict[str, _Open] = {}
@@ -53,12 +57,21 @@ class UpdateStream:
         self._changes_seen = -1
         self._untold: list[Imported] = []  # committed, but a full disk has kept them from being told
 
+    def catch_up(self) -> None:
+        """Find the objects of the latest stills, if a power cut came between saving and looking at them."""
+        self._find_objects(self._stills.due_under([self._root], BATCH_PHOTOS))
+
+    def _find_objects(self, stills: list[Still]) -> None:
+        for _ in self._stills.look_at(stills):
+            self._on_alive()
+
     def committed(self, batch: Committed) -> Iterator[Update]:
         yield from batch.problems
         self._untold += batch.photos
         if self._untold:
             change_of = {photo.key: photo.change for photo in reversed(self._untold)}
             self._annotator.annotate(change_of)
+            self._find_objects(self._stills.due_among(change_of))
             self._refresh_if_affordable()
             self._untold = []
             for key in reversed(change_of):
@@ -101,8 +114,13 @@ class UpdateStream:
                 yield from self._ended_by(event, stream)
                 yield EventUpdate("update" if event.id in self._known else "new", event, replaces)
                 self._known.add(event.id)
-                age_s = max(0, self._local_now() - to_seconds(event.end))
-                self._open[event.id] = _Open(event, stream, time.monotonic() + max(QUIET_S, RULES.max_pause_s - age_s))
+                self._open[event.id] = _Open(event, stream, time.monotonic() + self._open_for_s(key, event))
+
+    def _open_for_s(self, key: int, event: Event) -> float:
+        """Return how long from now an event ends, unless it grows."""
+        visit, age_s = event_store.visit_of(self._db, key), max(0, self._local_now() - to_seconds(event.end))
+        pause_s = visit.open_for_s if visit else RULES.max_pause_s
+        return pause_s and max(QUIET_S, pause_s - age_s)
 
     def _ended_by(self, later: Event, stream: str) -> Iterator[EventUpdate]:
         # A fixed camera sees one thing at a time. Elsewhere a shorter gap may be a second person in another place.

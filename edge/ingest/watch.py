@@ -13,6 +13,8 @@ from pathlib import Path
 from edge.capture.cameras import Camera, is_camera, name_of, open_camera
 from edge.capture.position import Locator
 from edge.capture.recorder import Outbox, Recorder, SavedCapture, free_bytes
+from edge.capture.triggers import ChangeTrigger, Trigger
+from edge.capture.visit_trigger import VisitTrigger
 from edge.catalog import files
 from edge.catalog.database import Database
 from edge.clocks.system_clock import DeviceClock
@@ -28,8 +30,10 @@ from edge.ingest.scanned_photos import Imported
 from edge.ingest.scanner import BATCH_PHOTOS, Committed, Result, Scanner
 from edge.ingest.updates import UpdateStream
 from edge.media.folders import photos_beside
+from edge.objects.analyzer import crop_classifier
+from edge.objects.zones import Areas
 from edge.records import Boot, Notice, PhotoFile, PhotoUpdate, Problem, Update
-from edge.settings import MEMBERSHIP_FILE, Settings
+from edge.settings import ANY_CHANGE, MEMBERSHIP_FILE, Settings
 from edge.sidecars.writer import SidecarWriter
 from edge.tags.analyzer import image_model
 from edge.util.pacing import Throttle
@@ -156,7 +160,7 @@ class Watcher:
             return local_stamp("capture", self._clock.read()[0], None, Zones(self._settings)).seconds
 
         writer = SidecarWriter(self._db, self._settings) if self._settings.xmp else None
-        return UpdateStream(self._db, root, self._annotator, writer, local_now)
+        return UpdateStream(self._db, root, self._annotator, writer, local_now, self._controls.on_alive)
 
     def _scan(self, scanner: Scanner, stream: UpdateStream, roots: Sequence[Path]) -> Iterator[Update]:
         for step in scanner.run(roots, self._settings.jobs or 1):
@@ -185,6 +189,7 @@ class Watcher:
         scanner = Scanner(self._db, debouncer)
         image_model(self._db).warm_up()
         self._annotator.annotate(photos_under(self._db, [root]))
+        stream.catch_up()
         sweeps, unlisted = Throttle(MIN_SWEEP_S, MAX_SWEEP_CPU_SHARE), set[Problem]()
         with closing(changes_under(root, poll=self._settings.poll)) as changes:
             for change in changes:
@@ -216,8 +221,11 @@ class Watcher:
         settings, root = self._settings, self._settings.captures_folder
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         name = settings.camera_name or name
-        recorder = Recorder(connect, name, settings, self._clock, locator, self._controls.shutter, self._outbox)
-        recorder.start()  # before the model loads, and before any backlog
+        trigger = self._trigger(name) if settings.on_change else None
+        recorder = Recorder(
+            connect, name, settings, self._clock, locator, self._controls.shutter, self._outbox, trigger
+        )
+        recorder.start()  # before any backlog, and before the model loads unless the trigger needs it
         try:
             stream, scanner = self._start_stream(root), Scanner(self._db)
             yield from self._retrying_on_full_disk(
@@ -227,16 +235,24 @@ class Watcher:
             recorder.stopping.set()
             recorder.join(STUCK_CAMERA_S)
 
+    def _trigger(self, camera: str) -> Trigger:
+        if ANY_CHANGE in self._settings.kinds:
+            return ChangeTrigger(Areas.of(self._settings))
+        classifier = crop_classifier(self._db)
+        classifier.warm_up()
+        return VisitTrigger(classifier, self._settings, lambda text: self._outbox.put(Notice(f"{camera} {text}")))
+
     def _tag_captures(self, recorder: Recorder, scanner: Scanner, stream: UpdateStream) -> Iterator[Update]:
         # What was saved but not tagged when the power went, or the disk was full.
         yield from self._scan(scanner, stream, [self._settings.captures_folder])
+        stream.catch_up()
         retention = Throttle(RETENTION_S, MAX_RETENTION_CPU_SHARE)
         is_paired = (self._settings.home / MEMBERSHIP_FILE).exists()
         delete_from = time.monotonic() + (SYNC_HEAD_START_S if is_paired else 0)
         while True:
             if self._controls.stop.is_set():
                 recorder.stopping.set()  # it answers with `None`, after the last of its shots
-            if time.monotonic() - recorder.alive_at > STUCK_CAMERA_S:
+            if recorder.is_alive() and time.monotonic() - recorder.alive_at > STUCK_CAMERA_S:
                 raise EdgetagError(f"camera {recorder.name}: its driver has not answered for {STUCK_CAMERA_S} s")
             self._controls.on_alive()
             items = self._waiting(TICK_S) or ([] if recorder.is_alive() or not self._outbox.empty() else [None])

@@ -36,6 +36,7 @@ class Claims:
     typed_title: str | None = None
     boot: Boot | None = None
     position_source: PositionSource | None = None
+    objects: str | None = None
 
 
 def _sexagesimal(text: str) -> float | None:
@@ -113,6 +114,7 @@ def xmp_claims(properties: Properties, source: TimeSource) -> Claims:
         typed_tags=[from_keyword(path[-1]) for path in typed if len(path) == 2],
         typed_title=next((from_keyword(path[-1]) for path in typed if len(path) == 3), None),
         boot=_boot(first("edgetag:Boot"), first("edgetag:Uptime"), first("edgetag:ClockTrusted")),
+        objects=first("edgetag:Objects") or None,
         position_source=next(
             (name for name in get_args(PositionSource) if name == first("edgetag:PositionSource")), None
         ),

@@ -182,6 +182,7 @@ def _read(file: PhotoFile, stream: IO[bytes]) -> OpenPhoto:
         has_our_sidecar=any(claim.is_ours for claim in beside),
         regions=tuple(regions.their_regions(named[0], frame) if named else ()),
         deleted_faces=tuple(box for tree in sidecars for box in regions.deleted_boxes(tree, frame)),
+        stated_objects=xmp.objects if xmp.boot else None,
         problems=tuple(problems),
     )
     return OpenPhoto(metadata, embedded, picture.decode, video)

@@ -60,8 +60,9 @@ def stamp_jpeg(
     boot: Boot,
     position: Position | None,
     position_source: PositionSource | None,
+    objects: str | None = None,
 ) -> bytes:
-    """Write a capture's time, position and boot into its EXIF and XMP.
+    """Write a capture's time, position, boot and objects (as JSON) into its EXIF and XMP.
 
     The picture data is not touched, and EXIF that the camera wrote (exposure, orientation) is kept.
     """
@@ -73,6 +74,8 @@ def stamp_jpeg(
 
     root, description = xmp.new_document()
     marks = {"Boot": boot.id, "Uptime": f"{boot.uptime_s:.3f}", "ClockTrusted": boot.trusted}
+    if objects:
+        marks["Objects"] = objects
     for name, value in (marks | {"PositionSource": position_source or "", "AsSaved": "0" * 8}).items():
         description.set(xmp.qualified(f"edgetag:{name}"), str(value))
 

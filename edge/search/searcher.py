@@ -13,6 +13,7 @@ from edge import library
 from edge.catalog import observations
 from edge.catalog.database import Database
 from edge.errors import UsageError
+from edge.objects.edits import ASIDE
 from edge.records import Event, ImageAnalysis, Photo
 from edge.search import similarity
 from edge.search import store as search_store
@@ -68,6 +69,7 @@ def _read_index(db: Database) -> Index:
     postings = _event_postings(db, event)
     postings["tag"], removed = _tag_contents(db)
     postings["person"] = [Posting(*each) for each in search_store.people_postings(db)]
+    exists[list(ASIDE.photos(db))] = 0
     postings["kind"] = [Posting(name, search_store.clips(db)) for name in ("video", "clip")]
     postings["device"] = [Posting(*each) for each in search_store.device_postings(db)]
     return Index(Contents(exists == 1, seconds, dated == 1, event, postings, removed))

@@ -2,12 +2,12 @@
 
 from edge.catalog.edits import counted_photos
 from edge.catalog.feature import EditKind, Feature
-from edge.stars.edits import SUBJECT, starred
+from edge.stars.edits import STAR
 
 STARS = Feature(
     edit_kinds=[
-        EditKind("star", lambda edits: f"starring {counted_photos(edits)}", subject=lambda edit: SUBJECT),
-        EditKind("unstar", lambda edits: f"unstarring {counted_photos(edits)}", subject=lambda edit: SUBJECT),
+        EditKind(STAR.on, lambda edits: f"starring {counted_photos(edits)}", subject=STAR.subject),
+        EditKind(STAR.off, lambda edits: f"unstarring {counted_photos(edits)}", subject=STAR.subject),
     ],
-    kept_photos=starred,
+    kept_photos=STAR.photos,
 )

@@ -169,13 +169,14 @@ def tag_photos(db: Database, photos: Collection[int]) -> set[int]:
     found: list[Score] = []
     for (model, size), rules in db.cached(_load_rules, learned.version(db)).items():
         weights = np.array([rule["weights"] for rule in rules])
-        for keys, data in custom_store.vectors(db, model, size, photos):
+        for keys, data in custom_store.vectors(db, model, size, photos, every_object=True):
             embeddings = unit(np.frombuffer(data, np.int8).reshape(-1, size))
             # For a photo or two `@` would wake BLAS's threads.
             table = weights @ embeddings.T if len(keys) > 100 else np.einsum("ti,pi->tp", weights, embeddings)
             for rule, scores in zip(rules, table, strict=True):
                 found += _scores(db, rule, keys, scores + rule["bias"])
-    return custom_store.replace_scores(db, photos, found)
+    best = {(each.photo, each.tag): each for each in sorted(found, key=lambda each: each.score)}  # of a photo's objects
+    return custom_store.replace_scores(db, photos, best.values())
 
 
 def tag_all_photos(db: Database, after: int) -> int | None:

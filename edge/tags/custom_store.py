@@ -49,16 +49,25 @@ def embedded_photos(db: Database, model: str) -> list[int]:
     )
 
 
-def vectors(db: Database, model: str, size: int | None, photos: Collection[int]) -> Iterator[tuple[list[int], bytes]]:
-    """Yield pages of keys, with their vectors end to end. Without `size`, the first one's counts."""
+def vectors(
+    db: Database, model: str, size: int | None, photos: Collection[int], *, every_object: bool = False
+) -> Iterator[tuple[list[int], bytes]]:
+    """Yield pages of keys, with their vectors end to end. Without `size`, the first one's counts.
+
+    A fixed camera's frames all look alike, so a photo with objects has its first object's vector, or every object's.
+    """
     size = size or db.value("SELECT length(vector) FROM embeddings WHERE model = ? LIMIT 1", model)
     select = (
-        f"SELECT photo, vector FROM embeddings WHERE photo > ? AND model = ? AND length(vector) = ? AND photo IN {LIST}"
+        "SELECT e.photo, coalesce(o.vector, e.vector) FROM embeddings e LEFT JOIN objects o"
+        " ON o.photo = e.photo AND o.model = e.model AND length(o.vector) = ?2 AND (?3 OR number = 0)"
+        " WHERE e.model = ?1 AND length(e.vector) = ?2 AND e.photo IN (SELECT value FROM json_each(?4))"
     )
-    after, keys = 0, listed(photos)
-    while rows := db.rows(f"{select} ORDER BY photo LIMIT {_PAGE}", after, model, size, keys):
-        yield [photo for photo, _ in rows], b"".join(vector for _, vector in rows)
-        after = rows[-1][0]
+    keys = sorted(photos)
+    for start in range(0, len(keys), _PAGE):
+        if rows := db.rows(
+            f"{select} ORDER BY e.photo", model, size, every_object, listed(keys[start : start + _PAGE])
+        ):
+            yield [photo for photo, _ in rows], b"".join(vector for _, vector in rows)
 
 
 def photos_showing(db: Database, tag: str, among: Collection[int]) -> set[int]:

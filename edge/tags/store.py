@@ -34,6 +34,7 @@ _KEYWORDS = _Layer(
 _LAYERS = (
     _Layer("personal", f"personal WHERE {APPLIED}", "chance"),
     _Layer("model", "concepts WHERE shown", "score", any_name="tag"),
+    _Layer("model", "object_tags WHERE 1", "score"),
     _KEYWORDS,
 )
 
@@ -91,7 +92,7 @@ def tags_of(db: Database, photos: Collection[int]) -> dict[int, dict[str, Tag]]:
 def all_names(db: Database) -> set[str]:
     """Return every folded tag that any photo may have."""
     names = {tag for _, tag in _latest_edits(db)}
-    for table in ("personal WHERE 1", "concepts WHERE shown", "keywords WHERE 1"):
+    for table in ("personal WHERE 1", "concepts WHERE shown", "object_tags WHERE 1", "keywords WHERE 1"):
         after = ""  # each step is one look into an index, however many photos have the tag
         while after := db.value(f"SELECT min(tag) FROM {table} AND tag > ?", after):
             names.add(after)

@@ -1,5 +1,6 @@
 """Doing things at the right pace: not too often, and again after a failure."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -50,3 +51,21 @@ class Retry:
         """End any outage, and return whether there was one."""
         had_failed, self._failures, self.trouble = self._failures > 0, 0, None
         return had_failed
+
+
+class Allowance:
+    """Lets something be done `most` times in a row, and from then on once in each `refill_s`."""
+
+    def __init__(self, most: int, refill_s: float) -> None:
+        self._most, self._refill_s = most, refill_s
+        self._full_at_s = -math.inf
+
+    def left(self, now_s: float) -> float:
+        return self._most - max(self._full_at_s - now_s, 0) / self._refill_s
+
+    def take(self, now_s: float) -> bool:
+        """Whether it may be done now. If so, that is counted."""
+        if self.left(now_s) < 1:
+            return False
+        self._full_at_s = max(self._full_at_s, now_s) + self._refill_s
+        return True

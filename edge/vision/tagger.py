@@ -27,7 +27,8 @@ def vector_of(embedding: Embedding) -> Floats:
     return np.frombuffer(embedding.values, np.int8).astype(np.float32) * np.float32(embedding.scale)
 
 
-def _times(vectors: Floats, matrix: Floats) -> Floats:
+def times(vectors: Floats, matrix: Floats) -> Floats:
+    """Multiply one vector, or several, by a matrix."""
     # For one photo `@` would wake BLAS's threads, which then spin on the cores that other photos need.
     return np.asarray(np.einsum("i,ij->j", vectors, matrix) if vectors.ndim == 1 else vectors @ matrix)
 
@@ -55,7 +56,7 @@ class ImageNetClassifier:
             self._bias = stored["bias"]
 
     def probabilities(self, vectors: Floats) -> Floats:
-        return softmax(_times(vectors, self._weights) + self._bias)
+        return softmax(times(vectors, self._weights) + self._bias)
 
 
 def roll_up_evidence(shares: Floats) -> Floats:
@@ -81,9 +82,9 @@ class Head:
 
     def scores(self, vectors: Floats) -> Floats:
         weights = self._weights
-        hidden = np.maximum(_times(vectors, weights["hidden"]) + weights["hidden_bias"], 0)
-        evidence = roll_up_evidence(_times(self._classifier.probabilities(vectors), self._roll_up))
-        logits = _times(hidden, weights["output"]) + evidence * weights["roll_up_gain"] + weights["output_bias"]
+        hidden = np.maximum(times(vectors, weights["hidden"]) + weights["hidden_bias"], 0)
+        evidence = roll_up_evidence(times(self._classifier.probabilities(vectors), self._roll_up))
+        logits = times(hidden, weights["output"]) + evidence * weights["roll_up_gain"] + weights["output_bias"]
         return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)  # the sigmoid, without overflow
 
 
@@ -110,7 +111,7 @@ class _OwnClassifier:
         if not self._gives_logits and not (vectors.min() >= 0 and vectors.max() <= 1.01):
             raise EdgetagError('the model\'s outputs are not between 0 and 1; set "output": "logits" in its manifest')
         shares = softmax(vectors) if self._gives_logits else vectors
-        return shares if self._roll_up is None else _times(shares[..., -IMAGENET_CLASSES:], self._roll_up)
+        return shares if self._roll_up is None else times(shares[..., -IMAGENET_CLASSES:], self._roll_up)
 
 
 def tagger_version(pack: Pack) -> str:
@@ -132,6 +133,7 @@ class Tagger:
                 self._scorer = Head(arrays, ImageNetClassifier(pack))
         else:
             self._scorer = _OwnClassifier(pack)
+        self.names = self._scorer.names
         self._thresholds = [manifest.thresholds.get(name, manifest.threshold) for name in self._scorer.names]
         self._floors = np.minimum(self._thresholds, MIN_CONCEPT_SCORE)
 

@@ -43,8 +43,8 @@ def test_the_pis_low_resolution_stream_has_the_scenes_colours(pi):
 def test_a_padded_stride_is_cut_off(pi, monkeypatch):
     monkeypatch.setattr(Picamera2, "sensor_resolution", (4608, 2592))
     with closing(open_camera("picamera")) as camera, camera.frame() as frame:
-        expected = np.asarray(picture(CAT).resize((426, 240)))[..., ::-1]
-    assert np.abs(frame.preview.astype(int) - expected).mean() < 2
+        expected = np.asarray(picture(CAT).resize((1278, 720)))[..., ::-1]
+    assert np.abs(frame.detail().astype(int) - expected).mean() < 2 and frame.preview.shape == (240, 426, 3)
 
 
 def test_a_pi_camera_is_watched_through_a_loose_cable(pi, settings, monkeypatch):
@@ -112,7 +112,7 @@ def test_a_video_is_played_to_its_end(settings, tmp_path):
     for subject in [CAT] * 10 + [COFFEE] * 10:
         video.write(frame_of(subject))
     video.release()
-    with Watch(settings(on_change=True), tmp_path / "clip.avi") as watch:
+    with Watch(settings(on_change=True, kinds=["any"]), tmp_path / "clip.avi") as watch:
         watch.join()
     assert ["coffee" in names(photo) for photo in watch.photos()] == [True]
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from tests.garden import seen
 from tests.people_support import switch_on, with_faces
 from tests.scenarios import FOX, TORN, archive, event_at, shot, with_a_phone
 from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, exiftool, grouping, observation, unavailable, write_photo
@@ -314,3 +315,26 @@ def test_a_search_is_narrowed_and_leads_to_similar_photos_and_to_a_burst(open_pa
     expect(page.locator(".grid img").first).to_have_attribute("alt", re.compile("cat"))
     page.get_by_role("link", name="Duplicates").click()
     expect(page.locator(".grid img")).to_have_count(3)
+
+
+def test_a_days_visits_fold_into_one_card_wherever_a_page_ends(open_page, own_home):
+    for day in range(1, 32):
+        visits = [(f"{day} {hour}", f"2025-07-{day:02}T{hour:02}:00") for hour in (1, 12, 23)]
+        enter(
+            own_home.hub,
+            *(seen(*visit, "fox" if at else "person", zones=(HOSTILE,)) for at, visit in enumerate(visits)),
+        )
+    enter(own_home.hub, observation("between", "2025-07-02T15:00"))
+    own_home.hub.events()
+    page = open_page(viewport={"width": 320, "height": 600})
+    days = page.locator("[id^=visits-]").evaluate_all("cards => cards.map(card => card.id)")
+    page.get_by_text("Older events").click()
+    expect(page.locator(".card")).to_have_count(4)
+    days += page.locator("[id^=visits-]").evaluate_all("cards => cards.map(card => card.id)")
+    assert days == [f"visits-2025-07-{day:02}" for day in range(31, 0, -1)]
+    expect(page.locator("#visits-2025-07-01")).to_contain_text("fox (2) · person")
+    page.locator("#visits-2025-07-01").click()
+    expect(page.locator(".card h2")).to_have_text([re.compile("Fox .* 23:00"), re.compile("Fox"), re.compile("Person")])
+    page.locator(".card").first.click()
+    expect(page.locator("#visit")).to_contain_text(HOSTILE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320

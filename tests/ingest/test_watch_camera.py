@@ -76,13 +76,13 @@ def test_a_slow_model_loses_no_shot(shooting, home, monkeypatch):
 
 
 def test_only_a_change_inside_the_region_takes_a_photo(shooting, camera, monkeypatch):
-    monkeypatch.setattr(recorder, "CHANGE_COOLDOWN_S", 1)
+    monkeypatch.setattr("edge.capture.triggers.COOLDOWN_S", 1)
 
     def show(scene):
         camera.scene, wanted = scene, camera.frames + 20
         until(lambda: camera.frames >= wanted)
 
-    with shooting(on_change=True, region=[0.5, 0.1, 0.5, 0.9]) as watch:
+    with shooting(on_change=True, kinds=["any"], region=[0.5, 0.1, 0.5, 0.9]) as watch:
         show(frame_of())
         show((frame_of() * 0.7).astype("uint8"))  # a cloud
         outside = camera.scene.copy()

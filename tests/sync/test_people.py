@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from edge import library
-from edge.hub import discovery
+from edge.home_assistant import discovery
 from edge.people.records import FaceModel
 from tests.people_support import MODEL, files_holding, people_in, switch_on, vector_of, with_faces
 from tests.support import catalog_of, enter, sql_rows, sql_value, sync_all

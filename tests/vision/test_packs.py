@@ -16,6 +16,7 @@ from edge.vision.graph import INPUT, Average, Convolution
 from edge.vision.manifest import read_manifest
 from edge.vision.write_onnx import to_onnx
 from edge.vision.write_tflite import to_tflite
+from tests.garden import write_card
 from tests.support import write_photo
 
 MANIFEST = {"id": "colours", "licence": "CC0", "mean": [0, 0, 0], "std": [25, 25, 25]}
@@ -168,3 +169,17 @@ def test_a_model_that_cannot_take_one_picture_is_refused_as_such(offline, tmp_pa
 def test_a_wrong_choice_in_a_manifest_is_told_the_right_ones(tmp_path):
     with pytest.raises(UsageError, match='`channels` must be "RGB" or "BGR"'):
         read_manifest(own_classifier(tmp_path / "own", channels="rgb"))
+
+
+def test_a_users_own_classifier_names_the_objects_that_the_shipped_one_finds(
+    offline, pack, home, folder, tmp_path, data
+):
+    offline("models", "add", own_classifier(tmp_path / "own", labels="Reynard\nfrog\nblue tit\n"))
+    home.mkdir()
+    (home / "config.toml").write_text('model = "colours"')
+    write_card(folder, data, [None, "fox", "person"])
+    assert "No objects are looked for" in offline("scan", folder, "--fixed").stderr
+    shutil.copytree(pack.folder, tmp_path / "models" / pack.folder.name)
+    offline("scan", folder)
+    found = {(each["kind"], each["name"]) for photo in offline.json("photos") for each in photo["objects"]}
+    assert dict(found)["person"] == "person" and dict(found)["animal"] in ("Reynard", "frog", "blue tit")

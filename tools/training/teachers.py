@@ -18,6 +18,8 @@ from PIL import Image
 from torch.ao import quantization
 from transformers import AutoModel, AutoTokenizer, DetrForObjectDetection
 
+from tools.datasets import photos_in
+
 SIGLIP = "google/siglip2-base-patch16-224"
 DETR = "facebook/detr-resnet-50"
 BATCH = 4
@@ -25,15 +27,12 @@ BATCH = 4
 SIGLIP_SIDE_PX = 192
 DETR_SIDE_PX = 320
 DETR_BOXES_KEPT = 40
+IMAGENET_SCALING = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]  # each channel's mean and spread
 
 Teacher = Callable[[list[Path]], NDArray[Any]]
 
 
-def photos_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix in {".jpg", ".webp"})
-
-
-def _batch(paths: list[Path], side_px: int, mean: list[float], std: list[float]) -> torch.Tensor:
+def batch_of(paths: list[Path], side_px: int, mean: list[float], std: list[float]) -> torch.Tensor:
     frames = [Image.open(path).convert("RGB").resize((side_px, side_px), Image.Resampling.BICUBIC) for path in paths]
     scaled = (np.array(frames) / 255 - mean) / std
     return torch.from_numpy(scaled).permute(0, 3, 1, 2).float()
@@ -49,7 +48,9 @@ def siglip() -> Teacher:
     tower = quantization.quantize_dynamic(tower, dict.fromkeys(layers, quantization.per_channel_dynamic_qconfig))
 
     def see(paths: list[Path]) -> NDArray[Any]:
-        pooled = tower(_batch(paths, SIGLIP_SIDE_PX, [0.5] * 3, [0.5] * 3), interpolate_pos_encoding=True).pooler_output
+        pooled = tower(
+            batch_of(paths, SIGLIP_SIDE_PX, [0.5] * 3, [0.5] * 3), interpolate_pos_encoding=True
+        ).pooler_output
         return np.asarray(torch.nn.functional.normalize(pooled), dtype=np.float16)
 
     return see
@@ -60,7 +61,7 @@ def detr() -> Teacher:
     model = DetrForObjectDetection.from_pretrained(DETR).eval().to(memory_format=torch.channels_last)
 
     def see(paths: list[Path]) -> NDArray[Any]:
-        found = model(pixel_values=_batch(paths, DETR_SIDE_PX, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]))
+        found = model(pixel_values=batch_of(paths, DETR_SIDE_PX, *IMAGENET_SCALING))
         score, category = found.logits.softmax(-1)[..., :-1].max(-1)
         boxes = torch.stack([category, score, found.pred_boxes[..., 2:].prod(-1)], dim=-1)
         surest = score.topk(DETR_BOXES_KEPT).indices[..., None].expand(-1, -1, 3)

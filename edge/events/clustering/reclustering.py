@@ -3,17 +3,21 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.catalog import analyses
 from edge.catalog.database import Database
-from edge.clocks.local_time import FIXED_STREAM, SHARED_STREAM, ZONE_REACH_S, shared_offsets, stream_of
+from edge.clocks.local_time import FIXED_STREAM, SHARED_STREAM, VISIT_STREAM, ZONE_REACH_S, shared_offsets, stream_of
 from edge.events import timeline
 from edge.events.clustering.methods import Clusterer
 from edge.events.clustering.stream import RULES, Points
 from edge.events.clustering.timelapse import REACH_FRAMES, crosses_a_turn, is_steady, scene_changes
 from edge.events.timeline import PendingPhoto, Point, Slot
+from edge.events.visits import cluster_visits
+from edge.objects import store as object_store
 from edge.util.times import HOUR_S
 
 # A photo affects the decisions of this many photos on each side.
@@ -49,8 +53,11 @@ def recluster(db: Database, pending: list[PendingPhoto], clusterer: Clusterer) -
     """Recluster around the pending photos, and return the photos whose events must be worked out again."""
     touched: set[int] = set()
     disturbed: list[Slot] = []
+    of_visits = object_store.visit_parts(db, [photo.key for photo in pending if photo.fixed])
     for photo in pending:
-        stream = stream_of(photo.clock, photo.device, photo.camera, photo.fixed, photo.boot)
+        stream = stream_of(
+            photo.clock, photo.device, photo.camera, photo.fixed, photo.boot, is_visit=photo.key in of_visits
+        )
         if stream is not None:
             slot = Slot(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
             disturbed += filter(None, (timeline.slot_of(db, photo.key), slot))
@@ -66,7 +73,7 @@ def recluster(db: Database, pending: list[PendingPhoto], clusterer: Clusterer) -
         moments[slot.stream].append(slot.moment)
     for stream, times in moments.items():
         stretches = _stretches(db, stream, times)
-        for first, last in stretches:
+        for first, last in () if stream.startswith(VISIT_STREAM) else stretches:
             _mark_scenes(db, stream, first, last)
         for first, last in stretches:
             changed = _recluster_stretch(db, stream, first, last, clusterer)
@@ -117,15 +124,24 @@ def as_points(rows: list[Point]) -> Points:
     return Points(moment, utc, lat, lon, cameras, np.array([row[-4:] for row in rows], np.float64).reshape(-1, 4))
 
 
+def _cluster(db: Database, stream: str, rows: list[Point], clusterer: Clusterer) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return for each photo the index of its cluster's first, and whether no cluster spans the gap before it."""
+    points = as_points(rows)
+    if stream.startswith(VISIT_STREAM):
+        parts = object_store.visit_parts(db, [row.key for row in rows])
+        # One that has just lost its objects is here until its own turn comes.
+        return cluster_visits(points.moment, [parts[row.key].joins_s if row.key in parts else 0 for row in rows])
+    forced = crosses_a_turn(points.moment, fixed=stream.startswith(FIXED_STREAM))
+    return clusterer.cluster(points, forced | np.array([row.new_scene for row in rows], bool))
+
+
 def _recluster_stretch(db: Database, stream: str, first: int, last: int, clusterer: Clusterer) -> dict[int, int]:
     """Recluster one stretch, widened until a break that the change cannot have moved bounds it on each side."""
     reach = 4 * _INFLUENCE
     while True:
         before, within, after = timeline.points_around(db, stream, first, last, reach)
         rows = before + within + after
-        points = as_points(rows)
-        forced = crosses_a_turn(points.moment, fixed=stream.startswith(FIXED_STREAM))
-        labels, breaks = clusterer.cluster(points, forced | np.array([row.new_scene for row in rows], bool))
+        labels, breaks = _cluster(db, stream, rows, clusterer)
         # Near the edge of what was loaded the window is incomplete, and a break there may not be real.
         real = np.flatnonzero(breaks).tolist()
         starts = [0] if len(before) < reach else []

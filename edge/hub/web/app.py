@@ -10,7 +10,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from edge.errors import EdgetagError, UsageError
-from edge.hub.web import actions, people, search, views
+from edge.hub.web import actions, people, search, views, visits
 from edge.hub.web.security import SecurityMiddleware
 from edge.hub.web.site import FOLDER, Site, site_of
 from edge.people.records import PERSON_PATTERN
@@ -40,6 +40,7 @@ def build_app(site: Site) -> Starlette:
     routes = [
         Route("/", views.timeline_page),
         Route("/undated", views.undated_page),
+        Route("/visits/{day}", visits.visits_page),
         Route("/events/{id:id}", views.event_page),
         Route("/photos/{id:id}", views.photo_page),
         Route("/photos/{id:id}/thumbnail", views.thumbnail),

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +17,6 @@ from edge.catalog.database import Database
 from edge.engine import Engine
 from edge.features import open_catalog
 from edge.hub.addresses import host_names
-from edge.hub.home_assistant import HomeAssistantPublisher
 from edge.hub.web import wording
 from edge.hub.web.logins import Logins
 from edge.search.searcher import Searcher
@@ -37,11 +36,11 @@ class Site:
         settings: Settings,
         household: Household,
         sync_server: SyncServer,
-        home_assistant: HomeAssistantPublisher | None,
+        home_assistant_trouble: Callable[[], str | None],
         stop: threading.Event,
     ) -> None:
         self.settings, self.household, self.stop = settings, household, stop
-        self.sync_server, self.home_assistant = sync_server, home_assistant
+        self.sync_server, self.home_assistant_trouble = sync_server, home_assistant_trouble
         self.logins, self.host_names = Logins(household), host_names(settings)
         # Browsers do not keep cookies apart by port.
         self.cookie = f"edgetag-{household.id}"
@@ -109,7 +108,7 @@ class Site:
         """Return a value that changes whenever a page might."""
         with self.reading() as db:
             stored = db.last_change(), db.meta("revision"), db.meta("gallery")
-        troubles = self.sync_server.trouble, self.home_assistant and self.home_assistant.trouble
+        troubles = self.sync_server.trouble, self.home_assistant_trouble()
         members = tuple((login, self.household.has_joined(login)) for login in self.household.names())
         return f"{hash((stored, troubles, members, tuple(self.sync_server.clients))):x}"
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from edge.catalog.database import Database
-from edge.util.times import from_seconds, to_seconds
+from edge.util.times import DAY_S, from_seconds, to_seconds
 
 Spot = tuple[int, int]  # an event's start and key: its place in the timeline
 
@@ -15,6 +15,31 @@ def events_before(db: Database, before: Spot | None, limit: int) -> list[Spot]:
     """List a page of events that start before this spot, latest first."""
     select = "SELECT start_s, key FROM events WHERE (start_s, key) < (?, ?) ORDER BY start_s DESC, key DESC LIMIT ?"
     return db.rows(select, *(before or _NEVER), limit)
+
+
+def cards_before(db: Database, before: Spot | None, limit: int) -> list[Spot]:
+    """List a page of the timeline, latest first. Of each day's visits it has only the latest, which stands for all."""
+    before = before or _NEVER
+
+    def latest(condition: str, spot: Spot, count: int) -> list[Spot]:
+        select = f"SELECT start_s, key FROM events WHERE visit {condition} AND (start_s, key) < (?, ?)"
+        return db.rows(f"{select} ORDER BY start_s DESC, key DESC LIMIT ?", *spot, count)
+
+    spots, day_end = latest("IS NULL", before, limit), ((before[0] // DAY_S + 1) * DAY_S, 0)
+    for _ in range(limit + 1):
+        visit = next(iter(latest("IS NOT NULL", day_end, 1)), None)
+        if not visit:
+            break
+        if visit < before:
+            spots.append(visit)
+        day_end = visit[0] // DAY_S * DAY_S, 0
+    return sorted(spots, reverse=True)[:limit]
+
+
+def visits_on(db: Database, moment_s: int) -> list[tuple[int, str, str]]:
+    """List the visits of the day that holds this moment, latest first: each one's key, summary and covers."""
+    select = "SELECT key, visit, covers FROM events WHERE visit IS NOT NULL AND start_s BETWEEN ?1 AND ?1 + ?2 - 1"
+    return db.rows(f"{select} ORDER BY start_s DESC, key DESC", moment_s // DAY_S * DAY_S, DAY_S)
 
 
 def events_around(db: Database, event: int, reach: int) -> tuple[list[int], list[int]]:
@@ -50,7 +75,3 @@ def devices_with(db: Database, photo: int) -> list[str]:
     """List the devices that have a photo's file or, if none does, those that had it."""
     rows = db.rows("SELECT name, missing FROM copies JOIN devices ON id = device WHERE photo = ?", photo)
     return sorted({name for name, missing in rows if not missing} or {name for name, _ in rows})
-
-
-def own_photos_after(db: Database, key: int) -> list[tuple[int, str]]:
-    return db.rows("SELECT key, id FROM photos WHERE key > ? AND device = ?", key, db.device)

@@ -22,6 +22,7 @@ from edge.hub.web import store as page_store
 from edge.hub.web.logins import LOGIN_LIFE_S
 from edge.hub.web.people import faces_in
 from edge.hub.web.site import page_number, photo_key, site_of
+from edge.hub.web.visits import day_of_visits
 from edge.lookup import still_holds
 from edge.media.formats import SNIFF_BYTES, sniff
 from edge.records import Photo
@@ -58,14 +59,16 @@ def timeline_page(request: Request) -> Response:
     )
     before = (int(found[1]), int(found[2] or 0)) if found else None
     with site.reading() as db:
-        spots = page_store.events_before(db, before, EVENTS_A_PAGE + 1)
+        spots = page_store.cards_before(db, before, EVENTS_A_PAGE + 1)
         outlines = {outline.key: outline for outline in library.event_outlines(db, [key for _, key in spots])}
         trips = {trip.id: trip for trip in library.trips(db, [each.event.trip or "" for each in outlines.values()])}
+        visits = {key: start_s for start_s, key in spots if outlines[key].event.kinds}
+        days = {key: day_of_visits(db, start_s) for key, start_s in visits.items()}
         years, undated = page_store.years(db), page_store.undated_count(db)
     older = "{}.{}".format(*spots[EVENTS_A_PAGE - 1]) if len(spots) > EVENTS_A_PAGE else None
     cards = [outlines[key] for _, key in spots[:EVENTS_A_PAGE]]
     runs = [(trips.get(trip or ""), list(run)) for trip, run in groupby(cards, key=lambda card: card.event.trip)]
-    return site.page(request, "timeline.html", runs=runs, older=older, years=years, undated=undated)
+    return site.page(request, "timeline.html", runs=runs, days=days, older=older, years=years, undated=undated)
 
 
 def undated_page(request: Request) -> Response:
@@ -84,7 +87,7 @@ def event_page(request: Request) -> Response:
         keys = timeline.photo_keys_of(db, key)[(number - 1) * PHOTOS_A_PAGE : number * PHOTOS_A_PAGE]
         earlier, later = (library.event_outlines(db, side) for side in page_store.events_around(db, key, NEIGHBOURS))
         content: dict[str, Any] = {"reasons": reasons_for(db, key), "devices": page_store.devices_at(db, key)}
-        bursts = [] if "all" in request.query_params else stacks(db, keys)
+        bursts = [] if "all" in request.query_params or outline.event.kinds else stacks(db, keys)
         behind = {key for burst in bursts for key in burst[1:]}
         content |= _grid(db, [key for key in keys if key not in behind], outline.photo_count, number)
         content["stacks"] = {observations.id_of(db, burst[0]): len(burst) for burst in bursts}
@@ -145,7 +148,7 @@ def devices_page(request: Request, link: str | None = None) -> Response:
             device |= {"joined": site.household.has_joined(login), "has_clone": site.household.has_clone(login)}
             devices.append(device)
         strangers = change_log.peer(db, STRANGERS).rejected
-    troubles = {"Sync": site.sync_server.trouble, "Home Assistant": site.home_assistant and site.home_assistant.trouble}
+    troubles = {"Sync": site.sync_server.trouble, "Home Assistant": site.home_assistant_trouble()}
     return site.page(request, "devices.html", devices=devices, strangers=strangers, troubles=troubles, link=link)
 
 

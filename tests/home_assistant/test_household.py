@@ -1,31 +1,14 @@
 """A subscriber on a real Mosquitto stands in for Home Assistant."""
 
-import json
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from edge.hub import discovery, home_assistant
-from edge.sync.transport import Address, Connection
+from edge.home_assistant import discovery, household
+from tests.home_assistant.listener import Listener
 from tests.support import MONACO, enter, observation
 from tools.rig import HUB_USER, HubProcess, until
-
-
-class Listener:
-    def __init__(self, mosquitto):
-        self.link = Connection(Address.parse(mosquitto.url("homeassistant")), ["homeassistant/#", "edgetag/#"])
-        self._heard = []
-
-    def close(self):
-        self.link.close()
-
-    def heard(self, topic=None):
-        self._heard += self.link.receive(0.01, 1000)
-        return [each.payload for each in self._heard if topic in (None, each.topic)]
-
-    def json(self, topic):
-        return [json.loads(payload) for payload in self.heard(topic)]
 
 
 @pytest.fixture
@@ -78,7 +61,7 @@ def test_only_a_photo_taken_just_now_fires_and_it_gives_nothing_away(new_home, m
         garden.sync()
         enter(home.hub, taken_ago("on the hub", 0, "fox", "cat"))
         until(lambda: ha.json(discovery.TAGS)[-1]["state"] == "cat, fox")
-        monkeypatch.setattr(home_assistant, "QUIET_S", 0)
+        monkeypatch.setattr(household, "QUIET_S", 0)
         until(lambda: ha.json(discovery.CURRENT)[-1] == {"state": "idle"})
         fired = [(each["event_type"], each["new_tags"]) for each in ha.json(discovery.EVENTS)]
         assert fired == [("new", ["fox"]), ("update", ["cat"]), ("end", [])]

@@ -10,7 +10,6 @@ from edge.settings import Settings
 from edge.vision.vocabulary import words
 
 CONFIG_TOPIC = "homeassistant/device/edgetag/config"
-STATUS_TOPIC = "homeassistant/status"
 AVAILABLE, EVENTS, CURRENT, TAGS, COVER = (
     f"edgetag/home/{name}" for name in ("available", "events", "current", "tags", "cover")
 )

@@ -1,0 +1,1 @@
+"""Finding the animals, people and vehicles in a fixed camera's frames."""

@@ -1,0 +1,226 @@
+"""Finding objects in a live camera's frames: what moves is tracked, and classified until it is known."""
+
+from itertools import count
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.objects.classifier import CropClassifier
+from edge.objects.motion import UNCOVERED_S, Background, Blob, Levels, blobs_in, working_copy, working_size
+from edge.objects.rects import WHOLE_FRAME, Rect
+from edge.objects.tracking import Track, follow_blobs
+from edge.objects.zones import Areas
+from edge.records import Kind, Pixels
+from edge.util.pacing import Allowance
+
+MAX_CROPS_A_LOOK = 3
+# Blobs that show no sign of being a subject share this allowance, so that wind costs little.
+IDLE_CROPS_A_SECOND, MAX_IDLE_CROPS = 2, 12
+STRONG_BLOB = 2.5  # thresholds
+NAMING_LOOKS = 5  # a new object is classified this often, and then only now and then
+RECHECK_S, MAX_RECHECK_S = 2, 20
+LOST_S = 1.5
+MIN_STAYING_CHANCE = 0.2
+MIN_UNKNOWN_SHARE = 0.001
+MAX_UNKNOWN_LIKENESS = 0.6  # the cosine of its crop to the background's
+MAX_STILL_S = 600  # after which an object, such as a parked car, becomes background
+NEW_VIEW_SHARE = 0.45
+SCENERY_REFRESH_S = 3
+USUAL_LOOK_S = 0.2
+MIN_CONTRAST = 3  # a frame's standard deviation, below which it shows nothing
+MIN_SAME_VIEW_CORRELATION = 0.3
+
+Trouble = Literal["blind", "moved", "restless"]
+
+
+class TrackedObject(NamedTuple):
+    """An object that is in view."""
+
+    track: int
+    name: str
+    kind: Kind
+    score: float
+    box: Rect
+    still_s: float  # how long it has not moved
+    is_visible: bool  # in the latest look itself
+
+
+def _edges(picture: Levels) -> Levels:
+    grey = cv2.pyrDown(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))
+    return np.asarray(cv2.magnitude(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1)), np.float32)
+
+
+def _is_blank(picture: Levels) -> bool:
+    # Its middle only, since a printed clock shows on a covered lens too.
+    middle = picture[Rect(0, 0.15, 1, 0.7).slices(picture.shape)]
+    return bool(cv2.meanStdDev(middle)[1].max() < MIN_CONTRAST)
+
+
+class LiveDetector:
+    """Follows one camera. Each look is a call of `find_motion` and, if that asks for it, one of `classify`."""
+
+    def __init__(self, classifier: CropClassifier, areas: Areas) -> None:
+        self._classifier, self._areas = classifier, areas
+        self._background: Background | None = None
+        self._scenery: Pixels | None = None  # a large picture of the view without its objects
+        self._tracks: list[Track] = []
+        self._due: list[Track] = []
+        self._numbers = count(1)
+        self._now_s = self._scenery_s = self._elapsed_s = 0.0
+        self._idle_crops = Allowance(MAX_IDLE_CROPS, refill_s=1 / IDLE_CROPS_A_SECOND)
+        self._is_new_view = False
+        self.troubles: set[Trouble] = set()  # of the latest look
+
+    def find_motion(self, preview: Pixels, now_s: float) -> bool:
+        """Follow what moves in a small picture. Returns whether `classify` should now be given a large one."""
+        frame = working_copy(preview, working_size(preview.shape))
+        self._elapsed_s, self._now_s = now_s - self._now_s, now_s
+        self.troubles = {"blind"} if _is_blank(frame) else set()
+        if self._background is None or self._background.mean.shape != frame.shape:
+            self._watched = self._areas.watched(frame.shape)
+            self._background, self._scenery = Background(frame), None
+            return True
+        excess = self._excess = self._background.compare(frame)
+        if self._changed_share(excess) > NEW_VIEW_SHARE:
+            self._start_afresh(self._background.mean, frame)
+            return True
+        blobs = blobs_in(excess * self._watched)
+        self._tracks += [Track(next(self._numbers), blob, now_s) for blob in follow_blobs(self._tracks, blobs, now_s)]
+        self._tracks = [track for track in self._tracks if self._goes_on(track)]
+        self._background.learn(self._elapsed_s, (each.box for each in self._tracks if each.kind or each.evidence.any()))
+        self._due = self._choose_due()
+        return bool(self._due) or self._is_scenery_old()
+
+    def _is_scenery_old(self) -> bool:
+        is_settling = self._background and self._background.is_settling
+        return self._now_s >= self._scenery_s + (UNCOVERED_S if is_settling else SCENERY_REFRESH_S)
+
+    def _changed_share(self, excess: Levels) -> float:
+        changed = excess > 1
+        for track in (each for each in self._tracks if each.kind):
+            changed[track.box.grown(1.5).slices(changed.shape)] = False
+        return float(np.count_nonzero(changed) / changed.size)
+
+    def _start_afresh(self, before: Levels, frame: Levels) -> None:
+        """Take a frame as the background: a light has come on, or the camera has turned or switched to infrared."""
+        correlation = cv2.matchTemplate(_edges(before), _edges(frame), cv2.TM_CCOEFF_NORMED)[0, 0]
+        if correlation < MIN_SAME_VIEW_CORRELATION and not (_is_blank(before) or _is_blank(frame)):
+            self.troubles.add("moved")
+        self._background, self._is_new_view, self._due = Background(frame), True, []
+        self._tracks = [track for track in self._tracks if track.kind]
+        for track in self._tracks:
+            track.is_in_background, track.seen_s = True, self._now_s
+
+    def _goes_on(self, track: Track) -> bool:
+        if track.kind:
+            return self._now_s - track.moved_s < MAX_STILL_S  # if it is lost, `classify` has a last look for it
+        return self._now_s - track.seen_s < LOST_S / 2
+
+    def _is_lost(self, track: Track) -> bool:
+        return self._now_s - track.seen_s > LOST_S
+
+    def _choose_due(self) -> list[Track]:
+        """Choose the tracks to classify in this look: those that may become objects first."""
+        now_s = self._now_s
+        seen = [track for track in self._tracks if track.seen_s == now_s]
+        due = [track for track in seen if now_s >= track.due_s or track.has_changed_size]
+        due.sort(key=lambda track: (bool(track.kind), not track.evidence.any(), -track.blob.salience))
+        chosen = [track for track in self._tracks if track.kind and self._is_lost(track)]
+        for track in due:
+            is_promising = track.kind or track.evidence.any() or track.is_travelling
+            # Half of the allowance is saved for blobs that stand out.
+            may_try = track.blob.strength >= STRONG_BLOB or self._idle_crops.left(now_s) > MAX_IDLE_CROPS / 2
+            if len(chosen) < MAX_CROPS_A_LOOK and (is_promising or (may_try and self._idle_crops.take(now_s))):
+                chosen.append(track)
+        if self._idle_crops.left(now_s) < 2:
+            self.troubles.add("restless")
+        return chosen
+
+    def classify(self, frame: Pixels) -> None:
+        """Classify the tracks that are due, in a large picture of the look that `find_motion` has just had."""
+        if self._scenery is not None and self._scenery.shape == frame.shape:
+            if self._is_new_view:
+                self._look_for_close_subject(frame, self._scenery)
+            for track in self._due:
+                self._classify_track(track, frame, self._scenery)
+        self._due = []
+        if self._scenery is None or self._scenery.shape != frame.shape or self._is_new_view:
+            self._scenery, self._scenery_s, self._is_new_view = frame.copy(), self._now_s, False
+        elif self._is_scenery_old():
+            self._refresh_scenery(frame, self._scenery)
+
+    def _refresh_scenery(self, frame: Pixels, scenery: Pixels) -> None:
+        """Take over the parts of a frame that are as the background expects."""
+        is_clear = cv2.erode((self._excess < 1).view(np.uint8), np.ones((5, 5), np.uint8))
+        for track in (each for each in self._tracks if each.kind):
+            is_clear[track.box.grown(1.2).slices(is_clear.shape)] = 0
+        cv2.copyTo(frame, cv2.resize(is_clear, frame.shape[1::-1], interpolation=cv2.INTER_NEAREST), scenery)
+        self._scenery_s = self._now_s
+
+    def _look_for_close_subject(self, frame: Pixels, scenery: Pixels) -> None:
+        """Check whether the whole view has changed because someone is right in front of the lens."""
+        if not self._tracks and self._watched.mean() > 0.5:
+            track = Track(next(self._numbers), Blob(WHOLE_FRAME, 1, 1), self._now_s)
+            verdict = self._classifier.classify(WHOLE_FRAME, frame, lambda: scenery)
+            track.add_evidence(verdict.names, verdict.kinds, 1.3)
+            # A light that comes on shows parked vehicles for the first time.
+            if (kind := track.evident_kind) and kind != "vehicle":
+                track.is_in_background, track.score = True, float(verdict.kinds.sum())
+                self._name(track, kind, frame)
+                self._tracks.append(track)
+
+    def _classify_track(self, track: Track, frame: Pixels, scenery: Pixels) -> None:
+        verdict = self._classifier.classify(track.box, frame, None if track.is_in_background else lambda: scenery)
+        was_lost = self._is_lost(track)
+        # A camera that looks seldom may not see a subject twice.
+        track.add_evidence(verdict.names, verdict.kinds, min(max(self._elapsed_s / USUAL_LOOK_S / 4, 1), 2))
+        kind = track.evident_kind or track.kind
+        chance = float(verdict.kinds.sum())
+        is_there = chance >= (0.5 if was_lost or not kind else MIN_STAYING_CHANCE)
+        # Ripples travel too, but the head knows them, and they are faint.
+        stands_out = track.blob.strength >= STRONG_BLOB and track.blob.share >= MIN_UNKNOWN_SHARE
+        may_be_solid = track.is_travelling and (stands_out or chance >= MIN_STAYING_CHANCE)
+        if not is_there and not was_lost and kind in (None, "unknown") and may_be_solid:
+            is_there = self._classifier.likeness(track.box, frame, scenery) < MAX_UNKNOWN_LIKENESS
+            kind = "unknown" if is_there else kind
+        track.misses = 0 if is_there else track.misses + 1
+        if is_there and kind:
+            track.score, track.seen_s = chance, self._now_s
+            self._name(track, kind, frame)
+        elif track.kind and (was_lost or track.misses >= (2 if self._still_s(track) > RECHECK_S else 6)):
+            self._tracks.remove(track)
+        track.due_s = self._now_s + self._rest_s(track)
+
+    def _name(self, track: Track, kind: Kind, frame: Pixels) -> None:
+        assert track.name_chances is not None
+        is_recognised = track.evident_kind is not None or kind != "unknown"
+        name = self._classifier.name_for(track.name_chances, kind) if is_recognised else kind
+        track.kind, track.name = kind, self._classifier.own_name(track.box, frame, kind) or name
+
+    def _still_s(self, track: Track) -> float:
+        return self._now_s - track.moved_s
+
+    def _rest_s(self, track: Track) -> float:
+        """How long a track that has just been classified need not be again."""
+        if not track.kind:
+            return min(0.1 * (2**track.misses - 1), RECHECK_S if track.is_travelling else MAX_RECHECK_S / 4)
+        if track.kind == "unknown" or track.misses or track.classifications < NAMING_LOOKS:
+            return USUAL_LOOK_S
+        return min(max(self._still_s(track) / 2, RECHECK_S), MAX_RECHECK_S)
+
+    def objects(self) -> list[TrackedObject]:
+        """List the objects that were seen in the latest look, or just before it."""
+        return [
+            TrackedObject(
+                track.number,
+                track.name,
+                track.kind,
+                track.score,
+                track.box,
+                self._still_s(track),
+                track.seen_s == self._now_s or track.is_in_background,
+            )
+            for track in self._tracks
+            if track.kind and not self._is_lost(track)
+        ]

@@ -1,0 +1,105 @@
+"""Storing the objects of photos, the tags that their names are, and the latest close-ups."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import msgspec
+
+from edge.catalog import analyses
+from edge.catalog.database import LIST, Database, listed
+from edge.objects.records import ANALYZER, FoundObject, ObjectAnalysis, VisitPart
+from edge.records import Embedding
+from edge.util.text import tag_key
+from edge.vision.vocabulary import words
+
+CLOSEUPS_KEPT = 30  # they serve only alerts
+
+# SQL for whether a row of `copies` has been looked at, and shows no object.
+IS_EMPTY = (
+    f"EXISTS (SELECT 1 FROM analyses a WHERE a.photo = copies.photo AND analyzer = '{ANALYZER}')"
+    " AND NOT EXISTS (SELECT 1 FROM objects o WHERE o.photo = copies.photo)"
+)
+_VISITED_CAMERAS = (
+    "SELECT DISTINCT device, coalesce(camera, 'camera') FROM visit_photos CROSS JOIN photos ON key = photo WHERE fixed"
+)
+
+
+def _tags_of(objects: Iterable[FoundObject]) -> dict[str, tuple[str, float]]:
+    """Return the name and score of each tag that these objects give, by folded tag."""
+    tags = {}
+    for each in sorted(objects, key=lambda each: each.score):
+        word = words().get(tag_key(each.name))
+        for name in {each.name, each.kind, *(word.ancestors if word else ())} - {"unknown"}:
+            tags[tag_key(name)] = name, each.score
+    return tags
+
+
+def store(db: Database, photo: int, analysis: ObjectAnalysis) -> bool:
+    for table in ("objects", "object_tags", "visit_photos", "closeups"):
+        db.run(f"DELETE FROM {table} WHERE photo = ?", photo)
+    for number, each in enumerate(analysis.objects):
+        embedding = (
+            (each.embedding.model, each.embedding.scale, each.embedding.values) if each.embedding else [None] * 3
+        )
+        db.run(
+            f"INSERT INTO objects VALUES ({', '.join('?' * 13)})",
+            *(photo, number, each.name, each.kind, each.score, *each.box, each.track, *embedding),
+        )
+    tags = _tags_of(analysis.objects)
+    db.run_many("INSERT INTO object_tags VALUES (?, ?, ?, ?)", [(photo, tag, *rest) for tag, rest in tags.items()])
+    if analysis.visit and analysis.objects:
+        db.run("INSERT INTO visit_photos VALUES (?, ?)", photo, json.dumps(msgspec.to_builtins(analysis.visit)))
+    if analysis.closeup:
+        db.run("INSERT INTO closeups VALUES (?, ?)", photo, analysis.closeup)
+        latest = "SELECT photo FROM closeups ORDER BY photo DESC LIMIT ?"
+        db.run(f"DELETE FROM closeups WHERE photo NOT IN ({latest})", CLOSEUPS_KEPT)
+    return True
+
+
+def objects_of(db: Database, photos: Collection[int]) -> dict[int, list[FoundObject]]:
+    """Return these photos' objects, without their embeddings."""
+    found = defaultdict(list)
+    select = f"SELECT photo, name, kind, score, track, x, y, width, height FROM objects WHERE photo IN {LIST}"
+    for photo, name, kind, score, track, *box in db.rows(f"{select} ORDER BY photo, number", listed(photos)):
+        found[photo].append(FoundObject(name, kind, score, tuple(box), track))
+    return found
+
+
+def visit_parts(db: Database, photos: Collection[int]) -> dict[int, VisitPart]:
+    """Return what each of these photos tells of its visit, if it is part of one."""
+    rows = db.rows(f"SELECT photo, part FROM visit_photos WHERE photo IN {LIST}", listed(photos))
+    return {photo: msgspec.json.decode(part, type=VisitPart) for photo, part in rows}
+
+
+def closeup(db: Database, photo: int) -> bytes | None:
+    jpeg: bytes | None = db.value("SELECT jpeg FROM closeups WHERE photo = ?", photo)
+    return jpeg
+
+
+def read(db: Database, photo: int) -> ObjectAnalysis | None:
+    """Read all that is stored of a photo's objects, or `None` if it has not been looked at."""
+    version = analyses.versions_of(db, photo).get(ANALYZER)
+    if version is None:
+        return None
+    vectors = db.rows("SELECT model, scale, vector FROM objects WHERE photo = ? ORDER BY number", photo)
+    objects = tuple(
+        msgspec.structs.replace(each, embedding=Embedding(*vector) if vector[0] else None)
+        for each, vector in zip(objects_of(db, [photo])[photo], vectors, strict=True)
+    )
+    return ObjectAnalysis(version, objects, visit_parts(db, [photo]).get(photo), closeup(db, photo))
+
+
+def empty_photos(db: Database) -> set[int]:
+    """Return the photos that have been looked at, and show no object."""
+    return set(db.column(f"SELECT photo FROM copies WHERE fixed AND {IS_EMPTY}"))
+
+
+def visited_camera(db: Database, photo: int) -> tuple[str, str] | None:
+    """Return the device and the camera that took a photo, if it is part of a visit."""
+    return next(iter(db.rows(f"{_VISITED_CAMERAS} AND photo = ?", photo)), None)
+
+
+def live_cameras(db: Database) -> list[tuple[str, str]]:
+    """List the device and name of each camera that has had a visit while it was watched."""
+    return db.rows(f"{_VISITED_CAMERAS} AND (time_source = 'capture' OR photo IN (SELECT photo FROM closeups))")
