@@ -19,7 +19,7 @@ from tools.measure.objects import subject
 
 SIZE = (640, 360)
 _SUBJECTS = {
-    "fox": ("n02119022", "animal"),
+    "fox": ("n02119789", "animal"),
     "cat": (1552, "animal"),
     "person": (590, "person"),
     "car": ("n03770679", "vehicle"),

@@ -22,7 +22,7 @@ MAX_VISIT_S = 3600  # a street that is never empty gets a visit an hour
 HEARTBEAT_S = 60  # a visit that goes on has a photo this often, by which a hub knows that it does
 MAX_BEST_PHOTOS = 3
 FIRST_HOLD_S = 1  # a better frame is held this long, in case a better one still follows; then three times as long
-BETTER = 1.15
+BETTER, SLIGHTLY_BETTER = 1.15, 1.08  # in quality: worth saving too, and worth holding instead
 MAX_COUNT_AS_NEWS = 4
 
 
@@ -40,7 +40,8 @@ class _Visit:
     moved_s: float  # and when one last moved
     tracks: dict[int, TrackedObject] = field(default_factory=dict)
     zones: dict[str, None] = field(default_factory=dict)  # in order
-    told: set[object] = field(default_factory=set)  # the names, counts and zones that its saved photos show
+    told: set[str] = field(default_factory=set)  # the names, counts and zones that its saved photos show
+    has_alerted: bool = False  # a photo of a recognised object has been saved
     first_saved_s: float | None = None
     last_saved_s: float = -inf
     best_quality: float = 0
@@ -91,9 +92,10 @@ class VisitPhotos:
     def _is_over(self, visit: _Visit, now_s: float, objects: Sequence[TrackedObject]) -> bool:
         """Whether all has been quiet for long enough. A subject that only rests goes on, unless another comes."""
         has_newcomer = any(each.track not in visit.tracks and each.kind != "unknown" for each in objects)
+        is_resting = now_s - visit.moved_s > self._quiet_s and any(each.track in visit.tracks for each in objects)
         return (
             now_s - visit.seen_s > self._quiet_s
-            or (has_newcomer and now_s - visit.moved_s > self._quiet_s)
+            or (has_newcomer and is_resting)
             or now_s - visit.started_s > MAX_VISIT_S
         )
 
@@ -105,14 +107,16 @@ class VisitPhotos:
 
         quality, held = quality_of(objects, preview), visit.held
         named = [each for each in objects if each.name != "unknown"]
-        news = {*(each.name for each in named), min(len(named), MAX_COUNT_AS_NEWS), *visit.zones} - visit.told
-        is_first_recognised = visit.is_recognised and "recognised" not in visit.told
+        facts = {f"name {each.name}" for each in named} | {f"zone {zone}" for zone in visit.zones}
+        news = (facts | {f"count {count + 1}" for count in range(min(len(named), MAX_COUNT_AS_NEWS))}) - visit.told
+        is_first_recognised = visit.is_recognised and not visit.has_alerted
         if is_first_recognised or ((news or visit.first_saved_s is None) and self._may_save(visit, now_s)):
-            visit.told |= news | ({"recognised"} if visit.is_recognised else set())
+            visit.told |= news
+            visit.has_alerted = visit.is_recognised
             return [self._saved(visit, this_frame(), now_s)]
         if visit.first_saved_s is None:
             return []
-        if held and quality > held.quality * 1.05:
+        if held and quality > held.quality * SLIGHTLY_BETTER:
             held = visit.held = this_frame()
         shots = []
         if held and held.taken_s < now_s and self._is_due(visit, held, now_s) and self._may_save(visit, now_s):

@@ -67,7 +67,7 @@ def sync(
 
 
 @contextmanager
-def syncing(settings: "Settings") -> Iterator[None]:
+def syncing(settings: "Settings", camera: str | None) -> Iterator[None]:
     """Sync in the background during the block, from when this device has joined a hub."""
     from edge.settings import MEMBERSHIP_FILE
 
@@ -80,7 +80,7 @@ def syncing(settings: "Settings") -> Iterator[None]:
                 return
         from edge.sync.device import Syncer
 
-        with closing(Syncer(settings)) as syncer:
+        with closing(Syncer(settings, camera)) as syncer:
             syncer.follow(stop)
 
     thread = threading.Thread(target=follow, daemon=True)

@@ -3,7 +3,6 @@
 import signal
 import sys
 import threading
-from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,13 +48,14 @@ def _shares(text: str | None) -> list[float] | None:
         raise UsageError("--region takes four shares of the frame, such as 0.5,0,0.5,1 for its right half") from None
 
 
-def _telling_home_assistant(settings: "Settings", url: str, source: str | None) -> AbstractContextManager[None]:
+def _camera_with_visits(settings: "Settings", source: str | None) -> str | None:
+    """Return the name of the camera whose visits this watch looks for, if it does."""
     from edge.capture.cameras import is_camera, name_of
-    from edge.home_assistant.cameras import publishing
+    from edge.settings import ANY_CHANGE
 
     source = source or settings.source or ""
-    has_visits = is_camera(source) and settings.on_change
-    return publishing(settings, url, settings.camera_name or name_of(source) if has_visits else None)
+    has_visits = settings.on_change and ANY_CHANGE not in settings.kinds and is_camera(source)
+    return settings.camera_name or name_of(source) if has_visits else None
 
 
 def watch(
@@ -89,9 +89,12 @@ def watch(
 
     triggers = {"interval_s": interval, "on_change": on_change or bool(region) or None, "region": _shares(region)}
     engine = engine_of(context, **triggers, poll=poll or None, fixed=fixed or None, xmp=xmp, ha_broker=ha_broker)
-    context.with_resource(syncing(engine.settings))
-    if engine.settings.ha_broker:
-        context.with_resource(_telling_home_assistant(engine.settings, engine.settings.ha_broker, source))
+    settings, camera = engine.settings, _camera_with_visits(engine.settings, source)
+    context.with_resource(syncing(settings, camera))
+    if settings.ha_broker:
+        from edge.home_assistant.cameras import publishing
+
+        context.with_resource(publishing(settings, settings.ha_broker, camera))
     for update in engine.watch(source, gpx=gpx or (), stop=stop, shutter=shutter, on_alive=Watchdog().ping):
         if isinstance(update, Problem):
             report(update)

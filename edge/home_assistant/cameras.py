@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -22,10 +23,12 @@ from edge.records import Kind, Photo
 from edge.settings import Settings
 from edge.sync.wire import to_json
 from edge.util.storage import sole_use
+from edge.util.text import clean_text
 
 LOCK_FILE = "home-assistant.lock"
 TAKE_OVER_S = 1
 GOODBYE_S = 3
+MAX_ADDED = 100
 
 
 @dataclass
@@ -42,17 +45,23 @@ class _Open:
 class CameraPublisher:
     """Publishes the live photos of visits. Of several processes that share a home folder, one does at a time."""
 
-    def __init__(self, settings: Settings, url: str, own_camera: str | None = None) -> None:
-        """`own_camera` names the camera that this process watches, so that it has its device before its first visit."""
+    def __init__(self, settings: Settings, url: str) -> None:
         self._settings, self._db = settings, Database(settings)
         self._available = availability_topic(self._db.device)
         self._link, self.live_photos = Link(url, self._available, " of the cameras"), LivePhotos(self._db)
-        self._cameras = {Camera(self._db.device, own_camera)} if own_camera else set()
+        self._cameras, self._added = set[Camera](), deque[Camera](maxlen=MAX_ADDED)
         self._open: dict[Camera, _Open] = {}
 
     @property
     def trouble(self) -> str | None:
         return self._link.trouble
+
+    def add_camera(self, device: str | None, name: str) -> None:
+        """Give a camera its device ahead of its first visit, which Home Assistant would miss. Any thread may call this.
+
+        `None` stands for this device.
+        """
+        self._added.append(Camera(device or self._db.device, clean_text(name)))
 
     def run(self, stop: threading.Event) -> None:
         with closing(self._db):
@@ -69,10 +78,17 @@ class CameraPublisher:
                 self._cameras |= {Camera(*each) for each in object_store.live_cameras(self._db)}
                 for camera in self._cameras:
                     self._announce(camera)
+            while self._added:
+                self._know(self._added.popleft())
             self.live_photos.offer(self._publish_photo)
         for camera in [camera for camera, visit in self._open.items() if visit.ends_at <= time.monotonic()]:
             self._show_occupancy(camera, ())
             del self._open[camera]
+
+    def _know(self, camera: Camera) -> None:
+        if camera not in self._cameras:
+            self._cameras.add(camera)
+            self._announce(camera)
 
     def _announce(self, camera: Camera) -> None:
         configuration = camera.configuration(self._available, has_picture=self._settings.ha_pictures)
@@ -96,9 +112,7 @@ class CameraPublisher:
         camera, kinds = Camera(*seen_by), [kind for kind in visit.kinds if kind in ALERTING_KINDS]
         if not kinds:
             return True
-        if camera not in self._cameras:
-            self._cameras.add(camera)
-            self._announce(camera)
+        self._know(camera)
         known = self._open.get(camera)
         is_new = not known or timeline.event_of(db, known.photo) != event
         opened = self._open[camera] = known if known and not is_new else _Open(key)
@@ -146,8 +160,10 @@ class CameraPublisher:
 @contextmanager
 def publishing(settings: Settings, url: str, own_camera: str | None) -> Iterator[None]:
     """Publish this device's visits in the background during the block."""
-    stop = threading.Event()
-    thread = threading.Thread(target=CameraPublisher(settings, url, own_camera).run, args=[stop], daemon=True)
+    stop, publisher = threading.Event(), CameraPublisher(settings, url)
+    if own_camera:
+        publisher.add_camera(None, own_camera)
+    thread = threading.Thread(target=publisher.run, args=[stop], daemon=True)
     thread.start()
     try:
         yield

@@ -96,8 +96,9 @@ class Hub:
         settings = self._settings
         ha_url = settings.ha_broker or settings.broker
         # Each has a connection of its own, so that a broker which denies one's topics still takes the other's.
+        cameras = CameraPublisher(settings, ha_url) if ha_url else None
         publishers: list[HouseholdPublisher | CameraPublisher] = (
-            [HouseholdPublisher(settings, ha_url), CameraPublisher(settings, ha_url)] if ha_url else []
+            [HouseholdPublisher(settings, ha_url), cameras] if ha_url and cameras else []
         )
 
         def on_arrival(photo_id: str, age_s: float | None) -> None:
@@ -107,7 +108,7 @@ class Hub:
         def home_assistant_trouble() -> str | None:
             return next((publisher.trouble for publisher in publishers if publisher.trouble), None)
 
-        sync_server = SyncServer(settings, on_arrival)
+        sync_server = SyncServer(settings, on_arrival, cameras.add_camera if cameras else lambda device, name: None)
         with Site(settings, self._household, sync_server, home_assistant_trouble, stop) as site:
             server = _web_server(build_app(site), identity if settings.lan else None)
             jobs: list[Coroutine[Any, Any, None]] = [server.serve([web])]

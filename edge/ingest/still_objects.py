@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
-from edge.catalog import observations
+from edge.catalog import analyses, observations
 from edge.catalog.database import Database
 from edge.errors import EdgetagError, UnreadableError
 from edge.events.clustering.timelapse import STEADY_GAPS, is_steady
@@ -26,7 +26,7 @@ from edge.objects.describing import DETAIL_SHORT_SIDE_PX, prominence, quality_of
 from edge.objects.frames import Still
 from edge.objects.records import ANALYZER, MAX_OBJECTS, FoundObject, ObjectAnalysis, VisitPart
 from edge.objects.rects import Rect
-from edge.objects.stills import StillFrame, StillFinder
+from edge.objects.stills import StillFinder, StillFrame
 from edge.objects.zones import Areas
 from edge.records import PhotoFile, Pixels
 from edge.settings import Settings
@@ -51,6 +51,7 @@ class _Task(NamedTuple):
     burst: list[tuple[Still, bytes]]
     scenery: list[tuple[Still, bytes]]
     is_timelapse: bool
+    tags: set[str]  # that the whole frame has
 
 
 def _decoded(jpeg: bytes) -> Pixels:
@@ -143,6 +144,7 @@ class StillObjects:
             [(other, self._thumbnail(other.key)) for other in burst],
             [(other, self._thumbnail(other.key)) for other in similar],
             _is_timelapse(still, before, after),
+            {each.name for each in analyses.read_image(self._db, still.key, only_concepts=True).concepts if each.shown},
         )
 
     def _still_frame(self, still: Still, thumbnail: bytes) -> StillFrame:
@@ -161,7 +163,7 @@ class StillObjects:
                 return None  # the first of a timelapse, which can wait for the frames after it
             own = self._still_frame(task.still, task.thumbnail)
             burst, scenery = ([self._still_frame(*each) for each in others] for others in (task.burst, task.scenery))
-            objects = finder.likely_objects(own, burst, scenery, may_search=not task.is_timelapse)[:MAX_OBJECTS]
+            objects = finder.likely_objects(own, burst, scenery, None if task.is_timelapse else task.tags)[:MAX_OBJECTS]
             objects.sort(key=lambda each: (each.score < stills.SURE, -prominence(each)))
             analysis = ObjectAnalysis(classifier.version, tuple(objects))
             return with_crops(analysis, own.decode(), model, closeup=self._is_live) if objects else analysis
@@ -170,7 +172,9 @@ class StillObjects:
             run: Callable[..., Iterator[ObjectAnalysis | None]] = pool.map if threads > 1 else map
             for start in range(0, len(due), BATCH_PHOTOS):
                 with self._db.reading():
-                    present = set(observations.existing(self._db, (each.key for each in due[start : start + BATCH_PHOTOS])))
+                    present = set(
+                        observations.existing(self._db, (each.key for each in due[start : start + BATCH_PHOTOS]))
+                    )
                     tasks = [self._task(still) for still in due[start : start + BATCH_PHOTOS] if still.key in present]
                 yield from ((task, found) for task, found in zip(tasks, run(look, tasks), strict=True) if found)
 
@@ -192,7 +196,7 @@ class StillObjects:
     ) -> tuple[int, ObjectAnalysis]:
         burst = [other.key for other, _ in task.burst]
         known = {**object_store.objects_of(self._db, burst), **recent} if analysis.objects else {}
-        objects = stills.confirmed(analysis.objects, [each for key in burst for each in known.get(key, ())])
+        objects = stills.confirmed(analysis.objects, [each for key in burst for each in known.get(key, ())], task.tags)
         if not objects:
             return task.still.key, ObjectAnalysis(analysis.version)
         quiet_s = round(self._settings.visit_quiet_s or DEFAULT_QUIET_S)

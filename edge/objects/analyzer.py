@@ -15,7 +15,7 @@ from edge.objects import store as object_store
 from edge.objects.records import ANALYZER, LIVE_VERSION, ObjectAnalysis
 from edge.records import Picture
 from edge.settings import DEFAULT_MODEL
-from edge.tags.analyzer import MAX_EMBEDDING_BYTES, image_model
+from edge.tags.analyzer import EmbeddingFields, image_model
 from edge.util.checked import check_jpeg, checked
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ def _checked(analysis: ObjectAnalysis) -> ObjectAnalysis:
     if analysis.closeup:
         check_jpeg(analysis.closeup)
     for each in analysis.objects:
-        if each.embedding and not 0 < len(each.embedding.values) <= MAX_EMBEDDING_BYTES:
-            raise ValueError("an object's embedding that is empty or too long")
+        if each.embedding:
+            checked(vars(each.embedding), EmbeddingFields)
     return analysis
 
 

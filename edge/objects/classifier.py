@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edge.objects.crop_head import HEAD_FILE, NOTHING, CropHead, change_between, exactness, kind_of, prepared
 from edge.objects.rects import CROP_MARGIN, Rect, crop_around
-from edge.records import Kind, Pixels
+from edge.records import KINDS, Kind, Pixels
 from edge.tags.image_model import ImageModel
 from edge.util.text import tag_key
 from edge.util.vectors import unit
@@ -16,6 +17,8 @@ from edge.vision.tagger import Floats, vector_of
 
 # A crop that is this surely of nothing, taken alone, is not worth comparing with the background.
 SURELY_NOTHING = 0.97
+SAME_PATTERN = 0.8  # a correlation
+_PATTERN_PX, _PATTERN_SHIFT_PX = 40, 4
 
 
 class Verdict(NamedTuple):
@@ -23,6 +26,30 @@ class Verdict(NamedTuple):
 
     names: Floats  # each name's chance
     kinds: Floats  # each kind's
+
+    @property
+    def chance(self) -> float:
+        """The chance that it shows any subject."""
+        return float(self.kinds.sum())
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[int(self.kinds.argmax())]
+
+
+def _pattern(box: Rect, pixels: Pixels) -> Floats:
+    part = pixels[box.slices(pixels.shape)]
+    step = max(min(part.shape[:2]) // (3 * _PATTERN_PX), 1)  # a large box is sampled, to save time
+    small = cv2.resize(part[::step, ::step], (_PATTERN_PX, _PATTERN_PX), interpolation=cv2.INTER_AREA)
+    levels = np.log(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32) + 16)
+    return np.asarray(levels - cv2.blur(levels, (9, 9)), np.float32)
+
+
+def _has_same_pattern(box: Rect, frame: Pixels, background: Pixels) -> bool:
+    """Whether a part of the frame is its background in another light, or a little to one side."""
+    inner = slice(_PATTERN_SHIFT_PX, -_PATTERN_SHIFT_PX)
+    now, before = (_pattern(box.grown(1.2), each) for each in (frame, background))
+    return bool(now.any() and cv2.matchTemplate(before, now[inner, inner], cv2.TM_CCOEFF_NORMED).max() > SAME_PATTERN)
 
 
 class CropClassifier:
@@ -44,6 +71,9 @@ class CropClassifier:
         self, box: Rect, frame: Pixels, background: Callable[[], Pixels] | None, margin: float = CROP_MARGIN
     ) -> Verdict:
         """Say what is in this part of the frame, and is not in the same part of the background."""
+        if background is not None and _has_same_pattern(box, frame, background()):
+            chances = np.eye(len(self._head.names), dtype=np.float32)[self._nothing]
+            return Verdict(chances, self._head.by_kind(chances))
         crop = crop_around(box, frame, margin)
         vector = self._vector(prepared(crop))
         chances = self._head.chances(vector, None)
@@ -53,8 +83,16 @@ class CropClassifier:
             chances = self._head.chances(vector, np.concatenate(comparison))
         return Verdict(chances, self._head.by_kind(chances))
 
+    def combined(self, one: Verdict, other: Verdict) -> Verdict:
+        """Return the geometric mean of two verdicts on the same thing."""
+        chances = np.sqrt((one.names + 1e-4) * (other.names + 1e-4))
+        chances /= chances.sum()
+        return Verdict(chances, self._head.by_kind(chances))
+
     def likeness(self, box: Rect, frame: Pixels, background: Pixels) -> float:
         """Return the cosine between this part of the frame and the same part of the background."""
+        if _has_same_pattern(box, frame, background):
+            return 1
         now, before = unit(np.array([self._vector(prepared(crop_around(box, each))) for each in (frame, background)]))
         return float((now * before).sum())
 

@@ -16,7 +16,7 @@ from edge.vision.vocabulary import words
 
 HEAD_FILE = SHIPPED / DEFAULT_MODEL / "crop-head.npz"
 NOTHING = "nothing"  # the head's name for leaves, water, shadows, and whatever was there before
-MIN_NAME_SHARE = 0.7  # of a kind's chance, which a name such as "fox" needs in order to stand for "animal"
+MIN_NAME_SHARE = 0.6  # of a kind's chance, which a name such as "fox" needs in order to stand for "animal"
 
 _SIDE_PX = 224
 _MID_GREY, _USUAL_CONTRAST, _MAX_GAIN = 115, 50, 4

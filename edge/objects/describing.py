@@ -18,7 +18,6 @@ CLOSEUP_MARGIN = 1.6
 MIN_CLOSEUP_SHARE = 0.25  # of the frame's height
 CLOSEUP_QUALITY = 85
 FULL_SIZE = 0.3  # of the frame's side: a larger subject makes no better picture
-EDGE = 0.01
 
 
 def found_object(name: str, kind: Kind, score: float, box: Rect, track: int | None = None) -> FoundObject:
@@ -31,9 +30,8 @@ def found_object(name: str, kind: Kind, score: float, box: Rect, track: int | No
 def prominence(found: FoundObject) -> float:
     """Rate how well an object shows, from 0 to 1: surely, large, and not cut by the frame's edge."""
     box = Rect(*found.box)
-    is_cut = min(box.left, box.top, 1 - box.right, 1 - box.bottom) < EDGE
     sureness = 0.1 if found.kind == "unknown" else 0.5 + found.score / 2
-    return float(sureness * min(box.size / FULL_SIZE, 1) ** 0.5 * (0.6 if is_cut else 1))
+    return float(sureness * min(box.size / FULL_SIZE, 1) ** 0.5 * (0.6 if box.is_at_edge else 1))
 
 
 def quality_of(objects: Sequence[FoundObject], preview: Pixels) -> float:

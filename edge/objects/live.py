@@ -1,5 +1,6 @@
 """Finding objects in a live camera's frames: what moves is tracked, and classified until it is known."""
 
+from collections import deque
 from itertools import count
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from edge.objects.classifier import CropClassifier
 from edge.objects.motion import UNCOVERED_S, Background, Blob, Levels, blobs_in, working_copy, working_size
 from edge.objects.rects import WHOLE_FRAME, Rect
+from edge.objects.scenery import Scenery
 from edge.objects.tracking import Track, follow_blobs
 from edge.objects.zones import Areas
 from edge.records import Kind, Pixels
@@ -16,7 +18,10 @@ from edge.util.pacing import Allowance
 
 MAX_CROPS_A_LOOK = 3
 # Blobs that show no sign of being a subject share this allowance, so that wind costs little.
-IDLE_CROPS_A_SECOND, MAX_IDLE_CROPS = 2, 12
+IDLE_CROPS_A_SECOND, MAX_IDLE_CROPS = 1, 16
+MAX_DUD_CHANCE = 0.1
+RAIN_BLOBS = 1.5  # strong ones that are new in one look
+DUD_MEMORY_S, MAX_DUDS = 30, 60  # of blobs that were nothing, so that others like them are passed over
 STRONG_BLOB = 2.5  # thresholds
 NAMING_LOOKS = 5  # a new object is classified this often, and then only now and then
 RECHECK_S, MAX_RECHECK_S = 2, 20
@@ -63,12 +68,14 @@ class LiveDetector:
     def __init__(self, classifier: CropClassifier, areas: Areas) -> None:
         self._classifier, self._areas = classifier, areas
         self._background: Background | None = None
-        self._scenery: Pixels | None = None  # a large picture of the view without its objects
+        self._scenery: Scenery | None = None
         self._tracks: list[Track] = []
         self._due: list[Track] = []
         self._numbers = count(1)
-        self._now_s = self._scenery_s = self._elapsed_s = 0.0
+        self._now_s = self._elapsed_s = 0.0
         self._idle_crops = Allowance(MAX_IDLE_CROPS, refill_s=1 / IDLE_CROPS_A_SECOND)
+        self._new_strong_blobs = 0.0  # in a look, averaged over the last few
+        self._duds = deque[tuple[float, Blob]](maxlen=MAX_DUDS)
         self._is_new_view = False
         self.troubles: set[Trouble] = set()  # of the latest look
 
@@ -81,12 +88,16 @@ class LiveDetector:
             self._watched = self._areas.watched(frame.shape)
             self._background, self._scenery = Background(frame), None
             return True
-        excess = self._excess = self._background.compare(frame)
+        excess = self._background.compare(frame)
+        if self._scenery:
+            self._scenery.shake(self._background.shake)
         if self._changed_share(excess) > NEW_VIEW_SHARE:
             self._start_afresh(self._background.mean, frame)
             return True
         blobs = blobs_in(excess * self._watched)
-        self._tracks += [Track(next(self._numbers), blob, now_s) for blob in follow_blobs(self._tracks, blobs, now_s)]
+        new = follow_blobs(self._tracks, blobs, now_s)
+        self._new_strong_blobs += (sum(blob.strength >= STRONG_BLOB for blob in new) - self._new_strong_blobs) / 5
+        self._tracks += [Track(next(self._numbers), blob, now_s) for blob in new]
         self._tracks = [track for track in self._tracks if self._goes_on(track)]
         self._background.learn(self._elapsed_s, (each.box for each in self._tracks if each.kind or each.evidence.any()))
         self._due = self._choose_due()
@@ -94,7 +105,9 @@ class LiveDetector:
 
     def _is_scenery_old(self) -> bool:
         is_settling = self._background and self._background.is_settling
-        return self._now_s >= self._scenery_s + (UNCOVERED_S if is_settling else SCENERY_REFRESH_S)
+        return not self._scenery or self._now_s >= self._scenery.taken_s + (
+            UNCOVERED_S if is_settling else SCENERY_REFRESH_S
+        )
 
     def _changed_share(self, excess: Levels) -> float:
         changed = excess > 1
@@ -124,39 +137,44 @@ class LiveDetector:
         """Choose the tracks to classify in this look: those that may become objects first."""
         now_s = self._now_s
         seen = [track for track in self._tracks if track.seen_s == now_s]
-        due = [track for track in seen if now_s >= track.due_s or track.has_changed_size]
+        due = [track for track in seen if now_s >= track.due_s or track.looks_different]
         due.sort(key=lambda track: (bool(track.kind), not track.evidence.any(), -track.blob.salience))
         chosen = [track for track in self._tracks if track.kind and self._is_lost(track)]
         for track in due:
-            is_promising = track.kind or track.evidence.any() or track.is_travelling
+            is_promising = track.kind or track.evidence.any() or (track.is_travelling and track.misses < 3)
+            if not (is_promising or track.is_travelling) and self._is_like_a_dud(track.blob):
+                continue
             # Half of the allowance is saved for blobs that stand out.
             may_try = track.blob.strength >= STRONG_BLOB or self._idle_crops.left(now_s) > MAX_IDLE_CROPS / 2
             if len(chosen) < MAX_CROPS_A_LOOK and (is_promising or (may_try and self._idle_crops.take(now_s))):
                 chosen.append(track)
-        if self._idle_crops.left(now_s) < 2:
+        if self._is_raining or self._idle_crops.left(now_s) < 2:
             self.troubles.add("restless")
         return chosen
 
+    def _is_like_a_dud(self, blob: Blob) -> bool:
+        """Whether a blob much like this one, in the same place, has lately turned out to be nothing."""
+        return any(
+            self._now_s - found_s < DUD_MEMORY_S
+            and blob.salience < 1.3 * dud.salience
+            and blob.box.share_inside(dud.box.grown(2)) > 0.7
+            for found_s, dud in self._duds
+        )
+
     def classify(self, frame: Pixels) -> None:
         """Classify the tracks that are due, in a large picture of the look that `find_motion` has just had."""
-        if self._scenery is not None and self._scenery.shape == frame.shape:
+        scenery = self._scenery if self._scenery and self._scenery.fits(frame) else None
+        if scenery:
             if self._is_new_view:
-                self._look_for_close_subject(frame, self._scenery)
+                self._look_for_close_subject(frame, scenery.pixels())
             for track in self._due:
-                self._classify_track(track, frame, self._scenery)
-        self._due = []
-        if self._scenery is None or self._scenery.shape != frame.shape or self._is_new_view:
-            self._scenery, self._scenery_s, self._is_new_view = frame.copy(), self._now_s, False
+                self._classify_track(track, frame, scenery.pixels())
+        if not scenery or self._is_new_view:
+            self._scenery = Scenery(frame, self._now_s)
         elif self._is_scenery_old():
-            self._refresh_scenery(frame, self._scenery)
-
-    def _refresh_scenery(self, frame: Pixels, scenery: Pixels) -> None:
-        """Take over the parts of a frame that are as the background expects."""
-        is_clear = cv2.erode((self._excess < 1).view(np.uint8), np.ones((5, 5), np.uint8))
-        for track in (each for each in self._tracks if each.kind):
-            is_clear[track.box.grown(1.2).slices(is_clear.shape)] = 0
-        cv2.copyTo(frame, cv2.resize(is_clear, frame.shape[1::-1], interpolation=cv2.INTER_NEAREST), scenery)
-        self._scenery_s = self._now_s
+            tracks = (track for track in self._tracks if track.kind or track.misses < 5 or track.has_moved)
+            scenery.refresh(frame, self._now_s, (track.box for track in tracks))
+        self._due, self._is_new_view = [], False
 
     def _look_for_close_subject(self, frame: Pixels, scenery: Pixels) -> None:
         """Check whether the whole view has changed because someone is right in front of the lens."""
@@ -166,24 +184,25 @@ class LiveDetector:
             track.add_evidence(verdict.names, verdict.kinds, 1.3)
             # A light that comes on shows parked vehicles for the first time.
             if (kind := track.evident_kind) and kind != "vehicle":
-                track.is_in_background, track.score = True, float(verdict.kinds.sum())
+                track.is_in_background, track.score = True, verdict.chance
                 self._name(track, kind, frame)
                 self._tracks.append(track)
 
     def _classify_track(self, track: Track, frame: Pixels, scenery: Pixels) -> None:
         verdict = self._classifier.classify(track.box, frame, None if track.is_in_background else lambda: scenery)
         was_lost = self._is_lost(track)
-        # A camera that looks seldom may not see a subject twice.
-        track.add_evidence(verdict.names, verdict.kinds, min(max(self._elapsed_s / USUAL_LOOK_S / 4, 1), 2))
+        track.add_evidence(verdict.names, verdict.kinds, self._weight_of_look(track))
         kind = track.evident_kind or track.kind
-        chance = float(verdict.kinds.sum())
+        chance = verdict.chance
         is_there = chance >= (0.5 if was_lost or not kind else MIN_STAYING_CHANCE)
         # Ripples travel too, but the head knows them, and they are faint.
-        stands_out = track.blob.strength >= STRONG_BLOB and track.blob.share >= MIN_UNKNOWN_SHARE
-        may_be_solid = track.is_travelling and (stands_out or chance >= MIN_STAYING_CHANCE)
-        if not is_there and not was_lost and kind in (None, "unknown") and may_be_solid:
+        stands_out = track.blob.strength >= STRONG_BLOB or chance >= MIN_STAYING_CHANCE
+        is_thing = track.is_travelling and stands_out and track.blob.share >= MIN_UNKNOWN_SHARE
+        if not is_there and not was_lost and kind in (None, "unknown") and is_thing:
             is_there = self._classifier.likeness(track.box, frame, scenery) < MAX_UNKNOWN_LIKENESS
             kind = "unknown" if is_there else kind
+        if not track.kind and chance < MAX_DUD_CHANCE:
+            self._duds.append((self._now_s, track.blob))
         track.misses = 0 if is_there else track.misses + 1
         if is_there and kind:
             track.score, track.seen_s = chance, self._now_s
@@ -191,6 +210,15 @@ class LiveDetector:
         elif track.kind and (was_lost or track.misses >= (2 if self._still_s(track) > RECHECK_S else 6)):
             self._tracks.remove(track)
         track.due_s = self._now_s + self._rest_s(track)
+
+    def _weight_of_look(self, track: Track) -> float:
+        if self._is_raining:
+            return 0.7 if track.is_travelling else 0.2  # among so many streaks, some line up by chance
+        return min(max(self._elapsed_s, 1), 2)  # a camera that looks seldom may not see a subject twice
+
+    @property
+    def _is_raining(self) -> bool:
+        return self._new_strong_blobs >= RAIN_BLOBS
 
     def _name(self, track: Track, kind: Kind, frame: Pixels) -> None:
         assert track.name_chances is not None
@@ -219,7 +247,7 @@ class LiveDetector:
                 track.score,
                 track.box,
                 self._still_s(track),
-                track.seen_s == self._now_s or track.is_in_background,
+                not track.misses and (track.seen_s == self._now_s or track.is_in_background),
             )
             for track in self._tracks
             if track.kind and not self._is_lost(track)

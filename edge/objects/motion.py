@@ -85,14 +85,16 @@ def difference(one: Levels, other: Levels) -> Levels:
     return np.asarray(cv2.max(cv2.max(blue, green), red), np.float32)
 
 
-def shifted_like(background: Levels, frame: Levels) -> Levels | None:
-    """Move a background by as much as the camera has shaken, or return `None` if it has not, or by too much."""
+def _shake_between(background: Levels, frame: Levels) -> complex:
+    """Return by how many pixels the camera has shaken; 0 if it has not, or has turned altogether."""
     greys = [cv2.pyrDown(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)) for picture in (background, frame)]
     window = cv2.createHanningWindow(greys[0].shape[::-1], cv2.CV_32F)
     (across, down), _ = cv2.phaseCorrelate(greys[0], greys[1], window)
     shift = 2 * complex(across, down)
-    if not 0.3 < abs(shift) < MAX_SHAKE_SHARE * frame.shape[1]:
-        return None
+    return shift if 0.3 < abs(shift) < MAX_SHAKE_SHARE * frame.shape[1] else 0
+
+
+def _shifted(background: Levels, shift: complex, frame: Levels) -> Levels:
     move = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
     # Where the frame now shows what the background never saw, it is left equal to the frame.
     moved = cv2.warpAffine(background, move, frame.shape[1::-1], frame.copy(), borderMode=cv2.BORDER_TRANSPARENT)
@@ -132,6 +134,7 @@ class Background:
 
     def __init__(self, frame: Levels) -> None:
         self.mean = frame.copy()
+        self.shake = 0j  # by which the camera moved before the last frame, in shares of it
         self._deviation = np.zeros(frame.shape[:2], np.float32)
         self._threshold = np.full_like(self._deviation, MIN_DIFFERENCE)
         self._difference = self._deviation.copy()
@@ -149,10 +152,13 @@ class Background:
         self._frame_before, self._frame, self.mean = self._frame, frame, exposed_like(self.mean, frame)
         self._difference = difference(frame, lit_like(self.mean, frame))
         changed = np.count_nonzero(self._difference > self._threshold)
-        if changed > SHAKEN_SHARE * self._threshold.size and (shifted := shifted_like(self.mean, frame)) is not None:
+        self.shake = 0j
+        if changed > SHAKEN_SHARE * self._threshold.size and (shift := _shake_between(self.mean, frame)):
+            shifted = _shifted(self.mean, shift, frame)
             steadied = difference(frame, lit_like(shifted, frame))
             if np.count_nonzero(steadied > self._threshold) < changed:
                 self.mean, self._difference = shifted, steadied
+                self.shake = complex(shift.real / frame.shape[1], shift.imag / frame.shape[0])
         return self._difference / self._threshold
 
     def learn(self, elapsed_s: float, objects: Iterable[Rect]) -> None:

@@ -38,6 +38,11 @@ class Rect(NamedTuple):
     def centre(self) -> complex:
         return complex(self.left + self.width / 2, self.top + self.height / 2)
 
+    @property
+    def is_at_edge(self) -> bool:
+        """Whether the frame's edge may cut what is in it."""
+        return min(self.left, self.top, 1 - self.right, 1 - self.bottom) < 0.01
+
     def shared_area(self, other: "Rect") -> float:
         width = min(self.right, other.right) - max(self.left, other.left)
         height = min(self.bottom, other.bottom) - max(self.top, other.top)

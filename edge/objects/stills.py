@@ -1,11 +1,12 @@
 """Finding the objects in one still of a fixed camera, with that camera's other frames as its background."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import product
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edge.objects import motion
@@ -13,12 +14,17 @@ from edge.objects.classifier import CropClassifier, Verdict
 from edge.objects.describing import found_object
 from edge.objects.motion import Blob, Levels
 from edge.objects.records import FoundObject
-from edge.objects.rects import CROP_MARGIN, WHOLE_FRAME, Rect
+from edge.objects.rects import CROP_MARGIN, WHOLE_FRAME, Rect, square_around
 from edge.objects.zones import Areas
-from edge.records import KINDS, Pixels
+from edge.records import Pixels
 
-SURE = 0.9  # the chance of any subject, at which a crop is an object
-LIKELY = 0.5  # enough where the same burst surely shows that kind
+# Chances that a crop shows any subject.
+SURE = 0.95
+LIKELY = 0.8  # enough beside other evidence of its kind
+DOUBTFUL = 0.5  # a large thing is then kept as unknown, so that its frame is not called empty
+MIN_UNKNOWN_SHARE = 0.05
+MIN_BOX_SHARE = 0.001
+STRIP_SHARE = 0.06  # of the frame's height, at the top and at the bottom
 MIN_SAME_VIEW = 0.35  # the correlation of two layouts
 MAX_BLOBS = 4  # against each background
 NOISE_DEVIATIONS = 4
@@ -48,27 +54,39 @@ def layout_of(thumbnail: Pixels) -> NDArray[np.float32]:
     return np.asarray(detail / max(float(np.sqrt((detail * detail).sum())), 1e-6), np.float32)
 
 
-def _differences(frame: Levels, others: Sequence[StillFrame]) -> Iterator[Levels]:
-    for other in others:
-        background = motion.exposed_like(motion.working_copy(other.thumbnail, frame.shape[1::-1]), frame)
-        yield motion.difference(frame, motion.lit_like(background, frame))
+def _ranked(pictures: Sequence[Levels], rank: int) -> Levels:
+    """Return each pixel's value of this rank among the pictures, from 0 for the lowest. It is quicker than sorting."""
+    lowest = [np.full_like(pictures[0], np.inf)] * (rank + 1)
+    for picture in pictures:
+        rest = picture
+        for index, kept in enumerate(lowest):
+            lowest[index], rest = np.minimum(kept, rest), np.maximum(kept, rest)
+    return lowest[-1]
+
+
+def _has_room_for_a_subject(blob: Blob) -> bool:
+    """Whether a blob is large enough, and is more than a piece of the strip that cameras print."""
+    return blob.box.area >= MIN_BOX_SHARE and blob.box.bottom > STRIP_SHARE and blob.box.top < 1 - STRIP_SHARE
 
 
 def _changed_parts(frame: Levels, others: Sequence[StillFrame], watched: Levels) -> list[_Candidate]:
-    """List the parts of a frame that differ from all of these other frames but one."""
-    differences = list(_differences(frame, others))
-    least = second = np.full(frame.shape[:2], 255, np.float32)
-    for each in differences:
-        least, second = np.minimum(least, each), np.minimum(second, np.maximum(least, each))
-    rank = 1 if len(others) > 2 else 0
-    change = (least, second)[rank]
+    """List the parts of a frame that differ from two thirds of these other frames."""
+    backgrounds = []
+    for other in others:
+        exposed = motion.exposed_like(motion.working_copy(other.thumbnail, frame.shape[1::-1]), frame)
+        backgrounds.append(motion.lit_like(exposed, frame))
+    change = _ranked([motion.difference(frame, each) for each in backgrounds], len(others) // 3)
     threshold = max(motion.MIN_DIFFERENCE, NOISE_DEVIATIONS * float(np.median(change[::4, ::4])))
-    blobs = motion.blobs_in(change * watched / threshold)
+    blobs = list(filter(_has_room_for_a_subject, motion.blobs_in(change * watched / threshold)))
+
+    def most_typical(box: Rect) -> StillFrame:
+        # On a trail, many frames have another animal at the same spot.
+        parts = [each[square_around(box, frame.shape).slices(frame.shape)] for each in backgrounds]
+        median = _ranked(parts, len(parts) // 2)
+        return others[int(np.argmin([cv2.norm(part, median, cv2.NORM_L2) for part in parts]))]
 
     def candidate(blob: Blob) -> _Candidate:
-        part = blob.box.grown(CROP_MARGIN).slices(frame.shape)
-        order = np.argsort([each[part].mean() for each in differences])
-        return _Candidate(blob.box, others[order[rank]], blob)
+        return _Candidate(blob.box, most_typical(blob.box), blob)
 
     chosen = blobs[:MAX_BLOBS]
     # An animal that is partly the colour of its background comes in pieces.
@@ -76,7 +94,11 @@ def _changed_parts(frame: Levels, others: Sequence[StillFrame], watched: Levels)
     candidates = [candidate(blob) for blob in ([*chosen, motion.merged(pieces)] if len(pieces) > 1 else chosen)]
     # One that is right at the lens changes so much that nothing stands out.
     is_all_new = threshold > 2 * motion.MIN_DIFFERENCE or sum(blob.share for blob in blobs) > 0.1
-    return [*candidates, _Candidate(WHOLE_FRAME, others[0])] if is_all_new and watched.min() else candidates
+    return (
+        [*candidates, _Candidate(WHOLE_FRAME, most_typical(WHOLE_FRAME))]
+        if is_all_new and watched.min()
+        else candidates
+    )
 
 
 def _tiles(within: Rect, count: int, share: float) -> list[Rect]:
@@ -96,13 +118,17 @@ class StillFinder:
         self._classifier, self._areas = classifier, areas
 
     def likely_objects(
-        self, still: StillFrame, burst: Sequence[StillFrame], scenery: Sequence[StillFrame], *, may_search: bool
+        self,
+        still: StillFrame,
+        burst: Sequence[StillFrame],
+        scenery: Sequence[StillFrame],
+        expected: Collection[str] | None,
     ) -> list[FoundObject]:
         """List what may be an object, the surest first.
 
         `burst` has the frames just before and after, whose light is the same. `scenery` has similar ones from other
-        times, which also show an animal that keeps still all through its burst. Without those, `may_search` has the
-        whole frame searched.
+        times, which also show an animal that keeps still all through its burst. The whole frame is searched if there
+        are none, or if the tags in `expected` name an animal or a person that was not found. `None` rules that out.
         """
         small = motion.working_copy(still.thumbnail, motion.working_size(still.thumbnail.shape))
         watched = self._areas.watched(small.shape)
@@ -111,20 +137,31 @@ class StillFinder:
             found = _changed_parts(small, others, watched)
             candidates += [each for each in found if all(each.box.overlap(known.box) < 0.7 for known in candidates)]
         judged = [(each, self._judge(each, still.decode())) for each in candidates]
-        if may_search and not scenery:
-            judged += self._search(still.decode(), watched)
+        sure = {verdict.kind for _, verdict in judged if verdict.chance >= SURE}
+        # A vehicle may be parked there for good.
+        lacking = {"animal", "person"} & set(expected or ()) - sure
+        if expected is not None and (lacking or not scenery):
+            judged += [pair for pair in self._search(still.decode(), watched) if not scenery or pair[1].kind in lacking]
+        judged = [(each, self._looked_at_again(each, verdict, still.decode())) for each, verdict in judged]
         return self._objects(judged, still.decode()) if judged else []
 
     def _judge(self, candidate: _Candidate, frame: Pixels) -> Verdict:
         background = candidate.background.decode if candidate.background else None
         return self._classifier.classify(candidate.box, frame, background, candidate.margin)
 
+    def _looked_at_again(self, candidate: _Candidate, verdict: Verdict, frame: Pixels) -> Verdict:
+        """Average a likely verdict with that of a wider crop, in which a chance likeness to an animal seldom lasts."""
+        if verdict.chance < DOUBTFUL or candidate.box.size > 0.6:
+            return verdict
+        wider = self._judge(candidate._replace(margin=1.4 * candidate.margin), frame)
+        return self._classifier.combined(verdict, wider)
+
     def _search(self, frame: Pixels, watched: Levels) -> list[tuple[_Candidate, Verdict]]:
         """Look for one subject without a background: in the frame and its tiles, then closer in the best of them."""
 
         def best_of(boxes: list[Rect]) -> tuple[_Candidate, Verdict]:
             candidates = [_Candidate(box, None, None, 0.9) for box in boxes]
-            return max(((each, self._judge(each, frame)) for each in candidates), key=lambda pair: pair[1].kinds.sum())
+            return max(((each, self._judge(each, frame)) for each in candidates), key=lambda pair: pair[1].chance)
 
         region = self._areas.region
         boxes = [region, *_tiles(region, 2, 0.65), *_tiles(region, 4, 0.36)]
@@ -132,30 +169,40 @@ class StillFinder:
         if not boxes:
             return []
         best = best_of(boxes)
-        while best[0].box.size > 0.15 and best[1].kinds.sum() > 0.1:
+        while best[0].box.size > 0.15 and best[1].chance > 0.1:
             closer = best_of(_tiles(best[0].box, 2, 0.72))
-            if closer[1].kinds.sum() < best[1].kinds.sum():
+            if closer[1].chance < best[1].chance:
                 break
             best = closer
         return [best]
 
     def _objects(self, judged: list[tuple[_Candidate, Verdict]], frame: Pixels) -> list[FoundObject]:
-        """Keep the likely candidates, and of those that overlap only one: a sure blob's box fits best."""
+        """Keep the likely candidates, and of those that overlap only one: the largest sure blob, if there is one."""
         objects: list[FoundObject] = []
-        judged.sort(key=lambda pair: (not (pair[0].blob and pair[1].kinds.sum() >= SURE), -pair[1].kinds.sum()))
-        for (box, *_), verdict in judged:
+        judged.sort(key=lambda pair: -pair[1].chance)
+        judged.sort(key=lambda pair: -pair[0].box.area if pair[0].blob and pair[1].chance >= SURE else 0)
+        for (box, background, *_), verdict in judged:
             if any(max(box.share_inside(Rect(*each.box)), Rect(*each.box).share_inside(box)) > 0.5 for each in objects):
                 continue
-            kind, chance = KINDS[int(verdict.kinds.argmax())], float(verdict.kinds.sum())
-            if chance >= LIKELY:
+            kind, chance = verdict.kind, verdict.chance
+            if chance >= (DOUBTFUL if background else LIKELY):
                 name = self._classifier.own_name(box, frame, kind) or self._classifier.name_for(verdict.names, kind)
                 objects.append(found_object(name, kind, chance, box))
         return objects
 
 
-def confirmed(likely: Sequence[FoundObject], in_burst: Sequence[FoundObject]) -> list[FoundObject]:
-    """Keep a frame's sure objects, and its best likely one of each kind that only its burst surely shows."""
-    objects = [each for each in likely if each.score >= SURE]
-    for kind in {each.kind for each in in_burst if each.score >= SURE} - {each.kind for each in objects}:
-        objects += [each for each in likely if each.kind == kind][:1]
-    return objects
+def confirmed(
+    found: Sequence[FoundObject], in_burst: Sequence[FoundObject], tags: Collection[str]
+) -> list[FoundObject]:
+    """Keep a frame's sure objects, and the likely ones that its tags or the rest of its burst bear out."""
+
+    def is_borne_out(each: FoundObject) -> bool:
+        areas = (Rect(*other.box).area for other in in_burst if other.kind == each.kind and other.score >= SURE)
+        return each.kind in tags or any(1 / 3 < Rect(*each.box).area / area < 3 for area in areas)
+
+    objects = [each for each in found if each.score >= SURE]
+    for each in found:
+        if each.score >= LIKELY and all(each.kind != known.kind for known in objects) and is_borne_out(each):
+            objects.append(each)
+    large = [each for each in found if Rect(*each.box).area >= MIN_UNKNOWN_SHARE]
+    return objects or [replace(each, name="unknown", kind="unknown") for each in large[:1]]

@@ -10,7 +10,7 @@ from edge.catalog import analyses
 from edge.catalog.database import LIST, Database, listed
 from edge.objects.records import ANALYZER, FoundObject, ObjectAnalysis, VisitPart
 from edge.records import Embedding
-from edge.util.text import tag_key
+from edge.util.text import clean_text, tag_key
 from edge.vision.vocabulary import words
 
 CLOSEUPS_KEPT = 30  # they serve only alerts
@@ -40,7 +40,9 @@ def store(db: Database, photo: int, analysis: ObjectAnalysis) -> bool:
         db.run(f"DELETE FROM {table} WHERE photo = ?", photo)
     for number, each in enumerate(analysis.objects):
         embedding = (
-            (each.embedding.model, each.embedding.scale, each.embedding.values) if each.embedding else [None] * 3
+            (clean_text(each.embedding.model), each.embedding.scale, each.embedding.values)
+            if each.embedding
+            else [None] * 3
         )
         db.run(
             f"INSERT INTO objects VALUES ({', '.join('?' * 13)})",

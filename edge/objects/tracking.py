@@ -14,7 +14,7 @@ from edge.vision.tagger import Floats
 MOVING_TOLL, STANDING_TOLL = 0.7, 2.2  # leaves and printed digits go nowhere
 MAX_EVIDENCE_A_LOOK = 2.0
 ENOUGH_EVIDENCE = 2.5  # so it takes two looks
-MIN_TRAVEL = 0.02  # of the frame, and at least the track's own size
+MIN_TRAVEL = 0.03  # of the frame, and at least the track's own size
 MIN_STRAIGHTNESS = 0.7
 MIN_TRAVEL_LOOKS = 4
 MIN_SOLIDITY = 0.4  # the share of its box that a solid thing fills
@@ -32,12 +32,12 @@ class Track:
         self.is_in_background = False  # the background was started afresh with it in view
         self.velocity = 0j  # in shares of the frame a second
         self._first_box = self._resting_box = blob.box
-        self._path = 0.0
+        self._path, self._has_jumped = 0.0, False
         self._solidity = blob.share / blob.box.area
 
         self.due_s = now_s  # when it is to be classified next
         self.classified_box: Rect | None = None
-        self.classifications = 0
+        self.classifications = 0.0  # one at the frame's edge counts for less
         self.misses = 0  # classifications in a row that did not find it
         self.evidence = np.zeros(len(KINDS) + 1, np.float32)  # for each kind, and last for any of them
         self._kind_chances = np.zeros(len(KINDS), np.float32)  # summed over its classifications
@@ -49,6 +49,7 @@ class Track:
 
     def follow(self, blob: Blob, box: Rect, now_s: float) -> None:
         """Take this look's blob. The box is another than the blob's while it shares that with other objects."""
+        self._has_jumped = self.looks > 2 and box.overlap(self.expected_box(now_s)) < 0.3
         step = box.centre - self.box.centre
         self.velocity += (step / max(now_s - self.seen_s, 1e-3) - self.velocity) / min(self.looks, 2)
         self._path += abs(step)
@@ -59,7 +60,7 @@ class Track:
             self._resting_box, self.moved_s = box, now_s
 
     @property
-    def _has_moved(self) -> bool:
+    def has_moved(self) -> bool:
         """Whether it has left its first place, or has grown as one does who comes into view."""
         first, distance = self._first_box, abs(self.box.centre - self._first_box.centre)
         is_straight = distance >= MIN_STRAIGHTNESS * self._path
@@ -76,20 +77,23 @@ class Track:
         )
 
     @property
-    def has_changed_size(self) -> bool:
-        """Whether it looks so different from when it was last classified that it should be again."""
-        return self.classified_box is not None and not 0.5 < self.box.area / self.classified_box.area < 2
+    def looks_different(self) -> bool:
+        """Whether it should be classified at once: its size has changed, or an object has jumped to another blob."""
+        has_changed_size = self.classified_box is not None and not 0.5 < self.box.area / self.classified_box.area < 2
+        return has_changed_size or bool(self.kind and self._has_jumped)
 
     def add_evidence(self, names: Floats, kinds: Floats, weight: float) -> None:
         self._kind_chances += kinds
         chances = np.append(kinds, kinds.sum()).clip(0.02, 0.999)
         gain = np.minimum(
-            np.log(chances / (1 - chances)) - (MOVING_TOLL if self._has_moved else STANDING_TOLL), MAX_EVIDENCE_A_LOOK
+            np.log(chances / (1 - chances)) - (MOVING_TOLL if self.has_moved else STANDING_TOLL), MAX_EVIDENCE_A_LOOK
         )
         self.evidence = (self.evidence + weight * gain).clip(0, 3 * ENOUGH_EVIDENCE).astype(np.float32)
-        self.name_chances = names if self.name_chances is None else self.name_chances + names
+        # A look at the whole of it, and one that is sure of a name, count for more.
+        weighted = names * float(names.max()) ** 2 * (0.1 if self.box.is_at_edge else 1)
+        self.name_chances = weighted if self.name_chances is None else self.name_chances + weighted
         self.classified_box = self.box
-        self.classifications += 1
+        self.classifications += 0.25 if self.box.is_at_edge else 1
 
     @property
     def evident_kind(self) -> Kind | None:

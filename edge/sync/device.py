@@ -48,7 +48,9 @@ class SyncReport:
 class Syncer:
     """Syncs a device's catalog with its hub. Use it from one thread. It logs when the hub is lost, found or unhappy."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, camera: str | None = None) -> None:
+        """`camera` names the one that is being watched for visits, so that the hub can expect them."""
+        self._camera = camera
         self._settings, self._db = settings, open_catalog(settings, create=False)
         self._report = SyncReport()
         self._retry, self._misses = Retry(*RETRY_S), 0
@@ -133,7 +135,7 @@ class Syncer:
                 patience_s = PATIENCE_S[min(self._misses, len(PATIENCE_S) - 1)]
                 session = Session(self._db, connection, membership, patience_s)
                 try:
-                    session.greet(machine_id(self._settings.home))
+                    session.greet(machine_id(self._settings.home), self._camera)
                     return self._run(session, stop)
                 except OutOfStepError:
                     restarts = 0 if self._reached != reached else restarts + 1

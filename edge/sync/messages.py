@@ -46,6 +46,7 @@ class Hello(_Message):
     acknowledged: Count
     received: Count
     hub_epoch: _Word | None = None
+    camera: Annotated[str, length(1, 1000)] | None = None
     accepts: _Accepts = None
 
 

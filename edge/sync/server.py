@@ -50,8 +50,14 @@ class ClientSession:
 class SyncServer:
     """Serves every device's session. `run` is for one thread; others may read `clients` and `trouble`."""
 
-    def __init__(self, settings: Settings, on_arrival: Callable[[str, float], None]) -> None:
-        """Open the hub's catalog. `on_arrival` hears each new photo's id and age."""
+    def __init__(
+        self, settings: Settings, on_arrival: Callable[[str, float], None], on_camera: Callable[[str, str], None]
+    ) -> None:
+        """Open the hub's catalog.
+
+        `on_arrival` hears each new photo's id and age, and `on_camera` a camera's device and name.
+        """
+        self._on_camera = on_camera
         self._settings, self._on_arrival = settings, on_arrival
         self._db, self._household = open_catalog(settings), Household(settings.home)
         self._db.expect_bulk_writes()
@@ -226,6 +232,8 @@ class SyncServer:
         change_log.update_peer(
             db, device, epoch=hello.epoch, received=up_from, acknowledged=down_from, synced_s=time.time()
         )
+        if hello.camera:
+            self._on_camera(device, hello.camera)
         replica = HubReplica(db, device, self._household.secret, self._on_arrival)
         channel = Channel(db, replica, hello.session, down_from, up_from, hello.accepts)
         self.clients[login] = ClientSession(channel, replica, hello.token)

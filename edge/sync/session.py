@@ -69,7 +69,7 @@ class Session:
     def _say(self, kind: str, **content: object) -> None:
         self._send(wire.encode(kind, session=self._id, **content))
 
-    def greet(self, machine: str) -> None:
+    def greet(self, machine: str, camera: str | None) -> None:
         hub = change_log.peer(self._db, HUB)
         self._say(
             "hello",
@@ -79,6 +79,7 @@ class Session:
             acknowledged=hub.acknowledged,
             hub_epoch=hub.epoch or None,
             received=hub.received,
+            camera=camera,
             accepts=versions.accepted_by(self._db.features),
         )
         self._waiting_since = time.monotonic()

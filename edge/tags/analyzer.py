@@ -23,7 +23,7 @@ _Seconds = Annotated[float, between(-1e12, 1e12)]
 _Shot = tuple[Count, _Seconds, Literal["cut", "gradual"] | None]
 
 
-class _EmbeddingFields(Struct):
+class EmbeddingFields(Struct):
     model: str
     scale: Annotated[float, between(0, 1e30)]
     values: Annotated[bytes, length(1, MAX_EMBEDDING_BYTES)]
@@ -33,7 +33,7 @@ class _Fields(Struct):
     model: str | None = None
     tagger: str | None = None
     concepts: Annotated[list[tuple[str, Share, bool]], length(0, MAX_CONCEPTS)] | None = None
-    embedding: _EmbeddingFields | None = None
+    embedding: EmbeddingFields | None = None
     thumbnail: Annotated[str, length(1, MAX_THUMBNAIL_BYTES * 4 // 3)] | None = None  # base64
     appearance: tuple[Annotated[str, matching("[0-9a-f]{128}")], Share] | None = None
     clip: tuple[_Seconds, Share | None, Annotated[list[_Shot], length(0, MAX_SHOTS)]] | None = None

@@ -11,6 +11,7 @@ import pytest
 from edge import Settings
 from edge.home_assistant import discovery
 from edge.home_assistant.cameras import publishing
+from edge.sync.device import Syncer
 from tests.garden import garden, seen, visitor
 from tests.home_assistant.listener import Listener
 from tests.support import enter, observation
@@ -147,3 +148,14 @@ def test_a_broker_with_the_first_releases_rules_still_takes_the_households_topic
             home.hub.events()
             until(lambda count=number + 1: len(ha.json(discovery.EVENTS)) == count)
         assert ha.heard(discovery.AVAILABLE) == [b"online"] and ha.of_cameras("config") == []
+
+
+def test_a_hub_gives_a_watched_camera_its_device_before_its_first_visit(new_home, mosquitto, ha):
+    with new_home(ha_broker=mosquitto.url(HUB_USER)) as home:
+        camera = home.device("pi")
+        with closing(Syncer(camera.settings, "garden")) as syncer:
+            syncer.sync()
+        [config] = until(lambda: ha.of_cameras("config"))
+        enter(camera, live("first", 0, "fox"))
+        camera.sync()
+        until(lambda: ha.heard(json.loads(config)["components"]["visit"]["state_topic"]))

@@ -25,7 +25,7 @@ from tools.measure.objects import backdrop, subject
 from tools.rig import HUB_USER, HubProcess, Mosquitto, Process, edgetag, free_port, until
 
 MANUAL = Path(__file__).parents[2] / "docs/home-assistant.md"
-FOX = "n02119022"
+FOX = "n02119789"
 
 
 class HomeAssistant(Process):

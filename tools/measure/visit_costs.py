@@ -1,6 +1,5 @@
-"""What watching for visitors costs: processor time, memory, and the wait for an alert. The scenes are composed. Linux only."""
+"""What watching for visitors costs: processor time, memory and the wait for an alert. Scenes are composed."""
 
-import json
 import tempfile
 import threading
 import time
@@ -63,7 +62,9 @@ def processor(data: Path, settings: Settings) -> None:
         ours = _share_of_a_core(Replay(settings).look, frames)
         theirs = _share_of_a_core(lambda _, frame, trial=trial: trial.fires(frame), frames)  # type: ignore[misc]
         rule = _share_of_a_core(lambda _, frame, change=change: change.sees_change(reduced(frame)), frames)  # type: ignore[misc]
-        print(f"{name}: {ours:.1%} of a core; the trial {theirs:.1%} ({ours / theirs:.2f} of it); any change {rule:.1%}")
+        print(
+            f"{name}: {ours:.1%} of a core; the trial {theirs:.1%} ({ours / theirs:.2f} of it); any change {rule:.1%}"
+        )
 
 
 class _SceneCamera:
@@ -100,11 +101,15 @@ def alerts(data: Path, settings: Settings) -> None:
                     delays.append(now_s - max(each.start_s for each in visitors if each.start_s < now_s))
             stop.set()
             watch.join()
-    print(f"{len(delays)} alerts of {len(visitors)}, from a subject's first pixel: {np.sort(delays).round(2).tolist()} s")
+    print(
+        f"{len(delays)} alerts of {len(visitors)}, from a subject's first pixel: {np.sort(delays).round(2).tolist()} s"
+    )
 
 
 def memory(data: Path, settings: Settings) -> None:
-    visitors = [Visitor(subject(data, names[0]), kind, 0.03, 3 + 12 * at) for at, (kind, names) in enumerate(SUBJECTS.items())]
+    visitors = [
+        Visitor(subject(data, names[0]), kind, 0.03, 3 + 12 * at) for at, (kind, names) in enumerate(SUBJECTS.items())
+    ]
     scene, clip = Scene(backdrop(data), FULL_HD, visitors, wind=0.002), settings.home / "clip.mp4"
     video = cv2.VideoWriter(str(clip), cv2.VideoWriter.fourcc(*"mp4v"), 10, FULL_HD)
     for _, frame in scene.frames(40, 10):
@@ -113,10 +118,12 @@ def memory(data: Path, settings: Settings) -> None:
     home = settings.home / "camera"
     home.mkdir()
     (home / "config.toml").write_text("visit_quiet_s = 3\nha_pictures = true")
-    with Mosquitto(settings.home / "broker", []) as broker:
-        with edgetag(home, "watch", clip, "--on-change", "--json", "--ha-broker", broker.url(HUB_USER)) as watch:
-            until(lambda: watch.log.read_text().count('"change": "end"') >= len(visitors))
-            print(f"The command on a 1080p video, with Home Assistant: peak {watch.megabytes('VmHWM'):.0f} MB")
+    with (
+        Mosquitto(settings.home / "broker", []) as broker,
+        edgetag(home, "watch", clip, "--on-change", "--json", "--ha-broker", broker.url(HUB_USER)) as watch,
+    ):
+        until(lambda: watch.log.read_text().count('"change": "end"') >= len(visitors))
+        print(f"The command on a 1080p video, with Home Assistant: peak {watch.megabytes('VmHWM'):.0f} MB")
 
 
 def flatness(data: Path, settings: Settings) -> None:
@@ -128,7 +135,8 @@ def flatness(data: Path, settings: Settings) -> None:
         if number % (FRAMES // 10) == 0:
             sizes.append(megabytes_of(getpid(), "VmRSS"))
         visits, replay.visits = visits + len(replay.visits[:-1]), replay.visits[-1:]
-    print(f"{FRAMES:,} looks with {visits + 1} visits; growth after each tenth, in MB: {json.dumps([round(each - sizes[0], 1) for each in sizes])}")
+    growth = [round(each - sizes[0], 1) for each in sizes]
+    print(f"{FRAMES:,} looks with {visits + 1} visits; growth after each tenth, in MB: {growth}")
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ SAM = "facebook/sam-vit-base"
 SIDE_PX = 224  # a subject fills the picture, so a fifth of the model's own 1,024 is enough
 MIN_SUBJECT_PX = 64
 MAX_OF_A_NAME = {"person": 450, "animal": 400, "car": 250}
-MAX_OF_OTHER_NAMES = 110
+MAX_OF_OTHER_NAMES = 200
 MIN_QUALITY = 0.8  # the model's own estimate of its overlap with the true outline
 MIN_SHARPNESS = 0.82  # of the pixels that may be the subject's, the share that surely are
 

@@ -89,16 +89,12 @@ def report(network: Network, vectors: torch.Tensor, names: torch.Tensor) -> None
             chances = network(vectors, torch.full((len(names),), column)).exp()
         kinds, wanted = chances @ _OF_KIND, _KIND_INDEX[names[:, column]]
         is_empty, chance = wanted == len(KINDS), 1 - kinds[:, -1]
-        bar = chance[is_empty].quantile(0.99)
-        is_found = ~is_empty & (chance > bar)
-        found, right = (
-            is_found.sum() / (~is_empty).sum(),
-            (kinds[:, :-1].argmax(dim=1) == wanted)[is_found].float().mean(),
-        )
-        print(
-            f"{title}: at a chance of {bar:.2f}, which 1% of empty crops pass,"
-            f" {found:.1%} of subjects do; {right:.1%} of the right kind"
-        )
+        for one_in in (20, 100):
+            bar = chance[is_empty].quantile(1 - 1 / one_in)
+            is_found = ~is_empty & (chance > bar)
+            right = (kinds[:, :-1].argmax(dim=1) == wanted)[is_found].float().mean()
+            found = f"{is_found.sum() / (~is_empty).sum():.1%} of subjects do, {right:.1%} of them as the right kind"
+            print(f"{title}: 1 in {one_in} empty crops pass a chance of {bar:.3f}; {found}")
 
 
 def main() -> None:
