@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from math import ceil, inf
+from math import ceil, floor, inf
 from typing import NamedTuple
 
 import msgspec
@@ -43,6 +43,7 @@ class _Visit:
     told: set[str] = field(default_factory=set)  # the names, counts and zones that its saved photos show
     has_alerted: bool = False  # a photo of a recognised object has been saved
     first_saved_s: float | None = None
+    second_utc_s: float = 0  # the whole second after its first photo
     last_saved_s: float = -inf
     best_quality: float = 0
     best_photos: int = 0
@@ -139,7 +140,8 @@ class VisitPhotos:
     def _saved(self, visit: _Visit, frame: _Held, now_s: float, *, is_last: bool = False) -> Shot:
         """Note that a frame is saved, and return it with what it is to tell of the visit."""
         is_first = visit.first_saved_s is None
-        visit.first_saved_s = frame.taken_s if visit.first_saved_s is None else visit.first_saved_s
+        if visit.first_saved_s is None:
+            visit.first_saved_s, visit.second_utc_s = frame.taken_s, floor(frame.shot.utc_s) + 1
         visit.last_saved_s, visit.best_quality = now_s, max(visit.best_quality, frame.quality)
         part = VisitPart(
             joins_s=0 if is_first else ceil(frame.taken_s - visit.first_saved_s) + 1,
@@ -156,7 +158,12 @@ class VisitPhotos:
             else each
             for each in frame.objects
         )
-        return frame.shot._replace(objects=json.dumps(msgspec.to_builtins(ObjectAnalysis(LIVE_VERSION, objects, part))))
+        # The catalog has whole seconds. A later photo in the same one might be put first, and give the event a new id.
+        is_too_early = not is_first and 0 < visit.second_utc_s - frame.shot.utc_s <= 1
+        utc_s = visit.second_utc_s if is_too_early else frame.shot.utc_s
+        return frame.shot._replace(
+            utc_s=utc_s, objects=json.dumps(msgspec.to_builtins(ObjectAnalysis(LIVE_VERSION, objects, part)))
+        )
 
     def finish(self) -> list[Shot]:
         """End the visit, if there is one, and return its last photo."""

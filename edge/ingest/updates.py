@@ -1,6 +1,7 @@
 """What a watcher has to tell: each photo as it lands, and each event as it opens, grows and ends."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -54,7 +55,7 @@ class UpdateStream:
         self._known = set(event_store.ids(db))
         self._open: dict[str, _Open] = {}
         self._deriving, self._retrying_sidecars = Throttle(0, MAX_REFRESH_SHARE), Throttle(SIDECAR_RETRY_S)
-        self._changes_seen = -1
+        self._changes_seen, self._recent = -1, deque[int](maxlen=8)
         self._untold: list[Imported] = []  # committed, but a full disk has kept them from being told
 
     def catch_up(self) -> None:
@@ -71,7 +72,9 @@ class UpdateStream:
         if self._untold:
             change_of = {photo.key: photo.change for photo in reversed(self._untold)}
             self._annotator.annotate(change_of)
-            self._find_objects(self._stills.due_among(change_of))
+            # The first frames of a timelapse wait for later ones to be compared with.
+            self._find_objects(self._stills.due_among({*self._recent, *change_of}))
+            self._recent.extend(reversed(change_of))
             self._refresh_if_affordable()
             self._untold = []
             for key in reversed(change_of):

@@ -22,7 +22,7 @@ IDLE_CROPS_A_SECOND, MAX_IDLE_CROPS = 1, 16
 MAX_DUD_CHANCE = 0.1
 RAIN_BLOBS = 1.5  # strong ones that are new in one look
 DUD_MEMORY_S, MAX_DUDS = 30, 60  # of blobs that were nothing, so that others like them are passed over
-STRONG_BLOB = 2.5  # thresholds
+STRONG_BLOB = 3  # thresholds
 NAMING_LOOKS = 5  # a new object is classified this often, and then only now and then
 RECHECK_S, MAX_RECHECK_S = 2, 20
 LOST_S = 1.5
@@ -198,9 +198,9 @@ class LiveDetector:
         # Ripples travel too, but the head knows them, and they are faint.
         stands_out = track.blob.strength >= STRONG_BLOB or chance >= MIN_STAYING_CHANCE
         is_thing = track.is_travelling and stands_out and track.blob.share >= MIN_UNKNOWN_SHARE
-        if not is_there and not was_lost and kind in (None, "unknown") and is_thing:
-            is_there = self._classifier.likeness(track.box, frame, scenery) < MAX_UNKNOWN_LIKENESS
-            kind = "unknown" if is_there else kind
+        is_undecided = not kind or (kind == "unknown" and not is_there and not was_lost)
+        if is_undecided and is_thing and self._classifier.likeness(track.box, frame, scenery) < MAX_UNKNOWN_LIKENESS:
+            kind, is_there = "unknown", True
         if not track.kind and chance < MAX_DUD_CHANCE:
             self._duds.append((self._now_s, track.blob))
         track.misses = 0 if is_there else track.misses + 1

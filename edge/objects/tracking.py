@@ -11,7 +11,7 @@ from edge.records import KINDS, Kind
 from edge.vision.tagger import Floats
 
 # Evidence for a kind is the sum over looks of its log odds, less a toll that doubtful looks do not pay for.
-MOVING_TOLL, STANDING_TOLL = 0.7, 2.2  # leaves and printed digits go nowhere
+TRAVELLING_TOLL, MOVING_TOLL, STANDING_TOLL = 0.3, 0.7, 2.2  # leaves and printed digits go nowhere
 MAX_EVIDENCE_A_LOOK = 2.0
 ENOUGH_EVIDENCE = 2.5  # so it takes two looks
 MIN_TRAVEL = 0.03  # of the frame, and at least the track's own size
@@ -84,10 +84,9 @@ class Track:
 
     def add_evidence(self, names: Floats, kinds: Floats, weight: float) -> None:
         self._kind_chances += kinds
+        toll = TRAVELLING_TOLL if self.is_travelling else MOVING_TOLL if self.has_moved else STANDING_TOLL
         chances = np.append(kinds, kinds.sum()).clip(0.02, 0.999)
-        gain = np.minimum(
-            np.log(chances / (1 - chances)) - (MOVING_TOLL if self.has_moved else STANDING_TOLL), MAX_EVIDENCE_A_LOOK
-        )
+        gain = np.minimum(np.log(chances / (1 - chances)) - toll, MAX_EVIDENCE_A_LOOK)
         self.evidence = (self.evidence + weight * gain).clip(0, 3 * ENOUGH_EVIDENCE).astype(np.float32)
         # A look at the whole of it, and one that is sure of a name, count for more.
         weighted = names * float(names.max()) ** 2 * (0.1 if self.box.is_at_edge else 1)

@@ -337,4 +337,5 @@ def test_a_days_visits_fold_into_one_card_wherever_a_page_ends(open_page, own_ho
     expect(page.locator(".card h2")).to_have_text([re.compile("Fox .* 23:00"), re.compile("Fox"), re.compile("Person")])
     page.locator(".card").first.click()
     expect(page.locator("#visit")).to_contain_text(HOSTILE)
+    page.wait_for_load_state()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320

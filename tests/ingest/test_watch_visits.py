@@ -70,7 +70,6 @@ def test_retention_drops_empty_frames_before_older_ones_with_objects(watching, d
     camera = GardenCamera(garden(data, visitor(data, "fox", 2)))
     with watching(camera) as watch:
         until(lambda: ended(watch))
-        watch.shoot()
         empty = [watch.shoot() for _ in range(3)]
     files = set(home.glob("captures/*/*.jpg"))
     with Engine(home) as engine, catalog_of(engine) as db:

@@ -74,7 +74,11 @@ def test_a_missing_file_is_named(engine):
 def test_the_vocabulary_the_head_and_the_model_card_agree(pack):
     spellings = [spelling for word in words().values() for spelling in (word.name, *word.synonyms)]
     assert len(spellings) == len(set(spellings))
-    assert np.load(SHIPPED / "mobilenetv3/head.npz")["names"].tolist() == list(words())
+    of_photos, of_crops = (set(np.load(SHIPPED / f"mobilenetv3/{head}.npz")["names"]) for head in ("head", "crop-head"))
+    assert of_photos | of_crops - {"nothing"} == set(words())
     assert sum(pack.manifest.thresholds.get(name, 0) < 1 for name in words()) >= 250
     card = (SHIPPED / "mobilenetv3/MODEL_CARD.md").read_text()
-    assert [name for name in words() if f"| {name} |" not in card] == []
+    assert [name for name in of_photos if f"| {name} |" not in card] == []
+    assert [
+        name for name in of_crops if name not in card.partition("## The head for crops")[2].partition("```")[0]
+    ] == []

@@ -42,6 +42,18 @@ def blot(random: Random) -> NDArray[np.float32]:
     return np.asarray(inside.clip(0, 1)[..., None], np.float32)
 
 
+def shape(random: Random) -> NDArray[np.float32]:
+    """Return the mask of a plain solid in the middle: a ball, a board or a lump."""
+    mask, middle = np.zeros((SIDE_PX, SIDE_PX), np.uint8), SIDE_PX / 2 + random.normal(0, 8, 2)
+    reach = SIDE_PX * random.uniform(0.3, 0.45) * random.permutation([1, random.choice([1, random.uniform(0.3, 1)])])
+    corners = int(random.choice([4, 4, 6, 40, 40]))
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False) + np.pi / 4 + random.choice([0, random.random()])
+    outline = np.column_stack([np.cos(angles), np.sin(angles)]) * reach * (1.35 if corners == 4 else 1)
+    middle[0] += random.choice([0, 0, 0, -1, 1]) * SIDE_PX / 2.5  # the frame's edge may cut it
+    cv2.fillPoly(mask, [(outline + middle).astype(np.int32)], 255, cv2.LINE_AA)
+    return np.asarray(mask[..., None] / 255, np.float32)
+
+
 def stirred(canvas: Canvas, random: Random) -> Canvas:
     """Move a picture's parts about, as wind moves leaves and water."""
     reach, cells = log_uniform(random, 0.3, 9), int(random.integers(2, 14))

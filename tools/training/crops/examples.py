@@ -225,6 +225,15 @@ class Maker:
         scene, stirrings = self.scene(), self._sources.stirrings
         if stirrings and self._chance(0.12):
             return Example(*self._photographed(stirrings[self._random.integers(len(stirrings))]), NOTHING, NOTHING)
+        if self._sensor.side_px >= MIN_PHOTOGRAPHED_PX and self._chance(0.2):  # a ball, or a lid in the wind
+            plain = (
+                self._random.uniform(0, 255, 3)
+                + self._random.uniform(0, 25) * effects.cloudy(self._random, 2)[..., None]
+            )
+            surface = plain.astype(np.float32) if self._chance(0.6) else self.scene()
+            return Example(
+                scene + effects.shape(self._random) * (surface - scene), self._later(scene), NOTHING, NOTHING
+            )
         if self._chance(0.06):
             return Example(*effects.ticking(scene, self._random), NOTHING, NOTHING)
         if self._chance(0.08):  # so that looking unlike the background is not enough

@@ -14,13 +14,13 @@ from edge.objects.crop_head import HEAD_FILE, NOTHING, kind_of
 from edge.records import KINDS
 from tools.training.crops.subjects import NAMES
 
-HIDDEN_UNITS = 256
-EPOCHS = 8
+HIDDEN_UNITS = 320
+EPOCHS = 10
 BATCH = 512
 LEARNING_RATE = 2e-3
 DROPOUT = 0.25
 ALONE_SHARE = 0.35  # of the examples are shown without their background
-NAME_WEIGHT = 0.5  # of a wrong name, beside that of a wrong kind
+NAME_WEIGHT = 0.7  # of a wrong name, beside that of a wrong kind
 
 # Each name's kind, with a last one for nothing.
 _KIND_INDEX = torch.tensor([len(KINDS) if name == NOTHING else KINDS.index(kind_of(name)) for name in NAMES])
