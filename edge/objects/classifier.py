@@ -17,7 +17,7 @@ from edge.vision.tagger import Floats, vector_of
 
 # A crop that is this surely of nothing, taken alone, is not worth comparing with the background.
 SURELY_NOTHING = 0.97
-SAME_PATTERN = 0.8  # a correlation
+SAME_PATTERN = 0.92  # a correlation
 _PATTERN_PX, _PATTERN_SHIFT_PX = 40, 4
 
 
@@ -81,12 +81,6 @@ class CropClassifier:
             before = crop_around(box, background(), margin)
             comparison = self._vector(prepared(before)), self._vector(change_between(crop, before))
             chances = self._head.chances(vector, np.concatenate(comparison))
-        return Verdict(chances, self._head.by_kind(chances))
-
-    def combined(self, one: Verdict, other: Verdict) -> Verdict:
-        """Return the geometric mean of two verdicts on the same thing."""
-        chances = np.sqrt((one.names + 1e-4) * (other.names + 1e-4))
-        chances /= chances.sum()
         return Verdict(chances, self._head.by_kind(chances))
 
     def likeness(self, box: Rect, frame: Pixels, background: Pixels) -> float:

@@ -201,7 +201,7 @@ class LiveDetector:
         is_undecided = not kind or (kind == "unknown" and not is_there and not was_lost)
         if is_undecided and is_thing and self._classifier.likeness(track.box, frame, scenery) < MAX_UNKNOWN_LIKENESS:
             kind, is_there = "unknown", True
-        if not track.kind and chance < MAX_DUD_CHANCE:
+        if not track.kind and track.misses and chance < MAX_DUD_CHANCE:
             self._duds.append((self._now_s, track.blob))
         track.misses = 0 if is_there else track.misses + 1
         if is_there and kind:
@@ -237,6 +237,11 @@ class LiveDetector:
             return USUAL_LOOK_S
         return min(max(self._still_s(track) / 2, RECHECK_S), MAX_RECHECK_S)
 
+    def _is_visible(self, track: Track) -> bool:
+        # One miss means little while it goes on as it was going.
+        is_doubted = track.misses > (0 if track.has_jumped else 1)
+        return not is_doubted and (track.seen_s == self._now_s or track.is_in_background)
+
     def objects(self) -> list[TrackedObject]:
         """List the objects that were seen in the latest look, or just before it."""
         return [
@@ -247,7 +252,7 @@ class LiveDetector:
                 track.score,
                 track.box,
                 self._still_s(track),
-                not track.misses and (track.seen_s == self._now_s or track.is_in_background),
+                self._is_visible(track),
             )
             for track in self._tracks
             if track.kind and not self._is_lost(track)

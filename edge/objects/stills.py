@@ -19,8 +19,8 @@ from edge.objects.zones import Areas
 from edge.records import Pixels
 
 # Chances that a crop shows any subject.
-SURE = 0.95
-LIKELY = 0.8  # enough beside other evidence of its kind
+SURE = 0.95  # which 1 in 100 empty crops pass without a background, and fewer with one
+LIKELY = 0.75  # enough beside other evidence of its kind
 DOUBTFUL = 0.5  # a large thing is then kept as unknown, so that its frame is not called empty
 MIN_UNKNOWN_SHARE = 0.05
 MIN_BOX_SHARE = 0.001
@@ -142,19 +142,11 @@ class StillFinder:
         lacking = {"animal", "person"} & set(expected or ()) - sure
         if expected is not None and (lacking or not scenery):
             judged += [pair for pair in self._search(still.decode(), watched) if not scenery or pair[1].kind in lacking]
-        judged = [(each, self._looked_at_again(each, verdict, still.decode())) for each, verdict in judged]
         return self._objects(judged, still.decode()) if judged else []
 
     def _judge(self, candidate: _Candidate, frame: Pixels) -> Verdict:
         background = candidate.background.decode if candidate.background else None
         return self._classifier.classify(candidate.box, frame, background, candidate.margin)
-
-    def _looked_at_again(self, candidate: _Candidate, verdict: Verdict, frame: Pixels) -> Verdict:
-        """Average a likely verdict with that of a wider crop, in which a chance likeness to an animal seldom lasts."""
-        if verdict.chance < DOUBTFUL or candidate.box.size > 0.6:
-            return verdict
-        wider = self._judge(candidate._replace(margin=1.4 * candidate.margin), frame)
-        return self._classifier.combined(verdict, wider)
 
     def _search(self, frame: Pixels, watched: Levels) -> list[tuple[_Candidate, Verdict]]:
         """Look for one subject without a background: in the frame and its tiles, then closer in the best of them."""

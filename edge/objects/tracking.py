@@ -32,7 +32,7 @@ class Track:
         self.is_in_background = False  # the background was started afresh with it in view
         self.velocity = 0j  # in shares of the frame a second
         self._first_box = self._resting_box = blob.box
-        self._path, self._has_jumped = 0.0, False
+        self._path, self.has_jumped = 0.0, False
         self._solidity = blob.share / blob.box.area
 
         self.due_s = now_s  # when it is to be classified next
@@ -49,7 +49,7 @@ class Track:
 
     def follow(self, blob: Blob, box: Rect, now_s: float) -> None:
         """Take this look's blob. The box is another than the blob's while it shares that with other objects."""
-        self._has_jumped = self.looks > 2 and box.overlap(self.expected_box(now_s)) < 0.3
+        self.has_jumped = self.looks > 2 and box.overlap(self.expected_box(now_s)) < 0.3
         step = box.centre - self.box.centre
         self.velocity += (step / max(now_s - self.seen_s, 1e-3) - self.velocity) / min(self.looks, 2)
         self._path += abs(step)
@@ -80,7 +80,7 @@ class Track:
     def looks_different(self) -> bool:
         """Whether it should be classified at once: its size has changed, or an object has jumped to another blob."""
         has_changed_size = self.classified_box is not None and not 0.5 < self.box.area / self.classified_box.area < 2
-        return has_changed_size or bool(self.kind and self._has_jumped)
+        return has_changed_size or bool(self.kind and self.has_jumped)
 
     def add_evidence(self, names: Floats, kinds: Floats, weight: float) -> None:
         self._kind_chances += kinds
