@@ -110,16 +110,12 @@ class Recorder(threading.Thread):
             if not is_asked and now < next_look:
                 camera.idle(min(IDLE_STEP_S, self._due - now, next_look - now))
                 continue
-            with camera.frame() as frame:
-                moment = self._clock.read()
-                if self._trigger and not is_asked:
-                    started = time.monotonic()
-                    shots = self._trigger.look(frame, started, moment, min(MAX_LOOK_S, self._due - started))
-                    # After a long look, the frames that have queued up meanwhile are let go first.
-                    next_look = max(now + camera.look_s, time.monotonic() + (time.monotonic() - started) / 4)
-                else:
-                    self._shutter.clear()
-                    shots = [Shot(frame.jpeg(), frame.preview, *moment)]
+            if self._trigger and not is_asked:
+                shots, spent_s = self._look(camera, self._trigger)
+                # After a long look, the frames that have queued up meanwhile are let go first.
+                next_look = max(now + camera.look_s, time.monotonic() + spent_s / 4)
+            else:
+                shots = [self._take(camera)]
             if now >= self._due:
                 # On the beat, unless it has fallen a whole one behind.
                 self._due = (
@@ -127,6 +123,19 @@ class Recorder(threading.Thread):
                 )
             for shot in shots:
                 self._keep(shot)
+
+    def _look(self, camera: Camera, trigger: Trigger) -> tuple[list[Shot], float]:
+        """Show the trigger a frame, and return what it wants saved and how long it took."""
+        with camera.frame() as frame:
+            started = time.monotonic()
+            shots = trigger.look(frame, started, self._clock.read(), min(MAX_LOOK_S, self._due - started))
+        return shots, time.monotonic() - started
+
+    def _take(self, camera: Camera) -> Shot:
+        with camera.frame() as frame:
+            moment = self._clock.read()
+            self._shutter.clear()
+            return Shot(frame.jpeg(), frame.preview, *moment)
 
     def _keep(self, shot: Shot) -> None:
         folder, trouble = self._settings.captures_folder, None

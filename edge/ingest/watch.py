@@ -240,6 +240,8 @@ class Watcher:
             return ChangeTrigger(Areas.of(self._settings))
         classifier = crop_classifier(self._db)
         classifier.warm_up()
+        if (self._settings.jobs or 1) == 1:
+            image_model(self._db).keep_to_one_network()
         return VisitTrigger(classifier, self._settings, lambda text: self._outbox.put(Notice(f"{camera} {text}")))
 
     def _tag_captures(self, recorder: Recorder, scanner: Scanner, stream: UpdateStream) -> Iterator[Update]:

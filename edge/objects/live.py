@@ -142,6 +142,7 @@ class LiveDetector:
         chosen = [track for track in self._tracks if track.kind and self._is_lost(track)]
         for track in due:
             is_promising = track.kind or track.evidence.any() or (track.is_travelling and track.misses < 3)
+            is_promising = is_promising or track.is_creeping
             if not (is_promising or track.is_travelling) and self._is_like_a_dud(track.blob):
                 continue
             # Half of the allowance is saved for blobs that stand out.
@@ -232,7 +233,7 @@ class LiveDetector:
     def _rest_s(self, track: Track) -> float:
         """How long a track that has just been classified need not be again."""
         if not track.kind:
-            return min(0.1 * (2**track.misses - 1), RECHECK_S if track.is_travelling else MAX_RECHECK_S / 4)
+            return min(0.1 * (2**track.misses - 1), RECHECK_S / 2 if track.has_moved else MAX_RECHECK_S / 4)
         if track.kind == "unknown" or track.misses or track.classifications < NAMING_LOOKS:
             return USUAL_LOOK_S
         return min(max(self._still_s(track) / 2, RECHECK_S), MAX_RECHECK_S)

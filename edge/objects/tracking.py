@@ -16,7 +16,7 @@ MAX_EVIDENCE_A_LOOK = 2.0
 ENOUGH_EVIDENCE = 2.5  # so it takes two looks
 MIN_TRAVEL = 0.03  # of the frame, and at least the track's own size
 MIN_STRAIGHTNESS = 0.7
-MIN_TRAVEL_LOOKS = 4
+MIN_TRAVEL_LOOKS, MIN_CREEP_LOOKS = 4, 8
 MIN_SOLIDITY = 0.4  # the share of its box that a solid thing fills
 
 
@@ -75,6 +75,11 @@ class Track:
             and distance >= max(MIN_TRAVEL, min(self.box.size, 0.15), MIN_STRAIGHTNESS * self._path)
             and self._solidity >= MIN_SOLIDITY
         )
+
+    @property
+    def is_creeping(self) -> bool:
+        """Whether it has gone on steadily for seconds, however short a way, as someone far off does."""
+        return self.looks >= MIN_CREEP_LOOKS and self.has_moved
 
     @property
     def looks_different(self) -> bool:

@@ -1,7 +1,8 @@
 """The image model: from a picture to its embedding, concepts and thumbnail."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import Lock
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,7 @@ class ImageModel:
     def __init__(self, settings: Settings) -> None:
         self._pack, self._runtime = find_pack(settings.models, settings.model), settings.runtime
         self._idle_encoders: list[ImageEncoder] = []
+        self._turns: AbstractContextManager[object] = nullcontext()
         self.version = self._pack.model_id
         self.tagger_version = tagger_version(self._pack)
 
@@ -29,17 +31,22 @@ class ImageModel:
     def tagger(self) -> Tagger:
         return Tagger(self._pack)
 
+    def keep_to_one_network(self) -> None:
+        """Have threads take turns from now on, which saves a camera the memory of a second network."""
+        self._turns = Lock()
+
     @contextmanager
     def _encoder(self) -> Iterator[ImageEncoder]:
         # A network serves one thread at a time, and there are only as many as have been needed at once.
-        try:
-            encoder = self._idle_encoders.pop()
-        except IndexError:
-            encoder = ImageEncoder(self._pack, self._runtime)
-        try:
-            yield encoder
-        finally:
-            self._idle_encoders.append(encoder)
+        with self._turns:
+            try:
+                encoder = self._idle_encoders.pop()
+            except IndexError:
+                encoder = ImageEncoder(self._pack, self._runtime)
+            try:
+                yield encoder
+            finally:
+                self._idle_encoders.append(encoder)
 
     @cached_property
     def _short_side_px(self) -> int:

@@ -1,5 +1,8 @@
 """What watching for visitors costs: processor time, memory and the wait for an alert. Scenes are composed."""
 
+import shutil
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -112,18 +115,24 @@ def memory(data: Path, settings: Settings) -> None:
     ]
     scene, clip = Scene(backdrop(data), FULL_HD, visitors, wind=0.002), settings.home / "clip.mp4"
     video = cv2.VideoWriter(str(clip), cv2.VideoWriter.fourcc(*"mp4v"), 10, FULL_HD)
-    for _, frame in scene.frames(40, 10):
+    (stills := settings.home / "frames").mkdir()
+    for number, (_, frame) in enumerate(scene.frames(40, 10)):
         video.write(frame)
+        if number % 2:
+            cv2.imwrite(str(stills / f"{number:03}.jpg"), frame)
     video.release()
     home = settings.home / "camera"
     home.mkdir()
-    (home / "config.toml").write_text("visit_quiet_s = 3\nha_pictures = true")
+    (home / "config.toml").write_text("visit_quiet_s = 3\nha_pictures = true\non_change = true")
     with (
         Mosquitto(settings.home / "broker", []) as broker,
         edgetag(home, "watch", clip, "--on-change", "--json", "--ha-broker", broker.url(HUB_USER)) as watch,
     ):
         until(lambda: watch.log.read_text().count('"change": "end"') >= len(visitors))
         print(f"The command on a 1080p video, with Home Assistant: peak {watch.megabytes('VmHWM'):.0f} MB")
+    shutil.copy(home / "config.toml", settings.home)
+    command = [sys.executable, "-m", "tools.measure.frames_camera", str(settings.home), str(stills)]
+    print("The same frames without a video decoder:", subprocess.check_output(command, text=True).strip())
 
 
 def flatness(data: Path, settings: Settings) -> None:
