@@ -21,7 +21,7 @@ SIZE = (640, 360)
 _SUBJECTS = {
     "fox": ("n02119789", "animal"),
     "cat": (1552, "animal"),
-    "person": (590, "person"),
+    "person": (691, "person"),
     "car": ("n03770679", "vehicle"),
 }
 

@@ -22,7 +22,7 @@ IDLE_CROPS_A_SECOND, MAX_IDLE_CROPS = 1, 16
 MAX_DUD_CHANCE = 0.1
 RAIN_BLOBS = 1.5  # strong ones that are new in one look
 DUD_MEMORY_S, MAX_DUDS = 30, 60  # of blobs that were nothing, so that others like them are passed over
-STRONG_BLOB = 3  # thresholds
+STRONG_BLOB = 2.5  # thresholds
 NAMING_LOOKS = 5  # a new object is classified this often, and then only now and then
 RECHECK_S, MAX_RECHECK_S = 2, 20
 LOST_S = 1.5
@@ -33,7 +33,7 @@ MAX_STILL_S = 600  # after which an object, such as a parked car, becomes backgr
 NEW_VIEW_SHARE = 0.45
 SCENERY_REFRESH_S = 3
 USUAL_LOOK_S = 0.2
-MIN_CONTRAST = 3  # a frame's standard deviation, below which it shows nothing
+MIN_SPREAD = 3  # a frame's standard deviation, below which it shows nothing
 MIN_SAME_VIEW_CORRELATION = 0.3
 
 Trouble = Literal["blind", "moved", "restless"]
@@ -59,7 +59,7 @@ def _edges(picture: Levels) -> Levels:
 def _is_blank(picture: Levels) -> bool:
     # Its middle only, since a printed clock shows on a covered lens too.
     middle = picture[Rect(0, 0.15, 1, 0.7).slices(picture.shape)]
-    return bool(cv2.meanStdDev(middle)[1].max() < MIN_CONTRAST)
+    return bool(cv2.meanStdDev(middle)[1].max() < MIN_SPREAD)
 
 
 class LiveDetector:
@@ -91,7 +91,7 @@ class LiveDetector:
         excess = self._background.compare(frame)
         if self._scenery:
             self._scenery.shake(self._background.shake)
-        if self._changed_share(excess) > NEW_VIEW_SHARE:
+        if self._background.changed_share(each.box for each in self._tracks if each.kind) > NEW_VIEW_SHARE:
             self._start_afresh(self._background.mean, frame)
             return True
         blobs = blobs_in(excess * self._watched)
@@ -108,12 +108,6 @@ class LiveDetector:
         return not self._scenery or self._now_s >= self._scenery.taken_s + (
             UNCOVERED_S if is_settling else SCENERY_REFRESH_S
         )
-
-    def _changed_share(self, excess: Levels) -> float:
-        changed = excess > 1
-        for track in (each for each in self._tracks if each.kind):
-            changed[track.box.grown(1.5).slices(changed.shape)] = False
-        return float(np.count_nonzero(changed) / changed.size)
 
     def _start_afresh(self, before: Levels, frame: Levels) -> None:
         """Take a frame as the background: a light has come on, or the camera has turned or switched to infrared."""

@@ -21,6 +21,8 @@ WORKING_PIXELS = 60_000  # at which a subject of 0.2% of the frame has 120
 MIN_BLOB_SHARE = 0.0003
 MAX_BLOBS = 12
 MIN_DIFFERENCE = 7  # of 255
+MIN_CONTRAST = 0.08  # of a pixel's own brightness, since light is never matched exactly
+TYPICAL_DIFFERENCES = 4  # how many times the frame's median difference, which a change of light raises
 DEVIATIONS = 3.5  # how many times its usual deviation a pixel must differ by
 MEAN_MEMORY_S = 8
 DEVIATION_MEMORY_S = 5
@@ -159,7 +161,15 @@ class Background:
             if np.count_nonzero(steadied > self._threshold) < changed:
                 self.mean, self._difference = shifted, steadied
                 self.shake = complex(shift.real / frame.shape[1], shift.imag / frame.shape[0])
-        return self._difference / self._threshold
+        typical = float(np.median(self._difference[::8, ::8]))
+        return np.asarray(self._difference / np.maximum(self._threshold, TYPICAL_DIFFERENCES * typical), np.float32)
+
+    def changed_share(self, objects: Iterable[Rect]) -> float:
+        """Return how much of the last frame has changed, leaving aside these objects and what is around them."""
+        changed = self._difference > self._threshold
+        for box in objects:
+            changed[box.grown(1.5).slices(changed.shape)] = False
+        return float(np.count_nonzero(changed) / changed.size)
 
     def learn(self, elapsed_s: float, objects: Iterable[Rect]) -> None:
         """Blend the last frame into the background, except where these objects are."""
@@ -179,4 +189,5 @@ class Background:
         cv2.accumulateWeighted(cv2.min(restless, self._threshold), self._deviation, rate, elsewhere)
         # Leaves reach a little further in each gust, so neighbours share their deviation.
         nearby = cv2.max(self._deviation, cv2.blur(self._deviation, (7, 7)))
-        self._threshold = np.maximum(np.asarray(nearby, np.float32) * DEVIATIONS, MIN_DIFFERENCE)
+        least = np.maximum(cv2.cvtColor(self.mean, cv2.COLOR_BGR2GRAY) * np.float32(MIN_CONTRAST), MIN_DIFFERENCE)
+        self._threshold = np.maximum(np.asarray(nearby, np.float32) * DEVIATIONS, least)

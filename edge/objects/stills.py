@@ -1,5 +1,6 @@
 """Finding the objects in one still of a fixed camera, with that camera's other frames as its background."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from edge.objects.motion import Blob, Levels
 from edge.objects.records import FoundObject
 from edge.objects.rects import CROP_MARGIN, WHOLE_FRAME, Rect, square_around
 from edge.objects.zones import Areas
-from edge.records import Pixels
+from edge.records import Kind, Pixels
 
 # Chances that a crop shows any subject.
 SURE = 0.95  # which 1 in 100 empty crops pass without a background, and fewer with one
@@ -27,7 +28,6 @@ MIN_BOX_SHARE = 0.001
 STRIP_SHARE = 0.06  # of the frame's height, at the top and at the bottom
 MIN_SAME_VIEW = 0.35  # the correlation of two layouts
 MAX_BLOBS = 4  # against each background
-NOISE_DEVIATIONS = 4
 _LAYOUT_SIZE = (64, 48)
 
 
@@ -76,7 +76,7 @@ def _changed_parts(frame: Levels, others: Sequence[StillFrame], watched: Levels)
         exposed = motion.exposed_like(motion.working_copy(other.thumbnail, frame.shape[1::-1]), frame)
         backgrounds.append(motion.lit_like(exposed, frame))
     change = _ranked([motion.difference(frame, each) for each in backgrounds], len(others) // 3)
-    threshold = max(motion.MIN_DIFFERENCE, NOISE_DEVIATIONS * float(np.median(change[::4, ::4])))
+    threshold = max(motion.MIN_DIFFERENCE, motion.TYPICAL_DIFFERENCES * float(np.median(change[::4, ::4])))
     blobs = list(filter(_has_room_for_a_subject, motion.blobs_in(change * watched / threshold)))
 
     def most_typical(box: Rect) -> StillFrame:
@@ -109,6 +109,11 @@ def _tiles(within: Rect, count: int, share: float) -> list[Rect]:
         Rect(within.left + across * width, within.top + down * height, share * width, share * height)
         for down, across in product(steps, steps)
     ]
+
+
+def _is_same_thing(one: Rect, other: Rect, *, is_same_kind: bool) -> bool:
+    are_pieces = is_same_kind and one.gap_to(other) < 0.15 * max(one.size, other.size)
+    return are_pieces or max(one.share_inside(other), other.share_inside(one)) > 0.5
 
 
 class StillFinder:
@@ -169,12 +174,11 @@ class StillFinder:
         return [best]
 
     def _objects(self, judged: list[tuple[_Candidate, Verdict]], frame: Pixels) -> list[FoundObject]:
-        """Keep the likely candidates, and of those that overlap only one: the largest sure blob, if there is one."""
+        """Keep the likely candidates, and of those that overlap only the surest. A blob's box beats a tile's."""
         objects: list[FoundObject] = []
-        judged.sort(key=lambda pair: -pair[1].chance)
-        judged.sort(key=lambda pair: -pair[0].box.area if pair[0].blob and pair[1].chance >= SURE else 0)
+        judged.sort(key=lambda pair: (not (pair[0].blob and pair[1].chance >= SURE), -pair[1].chance))
         for (box, background, *_), verdict in judged:
-            if any(max(box.share_inside(Rect(*each.box)), Rect(*each.box).share_inside(box)) > 0.5 for each in objects):
+            if any(_is_same_thing(box, Rect(*each.box), is_same_kind=each.kind == verdict.kind) for each in objects):
                 continue
             kind, chance = verdict.kind, verdict.chance
             if chance >= (DOUBTFUL if background else LIKELY):
@@ -188,13 +192,21 @@ def confirmed(
 ) -> list[FoundObject]:
     """Keep a frame's sure objects, and the likely ones that its tags or the rest of its burst bear out."""
 
-    def is_borne_out(each: FoundObject) -> bool:
-        areas = (Rect(*other.box).area for other in in_burst if other.kind == each.kind and other.score >= SURE)
-        return each.kind in tags or any(1 / 3 < Rect(*each.box).area / area < 3 for area in areas)
+    def alike_in_burst(each: FoundObject) -> Counter[Kind]:
+        sure = (other for other in in_burst if other.score >= SURE)
+        return Counter(other.kind for other in sure if 1 / 3 < Rect(*each.box).area / Rect(*other.box).area < 3)
 
+    def as_in_burst(each: FoundObject) -> FoundObject:
+        """Give it the kind that the burst's other frames agree on, if they lack its own and this one lacks theirs."""
+        [(kind, count), *others] = alike_in_burst(each).most_common() or [(each.kind, 0)]
+        is_outvoted = count >= 2 and not others and all(known.kind != kind for known in found)
+        return replace(each, name=kind, kind=kind) if is_outvoted else each
+
+    found = list(map(as_in_burst, found))
     objects = [each for each in found if each.score >= SURE]
     for each in found:
-        if each.score >= LIKELY and all(each.kind != known.kind for known in objects) and is_borne_out(each):
+        is_borne_out = each.kind in tags or each.kind in alike_in_burst(each)
+        if each.score >= LIKELY and is_borne_out and all(each.kind != known.kind for known in objects):
             objects.append(each)
     large = [each for each in found if Rect(*each.box).area >= MIN_UNKNOWN_SHARE]
     return objects or [replace(each, name="unknown", kind="unknown") for each in large[:1]]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from threading import Lock
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 

@@ -20,7 +20,9 @@ def replay(home, pack):
 
 
 def kinds_of(played):
-    return [{each.kind for photo in visit for each in photo.analysis.objects} for visit in played.visits]
+    """List each visit's kinds, by what its tracks were last taken for."""
+    objects = ([each for photo in visit for each in photo.analysis.objects] for visit in played.visits)
+    return [set({each.track: each.kind for each in found}.values()) for found in objects]
 
 
 def changed(scene, seconds, change):

@@ -5,7 +5,9 @@ from datetime import timedelta
 import pytest
 
 from edge import Engine, Settings
+from edge.objects.records import FoundObject
 from edge.objects.rects import Rect
+from edge.objects.stills import confirmed
 from tests.garden import BURSTS, START, garden, save, visitor, write_card
 from tests.live import Watch
 from tools.rig import until
@@ -23,9 +25,9 @@ def test_a_card_gives_objects_tags_and_a_visit_for_each_burst(edgetag, card):
     kinds = [[each["kind"] for each in photo["objects"]] for photo in photos]
     assert kinds == [{"fox": ["animal"], "person": ["person"], None: []}[name] for name in BURSTS for _ in range(3)]
     [fox] = photos[4]["objects"]
-    assert fox.keys() == {"name", "kind", "score", "box"} and fox["name"] in ("fox", "animal")
+    assert fox.keys() == {"name", "kind", "score", "box"} and fox["name"] == "fox"
     assert Rect(*fox["box"]).centre == pytest.approx(0.5 + 0.72j, abs=0.06)
-    assert {fox["name"], "animal"} <= {tag["name"] for tag in photos[4]["tags"]}
+    assert {"fox", "wildlife", "animal"} <= {tag["name"] for tag in photos[4]["tags"]}
     visits = [
         (each["title"], each["kinds"], each["count"], len(each["photos"]))
         for each in edgetag.json("events")
@@ -108,3 +110,23 @@ def test_a_scan_that_was_stopped_before_its_objects_is_finished_by_the_next(home
             engine.scan(card, fixed=True)
         assert list(engine.photos(empty=True)) == []
         assert engine.scan(card).empty == 12
+
+
+def thing(kind, score, side=0.1):
+    return FoundObject(kind, kind, score, (0.1, 0.1, side, side))
+
+
+@pytest.mark.parametrize(
+    ("found", "burst", "tags", "kinds"),
+    [
+        (thing("animal", 0.8), [], set(), []),
+        (thing("animal", 0.8), [], {"animal"}, ["animal"]),
+        (thing("animal", 0.8), [thing("animal", 0.99)], set(), ["animal"]),
+        (thing("animal", 0.8, 0.03), [thing("animal", 0.99)], set(), []),
+        (thing("animal", 0.99), [thing("person", 0.99)] * 2, set(), ["person"]),
+        (thing("animal", 0.99, 0.03), [thing("person", 0.99)] * 2, set(), ["animal"]),
+        (thing("vehicle", 0.6, 0.5), [], set(), ["unknown"]),
+    ],
+)
+def test_a_doubtful_object_goes_by_its_tags_its_burst_and_its_size(found, burst, tags, kinds):
+    assert [each.kind for each in confirmed([found], burst, tags)] == kinds

@@ -1,6 +1,6 @@
 """Watch a folder of JPEGs as a camera's frames, so that no video decoder counts. `visit_costs` runs this.
 
-    python -m tools.measure.frames_camera HOME FOLDER
+python -m tools.measure.frames_camera HOME FOLDER
 """
 
 import os
