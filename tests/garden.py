@@ -11,7 +11,7 @@ from PIL import Image
 from edge.capture.cameras import Frame, jpeg_of
 from edge.media.pixels import reduced
 from edge.media.stamping import fill_exif
-from edge.objects.crop_head import kind_of
+from edge.objects.kinds import kind_of
 from edge.objects.records import ANALYZER, LIVE_VERSION, FoundObject, ObjectAnalysis, VisitPart
 from tests.support import observation
 from tools.composing import Scene, Visitor
@@ -84,10 +84,11 @@ def save(path, pixels, taken):
     Image.fromarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)).save(path, exif=exif)
 
 
-def write_card(folder, data, bursts=BURSTS, *others):
+def write_card(folder, data, bursts=BURSTS, *others, view="003"):
     """Write bursts of three frames, about two hours apart."""
+    folder.mkdir(exist_ok=True)
     for number, name in enumerate(bursts):
-        scene = garden(data, *others, *([visitor(data, name, 0, 0.03)] if name else []), wind=0.001)
+        scene = garden(data, *others, *([visitor(data, name, 0, 0.03)] if name else []), view=view, wind=0.001)
         for shot in range(3):
             taken = START + timedelta(minutes=120 * number + number**2, seconds=shot)
             save(folder / f"IMG_{number}{shot}.jpg", scene.frame(2 + shot + number / 100), taken)

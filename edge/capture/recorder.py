@@ -135,7 +135,9 @@ class Recorder(threading.Thread):
         with camera.frame() as frame:
             moment = self._clock.read()
             self._shutter.clear()
-            return Shot(frame.jpeg(), frame.preview, *moment)
+            return Shot(
+                frame.jpeg(), frame.preview, *moment, self._trigger.objects_in_view() if self._trigger else None
+            )
 
     def _keep(self, shot: Shot) -> None:
         folder, trouble = self._settings.captures_folder, None

@@ -34,6 +34,9 @@ class Trigger(Protocol):
     def look(self, frame: Frame, now_s: float, moment: tuple[float, Boot], patience_s: float) -> list[Shot]:
         """Look at a frame for at most `patience_s`, and return the frames to save now."""
 
+    def objects_in_view(self) -> str | None:
+        """Return what is being tracked, as a `Shot` has it, for a photo that a timer or a person has asked for."""
+
     def finish(self) -> list[Shot]:
         """Return the frames still to save, since the camera has gone or the watch stops."""
 
@@ -51,6 +54,9 @@ class ChangeTrigger:
             return []
         self._shot_s = now_s
         return [Shot(frame.jpeg(), frame.preview, *moment)]
+
+    def objects_in_view(self) -> str | None:
+        return None
 
     def finish(self) -> list[Shot]:
         self._background = None

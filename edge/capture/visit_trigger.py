@@ -5,11 +5,11 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from edge.capture.cameras import Frame, jpeg_of
 from edge.capture.triggers import Shot
-from edge.capture.visits import VisitPhotos
+from edge.capture.visits import VisitPhotos, as_found, as_json
 from edge.media.pixels import decode_jpeg, reduced
 from edge.objects.classifier import CropClassifier
 from edge.objects.describing import DETAIL_SHORT_SIDE_PX
-from edge.objects.live import LiveDetector
+from edge.objects.live import LiveDetector, TrackedObject
 from edge.objects.zones import Areas
 from edge.records import Boot, Pixels
 from edge.settings import Settings
@@ -37,6 +37,7 @@ class VisitTrigger:
         )
         self._worker = ThreadPoolExecutor(1, "objects")
         self._late: tuple[Future[None], Callable[[], list[Shot]]] | None = None
+        self._in_view: list[TrackedObject] = []
         self._trouble_spans: dict[str, tuple[float, float]] = {}
         self._told_at: dict[str, float] = {}
 
@@ -49,7 +50,8 @@ class VisitTrigger:
             def shoot() -> Shot:
                 return Shot(jpeg(), frame.preview, *moment)
 
-            shots = self._photos.observe(now_s, self.detector.objects(), shoot, frame.preview)
+            self._in_view = self.detector.objects()
+            shots = self._photos.observe(now_s, self._in_view, shoot, frame.preview)
             self._tell_troubles({*self.detector.troubles, *(["limited"] if self._photos.is_limited else [])}, now_s)
             return shots
 
@@ -64,6 +66,10 @@ class VisitTrigger:
                 return []
             work.result()
         return conclude(frame.jpeg)
+
+    def objects_in_view(self) -> str | None:
+        objects = as_found([each for each in self._in_view if each.is_visible])
+        return as_json(objects, None) if objects else None
 
     def _classify(self, whole: Pixels) -> None:
         self.detector.classify(reduced(whole, DETAIL_SHORT_SIDE_PX))
@@ -87,4 +93,5 @@ class VisitTrigger:
 
     def finish(self) -> list[Shot]:
         """End any visit, since the camera has gone or the watch stops, and return the frames still to save."""
-        return self._collect_late() + self._photos.finish()
+        shots, self._in_view = self._collect_late() + self._photos.finish(), []
+        return shots

@@ -55,6 +55,16 @@ class _Visit:
         return any(each.kind != "unknown" for each in self.tracks.values())
 
 
+def as_found(tracked: Sequence[TrackedObject]) -> list[FoundObject]:
+    """Make the records of the objects in a frame, the most prominent first."""
+    found = (found_object(each.name, each.kind, each.score, each.box, each.track) for each in tracked)
+    return sorted(found, key=prominence, reverse=True)[:MAX_OBJECTS]
+
+
+def as_json(objects: Sequence[FoundObject], part: VisitPart | None) -> str:
+    return json.dumps(msgspec.to_builtins(ObjectAnalysis(LIVE_VERSION, tuple(objects), part)))
+
+
 class VisitPhotos:
     """Turns the objects of each look into the photos of visits."""
 
@@ -87,8 +97,7 @@ class VisitPhotos:
         if counting:
             visit.seen_s, visit.moved_s = now_s, max(visit.moved_s, *(now_s - each.still_s for each in counting))
         visit.zones |= {zone: None for each in counting for zone in self._areas.zones_of(each.box)}
-        found = (found_object(each.name, each.kind, each.score, each.box, each.track) for each in visible)
-        return shots + self._choose(visit, now_s, sorted(found, key=prominence, reverse=True), shoot, preview)
+        return shots + self._choose(visit, now_s, as_found(visible), shoot, preview)
 
     def _is_over(self, visit: _Visit, now_s: float, objects: Sequence[TrackedObject]) -> bool:
         """Whether all has been quiet for long enough. A subject that only rests goes on, unless another comes."""
@@ -104,7 +113,7 @@ class VisitPhotos:
         self, visit: _Visit, now_s: float, objects: list[FoundObject], shoot: Callable[[], Shot], preview: Pixels
     ) -> list[Shot]:
         def this_frame() -> _Held:
-            return _Held(shoot(), now_s, objects[:MAX_OBJECTS], quality)
+            return _Held(shoot(), now_s, objects, quality)
 
         quality, held = quality_of(objects, preview), visit.held
         named = [each for each in objects if each.name != "unknown"]
@@ -161,9 +170,7 @@ class VisitPhotos:
         # The catalog has whole seconds. A later photo in the same one might be put first, and give the event a new id.
         is_too_early = not is_first and 0 < visit.second_utc_s - frame.shot.utc_s <= 1
         utc_s = visit.second_utc_s if is_too_early else frame.shot.utc_s
-        return frame.shot._replace(
-            utc_s=utc_s, objects=json.dumps(msgspec.to_builtins(ObjectAnalysis(LIVE_VERSION, objects, part)))
-        )
+        return frame.shot._replace(utc_s=utc_s, objects=as_json(objects, part))
 
     def finish(self) -> list[Shot]:
         """End the visit, if there is one, and return its last photo."""

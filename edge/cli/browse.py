@@ -53,6 +53,8 @@ def photos(
     )
     if first := next(found, None):
         print_photos(chain([first], found), wants_json(context))
+    elif empty:
+        note("No photo matches. Only a fixed camera's frames can be empty; `scan --fixed` marks them as such.")
     else:
         note("No photo matches." if is_filtered else "No photos yet. Run `edgetag scan FOLDER`.")
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _COLUMNS = (
     *("id", "title", "label", "confidence", "start", "end", "place", "venue", "lat", "lon"),
-    *("photos", "tags", "people", "trip", "trip_title"),
+    *("photos", "tags", "people", "trip", "trip_title", "kinds", "count", "zones"),
 )
 
 
@@ -20,6 +20,8 @@ def _summary(event: "Event") -> dict[str, Any]:
         "photos": len(event.photos),
         "tags": ", ".join(event.tags),
         "people": ", ".join(event.people),
+        "kinds": ", ".join(event.kinds),
+        "zones": ", ".join(event.zones),
     }
     return {name: record[name] for name in _COLUMNS}
 

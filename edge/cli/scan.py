@@ -58,6 +58,9 @@ def scan(
         advice = " `photos --empty` lists the rest, and `photos set-aside --empty` puts them aside."
         found = f"Found objects in {result.looked_at - result.empty:,} of {counted(result.looked_at, 'frame')}."
         note(found + (advice if result.empty else ""))
+    if result.fixed_clips:
+        videos = counted(result.fixed_clips, "video")
+        note(f"No objects were looked for in {videos}. `watch VIDEO --on-change` finds one's visitors.")
     if result.deleted_tags:
         note(f"Removed {counted(result.deleted_tags, 'tag')} that had been deleted in sidecars.")
     if result.recovered:

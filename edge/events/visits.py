@@ -1,14 +1,15 @@
 """Visits: grouping a fixed camera's photos of objects, and summing up who came."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.objects.kinds import exactness, kind_of
 from edge.objects.records import FoundObject, VisitPart
-from edge.records import KINDS, Kind
+from edge.records import KINDS, Kind, Tag
 from edge.util.text import tag_key
 from edge.util.times import from_seconds
 from edge.util.wording import joined
@@ -103,11 +104,13 @@ def title_of(visit: Visit, camera_name: str | None, start_s: int | None) -> str:
     return f"{who[0].upper()}{who[1:]}{f' {_where(place)}' if place else ''}{when}"
 
 
-def corrected(objects: Sequence[FoundObject], tags: Collection[str]) -> list[FoundObject]:
-    """Take from a photo's objects the names, and the kinds, that a person has removed from its tags."""
-    return [
-        each
-        if tag_key(each.name) in tags
-        else FoundObject(kind := each.kind if each.kind in tags else "unknown", kind, each.score, each.box, each.track)
-        for each in objects
-    ]
+def corrected(objects: Sequence[FoundObject], tags: Mapping[str, Tag]) -> list[FoundObject]:
+    """Rename a photo's objects whose tag a person has removed: by a word that they added, else by what is left."""
+    added = [key for key, tag in tags.items() if tag.source == "user" and kind_of(key) != "unknown"]
+
+    def renamed(each: FoundObject) -> FoundObject:
+        name = max(added, key=exactness, default=each.kind if each.kind in tags else "unknown")
+        return FoundObject(name, kind_of(name), each.score, each.box, each.track)
+
+    is_generic = {each: each.name == each.kind and any(kind_of(key) == each.kind for key in added) for each in objects}
+    return [each if tag_key(each.name) in tags and not is_generic[each] else renamed(each) for each in objects]

@@ -32,7 +32,7 @@ MAX_ADDED = 100
 
 
 @dataclass
-class _Open:
+class _Told:
     """A visit that Home Assistant has been told of."""
 
     photo: int  # one of its photos, by which its event is found again
@@ -50,7 +50,7 @@ class CameraPublisher:
         self._available = availability_topic(self._db.device)
         self._link, self.live_photos = Link(url, self._available, " of the cameras"), LivePhotos(self._db)
         self._cameras, self._added = set[Camera](), deque[Camera](maxlen=MAX_ADDED)
-        self._open: dict[Camera, _Open] = {}
+        self._latest: dict[Camera, _Told] = {}  # each one's latest visit
 
     @property
     def trouble(self) -> str | None:
@@ -81,9 +81,10 @@ class CameraPublisher:
             while self._added:
                 self._know(self._added.popleft())
             self.live_photos.offer(self._publish_photo)
-        for camera in [camera for camera, visit in self._open.items() if visit.ends_at <= time.monotonic()]:
-            self._show_occupancy(camera, ())
-            del self._open[camera]
+        for camera, visit in self._latest.items():
+            if visit.kinds and visit.ends_at <= time.monotonic():
+                visit.kinds = ()
+                self._show_occupancy(camera, ())
 
     def _know(self, camera: Camera) -> None:
         if camera not in self._cameras:
@@ -93,9 +94,16 @@ class CameraPublisher:
     def _announce(self, camera: Camera) -> None:
         configuration = camera.configuration(self._available, has_picture=self._settings.ha_pictures)
         self._link.retain(camera.config_topic, to_json(configuration))
-        self._show_occupancy(camera, self._open[camera].kinds if camera in self._open else ())
+        self._show_occupancy(camera, self._present(camera))
         if not self._settings.ha_pictures:
             self._link.retain(camera.topic("picture"), b"")
+
+    def _present(self, camera: Camera) -> Sequence[Kind]:
+        """Return the kinds of a camera's visit, unless that is over. Its last photo may still be in the queue."""
+        visit = self._latest.get(camera)
+        event = visit and timeline.event_of(self._db, visit.photo)
+        now = event_store.visit_of(self._db, event) if event else None
+        return visit.kinds if visit and now and now.open_for_s and visit.ends_at > time.monotonic() else ()
 
     def _show_occupancy(self, camera: Camera, kinds: Sequence[Kind]) -> None:
         for kind in ALERTING_KINDS:
@@ -113,15 +121,15 @@ class CameraPublisher:
         if not kinds:
             return True
         self._know(camera)
-        known = self._open.get(camera)
+        known = self._latest.get(camera)
         is_new = not known or timeline.event_of(db, known.photo) != event
-        opened = self._open[camera] = known if known and not is_new else _Open(key)
+        opened = self._latest[camera] = known if known and not is_new else _Told(key)
         opened.kinds, opened.ends_at = kinds, time.monotonic() + visit.open_for_s
 
         # The states go first, so that an automation which the events set off finds them current.
         photo, shown = next(library.photos(db, [key])), self._shown(camera, event, visit)
         self._show_picture(camera, opened, key)
-        self._show_occupancy(camera, kinds)
+        self._show_occupancy(camera, kinds if visit.open_for_s else ())
         self._link.retain(camera.topic("last_visitor"), to_json(shown))
         tags = public_tags(photo, self._settings)
         if is_new:
@@ -149,7 +157,7 @@ class CameraPublisher:
         custom = [tag.name for tag in photo.tags if tag.source == "personal" and tag.name in public]
         return [*(name for name, _, _ in visit.visitors), *custom]
 
-    def _show_picture(self, camera: Camera, opened: _Open, key: int) -> None:
+    def _show_picture(self, camera: Camera, opened: _Told, key: int) -> None:
         quality = object_store.visit_parts(self._db, [key])[key].quality
         if self._settings.ha_pictures and quality > opened.picture_quality:
             opened.picture_quality = quality

@@ -9,6 +9,7 @@ from edge.catalog.database import Database
 from edge.ingest.annotation import Annotator, photos_under
 from edge.ingest.scanner import Committed, Progress, Scanner, core_count
 from edge.ingest.still_objects import StillObjects
+from edge.objects import frames
 from edge.objects import store as object_store
 from edge.records import OnProgress, Problem
 from edge.settings import Settings
@@ -29,6 +30,7 @@ class ScanReport:
     marked_fixed: int = 0  # photos that `fixed` has just made a fixed camera's
     looked_at: int = 0  # a fixed camera's photos in which objects were looked for
     empty: int = 0  # those that had none
+    fixed_clips: int = 0  # a fixed camera's videos here, in which none are looked for
     placed: int = 0  # photos given a position from a track
     sidecars: list[Path] = field(default_factory=list)  # written or, in a dry run, not
     problems: list[Problem] = field(default_factory=list)
@@ -71,11 +73,12 @@ def scan(
             note(step.problems)
     report.placed = annotator.annotate(photos_under(db, roots))
     report.marked_fixed = annotator.marked_fixed
+    report.fixed_clips = frames.count_clips_under(db, roots) if report.new else 0
     still_objects = StillObjects(db, settings, is_live=False)
     stills = still_objects.due_under(roots)
     for keys in still_objects.look_at(stills, threads):
         report.looked_at += len(keys)
-        report.empty += len(keys) - len(object_store.objects_of(db, keys))
+        report.empty += len(object_store.empty_photos(db, keys))
         on_progress(report.looked_at, len(stills))
     jobs.run_all(db)
     if settings.xmp:

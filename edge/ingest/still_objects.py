@@ -1,5 +1,6 @@
 """Finding the objects in a fixed camera's stills, once the frames around them are in the catalog."""
 
+import hashlib
 import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -54,6 +55,10 @@ class _Task(NamedTuple):
     tags: set[str]  # that the whole frame has
 
 
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]
+
+
 def _decoded(jpeg: bytes) -> Pixels:
     return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
 
@@ -89,10 +94,12 @@ class StillObjects:
         self._layout = lru_cache(2 * frames.REACH_FILES + BATCH_PHOTOS)(self._layout_of)
         self._frame = lru_cache(1 if is_live else 4)(_read_frame)
         self._has_no_model = False
+        self._quiet_s = round(settings.visit_quiet_s or DEFAULT_QUIET_S)
+        self._settings_digest = _digest((self._areas, self._quiet_s))  # a corrected mask has them looked at again
 
     def _version(self) -> str | None:
         try:
-            return None if self._has_no_model else crop_classifier(self._db).version
+            return None if self._has_no_model else f"{crop_classifier(self._db).version} {self._settings_digest}"
         except EdgetagError as error:  # only a user's own model is installed, and the shipped one cannot be had
             self._has_no_model = True
             _log.warning("No objects are looked for: %s", error)
@@ -156,7 +163,7 @@ class StillObjects:
         if not due:
             return
         classifier, model = crop_classifier(self._db), image_model(self._db)
-        finder = StillFinder(classifier, self._areas)
+        finder, version = StillFinder(classifier, self._areas), self._version() or ""
 
         def look(task: _Task) -> ObjectAnalysis | None:
             if task.still.is_own_capture and not (task.burst or task.scenery):
@@ -165,7 +172,7 @@ class StillObjects:
             burst, scenery = ([self._still_frame(*each) for each in others] for others in (task.burst, task.scenery))
             objects = finder.likely_objects(own, burst, scenery, None if task.is_timelapse else task.tags)[:MAX_OBJECTS]
             objects.sort(key=lambda each: (each.score < stills.SURE, -prominence(each)))
-            analysis = ObjectAnalysis(classifier.version, tuple(objects))
+            analysis = ObjectAnalysis(version, tuple(objects))
             return with_crops(analysis, own.decode(), model, closeup=self._is_live) if objects else analysis
 
         with ThreadPoolExecutor(threads) as pool:
@@ -199,10 +206,11 @@ class StillObjects:
         objects = stills.confirmed(analysis.objects, [each for key in burst for each in known.get(key, ())], task.tags)
         if not objects:
             return task.still.key, ObjectAnalysis(analysis.version)
-        quiet_s = round(self._settings.visit_quiet_s or DEFAULT_QUIET_S)
         visit = VisitPart(
-            joins_s=quiet_s,
-            open_for_s=quiet_s,
+            joins_s=self._quiet_s,
+            open_for_s=self._quiet_s,
+            camera_name=self._settings.camera_name if self._is_live else None,
+            folder=_digest(task.still.path.parent),
             quality=quality_of(objects, _decoded(task.thumbnail)),
             zones=tuple(dict.fromkeys(zone for each in objects for zone in self._areas.zones_of(Rect(*each.box)))),
         )

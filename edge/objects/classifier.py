@@ -7,7 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.objects.crop_head import HEAD_FILE, NOTHING, CropHead, change_between, exactness, kind_of, prepared
+from edge.objects.crop_head import HEAD_FILE, NOTHING, CropHead, change_between, prepared
+from edge.objects.kinds import exactness, kind_of
 from edge.objects.rects import CROP_MARGIN, Rect, crop_around
 from edge.records import KINDS, Kind, Pixels
 from edge.tags.image_model import ImageModel

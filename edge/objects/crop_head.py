@@ -1,6 +1,5 @@
 """The head that says what is new in a crop, from the embeddings of the crop, its background and their difference."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.objects.kinds import exactness, kind_of
 from edge.records import KINDS, Kind, Pixels
 from edge.settings import DEFAULT_MODEL
 from edge.vision.manifest import SHIPPED
@@ -41,17 +41,6 @@ def change_between(crop: Pixels, background: Pixels) -> Pixels:
     ratios = cv2.resize(now, (12, 12)) / cv2.resize(before, (12, 12))
     gains = np.median(np.concatenate([ratios[0], ratios[-1], ratios[:, 0], ratios[:, -1]]), axis=0)
     return prepared(np.asarray((now - before * gains + 128).clip(0, 255), np.uint8))
-
-
-def kind_of(name: str) -> Kind:
-    """Return the kind that one of the vocabulary's words belongs to. Any other name's is unknown."""
-    word = words().get(name)
-    return next((kind for kind in KINDS if word and kind in (word.name, *word.ancestors)), "unknown")
-
-
-def exactness(name: str) -> float:
-    """Rank a name: "robin" is above "bird", and a user's own word is above all."""
-    return len(words()[name].ancestors) if name in words() else math.inf
 
 
 class CropHead:

@@ -28,10 +28,11 @@ def found_object(name: str, kind: Kind, score: float, box: Rect, track: int | No
 
 
 def prominence(found: FoundObject) -> float:
-    """Rate how well an object shows, from 0 to 1: surely, large, and not cut by the frame's edge."""
+    """Rate how well an object shows, from 0 to 1: surely, large, near the middle, and not cut by the frame's edge."""
     box = Rect(*found.box)
     sureness = 0.1 if found.kind == "unknown" else 0.5 + found.score / 2
-    return float(sureness * min(box.size / FULL_SIZE, 1) ** 0.5 * (0.6 if box.is_at_edge else 1))
+    placing = (1 - abs(box.centre.real - 0.5) / 2) * (0.6 if box.is_at_edge else 1)
+    return float(sureness * min(box.size / FULL_SIZE, 1) ** 0.5 * placing)
 
 
 def quality_of(objects: Sequence[FoundObject], preview: Pixels) -> float:

@@ -64,3 +64,10 @@ def around(db: Database, still: Still) -> tuple[list[Still], list[Still]]:
         stills = _stills(db, condition, db.device, os.fsencode(still.path), REACH_FILES)
         sides.append([each for each in stills if each.view == still.view and each.key != still.key])
     return sides[0], sides[1]
+
+
+def count_clips_under(db: Database, roots: Sequence[Path]) -> int:
+    """Count a fixed camera's videos in these files and folders."""
+    clips = "SELECT path FROM photos CROSS JOIN copies ON photo = photos.key WHERE clip IS NOT NULL AND copies.fixed"
+    paths = map(to_path, db.column(f"{clips} AND +copies.device = ? AND NOT missing", db.device))
+    return sum(any(path.is_relative_to(root) for root in roots) for path in paths)

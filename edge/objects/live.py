@@ -15,6 +15,7 @@ from edge.objects.tracking import Track, follow_blobs
 from edge.objects.zones import Areas
 from edge.records import Kind, Pixels
 from edge.util.pacing import Allowance
+from edge.vision.vocabulary import words
 
 MAX_CROPS_A_LOOK = 3
 # Blobs that show no sign of being a subject share this allowance, so that wind costs little.
@@ -219,6 +220,8 @@ class LiveDetector:
         assert track.name_chances is not None
         is_recognised = track.evident_kind is not None or kind != "unknown"
         name = self._classifier.name_for(track.name_chances, kind) if is_recognised else kind
+        if kind == track.kind and track.name in words() and name in words()[track.name].ancestors:
+            name = track.name  # a cat that has turned its back is still a cat
         track.kind, track.name = kind, self._classifier.own_name(track.box, frame, kind) or name
 
     def _still_s(self, track: Track) -> float:

@@ -34,6 +34,7 @@ class VisitPart(Struct, frozen=True, omit_defaults=True):
     quality: Share = 0  # how well it shows them
     zones: Annotated[tuple[Name, ...], length(0, MAX_POLYGONS)] = ()  # that they have entered so far
     camera_name: Name | None = None  # if the owner gave it one
+    folder: Line = ""  # a digest of a still's folder, which tells apart two cameras of one model
 
 
 class ObjectAnalysis(Struct, frozen=True, omit_defaults=True):

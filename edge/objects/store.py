@@ -15,13 +15,16 @@ from edge.vision.vocabulary import words
 
 CLOSEUPS_KEPT = 30  # they serve only alerts
 
-# SQL for whether a row of `copies` has been looked at, and shows no object.
+# SQL for whether a row of `copies` has been looked at, and shows no object, nor anyone in its frame as a whole.
 IS_EMPTY = (
     f"EXISTS (SELECT 1 FROM analyses a WHERE a.photo = copies.photo AND analyzer = '{ANALYZER}')"
     " AND NOT EXISTS (SELECT 1 FROM objects o WHERE o.photo = copies.photo)"
+    " AND NOT EXISTS (SELECT 1 FROM concepts c WHERE c.photo = copies.photo"
+    " AND +tag IN ('animal', 'person') AND +shown)"
 )
 _VISITED_CAMERAS = (
-    "SELECT DISTINCT device, coalesce(camera, 'camera') FROM visit_photos CROSS JOIN photos ON key = photo WHERE fixed"
+    "SELECT DISTINCT device, coalesce(json_extract(part, '$.camera_name'), camera, 'camera')"
+    " FROM visit_photos CROSS JOIN photos ON key = photo WHERE fixed"
 )
 
 
@@ -92,9 +95,10 @@ def read(db: Database, photo: int) -> ObjectAnalysis | None:
     return ObjectAnalysis(version, objects, visit_parts(db, [photo]).get(photo), closeup(db, photo))
 
 
-def empty_photos(db: Database) -> set[int]:
-    """Return the photos that have been looked at, and show no object."""
-    return set(db.column(f"SELECT photo FROM copies WHERE fixed AND {IS_EMPTY}"))
+def empty_photos(db: Database, among: Collection[int] | None = None) -> set[int]:
+    """Return the photos that have been looked at, and show no object: all of them, or those `among` some."""
+    wanted, parameters = ("1", []) if among is None else (f"photo IN {LIST}", [listed(among)])
+    return set(db.column(f"SELECT photo FROM copies WHERE {wanted} AND fixed AND {IS_EMPTY}", *parameters))
 
 
 def visited_camera(db: Database, photo: int) -> tuple[str, str] | None:

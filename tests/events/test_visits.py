@@ -54,6 +54,8 @@ def test_removing_a_wrong_name_corrects_the_title(engine):
     [photo] = enter(engine, seen("a", at(0), "fox"))
     engine.remove_tag("fox", photo)
     assert engine.event(photo).title == "Animal, 23:14"
+    engine.add_tag("Cat", photo)
+    assert engine.event(photo).title == "Cat, 23:14"
 
 
 def test_visits_keep_apart_from_the_timelapse_from_other_cameras_and_from_the_family(engine):

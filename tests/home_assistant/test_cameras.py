@@ -87,6 +87,7 @@ def test_the_picture_is_the_best_close_up_and_only_if_allowed(new_home, mosquitt
                 ),
             )
             camera.sync()
+            until(lambda: b"ON" in ha.of_cameras("animal"))
         until(lambda: ha.of_cameras("animal")[-2:] == [b"ON", b"OFF"])
         assert ha.of_cameras("picture") == [JPEG + b"0", JPEG + b"1"]
     with publishing(Settings(home.hub.settings.home), mosquitto.url(HUB_USER), None):

@@ -2,7 +2,7 @@
 
 import shutil
 import threading
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -78,3 +78,16 @@ def test_retention_drops_empty_frames_before_older_ones_with_objects(watching, d
         limit_mb = (unstarred - 1.5 * empty[1].path.stat().st_size) / 1e6
         enforce_retention(db, engine.settings.overridden(keep_mb=limit_mb), None)
     assert files - set(home.glob("captures/*/*.jpg")) == {empty[1].path, empty[2].path}
+
+
+def test_a_timed_photo_has_the_visitor_who_has_long_kept_still(watching, data):
+    camera = GardenCamera(garden(data, visitor(data, "fox", 1, rest_s=1000)))
+    with watching(camera) as watch:
+        until(lambda: camera.time_s > 8)
+        asked = []
+        for _ in range(5):
+            watch.shutter.set()
+            until(lambda: not watch.shutter.is_set())
+            asked.append(datetime.now().replace(microsecond=0))
+        until(lambda: sum(photo.taken >= asked[0] - timedelta(seconds=1) for photo in watch.photos()) >= 5)
+    assert all(photo.objects for photo in watch.photos())

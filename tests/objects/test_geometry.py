@@ -32,6 +32,7 @@ def test_two_objects_that_cross_keep_their_tracks():
         one, other = 0.1 + 0.05 * look, 0.8 - 0.05 * look
         blobs = [blob(one), blob(other)] if abs(one - other) > 0.11 else [blob(min(one, other), abs(one - other) + 0.1)]
         assert follow_blobs(tracks, blobs, look / 5) == []
+        assert [track.seen_s for track in tracks] == [look / 5] * 2
     assert [track.box.left for track in tracks] == pytest.approx([0.8, 0.1])
 
 

@@ -87,12 +87,34 @@ def test_a_timelapse_keeps_its_event_and_gains_objects(engine, folder, data):
     assert [photo.path.stem for photo in engine.photos() if photo.objects] == ["05"]
 
 
-def test_a_custom_tag_is_learned_from_the_crops(engine, folder, data):
-    write_card(folder, data, ["cat", "fox", None, "person", "cat", "fox", "cat", "car", None])
+def test_a_custom_tag_is_learned_from_the_crops_and_so_holds_at_another_camera(engine, folder, data):
+    write_card(folder / "a", data, ["cat", "fox", None, "person", "cat", "fox", "car"])
+    write_card(folder / "b", data, [None, "cat", "fox", None], view="010")
     engine.scan(folder, fixed=True)
-    engine.add_tag("our cat", *(folder / f"IMG_{name}.jpg" for name in ("00", "01", "02", "40", "41")))
+    engine.add_tag("our cat", *(folder / f"a/IMG_{name}.jpg" for name in ("00", "01", "02", "40", "41", "42")))
     engine.train(only_tags=True)
-    assert [photo.path.stem[4:] for photo in engine.photos("our cat")] == [f"{b}{s}" for b in "046" for s in "012"]
+    names = [photo.path.stem for photo in engine.photos("our cat") if photo.path.parent.name == "b"]
+    assert names and set(names) <= {"IMG_10", "IMG_11", "IMG_12"}
+
+
+def test_two_cameras_of_one_model_have_visits_of_their_own(engine, folder, data):
+    write_card(folder / "a", data, [None, "fox"])
+    write_card(folder / "b", data, [None, "person"], view="010")
+    engine.scan(folder, fixed=True)
+    assert sorted(event.kinds for event in engine.events() if event.kinds) == [("animal",), ("person",)]
+
+
+def test_a_corrected_mask_has_the_stills_looked_at_again(home, pack, card):
+    for masks, empty in (({"all": [[0, 0.3], [1, 0.3], [1, 1], [0, 1]]}, range(18, 22)), ({}, [12])):
+        with Engine(Settings(home, masks=masks)) as engine:
+            assert engine.scan(card, fixed=True).empty in empty
+
+
+def test_a_scan_says_that_it_looked_in_no_video(edgetag, data):
+    assert (
+        "No objects were looked for in 1 video"
+        in edgetag("scan", data / "cameras/fixed-video/fall.mp4", "--fixed").stderr
+    )
 
 
 def test_a_watched_folder_gets_objects_in_the_photos_own_line(home, pack, card, data):

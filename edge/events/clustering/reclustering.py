@@ -58,6 +58,8 @@ def recluster(db: Database, pending: list[PendingPhoto], clusterer: Clusterer) -
         stream = stream_of(
             photo.clock, photo.device, photo.camera, photo.fixed, photo.boot, is_visit=photo.key in of_visits
         )
+        if stream is not None and stream.startswith(VISIT_STREAM):
+            stream += f" {of_visits[photo.key].folder}"
         if stream is not None:
             slot = Slot(stream, photo.local_s, photo.utc_s if stream == SHARED_STREAM else None)
             disturbed += filter(None, (timeline.slot_of(db, photo.key), slot))

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.objects.crop_head import NOTHING, change_between, kind_of, prepared
+from edge.objects.crop_head import NOTHING, change_between, prepared
+from edge.objects.kinds import kind_of
 from edge.objects.rects import CROP_MARGIN, Rect, square_around
 from edge.records import Pixels
 from edge.settings import DEFAULT_MODEL, default_models

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from edge.objects.crop_head import HEAD_FILE, NOTHING, kind_of
+from edge.objects.crop_head import HEAD_FILE, NOTHING
+from edge.objects.kinds import kind_of
 from edge.records import KINDS
 from tools.training.crops.subjects import NAMES
 

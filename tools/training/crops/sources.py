@@ -8,7 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.objects.crop_head import NOTHING, kind_of
+from edge.objects.crop_head import NOTHING
+from edge.objects.kinds import kind_of
 from edge.objects.motion import Blob, blobs_in, difference, working_copy
 from edge.objects.rects import WHOLE_FRAME, Rect
 from edge.records import Pixels

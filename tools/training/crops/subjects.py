@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.objects.crop_head import NOTHING, kind_of
+from edge.objects.crop_head import NOTHING
+from edge.objects.kinds import kind_of
 from edge.objects.rects import Rect
 from tools.datasets import rows_of
 
