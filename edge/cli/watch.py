@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import Fixed, Gpx, Home, Json, Verbose, Xmp, engine_of, wants_json
+from edge.cli.options import Fixed, Gpx, Home, Json, Verbose, Xmp, engine_of, tune_allocator, wants_json
 from edge.cli.output import note, print_json, printable, report
 from edge.cli.service import Watchdog, stop_on_signal
 from edge.cli.sync import syncing
@@ -82,6 +82,7 @@ def watch(
     home: Home = None,
 ) -> None:
     """Tag photos as they land in a folder, or take them with a camera. SIGUSR1 takes a photo; Ctrl-C stops."""
+    tune_allocator(for_watching=True)
     stop, shutter = stop_on_signal(), threading.Event()
     signal.signal(signal.SIGUSR1, lambda *_: shutter.set())
 

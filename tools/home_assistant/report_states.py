@@ -19,7 +19,7 @@ from homeassistant.util.yaml import load_yaml
 
 
 def say(**fields: object) -> None:
-    print(json.dumps(fields, default=str), flush=True)
+    print(json.dumps(fields, default=str) + "\n", end="", flush=True)  # in one piece, since threads say things too
 
 
 async def run(folder: Path, port: int, web_port: int, user: str, password: str) -> None:
