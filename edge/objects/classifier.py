@@ -22,7 +22,7 @@ SAME_PATTERN = 0.92  # a correlation
 _PATTERN_PX, _PATTERN_SHIFT_PX = 40, 4
 
 
-class Verdict(NamedTuple):
+class CropPrediction(NamedTuple):
     """What the head makes of one crop."""
 
     names: Floats  # each name's chance
@@ -70,11 +70,11 @@ class CropClassifier:
 
     def classify(
         self, box: Rect, frame: Pixels, background: Callable[[], Pixels] | None, margin: float = CROP_MARGIN
-    ) -> Verdict:
+    ) -> CropPrediction:
         """Say what is in this part of the frame, and is not in the same part of the background."""
         if background is not None and _has_same_pattern(box, frame, background()):
             chances = np.eye(len(self._head.names), dtype=np.float32)[self._nothing]
-            return Verdict(chances, self._head.by_kind(chances))
+            return CropPrediction(chances, self._head.by_kind(chances))
         crop = crop_around(box, frame, margin)
         vector = self._vector(prepared(crop))
         chances = self._head.chances(vector, None)
@@ -82,7 +82,7 @@ class CropClassifier:
             before = crop_around(box, background(), margin)
             comparison = self._vector(prepared(before)), self._vector(change_between(crop, before))
             chances = self._head.chances(vector, np.concatenate(comparison))
-        return Verdict(chances, self._head.by_kind(chances))
+        return CropPrediction(chances, self._head.by_kind(chances))
 
     def likeness(self, box: Rect, frame: Pixels, background: Pixels) -> float:
         """Return the cosine between this part of the frame and the same part of the background."""

@@ -1,6 +1,5 @@
 """Finding objects in a live camera's frames: what moves is tracked, and classified until it is known."""
 
-from collections import deque
 from itertools import count
 from typing import Literal, NamedTuple
 
@@ -11,29 +10,21 @@ from edge.objects.classifier import CropClassifier
 from edge.objects.motion import UNCOVERED_S, Background, Blob, Levels, blobs_in, working_copy, working_size
 from edge.objects.rects import WHOLE_FRAME, Rect
 from edge.objects.scenery import Scenery
-from edge.objects.tracking import Track, follow_blobs
+from edge.objects.scheduling import RECHECK_S, Scheduler, rest_s
+from edge.objects.tracking import LOST_S, Track, follow_blobs
 from edge.objects.zones import Areas
 from edge.records import Kind, Pixels
-from edge.util.pacing import Allowance
 from edge.vision.vocabulary import words
 
-MAX_CROPS_A_LOOK = 3
-# Blobs that show no sign of being a subject share this allowance, so that wind costs little.
-IDLE_CROPS_A_SECOND, MAX_IDLE_CROPS = 1, 16
-MAX_DUD_CHANCE = 0.1
+MAX_FALSE_BLOB_CHANCE = 0.1
 RAIN_BLOBS = 1.5  # strong ones that are new in one look
-DUD_MEMORY_S, MAX_DUDS = 30, 60  # of blobs that were nothing, so that others like them are passed over
-STRONG_BLOB = 2.5  # thresholds
-NAMING_LOOKS = 5  # a new object is classified this often, and then only now and then
-RECHECK_S, MAX_RECHECK_S = 2, 20
-LOST_S = 1.5
 MIN_STAYING_CHANCE = 0.2
 MIN_UNKNOWN_SHARE = 0.001
 MAX_UNKNOWN_LIKENESS = 0.6  # the cosine of its crop to the background's
 MAX_STILL_S = 600  # after which an object, such as a parked car, becomes background
 NEW_VIEW_SHARE = 0.45
+SURE_AT_ONCE = 0.9
 SCENERY_REFRESH_S = 3
-USUAL_LOOK_S = 0.2
 MIN_SPREAD = 3  # a frame's standard deviation, below which it shows nothing
 MIN_SAME_VIEW_CORRELATION = 0.3
 
@@ -74,9 +65,8 @@ class LiveDetector:
         self._due: list[Track] = []
         self._numbers = count(1)
         self._now_s = self._elapsed_s = 0.0
-        self._idle_crops = Allowance(MAX_IDLE_CROPS, refill_s=1 / IDLE_CROPS_A_SECOND)
+        self._scheduler = Scheduler()
         self._new_strong_blobs = 0.0  # in a look, averaged over the last few
-        self._duds = deque[tuple[float, Blob]](maxlen=MAX_DUDS)
         self._is_new_view = False
         self.troubles: set[Trouble] = set()  # of the latest look
 
@@ -87,28 +77,39 @@ class LiveDetector:
         self.troubles = {"blind"} if _is_blank(frame) else set()
         if self._background is None or self._background.mean.shape != frame.shape:
             self._watched = self._areas.watched(frame.shape)
+            self._ignored = (self._watched == 0).view(np.uint8)
             self._background, self._scenery = Background(frame), None
             return True
+        # What is not watched is left as it was, so that it has no say in the light or the shake either.
+        cv2.copyTo(self._background.mean, self._ignored, frame)
         excess = self._background.compare(frame)
         if self._scenery:
             self._scenery.shake(self._background.shake)
-        if self._background.changed_share(each.box for each in self._tracks if each.kind) > NEW_VIEW_SHARE:
+        changed = self._background.changed(each.box for each in self._tracks if each.kind)
+        # Someone who fills a small region is no new view.
+        if np.count_nonzero(changed) > NEW_VIEW_SHARE * max(self._watched.sum(), changed.size / 2):
             self._start_afresh(self._background.mean, frame)
             return True
         blobs = blobs_in(excess * self._watched)
         new = follow_blobs(self._tracks, blobs, now_s)
-        self._new_strong_blobs += (sum(blob.strength >= STRONG_BLOB for blob in new) - self._new_strong_blobs) / 5
+        self._new_strong_blobs += (sum(blob.is_strong for blob in new) - self._new_strong_blobs) / 5
         self._tracks += [Track(next(self._numbers), blob, now_s) for blob in new]
-        self._tracks = [track for track in self._tracks if self._goes_on(track)]
+        parked = [track for track in self._tracks if track.kind and self._still_s(track) >= MAX_STILL_S]
+        for track in parked:
+            self._background.take_over(track.box.grown(1.2))
+        # An object that is lost stays, since `classify` has a last look for it.
+        self._tracks = [
+            track for track in self._tracks if track not in parked and (track.kind or now_s - track.seen_s < LOST_S / 2)
+        ]
         self._background.learn(self._elapsed_s, (each.box for each in self._tracks if each.kind or each.evidence.any()))
-        self._due = self._choose_due()
+        self._due = self._scheduler.choose(self._tracks, now_s)
+        if self._is_raining or self._scheduler.is_overtaxed(now_s):
+            self.troubles.add("restless")
         return bool(self._due) or self._is_scenery_old()
 
     def _is_scenery_old(self) -> bool:
-        is_settling = self._background and self._background.is_settling
-        return not self._scenery or self._now_s >= self._scenery.taken_s + (
-            UNCOVERED_S if is_settling else SCENERY_REFRESH_S
-        )
+        refresh_s = UNCOVERED_S if self._background and self._background.is_settling else SCENERY_REFRESH_S
+        return not self._scenery or self._now_s >= self._scenery.taken_s + refresh_s
 
     def _start_afresh(self, before: Levels, frame: Levels) -> None:
         """Take a frame as the background: a light has come on, or the camera has turned or switched to infrared."""
@@ -119,43 +120,6 @@ class LiveDetector:
         self._tracks = [track for track in self._tracks if track.kind]
         for track in self._tracks:
             track.is_in_background, track.seen_s = True, self._now_s
-
-    def _goes_on(self, track: Track) -> bool:
-        if track.kind:
-            return self._now_s - track.moved_s < MAX_STILL_S  # if it is lost, `classify` has a last look for it
-        return self._now_s - track.seen_s < LOST_S / 2
-
-    def _is_lost(self, track: Track) -> bool:
-        return self._now_s - track.seen_s > LOST_S
-
-    def _choose_due(self) -> list[Track]:
-        """Choose the tracks to classify in this look: those that may become objects first."""
-        now_s = self._now_s
-        seen = [track for track in self._tracks if track.seen_s == now_s]
-        due = [track for track in seen if now_s >= track.due_s or track.looks_different]
-        due.sort(key=lambda track: (bool(track.kind), not track.evidence.any(), -track.blob.salience))
-        chosen = [track for track in self._tracks if track.kind and self._is_lost(track)]
-        for track in due:
-            is_promising = track.kind or track.evidence.any() or (track.is_travelling and track.misses < 3)
-            is_promising = is_promising or track.is_creeping
-            if not (is_promising or track.is_travelling) and self._is_like_a_dud(track.blob):
-                continue
-            # Half of the allowance is saved for blobs that stand out.
-            may_try = track.blob.strength >= STRONG_BLOB or self._idle_crops.left(now_s) > MAX_IDLE_CROPS / 2
-            if len(chosen) < MAX_CROPS_A_LOOK and (is_promising or (may_try and self._idle_crops.take(now_s))):
-                chosen.append(track)
-        if self._is_raining or self._idle_crops.left(now_s) < 2:
-            self.troubles.add("restless")
-        return chosen
-
-    def _is_like_a_dud(self, blob: Blob) -> bool:
-        """Whether a blob much like this one, in the same place, has lately turned out to be nothing."""
-        return any(
-            self._now_s - found_s < DUD_MEMORY_S
-            and blob.salience < 1.3 * dud.salience
-            and blob.box.share_inside(dud.box.grown(2)) > 0.7
-            for found_s, dud in self._duds
-        )
 
     def classify(self, frame: Pixels) -> None:
         """Classify the tracks that are due, in a large picture of the look that `find_motion` has just had."""
@@ -176,36 +140,36 @@ class LiveDetector:
         """Check whether the whole view has changed because someone is right in front of the lens."""
         if not self._tracks and self._watched.mean() > 0.5:
             track = Track(next(self._numbers), Blob(WHOLE_FRAME, 1, 1), self._now_s)
-            verdict = self._classifier.classify(WHOLE_FRAME, frame, lambda: scenery)
-            track.add_evidence(verdict.names, verdict.kinds, 1.3)
+            prediction = self._classifier.classify(WHOLE_FRAME, frame, lambda: scenery)
+            track.add_evidence(prediction.names, prediction.kinds, 1)
             # A light that comes on shows parked vehicles for the first time.
-            if (kind := track.evident_kind) and kind != "vehicle":
-                track.is_in_background, track.score = True, verdict.chance
+            if prediction.chance >= SURE_AT_ONCE and (kind := prediction.kind) in ("animal", "person"):
+                track.is_in_background, track.score = True, prediction.chance
                 self._name(track, kind, frame)
                 self._tracks.append(track)
 
     def _classify_track(self, track: Track, frame: Pixels, scenery: Pixels) -> None:
-        verdict = self._classifier.classify(track.box, frame, None if track.is_in_background else lambda: scenery)
-        was_lost = self._is_lost(track)
-        track.add_evidence(verdict.names, verdict.kinds, self._weight_of_look(track))
+        prediction = self._classifier.classify(track.box, frame, None if track.is_in_background else lambda: scenery)
+        was_lost = track.is_lost(self._now_s)
+        track.add_evidence(prediction.names, prediction.kinds, self._weight_of_look(track))
         kind = track.evident_kind or track.kind
-        chance = verdict.chance
+        chance = prediction.chance
         is_there = chance >= (0.5 if was_lost or not kind else MIN_STAYING_CHANCE)
         # Ripples travel too, but the head knows them, and they are faint.
-        stands_out = track.blob.strength >= STRONG_BLOB or chance >= MIN_STAYING_CHANCE
+        stands_out = track.blob.is_strong or chance >= MIN_STAYING_CHANCE
         is_thing = track.is_travelling and stands_out and track.blob.share >= MIN_UNKNOWN_SHARE
         is_undecided = not kind or (kind == "unknown" and not is_there and not was_lost)
         if is_undecided and is_thing and self._classifier.likeness(track.box, frame, scenery) < MAX_UNKNOWN_LIKENESS:
             kind, is_there = "unknown", True
-        if not track.kind and track.misses and chance < MAX_DUD_CHANCE:
-            self._duds.append((self._now_s, track.blob))
+        if not track.kind and track.misses and chance < MAX_FALSE_BLOB_CHANCE:
+            self._scheduler.note_false_blob(track.blob, self._now_s)
         track.misses = 0 if is_there else track.misses + 1
         if is_there and kind:
             track.score, track.seen_s = chance, self._now_s
             self._name(track, kind, frame)
         elif track.kind and (was_lost or track.misses >= (2 if self._still_s(track) > RECHECK_S else 6)):
             self._tracks.remove(track)
-        track.due_s = self._now_s + self._rest_s(track)
+        track.due_s = self._now_s + rest_s(track, self._now_s)
 
     def _weight_of_look(self, track: Track) -> float:
         if self._is_raining:
@@ -227,14 +191,6 @@ class LiveDetector:
     def _still_s(self, track: Track) -> float:
         return self._now_s - track.moved_s
 
-    def _rest_s(self, track: Track) -> float:
-        """How long a track that has just been classified need not be again."""
-        if not track.kind:
-            return min(0.1 * (2**track.misses - 1), RECHECK_S / 2 if track.has_moved else MAX_RECHECK_S / 4)
-        if track.kind == "unknown" or track.misses or track.classifications < NAMING_LOOKS:
-            return USUAL_LOOK_S
-        return min(max(self._still_s(track) / 2, RECHECK_S), MAX_RECHECK_S)
-
     def _is_visible(self, track: Track) -> bool:
         # One miss means little while it goes on as it was going.
         is_doubted = track.misses > (0 if track.has_jumped else 1)
@@ -253,5 +209,5 @@ class LiveDetector:
                 self._is_visible(track),
             )
             for track in self._tracks
-            if track.kind and not self._is_lost(track)
+            if track.kind and not track.is_lost(self._now_s)
         ]

@@ -20,6 +20,7 @@ Levels = NDArray[np.float32]  # a picture of 0 to 255, in colour or in one chann
 WORKING_PIXELS = 60_000  # at which a subject of 0.2% of the frame has 120
 MIN_BLOB_SHARE = 0.0003
 MAX_BLOBS = 12
+STRONG_BLOB = 2.5  # thresholds
 MIN_DIFFERENCE = 7  # of 255
 MIN_CONTRAST = 0.08  # of a pixel's own brightness, since light is never matched exactly
 TYPICAL_DIFFERENCES = 4  # how many times the frame's median difference, which a change of light raises
@@ -42,6 +43,10 @@ class Blob(NamedTuple):
     box: Rect
     share: float  # of the frame
     strength: float  # its mean difference, in thresholds
+
+    @property
+    def is_strong(self) -> bool:
+        return self.strength >= STRONG_BLOB
 
     @property
     def salience(self) -> float:
@@ -164,12 +169,17 @@ class Background:
         typical = float(np.median(self._difference[::8, ::8]))
         return np.asarray(self._difference / np.maximum(self._threshold, TYPICAL_DIFFERENCES * typical), np.float32)
 
-    def changed_share(self, objects: Iterable[Rect]) -> float:
-        """Return how much of the last frame has changed, leaving aside these objects and what is around them."""
+    def changed(self, objects: Iterable[Rect]) -> NDArray[np.bool_]:
+        """Return where the last frame has changed, leaving aside these objects and what is around them."""
         changed = self._difference > self._threshold
         for box in objects:
             changed[box.grown(1.5).slices(changed.shape)] = False
-        return float(np.count_nonzero(changed) / changed.size)
+        return changed
+
+    def take_over(self, box: Rect) -> None:
+        """Make this part of the last frame background at once."""
+        part = box.slices(self.mean.shape)
+        self.mean[part] = self._frame[part]
 
     def learn(self, elapsed_s: float, objects: Iterable[Rect]) -> None:
         """Blend the last frame into the background, except where these objects are."""

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edge.objects import motion
-from edge.objects.classifier import CropClassifier, Verdict
+from edge.objects.classifier import CropClassifier, CropPrediction
 from edge.objects.describing import found_object
 from edge.objects.motion import Blob, Levels
 from edge.objects.records import FoundObject
@@ -142,21 +142,21 @@ class StillFinder:
             found = _changed_parts(small, others, watched)
             candidates += [each for each in found if all(each.box.overlap(known.box) < 0.7 for known in candidates)]
         judged = [(each, self._judge(each, still.decode())) for each in candidates]
-        sure = {verdict.kind for _, verdict in judged if verdict.chance >= SURE}
+        sure = {prediction.kind for _, prediction in judged if prediction.chance >= SURE}
         # A vehicle may be parked there for good.
         lacking = {"animal", "person"} & set(expected or ()) - sure
         if expected is not None and (lacking or not scenery):
             judged += [pair for pair in self._search(still.decode(), watched) if not scenery or pair[1].kind in lacking]
         return self._objects(judged, still.decode()) if judged else []
 
-    def _judge(self, candidate: _Candidate, frame: Pixels) -> Verdict:
+    def _judge(self, candidate: _Candidate, frame: Pixels) -> CropPrediction:
         background = candidate.background.decode if candidate.background else None
         return self._classifier.classify(candidate.box, frame, background, candidate.margin)
 
-    def _search(self, frame: Pixels, watched: Levels) -> list[tuple[_Candidate, Verdict]]:
+    def _search(self, frame: Pixels, watched: Levels) -> list[tuple[_Candidate, CropPrediction]]:
         """Look for one subject without a background: in the frame and its tiles, then closer in the best of them."""
 
-        def best_of(boxes: list[Rect]) -> tuple[_Candidate, Verdict]:
+        def best_of(boxes: list[Rect]) -> tuple[_Candidate, CropPrediction]:
             candidates = [_Candidate(box, None, None, 0.9) for box in boxes]
             return max(((each, self._judge(each, frame)) for each in candidates), key=lambda pair: pair[1].chance)
 
@@ -173,16 +173,16 @@ class StillFinder:
             best = closer
         return [best]
 
-    def _objects(self, judged: list[tuple[_Candidate, Verdict]], frame: Pixels) -> list[FoundObject]:
+    def _objects(self, judged: list[tuple[_Candidate, CropPrediction]], frame: Pixels) -> list[FoundObject]:
         """Keep the likely candidates, and of those that overlap only the surest. A blob's box beats a tile's."""
         objects: list[FoundObject] = []
         judged.sort(key=lambda pair: (not (pair[0].blob and pair[1].chance >= SURE), -pair[1].chance))
-        for (box, background, *_), verdict in judged:
-            if any(_is_same_thing(box, Rect(*each.box), is_same_kind=each.kind == verdict.kind) for each in objects):
+        for (box, background, *_), prediction in judged:
+            if any(_is_same_thing(box, Rect(*each.box), is_same_kind=each.kind == prediction.kind) for each in objects):
                 continue
-            kind, chance = verdict.kind, verdict.chance
+            kind, chance = prediction.kind, prediction.chance
             if chance >= (DOUBTFUL if background else LIKELY):
-                name = self._classifier.own_name(box, frame, kind) or self._classifier.name_for(verdict.names, kind)
+                name = self._classifier.own_name(box, frame, kind) or self._classifier.name_for(prediction.names, kind)
                 objects.append(found_object(name, kind, chance, box))
         return objects
 

@@ -17,6 +17,7 @@ ENOUGH_EVIDENCE = 2.5  # so it takes two looks
 MIN_TRAVEL = 0.03  # of the frame, and at least the track's own size
 MIN_STRAIGHTNESS = 0.7
 MIN_TRAVEL_LOOKS, MIN_CREEP_LOOKS = 4, 8
+LOST_S = 1.5
 MIN_SOLIDITY = 0.4  # the share of its box that a solid thing fills
 
 
@@ -43,6 +44,9 @@ class Track:
         self._kind_chances = np.zeros(len(KINDS), np.float32)  # summed over its classifications
         self.name_chances: Floats | None = None  # summed over its classifications
         self.score = 0.0  # of its kind, at the latest classification that found it
+
+    def is_lost(self, now_s: float) -> bool:
+        return now_s - self.seen_s > LOST_S
 
     def expected_box(self, now_s: float) -> Rect:
         return self.box.moved(self.velocity * min(now_s - self.seen_s, 1))

@@ -7,7 +7,8 @@ import pytest
 from edge import Settings
 from edge.objects.classifier import CropClassifier
 from edge.objects.rects import Rect
-from tests.garden import garden, visitor
+from tests.garden import SIZE, garden, visitor
+from tests.support import picture
 from tools.composing import Visitor
 from tools.replay import Replay, looks_at
 
@@ -146,3 +147,34 @@ def test_rain_at_night_gives_a_notice_and_few_photos(replay, data):
     played = replay().play(changed(garden(data, night=True), 180, raining))
     assert sum(map(len, played.visits)) <= 14 and set().union(*kinds_of(played)) <= {"unknown"}
     assert any("rain" in notice for notice in played.notices)
+
+
+def test_a_parked_car_becomes_background_and_its_visit_ends(replay, data, monkeypatch):
+    monkeypatch.setattr("edge.objects.live.MAX_STILL_S", 20)
+    played = replay()
+    found = [played.look(*look) for look in garden(data, visitor(data, "car", 2, rest_s=1000)).frames(70, RATE)]
+    [photos] = played.visits
+    assert photos[-1].analysis.visit.open_for_s == 0 and found[100] and not any(found[150:])
+
+
+def test_a_camera_that_looks_every_ten_seconds_needs_to_see_a_visitor_once(replay, data):
+    played = replay(visit_quiet_s=30).play(garden(data, visitor(data, "fox", 37)).frames(100, 0.1))
+    assert kinds_of(played) == [{"animal"}] and played.visits[0][0].taken_s == 40
+
+
+def test_someone_who_suddenly_fills_the_view_is_a_visitor(replay, data):
+    close = cv2.resize(np.asarray(picture("astronaut.png"))[..., ::-1], SIZE)
+    assert kinds_of(
+        replay().play(changed(garden(data), 12, lambda time_s, frame: close if 4 < time_s < 6 else frame))
+    ) == [{"person"}]
+
+
+def test_much_movement_behind_a_mask_hides_no_visitor(replay, data):
+    random = np.random.default_rng(0)
+
+    def busy(_, frame):
+        frame[:215] = cv2.resize(random.integers(256, size=(20, 60, 3), dtype=np.uint8), (640, 215))
+        return frame
+
+    played = replay(masks={"street": [[0, 0], [1, 0], [1, 0.62], [0, 0.62]]})
+    assert kinds_of(played.play(changed(garden(data, visitor(data, "fox", 3, ground=1)), 12, busy))) == [{"animal"}]
