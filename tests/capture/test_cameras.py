@@ -12,6 +12,7 @@ from PIL import Image
 from edge import Settings
 from edge.capture.cameras import name_of, open_camera
 from edge.errors import CameraError
+from edge.objects.live import LiveDetector
 from tests.capture.fakes import Picamera2, Request, install_termux
 from tests.live import Watch, frame_of
 from tests.support import CAT, COFFEE, OSAKA, picture, write_photo
@@ -137,3 +138,13 @@ def test_a_cameras_name_holds_no_password(url):
 )
 def test_a_url_whose_host_is_in_doubt_gives_no_part_of_itself(url):
     assert name_of(url) == "network camera"
+
+
+def test_a_pi_camera_is_watched_for_visitors_through_its_second_stream(pi, settings, monkeypatch):
+    shapes, classify = [], LiveDetector.classify
+    monkeypatch.setattr(
+        LiveDetector, "classify", lambda self, frame: shapes.append(frame.shape) or classify(self, frame)
+    )
+    with Watch(settings(on_change=True), "picamera") as watch:
+        until(lambda: len(shapes) >= 2)
+    assert set(shapes) == {(720, 960, 3)} and watch.photos() == []
