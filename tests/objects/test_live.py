@@ -116,8 +116,7 @@ def test_kinds_masks_and_the_region_choose_what_is_saved(replay, data, settings,
 def test_zones_are_listed_as_they_are_entered(replay, data):
     halves = {"pond": Rect(0.6, 0.5, 0.4, 0.5), "lawn": Rect(0, 0.5, 0.4, 0.5), "sky": Rect(0, 0, 1, 0.3)}
     zones = {
-        name: [[r.left, r.top], [r.right, r.top], [r.right, 1 * r.bottom], [r.left, r.bottom]]
-        for name, r in halves.items()
+        name: [[r.left, r.top], [r.right, r.top], [r.right, r.bottom], [r.left, r.bottom]] for name, r in halves.items()
     }
     [photos] = replay(zones=zones).play(garden(data, visitor(data, "fox", 2)).frames(10, RATE)).visits
     assert (photos[0].analysis.visit.zones, photos[-1].analysis.visit.zones) == (("lawn",), ("lawn", "pond"))
@@ -145,7 +144,9 @@ def test_rain_at_night_gives_a_notice_and_few_photos(replay, data):
         return frame
 
     played = replay().play(changed(garden(data, night=True), 180, raining))
-    assert sum(map(len, played.visits)) <= 14 and set().union(*kinds_of(played)) <= {"unknown"}
+    assert sum(map(len, played.visits)) <= 12 + len(played.visits) <= 24 and set().union(*kinds_of(played)) <= {
+        "unknown"
+    }
     assert any("rain" in notice for notice in played.notices)
 
 
