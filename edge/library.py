@@ -134,7 +134,7 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[EventOutl
 
 
 def _event(row: NamedRow, people: list[str]) -> Event:
-    visit = row["visit"] and Visit(*json.loads(row["visit"]))
+    visit = row["visit"] and Visit.from_json(row["visit"])
     return Event(
         id=row["id"],
         label=row["label"],

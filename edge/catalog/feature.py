@@ -137,3 +137,7 @@ class Features:
     @cached_property
     def edit_kinds(self) -> dict[str, EditKind]:
         return {kind.name: kind for feature in self.features for kind in feature.edit_kinds}
+
+    def kept_photos(self, db: Database) -> set[int]:
+        """Return the photos that any feature wants kept, such as the starred ones."""
+        return {photo for feature in self.features for photo in feature.kept_photos(db)}

@@ -310,7 +310,7 @@ def _deletable_captures(db: Database, root: Path, before_utc_s: float | None) ->
         f" AND NOT missing AND NOT spared AND time_source = 'capture' AND {is_old} AND photo NOT IN {LIST}"
     )
     _, first, end = path_range(root)
-    kept = listed(photo for feature in db.features.features for photo in feature.kept_photos(db))
+    kept = listed(db.features.kept_photos(db))
     return source, [db.device, first, end, kept]
 
 

@@ -84,8 +84,7 @@ class Editing(Browsing):
         with jobs.editing(self._db):
             keys = [self._photo(name) for name in photos]
             if empty:
-                kept = {key for feature in self._db.features.features for key in feature.kept_photos(self._db)}
-                keys += sorted(object_store.empty_photos(self._db) - kept)
+                keys += sorted(object_store.empty_photos(self._db) - self._db.features.kept_photos(self._db))
             return ASIDE.record(self._db, keys, is_on=True)
 
     def bring_back(self, *photos: Name, everything: bool = False) -> int:

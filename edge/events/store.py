@@ -119,7 +119,7 @@ def one(db: Database, key: int) -> LabelledRow:
 def visit_of(db: Database, key: int) -> Visit | None:
     """Return what an event's photos say together, if it is a visit."""
     text = db.value("SELECT visit FROM events WHERE key = ?", key)
-    return Visit(*json.loads(text)) if text else None
+    return Visit.from_json(text) if text else None
 
 
 def labelled_by_people(db: Database) -> list[LabelledRow]:

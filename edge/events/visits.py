@@ -1,5 +1,6 @@
 """Visits: grouping a fixed camera's photos of objects, and summing up who came."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -31,6 +32,11 @@ class Visit(NamedTuple):
     most_in_view: int  # at once
     zones: Sequence[str]
     open_for_s: int  # it is over unless another photo follows within this time
+
+    @classmethod
+    def from_json(cls, text: str) -> "Visit":
+        """Read a visit as the catalog stores it."""
+        return cls(*json.loads(text))
 
     @property
     def kinds(self) -> tuple[Kind, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.objects.kinds import exactness, kind_of
+from edge.objects.motion import rim_median
 from edge.records import KINDS, Kind, Pixels
 from edge.settings import DEFAULT_MODEL
 from edge.vision.manifest import SHIPPED
@@ -39,7 +40,7 @@ def change_between(crop: Pixels, background: Pixels) -> Pixels:
     now, before = (cv2.resize(each, size, interpolation=method).astype(np.float32) + 16 for each in (crop, background))
     # The light is matched on the crop's rim, where the subject is not.
     ratios = cv2.resize(now, (12, 12)) / cv2.resize(before, (12, 12))
-    gains = np.median(np.concatenate([ratios[0], ratios[-1], ratios[:, 0], ratios[:, -1]]), axis=0)
+    gains = rim_median(ratios)
     return prepared(np.asarray((now - before * gains + 128).clip(0, 255), np.uint8))
 
 

@@ -6,7 +6,7 @@ and a printed clock raise their own thresholds. Changes of light and a shaking m
 
 from collections.abc import Iterable
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -68,6 +68,11 @@ def working_copy(pixels: Pixels, size: tuple[int, int]) -> Levels:
 def _cells(picture: Levels) -> Levels:
     sampled = cv2.resize(picture, (2 * _LIGHT_GRID[0], 2 * _LIGHT_GRID[1]))
     return np.asarray(cv2.resize(sampled, _LIGHT_GRID, interpolation=cv2.INTER_AREA), np.float32) + _BLACK_OFFSET
+
+
+def rim_median(picture: NDArray[Any]) -> NDArray[np.floating]:
+    """Return each channel's median along a picture's four edges."""
+    return np.asarray(np.median(np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]]), axis=0))
 
 
 def exposed_like(background: Levels, frame: Levels) -> Levels:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from edge.objects.motion import rim_median
 from edge.objects.rects import Rect
 from edge.records import Pixels
 
@@ -36,13 +37,9 @@ class Scenery:
         for box in occupied:
             part = box.grown(1.2).slices(frame.shape)
             # What is kept is brought to the light of its rim, or its outline would show.
-            before, after = (_rim_colour(each[part]) for each in (old, frame))
+            before, after = (rim_median(each[part]) + 4 for each in (old, frame))
             kept.append((part, cv2.transform(old[part], np.diag(after / before))))
         np.copyto(old, frame)
         for part, pixels in kept:
             old[part] = pixels
         self.taken_s = now_s
-
-
-def _rim_colour(part: Pixels) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
-    return np.asarray(np.median(np.concatenate([part[0], part[-1], part[:, 0], part[:, -1]]), axis=0) + 4, np.float64)

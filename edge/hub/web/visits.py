@@ -36,7 +36,7 @@ class DayOfVisits(NamedTuple):
 def day_of_visits(db: Database, moment_s: int) -> DayOfVisits:
     rows, counts, cover_of = page_store.visits_on(db, moment_s), Counter[str](), dict[str, str]()
     for _, visit, covers in rows:
-        names = [name for name, _, _ in Visit(*json.loads(visit)).visitors]
+        names = [name for name, _, _ in Visit.from_json(visit).visitors]
         counts.update(names)
         cover_of.setdefault(names[0], json.loads(covers)[0])
     # One picture of each visitor comes before a second of any.
