@@ -160,3 +160,19 @@ def test_a_hub_gives_a_watched_camera_its_device_before_its_first_visit(new_home
         enter(camera, live("first", 0, "fox"))
         camera.sync()
         until(lambda: ha.heard(json.loads(config)["components"]["visit"]["state_topic"]))
+
+
+def test_a_visit_that_ended_while_the_broker_was_away_is_not_shown_again(engine, mosquitto):
+    with publishing(engine.settings, mosquitto.url(HUB_USER), "garden"):
+        with closing(Listener(mosquitto)) as ha:
+            until(lambda: ha.of_cameras("config"))
+            enter(engine, live("first", 5, "fox"))
+            engine.events()
+            until(lambda: b"ON" in ha.of_cameras("animal"))
+        mosquitto.stop()
+        enter(engine, live("last", 0, "fox", joins_s=9, open_for_s=0))
+        engine.events()
+        mosquitto.start()
+        with closing(Listener(mosquitto)) as ha:
+            until(lambda: b"OFF" in ha.of_cameras("animal"))
+            assert ha.of_cameras("animal") == [b"OFF"]

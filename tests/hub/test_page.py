@@ -66,6 +66,7 @@ def test_an_event_is_edited_from_the_keyboard(open_page, own_home):
     shortcut(page, "2")
     expect(page.locator("#label-2")).to_have_attribute("aria-pressed", "true")
     assert hub.events()[0].label == second
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()  # a live update may show the label first
     shortcut(page, "u")
     expect(page.locator("h1")).to_have_text("Lunch in Monaco")
     shortcut(page, "r")
@@ -333,7 +334,9 @@ def test_a_days_visits_fold_into_one_card_wherever_a_page_ends(open_page, own_ho
     days += page.locator("[id^=visits-]").evaluate_all("cards => cards.map(card => card.id)")
     assert days == [f"visits-2025-07-{day:02}" for day in range(31, 0, -1)]
     expect(page.locator("#visits-2025-07-01")).to_contain_text("fox (2) · person")
+    expect(page.locator("#visits-2025-07-01 img").first).to_have_css("object-fit", "contain")
     page.locator("#visits-2025-07-01").click()
+    expect(page.locator(".card img").first).to_have_css("object-fit", "contain")
     expect(page.locator(".card h2")).to_have_text([re.compile("Fox .* 23:00"), re.compile("Fox"), re.compile("Person")])
     page.locator(".card").first.click()
     expect(page.locator("#visit")).to_contain_text(HOSTILE)

@@ -179,3 +179,12 @@ def test_much_movement_behind_a_mask_hides_no_visitor(replay, data):
 
     played = replay(masks={"street": [[0, 0], [1, 0], [1, 0.62], [0, 0.62]]})
     assert kinds_of(played.play(changed(garden(data, visitor(data, "fox", 3, ground=1)), 12, busy))) == [{"animal"}]
+
+
+def test_a_name_does_not_grow_vaguer_when_later_looks_are_unsure(replay, data, monkeypatch):
+    played, names = replay(), []
+    for look in garden(data, visitor(data, "fox", 2, rest_s=10)).frames(18, RATE):
+        names += [each.name for each in played.look(*look)]
+        if "fox" in names:
+            monkeypatch.setattr(CropClassifier, "name_for", lambda self, chances, kind: kind)
+    assert set(names[names.index("fox") :]) == {"fox"}

@@ -125,6 +125,13 @@ def test_a_watched_folder_gets_objects_in_the_photos_own_line(home, pack, card, 
     assert [each.kind for each in photo.objects] == ["vehicle"]
 
 
+def test_a_watched_folders_visits_are_titled_with_its_camera_name(home, pack, card):
+    with Watch(Settings(home, fixed=True, camera_name="garden"), card) as watch:
+        until(lambda: len(watch.photos()) == 21)
+    with Engine(home) as engine:
+        assert next(event.title for event in engine.events() if event.kinds) == "Fox in the garden, 07:01"
+
+
 def test_a_scan_that_was_stopped_before_its_objects_is_finished_by_the_next(home, pack, card, monkeypatch):
     with Engine(home) as engine:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
