@@ -20,6 +20,7 @@ from edge.util.checked import between, checked, length, matching
 from edge.util.storage import expanded
 
 DEFAULT_MODEL = "mobilenetv3"
+LARGE_MODEL = "siglip2"
 RUNTIMES = ("litert", "onnx")  # the faster first
 # In the home folder:
 CONFIG_FILE = "config.toml"

@@ -28,7 +28,7 @@ from edge.tags.custom_store import LABEL_SKILL
 from edge.util.geography import distance_km
 from edge.util.sampling import evenly
 from edge.util.times import DAY_S, from_seconds
-from edge.vision.vocabulary import words
+from edge.vision.vocabulary import small_model_words, words
 
 MAX_PHOTOS_JUDGED = 200  # evenly spread over a longer event, so that a timelapse stays cheap to describe
 MAX_SPOTS = 12  # for looking up venues
@@ -45,7 +45,7 @@ def concepts_for_labels(db: Database, resolved: Mapping[int, Mapping[str, Tag]])
 
     One such as "2024" is on every event, and would pull them all to one label.
     """
-    known = words()
+    known = small_model_words()
     shown = {
         photo: {key: tag for key, tag in found.items() if tag.source == "model" or key in known}
         for photo, found in resolved.items()

@@ -1,13 +1,13 @@
 """Turn GeoNames' list of towns into the compact index: `python -m edge.places.build_towns FILE`."""
 
 import json
-import zlib
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from edge.places.regions import region_number
 from edge.places.towns import TOWN
 from edge.util.storage import run_builder
 
@@ -16,7 +16,7 @@ def _compact(entry: dict[str, Any]) -> Any:
     # Called as each town is parsed, so that its dozens of other names never pile up in memory.
     if "latitude" not in entry:
         return list(entry.values())
-    region = zlib.crc32(f"{entry['countrycode']}.{entry['admin1code']}".encode())
+    region = region_number(f"{entry['countrycode']}.{entry['admin1code']}")
     return entry["latitude"], entry["longitude"], entry["population"], region, entry["name"].encode()
 
 

@@ -25,6 +25,7 @@ PEOPLE_PER_KM2 = 5000
 class Town(NamedTuple):
     name: str
     inside: bool  # false when the position is only near it
+    region: int  # see `regions`
 
 
 class Towns:
@@ -57,4 +58,4 @@ class Towns:
         # covers the spot wins, though never one from across a border.
         covering = (distance_km <= radius_km) & (band["region"] == band["region"][nearest])
         chosen = int(np.where(covering, band["population"] + 1, 0).argmax()) if covering.any() else nearest
-        return Town(band["name"][chosen].decode(errors="ignore"), bool(covering.any()))
+        return Town(band["name"][chosen].decode(errors="ignore"), bool(covering.any()), int(band["region"][chosen]))

@@ -12,7 +12,9 @@ PACKAGES = {
     "tzfpy": "time zones are not looked up from positions",
     "watchfiles": "folders are polled",
     # For running, downloading and building models:
-    **dict.fromkeys(["ai_edge_litert", "tflite_runtime", "onnxruntime", "huggingface_hub", "onnx", "safetensors"]),
+    **dict.fromkeys(
+        ["ai_edge_litert", "tflite_runtime", "onnxruntime", "httpx", "onnx", "safetensors", "sentencepiece"]
+    ),
     # The `hub` extra:
     **dict.fromkeys(
         ["amqtt", "cryptography", "jinja2", "psutil", "pybase64", "python_multipart", "starlette", "uvicorn"]

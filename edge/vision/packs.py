@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from edge.errors import EdgetagError, UsageError
-from edge.settings import DEFAULT_MODEL, RUNTIMES
+from edge.settings import DEFAULT_MODEL, LARGE_MODEL, RUNTIMES
 from edge.util.extras import is_installed
 from edge.util.storage import build_once, locked, staged
 from edge.vision.manifest import MANIFEST, SHIPPED, Manifest, read_manifest, sha256_of
@@ -26,8 +26,8 @@ class Pack:
     @property
     def model_id(self) -> str:
         """What its vectors are marked with. A user's model that is retrained under its old id gets a new mark."""
-        if self.manifest.id == DEFAULT_MODEL:
-            return DEFAULT_MODEL
+        if self.manifest.id in (DEFAULT_MODEL, LARGE_MODEL):
+            return self.manifest.id
         inputs = (self.manifest.mean, self.manifest.std, self.manifest.channels, self.manifest.side_px)
         hashes = [self.manifest.files[name] for name in self.networks.values()]
         return f"{self.manifest.id}@{hashlib.sha256(repr((inputs, hashes)).encode()).hexdigest()[:8]}"
@@ -58,7 +58,8 @@ class Pack:
         if not path.is_file() or sha256_of(path) != self.manifest.files.get(name):
             raise EdgetagError(
                 f"{path} is missing or does not match its SHA-256. "
-                "`edgetag models fetch` repairs the default pack; add any other again from a good copy."
+                f"`edgetag models fetch` repairs the default pack, and `edgetag models enable {LARGE_MODEL}` that one; "
+                "add any other again from a good copy."
             )
         return path
 
@@ -82,7 +83,7 @@ def installed_packs(models: Path) -> list[Pack]:
 def find_pack(models: Path, pack_id: str) -> Pack:
     """Find an installed pack by its id. The default pack is downloaded and built if it is not there yet."""
     if pack_id == DEFAULT_MODEL and not (models / pack_id).exists():
-        if not is_installed("ai_edge_litert", "huggingface_hub", "onnx", "safetensors"):
+        if not is_installed("ai_edge_litert", "httpx", "onnx", "safetensors"):
             raise EdgetagError(
                 "no model pack is installed, and this platform lacks the libraries that build one. "
                 "Run `edgetag models export DIR` on a computer, copy DIR here, and run `edgetag models add DIR`."
@@ -95,14 +96,17 @@ def find_pack(models: Path, pack_id: str) -> Pack:
     return read_pack(models / pack_id)
 
 
-def fetch_default_pack(models: Path) -> Pack:
-    """Install the default pack, replacing one that is damaged."""
-    folder = models / DEFAULT_MODEL
+def remove_if_damaged(folder: Path) -> None:
     if folder.exists():
         try:
             read_pack(folder).verify()
         except (EdgetagError, FileNotFoundError):
             shutil.rmtree(folder)
+
+
+def fetch_default_pack(models: Path) -> Pack:
+    """Install the default pack, replacing one that is damaged."""
+    remove_if_damaged(models / DEFAULT_MODEL)
     return find_pack(models, DEFAULT_MODEL)
 
 
@@ -117,7 +121,7 @@ def pack_to_add(folder: Path) -> Pack:
             '"output": "logits"}'
         )
     pack = read_pack(folder)
-    if pack.manifest.id != DEFAULT_MODEL:
+    if pack.manifest.id not in (DEFAULT_MODEL, LARGE_MODEL):
         if pack.manifest.output == "embedding":
             raise UsageError(f'{folder / MANIFEST}: `output` must be "logits" or "probabilities"')
         if not (folder / LABELS).is_file():

@@ -12,7 +12,7 @@ from edge.records import Embedding, Prediction
 from edge.util.text import clean_text, tag_key
 from edge.vision.manifest import SHIPPED
 from edge.vision.packs import LABELS, Pack
-from edge.vision.vocabulary import VOCABULARY, words
+from edge.vision.vocabulary import VOCABULARY, small_model_words
 
 Floats = NDArray[np.float32]
 
@@ -41,7 +41,7 @@ def softmax(logits: Floats) -> Floats:
 def roll_up_matrix(names: list[str]) -> Floats:
     """Build the matrix that turns class probabilities into each word's share, its descendants' classes included."""
     matrix = np.zeros((IMAGENET_CLASSES, len(names)), np.float32)
-    for word in words().values():
+    for word in small_model_words().values():
         columns = [names.index(name) for name in (word.name, *word.ancestors) if name in names]
         matrix[np.ix_(word.imagenet_classes, columns)] = 1
     return matrix
@@ -102,7 +102,7 @@ class _OwnClassifier:
         self._outputs = len(labels)
         # Some ImageNet models put a background class before the thousand.
         imagenet = len(labels) - IMAGENET_CLASSES in (0, 1) and "tench" in labels[-IMAGENET_CLASSES].lower()
-        self.names = list(words()) if imagenet else labels
+        self.names = list(small_model_words()) if imagenet else labels
         self._roll_up = roll_up_matrix(self.names) if imagenet else None
 
     def scores(self, vectors: Floats) -> Floats:
@@ -148,7 +148,7 @@ class Tagger:
             if tag_key(name) in NOT_A_TAG:
                 continue
             shown = score >= self._thresholds[index]
-            word = words().get(tag_key(name))
+            word = small_model_words().get(tag_key(name))
             for implied in (word.name, *word.ancestors) if word and shown else (name,):
                 earlier = found.get(tag_key(implied), Prediction(implied, 0, False))
                 found[tag_key(implied)] = Prediction(

@@ -1,13 +1,17 @@
 """The everyday words that tags are drawn from, with their parents and synonyms."""
 
 import tomllib
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
+from edge.settings import LARGE_MODEL
 from edge.util.text import tag_key
 from edge.vision.manifest import SHIPPED
 
 VOCABULARY = SHIPPED / "vocabulary.toml"
+LARGE_VOCABULARY = SHIPPED / LARGE_MODEL / "vocabulary.toml"
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ def _classes(ranges: str) -> tuple[int, ...]:
 
 
 @cache
-def words() -> dict[str, Word]:
+def small_model_words() -> dict[str, Word]:
+    """Return the words that every device can tag with."""
     entries = tomllib.loads(VOCABULARY.read_text(encoding="utf-8"))
 
     def ancestors(name: str) -> tuple[str, ...]:
@@ -37,19 +42,49 @@ def words() -> dict[str, Word]:
 
 
 @cache
-def _word_of_spelling() -> dict[str, Word]:
-    return {spelling: word for word in words().values() for spelling in (word.name, *word.synonyms)}
+def _large_vocabulary() -> dict[str, Any]:
+    return tomllib.loads(LARGE_VOCABULARY.read_text(encoding="utf-8"))
 
 
-def find_word(text: str) -> Word | None:
-    """Return the word that `text` spells, as its name, a synonym or a regular plural of either."""
-    key = tag_key(text)
-    known = _word_of_spelling()
+@cache
+def words() -> dict[str, Word]:
+    """Return all words: the small model's, then those that only the large model knows."""
+    found = dict(small_model_words())
+    for parent, names in _large_vocabulary()["below"].items():
+        found |= {name: Word(name, (parent, *found[parent].ancestors), (), ()) for name in names}
+    return found | {name: Word(name, (), (), ()) for group in _large_vocabulary()["alone"].values() for name in group}
+
+
+def event_subjects() -> list[str]:
+    """List the words that an event may be named after, such as "wedding"."""
+    return list(_large_vocabulary()["subjects"])
+
+
+@cache
+def _word_of_spelling(*, finest: bool) -> dict[str, Word]:
+    synonyms = {spelling: word for word in small_model_words().values() for spelling in word.synonyms}
+    return synonyms | words() if finest else words() | synonyms
+
+
+@cache
+def _spellings_below() -> dict[str, set[str]]:
+    found = defaultdict[str, set[str]](set)
+    for word in words().values():
+        for name in (word.name, *word.ancestors):
+            found[name].update((word.name, *word.synonyms))
+    return found
+
+
+def find_word(text: str, *, finest: bool = False) -> Word | None:
+    """Return the word that `text` spells, as its name, a synonym or a regular plural of either.
+
+    "Ramen" is the small model's "noodles", and a word of its own to the large model. `finest` asks for the latter.
+    """
+    key, known = tag_key(text), _word_of_spelling(finest=finest)
     return known.get(key) or known.get(key.removesuffix("s")) or known.get(key.removesuffix("es"))
 
 
-def spellings_under(text: str) -> set[str]:
+def spellings_under(text: str, *, finest: bool = False) -> set[str]:
     """Return every tag that a search for `text` should find: itself, its synonyms, and those of the words below it."""
-    wanted = find_word(text)
-    below = [word for word in words().values() if wanted and wanted.name in (word.name, *word.ancestors)]
-    return {tag_key(text)} | {spelling for word in below for spelling in (word.name, *word.synonyms)}
+    wanted = find_word(text, finest=finest)
+    return {tag_key(text)} | (_spellings_below()[wanted.name] if wanted else set())

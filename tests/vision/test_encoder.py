@@ -7,7 +7,7 @@ from edge.errors import UnreadableError, UsageError
 from edge.vision.encoder import ImageEncoder
 from edge.vision.manifest import SHIPPED
 from edge.vision.tagger import ImageNetClassifier, vector_of
-from edge.vision.vocabulary import words
+from edge.vision.vocabulary import small_model_words
 from tests.support import CAT, COFFEE, ROCKET, picture, write_photo
 
 EGYPTIAN_CAT, TABBY, TIGER_CAT, ESPRESSO = 285, 281, 282, 967
@@ -72,11 +72,11 @@ def test_a_missing_file_is_named(engine):
 
 
 def test_the_vocabulary_the_head_and_the_model_card_agree(pack):
-    spellings = [spelling for word in words().values() for spelling in (word.name, *word.synonyms)]
+    spellings = [spelling for word in small_model_words().values() for spelling in (word.name, *word.synonyms)]
     assert len(spellings) == len(set(spellings))
     of_photos, of_crops = (set(np.load(SHIPPED / f"mobilenetv3/{head}.npz")["names"]) for head in ("head", "crop-head"))
-    assert of_photos | of_crops - {"nothing"} == set(words())
-    assert sum(pack.manifest.thresholds.get(name, 0) < 1 for name in words()) >= 250
+    assert of_photos | of_crops - {"nothing"} == set(small_model_words())
+    assert sum(pack.manifest.thresholds.get(name, 0) < 1 for name in small_model_words()) >= 250
     card = (SHIPPED / "mobilenetv3/MODEL_CARD.md").read_text()
     assert [name for name in of_photos if f"| {name} |" not in card] == []
     assert [

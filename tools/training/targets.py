@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from edge.vision.tagger import Floats
-from edge.vision.vocabulary import words
+from edge.vision.vocabulary import small_model_words
 from tools.datasets import coco_word, rows_of
 from tools.training.corpus import LESSONS, Corpus, class_words, text_vectors, unit
 
@@ -23,7 +23,7 @@ TEACHER_TEMPERATURE = 112  # SigLIP 2's own
 # An object below the first share of the frame is a speck that nobody wants tagged; above the second it counts in full.
 SPECK_SHARE, CLEAR_SHARE = 0.003, 0.03
 
-NAMES = list(words())
+NAMES = list(small_model_words())
 COLUMN = {name: column for column, name in enumerate(NAMES)}
 
 
@@ -80,7 +80,7 @@ def _correction(name: str) -> float:
     """In log odds, judged on training photos. The teacher is right about things, and too quick to name a place."""
     if name in LESSONS["understated"]:
         return 1.5
-    return 0 if {"animal", "food", "drink", "vehicle"} & {name, *words()[name].ancestors} else -1
+    return 0 if {"animal", "food", "drink", "vehicle"} & {name, *small_model_words()[name].ancestors} else -1
 
 
 def _calibrated(logits: Floats, labels: Floats, train: NDArray[np.bool_]) -> Floats:
@@ -125,7 +125,7 @@ def _probe(corpus: Corpus, logits: Floats, labels: Floats) -> Floats:
 
 
 def _with_parents(chance: Floats) -> Floats:
-    for word in words().values():
+    for word in small_model_words().values():
         for parent in word.ancestors:
             chance[:, COLUMN[parent]] = np.fmax(chance[:, COLUMN[parent]], chance[:, COLUMN[word.name]])
     return chance

@@ -13,7 +13,7 @@ from edge.settings import DEFAULT_MODEL, default_models
 from edge.vision.manifest import SHIPPED
 from edge.vision.packs import find_pack
 from edge.vision.tagger import Tagger
-from edge.vision.vocabulary import words
+from edge.vision.vocabulary import small_model_words
 from tools.training.targets import COLUMN, NAMES, source_of
 
 HEADER = "| Tag | Learned from | Threshold | Precision | Agreement |\n|---|---|---|---|---|\n"
@@ -41,8 +41,8 @@ def main() -> None:
         by_people, chance = fitted["by_people"][:, column], fitted["chance"][test, column]
         sources = [source_of(name)]
         sources += ["people"] if (by_people[~test] > 0).any() else []
-        sources += ["ImageNet"] if words()[name].imagenet_classes else []
-        sources += ["children"] if any(name in word.ancestors for word in words().values()) else []
+        sources += ["ImageNet"] if small_model_words()[name].imagenet_classes else []
+        sources += ["children"] if any(name in word.ancestors for word in small_model_words().values()) else []
         threshold = pack.manifest.thresholds.get(name, pack.manifest.threshold)
         judged = shown[:, column] & complete & ~np.isnan(by_people[test])
         figures = _share(by_people[test][judged] > 0), _share(chance[shown[:, column]] >= 0.25)
