@@ -7,12 +7,14 @@ from edge.events.feature import EVENTS
 from edge.objects.feature import OBJECTS
 from edge.people.feature import PEOPLE
 from edge.places.feature import PLACES
+from edge.search.feature import SEARCH
+from edge.second_look.feature import SECOND_LOOK
 from edge.settings import Settings
 from edge.sidecars.feature import SIDECARS
 from edge.stars.feature import STARS
 from edge.tags.feature import TAGS
 
-FEATURES = (CLOCKS, PLACES, TAGS, SIDECARS, PEOPLE, OBJECTS, EVENTS, STARS)
+FEATURES = (CLOCKS, PLACES, SECOND_LOOK, TAGS, SIDECARS, PEOPLE, OBJECTS, EVENTS, STARS, SEARCH)
 
 
 def open_catalog(settings: Settings, *, create: bool = True) -> Database:

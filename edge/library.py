@@ -7,12 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.catalog import large_model
 from edge.catalog.database import LIST, Database, NamedRow, listed, path_range, to_path
 from edge.catalog.files import failures
 from edge.events.visits import Visit
 from edge.objects import store as object_store
 from edge.people import matches as face_matches
 from edge.records import Clip, DetectedObject, Event, Photo, Status, Trip
+from edge.second_look import store as second_look_store
+from edge.settings import LARGE_MODEL
 from edge.stars.edits import STAR
 from edge.tags import custom_store
 from edge.tags.store import suggested, tags_of
@@ -206,4 +209,6 @@ def status(db: Database, model: str, clustering: str, classifier: str) -> Status
             clustering=clustering,
             classifier=classifier,
             failures=failures(db),
+            large_model=LARGE_MODEL if large_model.is_on(db) else None,
+            waiting=second_look_store.waiting(db),
         )

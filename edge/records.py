@@ -21,6 +21,7 @@ Kind = Literal["animal", "person", "vehicle", "unknown"]  # of what a fixed came
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SKETCH_VALUES, COLOUR_VALUES = 128, 64
+LARGE_EMBEDDING_VALUES = 768
 MAX_SHOTS = 3000  # of a clip; later ones are not listed
 MIN_LABEL_CONFIDENCE = 0.5  # below it, an event has no label
 HOME = "home"
@@ -216,6 +217,7 @@ class Picture:
     clip: Clip | None = None
     other_frames: Sequence[Callable[[int], Pixels]] = ()
     stated_objects: str | None = None  # as in `Metadata`
+    object_crops: Sequence[Pixels] = ()  # of the objects that are known already, for a deferred analyzer
 
 
 @dataclass(frozen=True)
@@ -387,3 +389,5 @@ class Status:
     clustering: str
     classifier: str
     failures: list[Problem]
+    large_model: str | None = None  # if one is on
+    waiting: int = 0  # photos that it has yet to look at

@@ -1,7 +1,7 @@
 """Which version of each analyzer has looked at each photo, and the image analyzer's results."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from edge.catalog import observations
 from edge.catalog.database import LIST, Database, listed
@@ -76,8 +76,7 @@ def read_image(db: Database, photo: int, *, only_concepts: bool) -> ImageAnalysi
     """Read what the image analyzer has stored for a photo."""
     versions = versions_of(db, photo)
     model, tagger = versions.get(IMAGE, ""), versions.get(TAGGER, "")
-    rows = db.rows("SELECT name, score, shown FROM concepts WHERE photo = ?", photo)
-    concepts = tuple(Prediction(name, score, bool(shown)) for name, score, shown in rows)
+    concepts = head_concepts(db, photo)
     if only_concepts or not (embedding := _image_embedding(db, photo)):
         return ImageAnalysis(model, tagger, concepts=concepts)
     [(colours, quality, clip)] = db.rows(
@@ -88,8 +87,22 @@ def read_image(db: Database, photo: int, *, only_concepts: bool) -> ImageAnalysi
     return ImageAnalysis(model, tagger, embedding, thumbnail, concepts, Appearance(colours, quality), clip)
 
 
-def set_concepts(db: Database, photo: int, tagger: str, concepts: Iterable[Prediction]) -> None:
+def head_concepts(db: Database, photo: int) -> tuple[Prediction, ...]:
+    """Return the concepts that the image analyzer gave a photo, even if the large model has bettered them since."""
+    kept = db.value("SELECT head_concepts FROM judged WHERE photo = ?", photo)
+    rows = json.loads(kept) if kept else db.rows("SELECT name, score, shown FROM concepts WHERE photo = ?", photo)
+    return tuple(Prediction(name, score, bool(shown)) for name, score, shown in rows)
+
+
+def set_concepts(db: Database, photo: int, tagger: str, concepts: Sequence[Prediction]) -> None:
+    """Store the image analyzer's concepts. A judged photo keeps its better ones until it is judged again."""
     set_version(db, photo, TAGGER, tagger)
+    update = "UPDATE judged SET head_concepts = ?, version = '' WHERE photo = ? RETURNING 1"
+    if not db.rows(update, json.dumps(concepts), photo):
+        replace_concepts(db, photo, concepts)
+
+
+def replace_concepts(db: Database, photo: int, concepts: Iterable[Prediction]) -> None:
     db.run("DELETE FROM concepts WHERE photo = ?", photo)
     db.run_many(
         "INSERT INTO concepts VALUES (?, ?, ?, ?, ?)", [(photo, tag_key(each.name), *each) for each in concepts]

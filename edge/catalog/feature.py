@@ -36,18 +36,20 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Analyzer:
-    """Finds something in a photo's pixels. It runs on the device that has the file, and its result is synced."""
+    """Finds something in a photo's pixels. Unless it is deferred, it runs as a file is read, and is synced."""
 
     name: str  # stored in the table `analyses` and in the change log
     load: Callable[[Database], Model]
     store: Callable[[Database, int, Any], bool]  # stores a photo's `Analysis`, and says whether the hub lacks it
     # A photo's stored analysis as fields of its sync record. The flag asks for all of it, since it is new.
-    to_fields: Callable[[Database, int, bool], Mapping[str, object]]
+    to_fields: Callable[[Database, int, bool], Mapping[str, object]] = lambda db, photo, in_full: {}
     # The reverse, or `None` if the record has none. Raises `ValueError` if the fields are malformed.
-    from_fields: Callable[[Database, object], Analysis | None]
+    from_fields: Callable[[Database, object], Analysis | None] = lambda db, record: None
     is_on: Callable[[Database], bool] = lambda db: True
     # If not, it runs whenever another analyzer does, and no file is read again for its sake.
     is_for_every_photo: bool = True
+    # If so, it runs after the import in each catalog that has it on, also on other devices' photos, and is not synced.
+    is_deferred: bool = False
     before_scan: Callable[[Database], object] | None = None  # updates stored results where that needs no pixels
 
 
@@ -124,7 +126,8 @@ class Features:
 
     @cached_property
     def analyzers(self) -> dict[str, Analyzer]:
-        return {analyzer.name: analyzer for feature in self.features for analyzer in feature.analyzers}
+        """Those that run as a file is read, and are synced."""
+        return {each.name: each for feature in self.features for each in feature.analyzers if not each.is_deferred}
 
     @cached_property
     def learned_kinds(self) -> dict[str, LearnedKind]:

@@ -17,14 +17,14 @@ def version(db: Database) -> str | None:
 
 
 def put(db: Database, name: str, content: object, *, from_hub: bool = False) -> None:
-    """Store something learned under a name, or with `None` delete it."""
+    """Store something learned under a name, or with `None` delete it. Only a `LearnedKind` is sent to devices."""
     text = None if content is None else json.dumps(content, separators=(",", ":"))
     if text == db.value("SELECT content FROM learned WHERE name = ? AND from_hub = ?", name, from_hub):
         return
     db.run("DELETE FROM learned WHERE name = ? AND from_hub = ?", name, from_hub)
     if text is not None:
         db.run("INSERT INTO learned VALUES (?, ?, ?)", name, from_hub, text)
-    if not from_hub:
+    if not from_hub and name.partition(" ")[0] in db.features.learned_kinds:
         db.log_change("learned", name)
     _note_change(db, name, from_hub)
 

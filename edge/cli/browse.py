@@ -155,10 +155,11 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
         lists: dict[str, list[Any]] = {"failures": state.failures, "peers": peers}
         print_json([vars(state) | {name: [item._asdict() for item in items] for name, items in lists.items()}])
         return
+    waiting = f", which has yet to look at {counted(state.waiting, 'photo')}" if state.waiting else ""
     lines = {
         "Home": state.home,
         "Device": state.device,
-        "Model": state.model,
+        "Model": state.model + (f" and {state.large_model}" if state.large_model else "") + waiting,
         "Photos": f"{state.photos:,} ({state.missing:,} missing, {state.undated:,} without a date)",
         "Events": f"{state.events:,} ({state.clustering}; labels by {state.classifier})",
         "Edits": f"{state.edits:,}",

@@ -15,9 +15,11 @@ from edge.cli.output import (
 )
 
 event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
-tag_app = typer.Typer(help="Add, remove and suggest tags.", no_args_is_help=True)
+tag_app = typer.Typer(help="Add, remove, teach and suggest tags.", no_args_is_help=True)
 
 TagName = Annotated[str, typer.Argument(metavar="TAG")]
+Forget = Annotated[bool, typer.Option("--forget", help="Stop finding it by its name.")]
+_TAUGHT = "Taught. To make it better, give examples with `{examples}`, and run `edgetag train`."
 
 
 @event_app.command()
@@ -87,6 +89,29 @@ def remove(context: typer.Context, tag: TagName, photos: PhotoNames, json: Json 
     with noting_side_effects(engine):
         engine.remove_tag(tag, *photos)
         print_photos(map(engine.photo, photos), wants_json(context))
+
+
+@tag_app.command("teach")
+def teach_tag(context: typer.Context, tag: TagName, forget: Forget = False, home: Home = None) -> None:
+    """Have the large model find a tag from its name alone, such as "sandcastle"."""
+    engine = engine_of(context)
+    with noting_side_effects(engine):
+        engine.teach(tag, forget=forget)
+        note("Forgotten." if forget else _TAUGHT.format(examples="tag add` or `tag remove"))
+
+
+@event_app.command("teach")
+def teach_label(
+    context: typer.Context,
+    label: Annotated[str, typer.Argument(metavar="LABEL")],
+    forget: Forget = False,
+    home: Home = None,
+) -> None:
+    """Have the large model find a label for events from its name alone, such as "Pottery class"."""
+    engine = engine_of(context)
+    with noting_side_effects(engine):
+        engine.teach(label, label=True, forget=forget)
+        note("Forgotten." if forget else _TAUGHT.format(examples="event label"))
 
 
 @tag_app.command()

@@ -37,7 +37,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 app.command()(scan.scan)
 app.command()(watch.watch)
 app.command()(browse.events)
-app.command()(search.search)
+app.command(context_settings={"ignore_unknown_options": True})(search.search)
 app.command()(browse.trips)
 app.command()(browse.status)
 app.command()(browse.export)

@@ -41,19 +41,24 @@ def report_sidecars(paths: Sequence[Path], dry_run: bool, verb: str, done: str) 
 
 
 @contextmanager
-def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(verb: str) -> Iterator[Callable[..., None]]:
+    """Yield a function that shows how many things are done, and of how many. Another `verb` starts a new stage."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield lambda done, total, verb=verb: None
         return
     from rich import progress
     from rich.console import Console
 
     console = Console(stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False)
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
-    bar = progress.Progress(verb, *columns, "left", console=console, transient=True, redirect_stdout=False)
-    task = bar.add_task("")
+    bar = progress.Progress(
+        "{task.description}", *columns, "left", console=console, transient=True, redirect_stdout=False
+    )
+    task = bar.add_task(verb)
 
-    def show(done: int, total: int) -> None:
+    def show(done: int, total: int, verb: str = verb) -> None:
+        if verb != bar.tasks[0].description:
+            bar.reset(task, description=verb)
         bar.update(task, completed=done, total=total)
         # Not before there is work: a first run shows the download's bar until then.
         if total:

@@ -1,5 +1,6 @@
 """`edgetag scan`: tagging the photos in files and folders."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -37,12 +38,20 @@ def scan(
     if fixed is False:
         note(f"Took the mark of a fixed camera off {counted(engine.unmark_fixed(*paths), 'photo')}.")
     with progress_bar("Tagging") as show:
-        result = engine.scan(*paths, gpx=gpx or (), dry_run=dry_run, on_progress=show, on_problem=report)
+        result = engine.scan(
+            *paths,
+            gpx=gpx or (),
+            dry_run=dry_run,
+            on_progress=show,
+            on_problem=report,
+            on_second_look=partial(show, verb="Second look"),
+        )
     events = engine.events(*paths)
     print_events(events if wants_json(context) else events[-MAX_EVENTS_SHOWN:], wants_json(context))
 
     parts = [counted(result.new, "new photo")]
     others = {"updated": result.updated, "unchanged": result.unchanged, "now missing": result.missing}
+    others["seen by the large model"] = result.second_looks
     others["placed from the track"] = result.placed
     parts += [f"{count:,} {what}" for what, count in others.items() if count]
     if result.problems:

@@ -1,7 +1,7 @@
 """`edgetag search`: finding photos by words, by similarity, and as duplicates."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +17,9 @@ from edge.cli.output import (
 )
 from edge.errors import UsageError
 from edge.util.wording import counted, short_id
+
+if TYPE_CHECKING:
+    from edge.search.found import Found
 
 Filter = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with this. May be repeated.")]
 DEFAULT_LIMIT = 50
@@ -43,9 +46,27 @@ def _duplicates(context: typer.Context) -> None:
     note(f"{counted(len(groups), 'group')} of copies or bursts, each with its best first. Nothing was deleted.")
 
 
+def _explain(found: "Found") -> None:
+    """Say how the text was read, unless that is plain, and what might find more."""
+    from edge.search.found import LARGE_MODEL_OFFER
+
+    if found.left_out or any(kind != "word" for kind, _ in found.understood):
+        note(printable("Understood: " + "; ".join(f"{kind} {part}" for kind, part in found.understood)))
+    for sentence in found.notes():
+        note(printable(sentence))
+    for word, near in found.unknown.items():
+        if near or word not in found.left_out:
+            note(printable(f'Nothing matches "{word}".' + (f" Did you mean {' or '.join(near)}?" if near else "")))
+    if found.would_gain_by_large_model:
+        note(LARGE_MODEL_OFFER)
+
+
 def search(
     context: typer.Context,
-    text: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help='Such as "dog beach 2023".')] = None,
+    text: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TEXT]...", help='Such as "kids on the beach 2023". -word leaves out.'),
+    ] = None,
     like: Annotated[
         str | None, typer.Option(metavar="PHOTO", help="Most like this photo, or any picture file.")
     ] = None,
@@ -55,7 +76,7 @@ def search(
     place: Filter = None,
     label: Filter = None,
     device: Filter = None,
-    year: Filter = None,
+    year: Annotated[list[str] | None, typer.Option(metavar="YEAR", help="Only in this. Repeat it for either.")] = None,
     first: Annotated[datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="The first day.")] = None,
     last: Annotated[datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="The last day.")] = None,
     events: Annotated[bool, typer.Option("--events", help="Show events, not photos.")] = False,
@@ -66,7 +87,10 @@ def search(
     json: Json = False,
     home: Home = None,
 ) -> None:
-    """Find photos by their words, dates, places and people, or by likeness. The best come first."""
+    """Find photos by a description, dates, places and people, or by likeness. The best come first."""
+    # Unknown options are let through for the sake of "-word". One with two dashes is a slip.
+    for word in (word for word in text or () if word.startswith("--") and word[2:3].isalpha() and " " not in word):
+        raise UsageError(f"there is no option {word}; add --help to see them")
     given = {"tag": tag, "person": person, "place": place, "label": label, "device": device, "year": year}
     filters = {facet: values for facet, values in given.items() if values}
     if duplicates:
@@ -97,10 +121,9 @@ def search(
         print_photos(found.photos, wants_json(context))
     if not found.total:
         note("No match.")
-    elif found.total > limit and not like and not facets:
+    elif found.total > limit and not facets:
         note(
             f"These are the best {limit} of {counted(found.total, 'event' if events else 'photo')}; --limit shows more."
         )
-    for word, near in found.unknown.items():
-        note(printable(f'Nothing matches "{word}".' + (f" Did you mean {' or '.join(near)}?" if near else "")))
+    _explain(found)
     return None

@@ -86,12 +86,17 @@ def watch(
     stop, shutter = stop_on_signal(), threading.Event()
     signal.signal(signal.SIGUSR1, lambda *_: shutter.set())
 
+    from edge.catalog.large_model import large_model_in_use
     from edge.records import Notice, PhotoUpdate, Problem
 
     triggers = {"interval_s": interval, "on_change": on_change or bool(region) or None, "region": _shares(region)}
     engine = engine_of(context, **triggers, poll=poll or None, fixed=fixed or None, xmp=xmp, ha_broker=ha_broker)
     settings, camera = engine.settings, _camera_with_visits(engine.settings, source)
     context.with_resource(syncing(settings, camera))
+    if large_model_in_use(settings):
+        from edge.engine.background import BackgroundLooks
+
+        context.with_resource(BackgroundLooks(settings).running())
     if settings.ha_broker:
         from edge.home_assistant.cameras import publishing
 

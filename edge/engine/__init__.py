@@ -18,10 +18,11 @@ from edge.maintenance import backups
 from edge.places import edits as place_edits
 from edge.places.venue_index import venues_of
 from edge.records import OnProgress, Pixels, Tag, Update
+from edge.second_look import store as second_look_store
 from edge.settings import default_home
 from edge.sidecars.export import ExportReport, export_photos
+from edge.tags import by_name, custom_store
 from edge.tags import custom as custom_tags
-from edge.tags import custom_store
 from edge.tags import suggestions as tag_suggestions
 from edge.tags.analyzer import image_model
 from edge.tags.custom_store import TAG_SKILL
@@ -32,6 +33,7 @@ from edge.training.side_effects import SideEffects
 from edge.util.extras import need
 from edge.util.storage import PathLike, expanded, real_paths
 from edge.util.text import tag_key
+from edge.vision.siglip.pack import fetch_large_pack
 
 # The decoders and the model are imported on first use, so that listing and editing start quickly.
 if TYPE_CHECKING:
@@ -69,11 +71,12 @@ class Engine(Editing):
         dry_run: bool = False,
         on_progress: OnProgress = lambda done, total: None,
         on_problem: "OnProblem" = lambda problem: None,
+        on_second_look: OnProgress = lambda done, total: None,
     ) -> "ScanReport":
         """Catalog the photos in these files and folders. A bad file is reported, and the rest go on.
 
         With `xmp`, their sidecars are brought up to date, or with `dry_run` only listed. `None` leaves `jobs`, `fixed`
-        and `xmp` to the settings.
+        and `xmp` to the settings. If the large model is on, it then looks at every photo that waits for it.
         """
         from edge.ingest.scan import scan
 
@@ -86,6 +89,7 @@ class Engine(Editing):
             dry_run=dry_run,
             on_progress=on_progress,
             on_problem=on_problem,
+            on_second_look=on_second_look,
         )
 
     def watch(
@@ -110,6 +114,22 @@ class Engine(Editing):
         watcher = Watcher(self._db, controls)
         return watcher.run(source if callable(source) else os.fspath(source), real_paths(gpx))
 
+    def enable_large_model(self) -> None:
+        """Turn the large model on for this catalog, after downloading and building it if need be.
+
+        Photos get their second look from the next `scan`, or from a hub or a watch that runs on the catalog.
+        """
+        fetch_large_pack(self.settings.models)
+        self._switch_large_model(on=True)
+
+    def disable_large_model(self) -> None:
+        """Go back to the small model's tags. What the large one has seen is kept, for when it is turned on again."""
+        self._switch_large_model(on=False)
+
+    def _switch_large_model(self, *, on: bool) -> None:
+        with jobs.editing(self._db):
+            second_look_store.set_on(self._db, on=on)
+
     def import_places(self, *files: PathLike) -> dict[str, int]:
         """Import venues from OpenStreetMap extracts or an exported index, and return how many each extract has."""
         self._db.open_for_writing()
@@ -131,6 +151,19 @@ class Engine(Editing):
         training = train(self._db, find_pack(self.settings.models, self.settings.model).model_id, only_tags=only_tags)
         jobs.refresh(self._db)
         return training
+
+    def teach(self, name: str, *, label: bool = False, forget: bool = False) -> None:
+        """Have the large model find a tag of your own from its name alone, or with `label` a label for events.
+
+        Examples then make it better at the next `train`. `forget` takes the name back.
+        """
+        from edge.training.train import fit_names, store_fitted
+
+        with jobs.editing(self._db):
+            by_name.teach(self._db, "label" if label else "tag", name, is_taught=not forget)
+        if not forget:
+            store_fitted(self._db, fit_names(self._db))
+        jobs.refresh(self._db)
 
     def suggest_tags(self, photo: Name, member: str | None = None, limit: int = 8) -> list[Tag]:
         """Suggest tags for a photo, likeliest first, for `member` or else for whoever took it."""

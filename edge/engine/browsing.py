@@ -9,8 +9,9 @@ import numpy as np
 
 from edge import library, lookup
 from edge.catalog import files as file_store
-from edge.catalog import jobs, observations
+from edge.catalog import jobs, large_model, observations
 from edge.catalog.analyses import IMAGE
+from edge.catalog.feature import Analysis, Model
 from edge.clocks import store as clock_store
 from edge.clocks.store import CameraClock
 from edge.errors import UnreadableError
@@ -26,12 +27,16 @@ from edge.places.venue_index import venues_of
 from edge.records import Event, ImageAnalysis, NamedPlace, OnProgress, Photo, PhotoFile, Problem, Status, Trip
 from edge.search import duplicates
 from edge.search.duplicates import Duplicates
-from edge.search.searcher import Found, Query, Searcher, photos_tagged
-from edge.settings import Settings
+from edge.search.found import Found
+from edge.search.searcher import Query, Searcher, photos_tagged
+from edge.search.similarity import Example, example_from_elsewhere
+from edge.second_look.analyzer import LargeAnalysis, LargeModel
+from edge.settings import LARGE_MODEL, Settings
 from edge.stars.edits import STAR
 from edge.tags.analyzer import image_model
 from edge.util.storage import PathLike, expanded, real_paths
 from edge.util.text import key_of_name
+from edge.vision.tagger import vector_of
 
 Name = PathLike  # an id, a unique prefix of one, or the path of a photo
 
@@ -127,15 +132,15 @@ class Browsing:
         skip: int = 0,
         limit: int = 50,
     ) -> Found:
-        """Find photos or their events by words, filters and similarity.
+        """Find photos or their events by words or a description, by filters, and by similarity.
 
         `filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture.
         """
         jobs.refresh(self._db)
-        example: int | ImageAnalysis | None = None
+        example: int | Example | None = None
         if like is not None:
             is_foreign = expanded(like).is_file() and not file_store.holds(self._db, expanded(like).resolve())
-            example = self._analysis(like) if is_foreign else self._photo(like)
+            example = self._example(like) if is_foreign else self._photo(like)
         return self._searcher.search(Query(text, filters or {}, first, last, example), skip, limit, as_events=events)
 
     def duplicates(
@@ -174,13 +179,24 @@ class Browsing:
             self._db, self.settings.model, deriving.clustering(self._db), learning.method_in_use(self._db)
         )
 
-    def _analysis(self, path: PathLike) -> ImageAnalysis:
+    def _analyses(self, path: PathLike, models: Mapping[str, Model]) -> Mapping[str, Analysis]:
         from edge.ingest.analysis import analyze_file
 
-        result = analyze_file(PhotoFile(expanded(path), ""), {IMAGE: image_model(self._db)})
+        result = analyze_file(PhotoFile(expanded(path), ""), models)
         if isinstance(result, Problem):
             raise UnreadableError(f"{result.path}: {result.cause}")
-        return cast(ImageAnalysis, result.analyses[IMAGE])
+        return result.analyses
+
+    def _analysis(self, path: PathLike) -> ImageAnalysis:
+        return cast(ImageAnalysis, self._analyses(path, {IMAGE: image_model(self._db)})[IMAGE])
+
+    def _example(self, path: PathLike) -> Example:
+        models: dict[str, Model] = {IMAGE: image_model(self._db)}
+        if large_model.is_on(self._db):
+            models[LARGE_MODEL] = LargeModel(self._db)
+        seen = self._analyses(path, models)
+        large = vector_of(cast(LargeAnalysis, seen[LARGE_MODEL]).whole) if LARGE_MODEL in seen else None
+        return example_from_elsewhere(cast(ImageAnalysis, seen[IMAGE]), large)
 
     def _photo(self, name: Name) -> int:
         return lookup.find_photo(self._db, name)

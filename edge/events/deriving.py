@@ -16,6 +16,7 @@ from edge.events.describing import Describer
 from edge.events.exclusions import without_excluded
 from edge.events.labels import learning
 from edge.events.labels.bayes import MODEL_FILE
+from edge.events.labels.large_looks import LOOKS_FILE
 from edge.events.neighbours import gps_sources, stand_in
 from edge.events.timeline import TimelineEntry
 from edge.events.trips import Waypoint, find_trips, trip_title
@@ -26,7 +27,7 @@ from edge.records import HOME, Position
 from edge.util.text import tag_key
 
 # Raise this when the code would derive other events from the same catalog; every event is then derived again.
-DERIVATION_VERSION = 3
+DERIVATION_VERSION = 4
 
 
 def clustering(db: Database) -> str:
@@ -41,7 +42,7 @@ def choose_clustering(db: Database, method: str, attributes: Sequence[str]) -> N
 
 
 def _hash_rules(_: Database) -> str:
-    rules = repr((DERIVATION_VERSION, RULES, INDEX_FILE)).encode() + MODEL_FILE.read_bytes()
+    rules = repr((DERIVATION_VERSION, RULES, INDEX_FILE)).encode() + MODEL_FILE.read_bytes() + LOOKS_FILE.read_bytes()
     return hashlib.sha256(rules).hexdigest()[:12]
 
 

@@ -10,9 +10,10 @@ from edge.catalog.database import Database
 from edge.catalog.edits import StoredEdit
 from edge.events import timeline, visits
 from edge.events.labels.features import MAX_FEATURE_PHOTOS, Classifier, EventFeatures, LabelPrediction, predict_label
+from edge.events.labels.large_looks import summary_of
 from edge.events.naming import TitleInputs, naming_of
 from edge.events.store import EventInputs
-from edge.events.summary import COVERS, covers_of, typical_tags
+from edge.events.summary import COVERS, covers_of, subject_of, typical_tags
 from edge.events.timeline import TimelineEntry
 from edge.events.titles import hour_of
 from edge.events.trips import Waypoint
@@ -43,11 +44,14 @@ def _parents() -> dict[str, tuple[str, ...]]:
 def concepts_for_labels(db: Database, resolved: Mapping[int, Mapping[str, Tag]]) -> list[dict[str, float]]:
     """Return each photo's scores for labelling, without people's own keywords.
 
-    One such as "2024" is on every event, and would pull them all to one label.
+    One such as "2024" is on every event, and would pull them all to one label. The words that only the large model has
+    are left out too, so that what a label teaches holds on every device.
     """
     known = small_model_words()
     shown = {
-        photo: {key: tag for key, tag in found.items() if tag.source == "model" or key in known}
+        photo: {
+            key: tag for key, tag in found.items() if key in known or (tag.source == "model" and key not in words())
+        }
         for photo, found in resolved.items()
     }
     return tag_store.concepts_of(db, shown)
@@ -112,8 +116,9 @@ class Describer:
         shown = {entry.key: resolved[entry.key] for entry in evenly(judged, MAX_FEATURE_PHOTOS)}
         cameras = timeline.carried_cameras(self._db, [entry.key for entry in judged])
         is_stationary = not cameras and not (middle and _travels(evenly(spots, MAX_SPOTS), middle))
+        large = summary_of(self._db, shown)
         event_features = EventFeatures(
-            concepts_for_labels(self._db, shown), _middle_hour(group), categories, is_stationary
+            concepts_for_labels(self._db, shown), _middle_hour(group), categories, is_stationary, large
         )
 
         # When events merge, the latest label and the latest title win.
@@ -135,8 +140,9 @@ class Describer:
             end = max(entry.moment + (parts[entry.key].seen_for_s if entry.key in parts else 0) for entry in group)
             camera_name = next(parts[entry.key].camera_name for entry in group if entry.key in parts)
             fixed_title = fixed_title or visits.title_of(visit, camera_name, start if clock == "set" else None)
+        subject = subject_of(resolved.values()) if large and cameras and not given else None
         title_inputs = TitleInputs(
-            start, end, clock, town and town.name, bool(town and town.inside), sites, fixed_title
+            start, end, clock, town and town.name, bool(town and town.inside), sites, fixed_title, subject
         )
         title, venue = naming_of(prediction.label, title_inputs)
         main_tags = typical_tags(resolved.values(), _parents())
@@ -164,6 +170,7 @@ class Describer:
             _waypoint(cameras, title_inputs, middle),
             denied,
             visit,
+            town.region if town else None,
         )
 
     def _visit(self, group: list[TimelineEntry], parts: Mapping[int, VisitPart]) -> Visit:

@@ -7,6 +7,7 @@ from edge.events import deriving
 from edge.events import store as event_store
 from edge.events.labels import learning
 from edge.events.labels.learned import LEARNED_KINDS
+from edge.tags import by_name
 from edge.util.checked import Name, length
 from edge.util.text import MAX_TITLE_CHARS
 from edge.util.wording import short_id
@@ -14,6 +15,7 @@ from edge.util.wording import short_id
 EVENTS = Feature(
     jobs=[
         Job("events", run_on_photos=deriving.derive_events, version=deriving.version),
+        Job("named labels", learning.describe_events_again, inputs=["learned named-label"], stage="before photos"),
         Job("lessons", learning.store_training_examples, inputs=["labelled events"]),
         Job(
             "labels",
@@ -35,6 +37,7 @@ EVENTS = Feature(
         ),
         EditKind("split", lambda edits: f"the split before photo {short_id(edits[0].other or '')}", "two photos"),
         EditKind("merge", lambda edits: f"merging {len(edits) + 1} events", "two photos"),
+        by_name.edit_kind("label"),
     ],
     before_removal=event_store.note_photo_going,
     learned_kinds=LEARNED_KINDS,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from edge.events.labels.built_in import VENUE_ODDS, look_of
+from edge.events.labels.built_in import LABELS, VENUE_ODDS, look_of
 from edge.events.titles import title_of
 from edge.places.venues import Site, clear_site
 from edge.records import Clock
@@ -21,6 +21,7 @@ class TitleInputs(NamedTuple):
     inside: bool
     sites: list[Site]
     title: str | None = None  # a person's, or a visit's, which no label changes
+    subject: str | None = None  # such as "air show", which is said in place of a built-in label
 
 
 def naming_of(label: str | None, title_inputs: TitleInputs) -> tuple[str, str | None]:
@@ -28,4 +29,5 @@ def naming_of(label: str | None, title_inputs: TitleInputs) -> tuple[str, str | 
     site = clear_site(sites, [category for category, factor in odds.items() if factor >= FITTING_ODDS])
     site = site or clear_site(sites, _DESTINATIONS, only_inside=True)
     venue = site and site.name
-    return title_inputs.title or title_of(label, *title_inputs[:5], venue), venue
+    what = title_inputs.subject.capitalize() if title_inputs.subject and label in (None, *LABELS) else label
+    return title_inputs.title or title_of(what, *title_inputs[:5], venue), venue

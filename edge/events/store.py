@@ -23,6 +23,7 @@ class EventInputs(NamedTuple):
     waypoint: Sequence[Any] | None
     denied: Sequence[str]  # the labels that people have said it is not
     visit: Visit | None
+    region: int | None
 
 
 class LabelledRow(NamedTuple):
@@ -66,11 +67,11 @@ def replace(db: Database, events: list[tuple[Event, EventInputs, list[TimelineEn
     for (event, inputs, entries), spot in zip(events, spots, strict=True):
         key, start_s, waypoint = spot
         db.run(
-            f"REPLACE INTO events VALUES ({', '.join('?' * 22)})",
+            f"REPLACE INTO events VALUES ({', '.join('?' * 23)})",
             *(key, event.label, event.confidence, event.label_source, event.title, start_s, to_seconds(event.end)),
             *(event.place, event.venue, event.lat, event.lon, _text(event.tags), _text(event.covers), len(entries)),
             *(_next_revision(db), inputs.label_edit, waypoint, *trips.get(spot, (None, None)), inputs.renamed),
-            *(_text(inputs.denied), _text(inputs.visit)),
+            *(_text(inputs.denied), _text(inputs.visit), inputs.region),
         )
         db.run("INSERT INTO scenes VALUES (?, ?, ?)", key, _text(inputs.event_features), _text(inputs.title_inputs))
         db.log_change("event", event.id)
@@ -129,6 +130,10 @@ def labelled_by_people(db: Database) -> list[LabelledRow]:
 def labelled_by_the_model(db: Database, after: int) -> list[LabelledRow]:
     """List a page of the events that nobody has labelled. The model labels no visit."""
     return _labelled(db, f"key > ? AND +lesson IS NULL AND +visit IS NULL ORDER BY key LIMIT {_PAGE}", after)
+
+
+def seen_by_large_model(db: Database) -> list[int]:
+    return db.column("SELECT DISTINCT event FROM judged CROSS JOIN timeline USING (photo) WHERE event NOT NULL")
 
 
 def set_confidence(db: Database, key: int, confidence: float | None) -> None:

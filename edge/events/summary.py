@@ -1,14 +1,17 @@
 """What an event is mostly of: its typical tags, and the photos that show them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from edge.records import Tag
 from edge.util.text import tag_key
+from edge.vision.vocabulary import event_subjects, words
 
 MAX_EVENT_TAGS = 5
 MIN_TAG_SHARE = 0.1
 COVERS = 3
+# An event is named after what this share of its photos surely shows, and at least this many of them.
+SUBJECT_SHARE, SUBJECT_PHOTOS, SUBJECT_SCORE = 0.5, 2, 0.8
 _TYPICAL_WEIGHT = 0.04
 _TRUE_OF_MOST_EVENTS = {"outdoors", "indoors", "plant", "sky", "furniture"}
 
@@ -27,6 +30,14 @@ def typical_tags(photos: Iterable[Mapping[str, Tag]], parents: Mapping[str, Sequ
                 spelling.setdefault(key, tag.name)
     ranked = sorted(votes, key=lambda key: (-votes[key], key))[:MAX_EVENT_TAGS]
     return tuple(spelling[key] for key in ranked if votes[key] >= 100 * MIN_TAG_SHARE * count)
+
+
+def subject_of(photos: Collection[Mapping[str, Tag]]) -> str | None:
+    """Return the occasion or the pastime that an event is surely of, such as "wedding". The more exact word wins."""
+    subjects = set(event_subjects())
+    counts = Counter(key for photo in photos for key in photo.keys() & subjects if photo[key].score >= SUBJECT_SCORE)
+    sure = [key for key, count in counts.items() if count >= max(SUBJECT_PHOTOS, SUBJECT_SHARE * len(photos))]
+    return max(sure, key=lambda key: (len(words()[key].ancestors), counts[key], key), default=None)
 
 
 def covers_of(

@@ -11,6 +11,7 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
+from edge.engine.background import BackgroundLooks
 from edge.errors import EdgetagError
 from edge.home_assistant.cameras import CameraPublisher
 from edge.home_assistant.household import HouseholdPublisher
@@ -109,10 +110,12 @@ class Hub:
             return next((publisher.trouble for publisher in publishers if publisher.trouble), None)
 
         sync_server = SyncServer(settings, on_arrival, cameras.add_camera if cameras else lambda device, name: None)
-        with Site(settings, self._household, sync_server, home_assistant_trouble, stop) as site:
+        second_looks = BackgroundLooks(settings)
+        with Site(settings, self._household, sync_server, second_looks, home_assistant_trouble, stop) as site:
             server = _web_server(build_app(site), identity if settings.lan else None)
             jobs: list[Coroutine[Any, Any, None]] = [server.serve([web])]
             jobs += [asyncio.to_thread(publisher.run, stop) for publisher in publishers]
+            jobs += [asyncio.to_thread(second_looks.run, stop)]
             listening = []
             if mqtt:
                 broker = EmbeddedBroker(self._household)

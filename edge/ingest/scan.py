@@ -6,13 +6,15 @@ from pathlib import Path
 
 from edge.catalog import jobs
 from edge.catalog.database import Database
+from edge.errors import EdgetagError
 from edge.ingest.annotation import Annotator, photos_under
 from edge.ingest.scanner import Committed, Progress, Scanner, core_count
+from edge.ingest.second_looks import finish_second_looks
 from edge.ingest.still_objects import StillObjects
 from edge.objects import frames
 from edge.objects import store as object_store
 from edge.records import OnProgress, Problem
-from edge.settings import Settings
+from edge.settings import LARGE_MODEL, Settings
 from edge.sidecars.writer import SidecarWriter
 
 OnProblem = Callable[[Problem], None]
@@ -31,6 +33,7 @@ class ScanReport:
     looked_at: int = 0  # a fixed camera's photos in which objects were looked for
     empty: int = 0  # those that had none
     fixed_clips: int = 0  # a fixed camera's videos here, in which none are looked for
+    second_looks: int = 0  # photos that the large model has looked at
     placed: int = 0  # photos given a position from a track
     sidecars: list[Path] = field(default_factory=list)  # written or, in a dry run, not
     problems: list[Problem] = field(default_factory=list)
@@ -54,6 +57,7 @@ def scan(
     dry_run: bool,
     on_progress: OnProgress,
     on_problem: OnProblem,
+    on_second_look: OnProgress,
 ) -> ScanReport:
     report, annotator = ScanReport(), Annotator(db, settings, gpx)
 
@@ -81,6 +85,10 @@ def scan(
         report.empty += len(object_store.empty_photos(db, keys))
         on_progress(report.looked_at, len(stills))
     jobs.run_all(db)
+    try:
+        report.second_looks = finish_second_looks(db, threads, on_second_look)
+    except EdgetagError as error:  # the photos are in the catalog all the same, and wait for the next scan
+        note([Problem(settings.models / LARGE_MODEL, f"no second look: {error}")])
     if settings.xmp:
         reported = {problem.path for problem in report.problems}
         for written in SidecarWriter(db, settings, dry_run=dry_run).write(roots):

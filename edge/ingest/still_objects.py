@@ -5,21 +5,20 @@ import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from msgspec.structs import replace
 
 from edge.catalog import analyses, observations
 from edge.catalog.database import Database
-from edge.errors import EdgetagError, UnreadableError
+from edge.errors import EdgetagError
 from edge.events.clustering.timelapse import STEADY_GAPS, is_steady
 from edge.ingest.importer import store_analysis
-from edge.media.reading import open_photo
+from edge.ingest.stored_pictures import decoded, read_still
 from edge.objects import frames, stills
 from edge.objects import store as object_store
 from edge.objects.analyzer import crop_classifier
@@ -29,7 +28,6 @@ from edge.objects.records import ANALYZER, MAX_OBJECTS, FoundObject, ObjectAnaly
 from edge.objects.rects import Rect
 from edge.objects.stills import StillFinder, StillFrame
 from edge.objects.zones import Areas
-from edge.records import PhotoFile, Pixels
 from edge.settings import Settings
 from edge.tags.analyzer import image_model
 from edge.tags.custom import tag_photos
@@ -59,20 +57,6 @@ def _digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]
 
 
-def _decoded(jpeg: bytes) -> Pixels:
-    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
-
-
-def _read_frame(path: Path) -> Pixels | None:
-    try:
-        with open_photo(PhotoFile(path, "")) as photo:
-            pixels = photo.decode(DETAIL_SHORT_SIDE_PX) if photo.decode else None
-    except UnreadableError as error:
-        _log.debug("Its thumbnail stands in for %s: %s", path, error)
-        return None
-    return pixels
-
-
 def _is_within(one: Still, other: Still, seconds: int) -> bool | None:
     """Whether two stills were taken this close together, if that is known."""
     return None if one.time_s is None or other.time_s is None else abs(one.time_s - other.time_s) <= seconds
@@ -92,7 +76,7 @@ class StillObjects:
         # Zones are drawn for one view: the watched camera's, if the settings name one.
         self._areas = Areas.of(settings) if is_live or not settings.source else Areas()
         self._layout = lru_cache(2 * frames.REACH_FILES + BATCH_PHOTOS)(self._layout_of)
-        self._frame = lru_cache(1 if is_live else 4)(_read_frame)
+        self._frame = lru_cache(1 if is_live else 4)(partial(read_still, short_side_px=DETAIL_SHORT_SIDE_PX))
         self._has_no_model = False
         self._quiet_s = round(settings.visit_quiet_s or DEFAULT_QUIET_S)
         self._settings_digest = _digest((self._areas, self._quiet_s))  # a corrected mask has them looked at again
@@ -127,7 +111,7 @@ class StillObjects:
         self._frame.cache_clear()
 
     def _layout_of(self, key: int) -> np.ndarray[tuple[int, ...], np.dtype[np.float32]]:
-        return stills.layout_of(_decoded(self._thumbnail(key)))
+        return stills.layout_of(decoded(self._thumbnail(key)))
 
     def _thumbnail(self, key: int) -> bytes:
         return observations.thumbnail(self._db, key) or b""
@@ -155,7 +139,7 @@ class StillObjects:
         )
 
     def _still_frame(self, still: Still, thumbnail: bytes) -> StillFrame:
-        small = _decoded(thumbnail)
+        small = decoded(thumbnail)
         return StillFrame(small, cache(lambda: small if (whole := self._frame(still.path)) is None else whole))
 
     def _likely(self, due: Sequence[Still], threads: int) -> Iterator[tuple[_Task, ObjectAnalysis]]:
@@ -202,7 +186,7 @@ class StillObjects:
         self, task: _Task, analysis: ObjectAnalysis, recent: dict[int, Sequence[FoundObject]]
     ) -> tuple[int, ObjectAnalysis]:
         burst = [other.key for other, _ in task.burst]
-        known = {**object_store.objects_of(self._db, burst), **recent} if analysis.objects else {}
+        known = {**object_store.objects_of(self._db, burst, as_found=True), **recent} if analysis.objects else {}
         objects = stills.confirmed(analysis.objects, [each for key in burst for each in known.get(key, ())], task.tags)
         if not objects:
             return task.still.key, ObjectAnalysis(analysis.version)
@@ -211,7 +195,7 @@ class StillObjects:
             open_for_s=self._quiet_s,
             camera_name=self._settings.camera_name if self._is_live else None,
             folder=_digest(task.still.path.parent),
-            quality=quality_of(objects, _decoded(task.thumbnail)),
+            quality=quality_of(objects, decoded(task.thumbnail)),
             zones=tuple(dict.fromkeys(zone for each in objects for zone in self._areas.zones_of(Rect(*each.box)))),
         )
         return task.still.key, replace(analysis, objects=tuple(objects), visit=None if task.is_timelapse else visit)

@@ -26,7 +26,7 @@ from edge.errors import EdgetagError, shown_source
 from edge.ingest.analysis import analyze_file
 from edge.ingest.folder_changes import must_poll
 from edge.records import Notice, PhotoFile
-from edge.settings import Settings
+from edge.settings import LARGE_MODEL, Settings
 from edge.tags.image_model import ImageModel
 from edge.util.extras import PACKAGES, is_installed
 from edge.util.storage import expanded
@@ -73,6 +73,13 @@ def _model(settings: Settings) -> Finding:
     pack.verify()
     try_pack(pack)
     return "ok", f"{settings.model}, every hash matches"
+
+
+def _large_model(settings: Settings) -> Finding:
+    pack = read_pack(settings.models / LARGE_MODEL)
+    pack.verify()
+    try_pack(pack)
+    return "ok", f"{LARGE_MODEL}, every hash matches"
 
 
 def _runtime(pack: Pack, runtime: str, settings: Settings) -> Finding:
@@ -155,6 +162,8 @@ def check_device(settings: Settings, source: str | None) -> Iterator[Check]:
         pack = read_pack(settings.models / settings.model)
         yield from (_checked(f"runtime {runtime}", _runtime, pack, runtime, settings) for runtime in pack.networks)
         yield _checked("speed", _speed, settings)
+    if (settings.models / LARGE_MODEL).exists():
+        yield _checked("large model", _large_model, settings)
     for name, loss in PACKAGES.items():
         if loss and not is_installed(name):
             yield Check(name, "warn", f"not installed: {loss}")

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import msgspec
 
@@ -22,24 +22,26 @@ IS_EMPTY = (
     " AND NOT EXISTS (SELECT 1 FROM concepts c WHERE c.photo = copies.photo"
     " AND +tag IN ('animal', 'person') AND +shown)"
 )
+_WITH_SPECIES = "coalesce(species, name), iif(species IS NULL, kind, 'animal'), coalesce(species_score, score)"
 _VISITED_CAMERAS = (
     "SELECT DISTINCT device, coalesce(json_extract(part, '$.camera_name'), camera, 'camera')"
     " FROM visit_photos CROSS JOIN photos ON key = photo WHERE fixed"
 )
 
 
-def _tags_of(objects: Iterable[FoundObject]) -> dict[str, tuple[str, float]]:
-    """Return the name and score of each tag that these objects give, by folded tag."""
+def _set_tags(db: Database, photo: int, objects: Iterable[FoundObject]) -> None:
+    """Store the tags that a photo's objects give it: their names, and the words above those."""
     tags = {}
     for each in sorted(objects, key=lambda each: each.score):
         word = words().get(tag_key(each.name))
         for name in {each.name, each.kind, *(word.ancestors if word else ())} - {"unknown"}:
             tags[tag_key(name)] = name, each.score
-    return tags
+    db.run("DELETE FROM object_tags WHERE photo = ?", photo)
+    db.run_many("INSERT INTO object_tags VALUES (?, ?, ?, ?)", [(photo, tag, *rest) for tag, rest in tags.items()])
 
 
 def store(db: Database, photo: int, analysis: ObjectAnalysis) -> bool:
-    for table in ("objects", "object_tags", "visit_photos", "closeups"):
+    for table in ("objects", "visit_photos", "closeups"):
         db.run(f"DELETE FROM {table} WHERE photo = ?", photo)
     for number, each in enumerate(analysis.objects):
         embedding = (
@@ -48,11 +50,10 @@ def store(db: Database, photo: int, analysis: ObjectAnalysis) -> bool:
             else [None] * 3
         )
         db.run(
-            f"INSERT INTO objects VALUES ({', '.join('?' * 13)})",
+            f"INSERT INTO objects VALUES ({', '.join('?' * 13)}, NULL, NULL)",
             *(photo, number, each.name, each.kind, each.score, *each.box, each.track, *embedding),
         )
-    tags = _tags_of(analysis.objects)
-    db.run_many("INSERT INTO object_tags VALUES (?, ?, ?, ?)", [(photo, tag, *rest) for tag, rest in tags.items()])
+    _set_tags(db, photo, analysis.objects)
     if analysis.visit and analysis.objects:
         db.run("INSERT INTO visit_photos VALUES (?, ?)", photo, json.dumps(msgspec.to_builtins(analysis.visit)))
     if analysis.closeup:
@@ -62,10 +63,19 @@ def store(db: Database, photo: int, analysis: ObjectAnalysis) -> bool:
     return True
 
 
-def objects_of(db: Database, photos: Collection[int]) -> dict[int, list[FoundObject]]:
-    """Return these photos' objects, without their embeddings."""
+def set_species(db: Database, photo: int, species: Mapping[int, tuple[str, float]]) -> None:
+    """Store the large model's name and score for some of a photo's objects, by number. The rest get back their own."""
+    update = "UPDATE objects SET species = ?, species_score = ? WHERE photo = ?"
+    if db.rows(f"{update} RETURNING 1", None, None, photo):
+        db.run_many(f"{update} AND number = ?", [(*named, photo, number) for number, named in species.items()])
+        _set_tags(db, photo, objects_of(db, [photo])[photo])
+
+
+def objects_of(db: Database, photos: Collection[int], *, as_found: bool = False) -> dict[int, list[FoundObject]]:
+    """Return these photos' objects, without their embeddings. With `as_found`, they have the camera's names."""
     found = defaultdict(list)
-    select = f"SELECT photo, name, kind, score, track, x, y, width, height FROM objects WHERE photo IN {LIST}"
+    named = "name, kind, score" if as_found else _WITH_SPECIES
+    select = f"SELECT photo, {named}, track, x, y, width, height FROM objects WHERE photo IN {LIST}"
     for photo, name, kind, score, track, *box in db.rows(f"{select} ORDER BY photo, number", listed(photos)):
         found[photo].append(FoundObject(name, kind, score, tuple(box), track))
     return found
@@ -90,7 +100,7 @@ def read(db: Database, photo: int) -> ObjectAnalysis | None:
     vectors = db.rows("SELECT model, scale, vector FROM objects WHERE photo = ? ORDER BY number", photo)
     objects = tuple(
         msgspec.structs.replace(each, embedding=Embedding(*vector) if vector[0] else None)
-        for each, vector in zip(objects_of(db, [photo])[photo], vectors, strict=True)
+        for each, vector in zip(objects_of(db, [photo], as_found=True)[photo], vectors, strict=True)
     )
     return ObjectAnalysis(version, objects, visit_parts(db, [photo]).get(photo), closeup(db, photo))
 

@@ -1,28 +1,33 @@
-"""Answering a search from an index that is kept in memory until the catalog changes."""
+"""Answering searches from an index that is kept in memory."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge import library
-from edge.catalog import observations
+from edge.catalog import large_model, observations
 from edge.catalog.database import Database
-from edge.errors import UsageError
-from edge.objects.edits import ASIDE
-from edge.records import Event, ImageAnalysis, Photo
-from edge.search import similarity
-from edge.search import store as search_store
-from edge.search.index import FACETS, Contents, Index, Ints, Posting, Scores
+from edge.errors import EdgetagError, UsageError
+from edge.search.contents import Contents, Posting, Scores, tag_postings
+from edge.search.found import Found
+from edge.search.index import FACETS, Index, Names, tag_scores
+from edge.search.matching import Matcher
+from edge.search.similarity import Example, example_in_catalog, photos_like
+from edge.search.understanding import Reader, Understanding
+from edge.search.words import phrase_of
+from edge.second_look import store as second_look_store
 from edge.tags import store as tag_store
-from edge.util import vectors
-from edge.util.text import tag_key
+from edge.vision import vocabulary
+from edge.vision.siglip.towers import TextTower, towers_in
 
 FACET_VALUES = 12
+MAX_QUERY_CHARS = 500
+MAX_UNKNOWN_WORDS = 4  # for which near ones are looked up
+_ONE_TO_A_PHOTO = ("year", "label")  # so several values mean any of them
 
 
 class Query(NamedTuple):
@@ -30,64 +35,39 @@ class Query(NamedTuple):
     filters: Mapping[str, Sequence[str]] = {}  # by facet
     first: date | None = None
     last: date | None = None
-    like: int | ImageAnalysis | None = None  # a photo's key, or what was seen in a file from elsewhere
-
-
-@dataclass
-class Found:
-    total: int  # photos, or events if those were asked for
-    photos: list[Photo]
-    events: list[Event]
-    facets: dict[str, list[tuple[str, int]]]  # values, each with how many of the photos have it
-    unknown: dict[str, list[str]]  # each word that matches nothing, with near ones
-
-
-def _event_postings(db: Database, event_of: Ints) -> dict[str, list[Posting]]:
-    order, rows = np.argsort(event_of, kind="stable"), search_store.event_words(db)
-    bounds = np.searchsorted(event_of[order], np.array([key for key, *_ in rows], int)[:, None] + [0, 1]).tolist()
-    found: dict[str, dict[str, list[Ints]]] = {facet: defaultdict(list) for facet in ("label", "place", "title")}
-    for (_, label, place, venue, title, trip), (start, stop) in zip(rows, bounds, strict=True):
-        for facet, name in {("label", label), ("place", place), ("place", venue), ("title", title), ("title", trip)}:
-            if name:
-                found[facet][name].append(order[start:stop])
-    return {
-        facet: [Posting(name, np.concatenate(each)) for name, each in values.items()] for facet, values in found.items()
-    }
-
-
-def _tag_contents(db: Database, only: Collection[str] | None = None) -> tuple[list[Posting], dict[str, Ints]]:
-    """Return each tag's posting, and the photos that it was removed from."""
-    tagged = tag_store.photos_by_tag(db, only)
-    postings = [Posting(each.name, each.photos, each.scores, each.added) for each in tagged.values()]
-    return postings, {tag: each.removed for tag, each in tagged.items()}
-
-
-def _read_index(db: Database) -> Index:
-    keys, *columns = search_store.columns(db)
-    exists, seconds, dated, event = table = np.zeros((4, keys.max(initial=0) + 1), np.int64)
-    table[:, keys] = np.ones_like(keys), *columns
-    postings = _event_postings(db, event)
-    postings["tag"], removed = _tag_contents(db)
-    postings["person"] = [Posting(*each) for each in search_store.people_postings(db)]
-    exists[list(ASIDE.photos(db))] = 0
-    postings["kind"] = [Posting(name, search_store.clips(db)) for name in ("video", "clip")]
-    postings["device"] = [Posting(*each) for each in search_store.device_postings(db)]
-    return Index(Contents(exists == 1, seconds, dated == 1, event, postings, removed))
+    like: int | Example | None = None  # a photo's key, or a file from elsewhere
 
 
 def photos_tagged(db: Database, tags: Sequence[str]) -> set[int]:
     """Return the photos that have all of these tags, just as a search with them as filters does."""
-    names = tag_store.all_names(db)
-    nothing, no_photos = np.zeros(observations.last_key(db) + 1, np.int64), np.zeros(0, np.int64)
 
-    def index_of(postings: list[Posting], removed: Mapping[str, Ints]) -> Index:
-        return Index(Contents(nothing == 0, nothing, nothing == 1, nothing, {"tag": postings}, removed))
+    def names_of(postings: list[Posting]) -> Names:
+        return Names({"tag": postings}, has_large_model=large_model.is_on(db))
 
     # Reading only the tags that can match saves most of the time.
-    by_name = index_of([Posting(name, no_photos) for name in names], {})
-    wanted = {name for tag in tags for name in by_name.names_matching(tag)}
-    index = index_of(*_tag_contents(db, wanted))
-    return set(np.flatnonzero(np.all([index.matching(tag, "tag") for tag in tags], axis=0)).tolist())
+    every = names_of([Posting(name, np.zeros(0, np.int64)) for name in tag_store.all_names(db)])
+    wanted = {hit.posting.name for tag in tags for hit in every.hits(phrase_of(tag), in_part=False)}
+    tagged = tag_store.photos_by_tag(db, wanted)
+    names, removed = names_of(tag_postings(tagged)), {tag: each.removed for tag, each in tagged.items()}
+    size = observations.last_key(db) + 1
+    scores = [tag_scores(names.filter_hits(tag, "tag"), tag, removed, np.zeros(size, np.float32)) for tag in tags]
+    return set(np.flatnonzero(np.all(scores, axis=0)).tolist())
+
+
+def _is_small_models_word(phrase: str) -> bool:
+    word = vocabulary.find_word(phrase)
+    return word is not None and word.name in vocabulary.small_model_words()
+
+
+def _in_words(understood: Understanding, *, is_described: bool) -> list[tuple[str, str]]:
+    parts = [term.exact for term in understood.terms if term.exact and not term.is_excluded]
+    if is_described and understood.description:
+        parts.append(("description", understood.description))
+    else:
+        parts += [("word", term.phrase) for term in understood.terms if not term.exact and not term.is_excluded]
+    return parts + [
+        ("not", term.exact[1] if term.exact else term.phrase) for term in understood.terms if term.is_excluded
+    ]
 
 
 class Searcher:
@@ -95,90 +75,106 @@ class Searcher:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._version: object = None
-        self._sketches: dict[str, tuple[Ints, Ints, NDArray[np.int8]]] = {}
+        self._index: Index | None = None
+        self._version = db.version()  # it starts with which connection is meant
 
     def _current(self) -> Index:
-        if (version := self._db.version()) != self._version:
-            self._index, self._sketches, self._version = _read_index(self._db), {}, version
+        version = self._db.version()
+        if not self._index or version != self._version:
+            contents = self._index.contents if self._index and version[0] == self._version[0] else None
+            self._index = None  # should reading fail half way
+            if contents and not contents.catch_up():
+                contents = None  # so that the old one and the new are not both in memory
+            self._index = Index(contents or Contents(self._db), has_large_model=large_model.is_on(self._db))
+            self._version = version
         return self._index
 
-    def _scores(self, index: Index, query: Query) -> tuple[Scores, dict[str, list[str]]]:
-        """Score every photo as the product of each condition's scores, so that all must hold."""
+    def _index_and_tower(self, text: str, found: Found) -> tuple[Index, TextTower | None]:
+        if not found.has_large_model or not re.search(r"[^\s\d!-@]", text):
+            return self._current(), None
+        with ThreadPoolExecutor(1) as pool:  # in a new process, each takes some tenths of a second
+            loading: Future[TextTower] = pool.submit(towers_in(self._db.settings.models).text.get)
+            index = self._current()
+            if not loading.done():
+                _ = index.contents.large
+        try:
+            return index, loading.result()
+        except EdgetagError as error:
+            found.trouble = str(error).rstrip(".")
+            return index, None
+
+    def _ranks(self, text: str, found: Found) -> tuple[Index, Scores]:
+        """Rank every photo for a query's text, and note in `found` how that was read."""
+        if len(text) > MAX_QUERY_CHARS:
+            text = found.cut_to = text[:MAX_QUERY_CHARS]
+        index, tower = self._index_and_tower(text, found)
+        is_common = tower.is_common_word if tower else lambda word: False
+        understood = Reader(index, date.today(), is_common, _is_small_models_word).read(text)
+        if text.strip() and not understood.terms:  # such as "%"
+            found.unknown[text.strip()] = []
+            return index, np.zeros(index.contents.size, np.float32)
+        ranks, found.left_out, cut_to = Matcher(index, tower).match(understood, text)
+        found.cut_to = cut_to or found.cut_to
+        found.understood = [
+            each
+            for each in _in_words(understood, is_described=bool(tower))
+            if each[1] not in found.left_out or each[0] != "word"
+        ]
+        unmatched = [term.phrase for term in understood.terms if not term.is_excluded and not term.scores.any()]
+        if not tower:
+            found.unknown = {
+                word: index.names.near_words(word) if at < MAX_UNKNOWN_WORDS else []
+                for at, word in enumerate(unmatched)
+            }
+        elif not ranks.any():  # a word that no tag has is nothing unusual now, unless it looks like a slip
+            slips = (
+                word for word in unmatched[:MAX_UNKNOWN_WORDS] if not is_common(word)
+            )
+            found.unknown = {word: near for word in slips if (near := index.names.near_words(word))}
+        return index, ranks
+
+    def _narrow(self, index: Index, query: Query, found: Found) -> Scores:
+        """Score every photo for a query's filters, all of which must hold."""
         if unknown_facets := query.filters.keys() - set(FACETS):
             raise UsageError(f"there is no filter {min(unknown_facets)!r}; they are {', '.join(FACETS)}")
-        scores, unknown = index.contents.exists.astype(np.float32), {}
-        terms: list[tuple[str, str | None]] = [
-            (term, None) for term in index.terms(query.text) or [query.text.strip()] if term
-        ]
-        for term, facet in terms + [(value, facet) for facet, values in query.filters.items() for value in values]:
-            matches = index.matching(term, facet)
-            scores *= np.sqrt(matches)
-            if not matches.any():
-                unknown[term] = [word for word in index.near_words(tag_key(term)) if word != tag_key(term)]
-        return scores * index.between(query.first, query.last) if query.first or query.last else scores, unknown
-
-    def features_like(
-        self, like: int | ImageAnalysis, allowed: NDArray[np.bool_], count: int
-    ) -> tuple[Ints, dict[str, vectors.Floats]]:
-        db = self._db
-        if isinstance(like, int):
-            seen, concepts = (
-                search_store.features(db, [like]).get(like),
-                tag_store.concepts_of(db, tag_store.tags_of(db, [like]))[0],
-            )
-        else:
-            concepts = {tag_key(each.name): each.score for each in like.concepts}
-            seen = (
-                search_store.PhotoFeatures(like.embedding.model, like.embedding.values, like.appearance.colours)
-                if like.embedding and like.appearance
-                else None
-            )
-        if not seen:
-            raise UsageError("that photo has no picture to compare")
-        model, embedding, colours = seen
-        if model not in self._sketches:
-            self._sketches[model] = search_store.sketches(db, model)
-        _, photos, sketches = self._sketches[model]
-        wanted = allowed[photos] & (photos != (like if isinstance(like, int) else 0))
-        near = search_store.features(
-            db, photos[similarity.short_list(sketches, vectors.sketch_of(embedding), wanted, count)].tolist()
-        )
-        near = {key: each for key, each in near.items() if len(each.embedding) == len(embedding)}
-        if not near:
-            return np.zeros(0, int), {}
-        _, embeddings, palettes = zip(*near.values(), strict=True)
-        return np.array(list(near)), {
-            "embedding": similarity.cosines(embedding, embeddings, np.int8),
-            "tags": similarity.tag_cosines(concepts, tag_store.concepts_of(db, tag_store.tags_of(db, near))),
-            "colour": similarity.cosines(colours, palettes, np.uint8),
-        }
+        product = np.ones(index.contents.size, np.float32)
+        for facet, values in query.filters.items():
+            scores = {value: index.filtered(value, facet) for value in values}
+            found.unknown |= {
+                value: index.names.near_words(phrase_of(value)) for value in scores if not scores[value].any()
+            }
+            if scores:
+                product *= (np.max if facet in _ONE_TO_A_PHOTO else np.prod)(list(scores.values()), axis=0)
+        return product * index.between(query.first, query.last) if query.first or query.last else product
 
     def search(self, query: Query, skip: int, limit: int, *, as_events: bool) -> Found:
         """Answer a query with a page of photos or events.
 
-        The best first, and among equals the latest; those without a date come last.
+        The best first, and among equals the latest; those without a date come last. Filters only ever take photos away,
+        so a facet's count is what narrowing by it finds.
         """
         db = self._db
         with db.reading():
-            index = self._current()
-            scores, unknown = self._scores(index, query)
+            found = Found(
+                0, [], [], {}, {}, has_large_model=large_model.is_on(db), waiting=second_look_store.waiting(db)
+            )
+            index, ranks = self._ranks(query.text, found)
+            narrowed, columns = self._narrow(index, query, found), index.columns
+            chosen = (ranks > 0) & (narrowed > 0)
             if query.like is None:
-                keys = np.flatnonzero(scores)
-                recency = np.where(index.contents.dated[keys], index.contents.seconds[keys], -(1 << 38))
-                ranked = keys[np.argsort(-(np.rint(scores[keys] * 20).astype(np.int64) << 40) - recency)]
+                keys = np.flatnonzero(chosen)
+                recency = np.where(columns.dated[keys], columns.seconds[keys], -(1 << 38))
+                sureness = np.rint(np.sqrt(narrowed[keys]) * 20)
+                ranked = keys[np.lexsort((-recency, -sureness, -ranks[keys]))]
             else:
-                keys, features = self.features_like(
-                    query.like, scores > 0, max(similarity.SHORT_LIST, min(skip + limit, 2000))
-                )
-                ranked = keys[np.argsort(-similarity.fused(features), kind="stable")] if features else keys
-            chosen = np.zeros(len(scores), bool)
-            chosen[keys] = True
-            facets = index.facets(chosen, FACET_VALUES)
-            if not as_events:
-                return Found(
-                    len(ranked), list(library.photos(db, ranked[skip : skip + limit].tolist())), [], facets, unknown
-                )
-            events = [key for key in dict.fromkeys(index.contents.event[ranked].tolist()) if key]
-            page = [event for key in events[skip : skip + limit] for event in library.events(db, [key])]
-            return Found(len(events), [], page, facets, unknown)
+                example = example_in_catalog(db, query.like) if isinstance(query.like, int) else query.like
+                ranked = photos_like(db, index.contents, example, chosen)
+                chosen = np.isin(np.arange(len(chosen)), ranked, kind="table")
+            found.facets = index.facets(chosen, FACET_VALUES)
+            if as_events:
+                events = [key for key in dict.fromkeys(columns.event[ranked].tolist()) if key]
+                found.events = [event for key in events[skip : skip + limit] for event in library.events(db, [key])]
+            else:
+                found.photos = list(library.photos(db, ranked[skip : skip + limit].tolist()))
+            found.total = len(events) if as_events else len(ranked)
+            return found

@@ -1,5 +1,6 @@
 """What search reads. Long columns come as one text, which is several times as quick as a row for each value."""
 
+import json
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -8,44 +9,96 @@ from numpy.typing import NDArray
 
 from edge.catalog.database import LIST, Database, Row, listed, to_path
 from edge.records import COLOUR_VALUES, SKETCH_VALUES
+from edge.search.vector_table import Block
+from edge.util.vectors import SKETCH_LENGTH
 
 Ints = NDArray[np.int64]
 
 _PAGE = 5000
+_NOTED_BATCHES, _MAX_NOTED_PHOTOS = 2000, 1000
 
 
 def _ints(text: str | None) -> Ints:
     return np.fromstring(text or "", np.int64, sep=",")
 
 
-def columns(db: Database) -> list[Ints]:
-    """Read every photo's key, clock time, whether that is known, and event, as four arrays."""
-    select = "SELECT group_concat(key), group_concat(wall_s), group_concat(clock IN ('set', 'date'))"
-    [row] = db.rows(f"{select}, group_concat(coalesce(event, 0)) FROM photos LEFT JOIN timeline ON photo = key")
+def _distinct(keys: Ints) -> Ints:
+    # Counting is many times as quick as `np.unique`, which hashes.
+    return np.flatnonzero(np.bincount(keys))
+
+
+def note_changes(db: Database, photos: Collection[int]) -> None:
+    noted = listed(photos) if len(photos) <= _MAX_NOTED_PHOTOS else None
+    serial = db.value("INSERT INTO search_changes VALUES (NULL, ?) RETURNING serial", noted)
+    db.run("DELETE FROM search_changes WHERE serial <= ?", serial - _NOTED_BATCHES)
+
+
+def last_serial(db: Database) -> int:
+    return int(db.value("SELECT max(serial) FROM search_changes") or 0)
+
+
+def changed_since(db: Database, serial: int) -> set[int] | None:
+    """Return the photos that have changed since this batch, or `None` if that is no longer known."""
+    batches = db.column("SELECT photos FROM search_changes WHERE serial > ?", serial)
+    if None in batches or len(batches) != last_serial(db) - serial:
+        return None
+    # Those that the jobs have yet to see are read now, and again once they have.
+    return set(db.column("SELECT photo FROM pending")).union(*map(json.loads, batches))
+
+
+def _among(column: str, photos: Collection[int] | None) -> tuple[str, list[str]]:
+    return ("1", []) if photos is None else (f"{column} IN {LIST}", [listed(photos)])
+
+
+def columns(db: Database, photos: Collection[int] | None) -> list[Ints]:
+    """Read these photos' or all photos' key, clock time, whether that is known, whether it is a clip, and event."""
+    wanted, parameters = _among("key", photos)
+    values = "key", "wall_s", "clock IN ('set', 'date')", "clip IS NOT NULL", "coalesce(event, 0)"
+    select = f"SELECT {', '.join(f'group_concat({value})' for value in values)}"
+    [row] = db.rows(f"{select} FROM photos LEFT JOIN timeline ON photo = key WHERE {wanted}", *parameters)
     return [_ints(text) for text in row]
 
 
+def events_of_photos(db: Database, after_revision: int) -> list[Ints]:
+    """Read the photos of the events that were written after this revision, and the event of each."""
+    select = "SELECT group_concat(photo), group_concat(event) FROM events CROSS JOIN timeline ON event = key"
+    return [_ints(text) for text in db.rows(f"{select} WHERE revision > ?", after_revision)[0]]
+
+
 def people_postings(db: Database) -> list[tuple[str, Ints]]:
-    rows = db.rows(
-        "SELECT min(name), group_concat(DISTINCT photo) FROM sightings WHERE source != 'not' GROUP BY person"
-    )
-    return [(name, _ints(text)) for name, text in rows]
+    rows = db.rows("SELECT min(name), group_concat(photo) FROM sightings WHERE source != 'not' GROUP BY person")
+    return [(name, _distinct(_ints(text))) for name, text in rows]
 
 
-def device_postings(db: Database) -> list[tuple[str, Ints]]:
-    rows = db.rows(
-        "SELECT (SELECT name FROM devices WHERE id = device), group_concat(photo) FROM copies GROUP BY device"
-    )
-    # Counting is many times as quick as `np.unique`, which hashes.
-    return [(name, np.flatnonzero(np.bincount(_ints(text)))) for name, text in rows]
+def files(db: Database, photos: Collection[int] | None) -> tuple[Ints, dict[str, Ints], list[bytes]]:
+    """Read these photos' or all photos' files: the photo of each, the photos by device, and the path of each."""
+    wanted, parameters = _among("photo", photos)
+    rows = db.rows(f"SELECT photo, path FROM copies WHERE {wanted}", *parameters)
+    grouped = "device" if photos is None else "+device"
+    devices = db.rows(f"SELECT device, group_concat(photo) FROM copies WHERE {wanted} GROUP BY {grouped}", *parameters)
+    keys = np.array([photo for photo, _ in rows], np.int64)
+    return keys, {device: _distinct(_ints(text)) for device, text in devices}, [path for _, path in rows]
 
 
-def clips(db: Database) -> Ints:
-    return _ints(db.value("SELECT group_concat(key) FROM photos WHERE clip IS NOT NULL"))
+def device_names(db: Database) -> dict[str, str]:
+    return dict(db.rows("SELECT id, name FROM devices"))
 
 
 def event_words(db: Database) -> list[Row]:
-    return db.rows("SELECT key, label, place, venue, title, trip_title FROM events")
+    return db.rows("SELECT key, label, place, venue, title, trip_title, renamed, region, lat < 0 FROM events")
+
+
+def sketch_block(db: Database, model: str, photos: Collection[int] | None) -> Block:
+    """Read a model's sketches of these photos, or of all."""
+    if photos is None:
+        _, keys, values = sketches(db, model)
+    else:
+        rows = db.rows(
+            f"SELECT photo, sketch FROM appearances WHERE photo IN {LIST} AND model = ?", listed(photos), model
+        )
+        keys = np.array([photo for photo, _ in rows], np.int64)
+        values = np.frombuffer(b"".join(sketch for _, sketch in rows), np.int8).reshape(-1, SKETCH_VALUES)
+    return Block(keys, np.zeros(len(keys), np.float32), np.full(len(keys), 1 / SKETCH_LENGTH, np.float32), values)
 
 
 def sketches(db: Database, model: str, *, with_colours: bool = False) -> tuple[Ints, Ints, NDArray[np.int8]]:

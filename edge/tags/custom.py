@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge.catalog import jobs, learned, observations
+from edge.catalog import jobs, large_model, learned, observations
 from edge.catalog.database import Database
 from edge.records import MIN_LABEL_CONFIDENCE
-from edge.tags import custom_store, few_shot
+from edge.tags import by_name, custom_store, few_shot
 from edge.tags import store as tag_store
 from edge.tags.custom_store import TAG_SKILL, Score
 from edge.tags.few_shot import CONFIDENT, SUGGESTED, WORTH_ASKING, Floats, Pool, Rows
@@ -148,7 +148,8 @@ def _load_rules(db: Database) -> dict[tuple[str, int], list[dict[str, Any]]]:
 
 
 def custom_tag_names(db: Database) -> list[str]:
-    return sorted(rule["name"] for rules in db.cached(_load_rules, learned.version(db)).values() for rule in rules)
+    names = {rule["name"] for rules in db.cached(_load_rules, learned.version(db)).values() for rule in rules}
+    return sorted(names.union(by_name.rules_of(db, "tag")))
 
 
 def _scores(db: Database, rule: dict[str, Any], keys: list[int], scores: Floats) -> Iterator[Score]:
@@ -176,6 +177,13 @@ def tag_photos(db: Database, photos: Collection[int]) -> set[int]:
             for rule, scores in zip(rules, table, strict=True):
                 found += _scores(db, rule, keys, scores + rule["bias"])
     best = {(each.photo, each.tag): each for each in sorted(found, key=lambda each: each.score)}  # of a photo's objects
+    if named := by_name.rules_of(db, "tag"):
+        seen = large_model.embeddings_of(db, photos)
+        for name, scores in by_name.scores(named, seen).items():
+            for photo in seen.photos.tolist():  # the small model's rule is for those that the large one has not seen
+                best.pop((photo, tag_key(name)), None)
+            own = _scores(db, {"name": name, "lifts": {}}, seen.photos.tolist(), scores)
+            best |= {(each.photo, each.tag): each for each in own}
     return custom_store.replace_scores(db, photos, best.values())
 
 

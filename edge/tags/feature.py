@@ -9,7 +9,7 @@ from msgspec import Meta
 from edge.catalog.edits import counted_photos, photos_with
 from edge.catalog.feature import EditKind, Feature, Job
 from edge.records import Edit
-from edge.tags import custom
+from edge.tags import by_name, custom
 from edge.tags.analyzer import IMAGE_ANALYZER
 from edge.tags.custom_store import LABEL_SKILL
 from edge.tags.learned import LEARNED_KINDS
@@ -36,7 +36,12 @@ def _subject_of_answer(edit: Edit) -> str | None:
 TAGS = Feature(
     analyzers=[IMAGE_ANALYZER],
     jobs=[
-        Job("tags", custom.tag_all_photos, custom.tag_photos, inputs=["learned tag", "received tag"]),
+        Job(
+            "tags",
+            custom.tag_all_photos,
+            custom.tag_photos,
+            inputs=["learned tag", "received tag", "learned named-tag"],
+        ),
         Job("trust", custom.update_trust, inputs=["edit answer", "learned tracing", "received tracing"]),
     ],
     edit_kinds=[
@@ -55,6 +60,7 @@ TAGS = Feature(
             is_json=True,
             subject=_subject_of_answer,
         ),
+        by_name.edit_kind("tag"),
     ],
     learned_kinds=LEARNED_KINDS,
     kept_photos=lambda db: photos_with(db, "tag_add"),

@@ -21,6 +21,7 @@ Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
 
 CONFIDENT, SUGGESTED, WORTH_ASKING = 1.0, 0.85, 0.6  # scores
+LOG_ODDS_PER_SCORE = 8
 MAX_LIFTS = 3
 
 _SHRINKAGE = 50
@@ -41,7 +42,7 @@ _SETTLED_EXAMPLES = 5  # a fit to fewer is too poor to be worth staying near
 
 
 def chance_of(score: float) -> float:
-    return round(float(1 / (1 + np.exp(-8 * (max(score, -9) - SUGGESTED)))), 2)
+    return round(float(1 / (1 + np.exp(-LOG_ODDS_PER_SCORE * (max(score, -9) - SUGGESTED)))), 2)
 
 
 class Rule(NamedTuple):
@@ -114,11 +115,11 @@ class Pool:
                     rule, self.learn(examples_now, denied_now), examples_now, denied_now, times == step
                 )
             else:
-                rule = self._excluding_denied(rule, examples_now, denied_now)
+                rule = self.excluding_denied(rule, examples_now, denied_now)
         assert rule
         return rule
 
-    def _excluding_denied(self, old: Rule, examples: Rows, denied: Rows) -> Rule:
+    def excluding_denied(self, old: Rule, examples: Rows, denied: Rows) -> Rule:
         """Lower the scores of the denied photos, and so of their look-alikes, while holding the other tagged ones."""
         scores = self._scores(old)
         others = np.setdiff1d(np.union1d(np.flatnonzero(scores >= CONFIDENT), examples), denied)

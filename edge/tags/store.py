@@ -99,33 +99,36 @@ def all_names(db: Database) -> set[str]:
     return names
 
 
-def photos_by_tag(db: Database, only: Collection[str] | None = None) -> dict[str, Tagged]:
-    """Resolve all tags, or only these, for the whole catalog at once, by folded tag. Scores are in hundredths."""
+def photos_by_tag(
+    db: Database, only: Collection[str] | None = None, photos: Collection[int] | None = None
+) -> dict[str, Tagged]:
+    """Resolve tags by folded tag: all of them, or `only` some, or those of some `photos`. Scores are in hundredths."""
     wanted, parameters = ("1", []) if only is None else (f"tag IN {LIST}", [listed(only)])
+    grouped = "tag"
+    if photos is not None:
+        wanted, parameters, grouped = f"photo IN {LIST}", [listed(photos)], "+tag"
     names: dict[str, str] = {}
     layered: dict[str, list[Keys]] = defaultdict(list)  # each value is a photo times 128, plus its score in per cent
     for layer in _LAYERS:
         # One text for each tag is several times as quick as a row for each photo.
         packed = f"group_concat(photo * 128 + CAST({layer.score} * 100 AS INT))"
-        select = f"SELECT tag, {layer.any_name}, {packed} FROM {layer.rows} AND {wanted} GROUP BY tag"
+        select = f"SELECT tag, {layer.any_name}, {packed} FROM {layer.rows} AND {wanted} GROUP BY {grouped}"
         for tag, name, text in db.rows(select, *parameters):
             if layer.source != "model" or tag not in names:
                 names[tag] = name
             layered[tag].append(np.fromstring(text, np.int64, sep=","))
     changed: dict[tuple[str, bool], list[int]] = defaultdict(list)
-    for (photo, tag), (name, is_added, _) in _latest_edits(db).items():
+    for (photo, tag), (name, is_added, _) in _latest_edits(db, photos).items():
         changed[tag, is_added].append(photo)
         if is_added or tag not in names:
             names[tag] = name
     found = {}
     for tag, name in names.items():
         added, removed = np.array(changed[tag, True], np.int64), np.array(changed[tag, False], np.int64)
-        photos, percent = np.divmod(np.concatenate([added * 128 + 100, *reversed(layered[tag])]), 128)
-        photos, firsts = np.unique(photos, return_index=True)
-        kept = ~np.isin(photos, removed)
-        found[tag] = Tagged(
-            name, photos[kept], (percent[firsts][kept].clip(1) / 100).astype(np.float32), added, removed
-        )
+        keys, percent = np.divmod(np.concatenate([added * 128 + 100, *reversed(layered[tag])]), 128)
+        keys, firsts = np.unique(keys, return_index=True)
+        kept = ~np.isin(keys, removed)
+        found[tag] = Tagged(name, keys[kept], (percent[firsts][kept].clip(1) / 100).astype(np.float32), added, removed)
     return found
 
 

@@ -2,14 +2,18 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from edge.catalog import learned
+from edge.catalog import large_model, learned
 from edge.catalog.database import Database
 from edge.events.labels import learning
 from edge.events.labels.learning import EVENT_CLASSIFIER
-from edge.tags import custom_store
-from edge.tags.custom import CUSTOM_TAG, TRACING, TagOutcome, fit_tags
+from edge.tags import by_name, custom_store
+from edge.tags import store as tag_store
+from edge.tags.by_name import Named
+from edge.tags.custom import CUSTOM_TAG, MAX_EXAMPLES, TRACING, TagOutcome, fit_tags
 from edge.tags.suggestions import TOPICS, fit_suggestions
 from edge.tags.trust import fit_tracing
+from edge.util.text import tag_key
+from edge.vision.vocabulary import find_word
 
 if TYPE_CHECKING:
     from edge.events.scoring import LabelScore
@@ -21,6 +25,35 @@ class Training(NamedTuple):
     scores: "list[LabelScore]"  # of the event classifiers
     kept: str | None
     lacking: str | None  # why none was tried
+
+
+def fit_names(db: Database) -> dict[str, object]:
+    """Fit the large model's rules for people's own tags and labels, and return them by their names in `learned`."""
+    taught, examples = by_name.taught_names(db, "tag"), tag_store.examples(db)
+    own = [tag for tag, each in examples.items() if tag in taught or (each.given and not find_word(tag))]
+    tags = {
+        tag: Named(
+            taught.get(tag, each.name),
+            sorted(each.given | each.in_files)[:MAX_EXAMPLES],
+            sorted(each.denied)[:MAX_EXAMPLES],
+        )
+        for tag in sorted(own, key=lambda tag: tag not in taught)[: by_name.MAX_NAMES]
+        for each in [examples[tag]]
+    }
+    return by_name.fit(db, "tag", tags) | by_name.fit(db, "label", learning.photos_by_own_label(db))
+
+
+def store_fitted(db: Database, fitted: dict[str, object]) -> None:
+    with db.writing():
+        for name, content in fitted.items():
+            learned.put(db, name, content)
+
+
+def _with_named(outcomes: list[TagOutcome], names: dict[str, str]) -> list[TagOutcome]:
+    """Count the tags that have a rule from their name as learned, however few their examples."""
+    examples = {tag_key(each.tag): each.examples for each in outcomes}
+    named = [TagOutcome(name, examples.get(key, 0), None) for key, name in names.items()]
+    return [each for each in outcomes if tag_key(each.tag) not in names] + named
 
 
 def train(db: Database, model: str, *, only_tags: bool = False) -> Training:
@@ -39,7 +72,6 @@ def train(db: Database, model: str, *, only_tags: bool = False) -> Training:
             classifier["method"] if classifier else None,
             lacking,
         )
-    with db.writing():
-        for name, content in fitted.items():
-            learned.put(db, name, content)
-    return result
+    store_fitted(db, fitted | fit_names(db))
+    named = {tag_key(name): name for name in by_name.rules_of(db, "tag")} if large_model.is_on(db) else {}
+    return result._replace(tags=_with_named(outcomes, named))

@@ -10,6 +10,8 @@ from edge.records import SKETCH_VALUES
 
 Floats = NDArray[np.float32]
 
+SKETCH_LENGTH = 500
+
 
 def unit(rows: NDArray[Any]) -> NDArray[Any]:
     """Scale each row to length 1. The result is float32, unless the rows are float64."""
@@ -27,7 +29,12 @@ def _signs(size: int) -> Floats:
 
 
 def sketch_of(embedding: bytes) -> bytes:
-    """Make an embedding's count sketch: a tenth of the size, with nearly the same cosines. Its length is 500."""
+    """Make an embedding's count sketch: a tenth of the size, with nearly the same cosines."""
     values = np.frombuffer(embedding, np.int8) * _signs(len(embedding))
     folded = np.bincount(np.arange(len(values)) % SKETCH_VALUES, values, SKETCH_VALUES)
-    return bytes(np.rint(500 * unit(folded.astype(np.float32))).clip(-127, 127).astype(np.int8))
+    return bytes(np.rint(SKETCH_LENGTH * unit(folded.astype(np.float32))).clip(-127, 127).astype(np.int8))
+
+
+def sigmoid(log_odds: NDArray[Any]) -> Floats:
+    """Turn log odds into chances, without overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2), np.float32)

@@ -82,6 +82,8 @@ def installed_packs(models: Path) -> list[Pack]:
 
 def find_pack(models: Path, pack_id: str) -> Pack:
     """Find an installed pack by its id. The default pack is downloaded and built if it is not there yet."""
+    if pack_id == LARGE_MODEL:
+        raise UsageError(f"{LARGE_MODEL} cannot be the `model`; `edgetag models enable {LARGE_MODEL}` adds it to that")
     if pack_id == DEFAULT_MODEL and not (models / pack_id).exists():
         if not is_installed("ai_edge_litert", "httpx", "onnx", "safetensors"):
             raise EdgetagError(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from edge.errors import EdgetagError
 from edge.records import Embedding, Prediction
 from edge.util.text import clean_text, tag_key
+from edge.util.vectors import sigmoid
 from edge.vision.manifest import SHIPPED
 from edge.vision.packs import LABELS, Pack
 from edge.vision.vocabulary import VOCABULARY, small_model_words
@@ -85,7 +86,7 @@ class Head:
         hidden = np.maximum(times(vectors, weights["hidden"]) + weights["hidden_bias"], 0)
         evidence = roll_up_evidence(times(self._classifier.probabilities(vectors), self._roll_up))
         logits = times(hidden, weights["output"]) + evidence * weights["roll_up_gain"] + weights["output_bias"]
-        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)  # the sigmoid, without overflow
+        return sigmoid(logits)
 
 
 class _OwnClassifier:
@@ -137,9 +138,13 @@ class Tagger:
         self._thresholds = [manifest.thresholds.get(name, manifest.threshold) for name in self._scorer.names]
         self._floors = np.minimum(self._thresholds, MIN_CONCEPT_SCORE)
 
+    def scores(self, vectors: Floats) -> Floats:
+        """Score one vector, or several, for each of `names`."""
+        return self._scorer.scores(vectors)
+
     def concepts(self, embedding: Embedding) -> list[Prediction]:
         """List what the photo may show, likeliest first. A shown word brings its parents with it."""
-        return self.concepts_from(self._scorer.scores(vector_of(embedding)))
+        return self.concepts_from(self.scores(vector_of(embedding)))
 
     def concepts_from(self, scores: Floats) -> list[Prediction]:
         found: dict[str, Prediction] = {}

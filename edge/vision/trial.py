@@ -3,8 +3,10 @@
 import numpy as np
 
 from edge.errors import EdgetagError
+from edge.settings import LARGE_MODEL
 from edge.vision.encoder import ImageEncoder
 from edge.vision.packs import Pack
+from edge.vision.siglip.towers import ImageTower, TextTower
 from edge.vision.tagger import Tagger, vector_of
 
 
@@ -12,6 +14,10 @@ def try_pack(pack: Pack) -> None:
     """Run the pack on a few pictures, and raise if it cannot tag as its manifest describes it."""
     noise = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
     pictures = [noise, *(np.full_like(noise, colour) for colour in (0, 255, (255, 0, 0), (0, 0, 255)))]
+    if pack.manifest.id == LARGE_MODEL:
+        ImageTower(pack).embed(noise)
+        TextTower(pack).embed("a trial")
+        return
     tagger = Tagger(pack)
     for runtime in pack.runnable:
         try:

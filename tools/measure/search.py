@@ -16,7 +16,7 @@ from edge.ingest.analysis import Observation
 from edge.media.formats import is_photo
 from edge.records import Embedding, Position, Stamp
 from edge.search import duplicates
-from edge.search.similarity import SHORT_LIST, fused
+from edge.search.similarity import example_in_catalog, features_of
 from edge.util.times import HOUR_S
 from tools.datasets import is_test_photo, parser_with_data
 from tools.measure.latency import START_S
@@ -32,16 +32,15 @@ def similar(engine: Engine, folder: Path) -> None:
     """Each feature alone ranks the whole set. The tag head was fitted on its training photos; the weights on none."""
     engine.scan(folder)
     path_of = {engine._photo(photo.id): photo.path for photo in engine.photos()}
-    engine.search()
-    precision, allowed = defaultdict[tuple[str, str], list[float]](list), np.ones(max(path_of) + 1, bool)
+    precision = defaultdict[tuple[str, str], list[float]](list)
     for key, path in path_of.items():
-        everything, short = (
-            engine._searcher.features_like(key, allowed, count) for count in (len(path_of), SHORT_LIST)
-        )
-        rankings = {name: everything[0][np.argsort(-scores)] for name, scores in everything[1].items()}
-        for name, keys in (rankings | {"fused": short[0][np.argsort(-fused(short[1]))]}).items():
+        others = np.array([each for each in path_of if each != key])
+        features = features_of(engine._db, example_in_catalog(engine._db, key), others.tolist())
+        rankings = {name: others[np.argsort(-scores)] for name, scores in features.items()}
+        found = np.array([engine._photo(each.id) for each in engine.search(like=path, limit=10).photos], int)
+        for name, keys in (rankings | {"fused": found}).items():
             hits = [path_of[each].parent == path.parent for each in keys[:10]]
-            precision["test" if is_test_photo(path) else "training", name].append(float(np.mean(hits)))
+            precision["test" if is_test_photo(path) else "training", name].append(sum(hits) / 10)
     print(
         "Precision at 10:",
         ", ".join(f"{' '.join(name)} {np.mean(found):.3f}" for name, found in sorted(precision.items())),

@@ -93,7 +93,7 @@ def class_words(data: Path) -> dict[Path, set[str]]:
     """The words that people's class labels stand for, in the sets that are sorted into classes."""
     found: dict[Path, set[str]] = defaultdict(set)
     for listing in sorted((data / "tags").glob("*/labels.csv")):
-        for row in rows_of(listing) if listing.parent.name != "coco" else []:
+        for row in [] if listing.parent.name.startswith(("coco", "flickr8k")) else rows_of(listing):
             for label in (row["label"] or row["model_labelled"]).split(";"):
                 word = find_word(label.replace("_", " "))
                 names = LESSONS["classes"][label] if label in LESSONS["classes"] or not word else [word.name]

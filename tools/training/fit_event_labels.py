@@ -8,16 +8,16 @@ the classes that people gave them. No album and no test photo is used.
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from edge.events.labels.bayes import MODEL_FILE, SHARPNESS
 from edge.events.labels.built_in import OTHER
 from edge.settings import DEFAULT_MODEL, default_models
 from edge.vision.packs import find_pack
-from edge.vision.tagger import Tagger, softmax
+from edge.vision.tagger import Floats, Tagger, softmax
 from tools.datasets import parser_with_data
 from tools.event_looks import classes_of_photos
 from tools.training.corpus import LESSONS, text_vectors
@@ -32,13 +32,13 @@ COUNTED_SHARE = 0.25  # of each weight, taken from the counts: the regression al
 CLASSED_WEIGHT = 2  # of a photo that people classed, beside one that the teacher did
 
 
-def _training_photos(fitted: Any, data: Path, cache: Path, random: np.random.Generator) -> list[tuple[int, str, int]]:
-    """Each photo's row, look and weight."""
-    classes = classes_of_photos(data)
-    by_people = np.array([classes.get(Path(path), ("", None))[1] or "" for path in fitted["paths"]])
+def training_photos(
+    paths: list[Path], is_test: NDArray[np.bool_], shares: Floats, data: Path
+) -> list[tuple[int, str, int]]:
+    """Choose the photos to fit on, given each one's share of each phrase. Returns their rows, looks and weights."""
+    classes, random, is_free = classes_of_photos(data), np.random.default_rng(0), ~is_test
+    by_people = np.array([classes.get(path, ("", None))[1] or "" for path in paths])
     look_of_phrase = np.array([look for look, phrases in LESSONS["looks"].items() for _ in phrases])
-    vectors = text_vectors([phrase for phrases in LESSONS["looks"].values() for phrase in phrases], cache)
-    shares, is_free = softmax(fitted["siglip"] @ vectors.T * np.float32(TEACHER_TEMPERATURE)), ~fitted["is_test"]
     photos = []
     for phrase, look in enumerate(look_of_phrase.tolist()):
         certain = shares[:, look_of_phrase == look].sum(axis=1) >= (0 if look == OTHER else MIN_TEACHER_CERTAINTY)
@@ -54,10 +54,13 @@ def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--cache", type=Path, required=True)
     args = parser.parse_args()
-    fitted, random = np.load(args.cache / "scores.npz"), np.random.default_rng(0)
+    fitted = np.load(args.cache / "scores.npz")
     scores = fitted["scores"]  # each photo's are from a head that had not seen it
     tagger = Tagger(find_pack(default_models(), DEFAULT_MODEL))
-    rows, looks, weights = zip(*_training_photos(fitted, args.data, args.cache, random), strict=True)
+    vectors = text_vectors([phrase for phrases in LESSONS["looks"].values() for phrase in phrases], args.cache)
+    by_phrase = softmax(fitted["siglip"] @ vectors.T * np.float32(TEACHER_TEMPERATURE))
+    chosen = training_photos([Path(path) for path in fitted["paths"]], fitted["is_test"], by_phrase, args.data)
+    rows, looks, weights = zip(*chosen, strict=True)
     photos = [{concept.name: concept.score for concept in tagger.concepts_from(scores[row])} for row in rows]
     concepts = sorted({name for photo in photos for name in photo})
     table = np.array([[photo.get(name, 0) for name in concepts] for photo in photos])

@@ -76,7 +76,7 @@ def _similarities(corpus: Corpus, cache: Path) -> tuple[Floats, Floats]:
     return logits, unit(np.add.reduceat(vectors, starts))
 
 
-def _correction(name: str) -> float:
+def correction(name: str) -> float:
     """In log odds, judged on training photos. The teacher is right about things, and too quick to name a place."""
     if name in LESSONS["understated"]:
         return 1.5
@@ -95,7 +95,7 @@ def _calibrated(logits: Floats, labels: Floats, train: NDArray[np.bool_]) -> Flo
     known = ((labels == 0) | (labels == 1)) & train[:, None] & np.array([source_of(name) == "text" for name in NAMES])
     model = LogisticRegression(max_iter=1000).fit(np.stack([feature[known] for feature in features], 1), labels[known])
     odds = sum(weight * feature for weight, feature in zip(model.coef_[0], features, strict=True)) + model.intercept_[0]
-    odds += np.array([_correction(name) for name in NAMES])
+    odds += np.array([correction(name) for name in NAMES])
     return np.asarray(0.5 + 0.5 * np.tanh(odds / 2), np.float32)
 
 

@@ -29,7 +29,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.events.labels.built_in import MEAL, MEAL_HOURS, PERIOD_ODDS, PERIODS, VENUE_ODDS, look_of, span_of
+from edge.events.labels.evidence import log_mean, photo_evidence
 from edge.events.labels.features import Concepts, EventFeatures, TrainingExample
+from edge.events.labels.large_looks import LargeSummary
 from edge.records import VENUE_CATEGORIES
 from edge.util.vectors import unit
 
@@ -37,9 +39,9 @@ MODEL_FILE = resources.files("edge.models") / "event-labels.json"
 
 Floats = NDArray[np.float64]
 
-STRAY_SHARE = 0.1
 INDEPENDENCE = 0.75  # n photos count as n to this power
 MAX_PHOTOS = 4
+LARGE_WEIGHT = 0.7  # of the large model's own verdict on a photo's look, beside that of the photo's concepts
 SHARPNESS = 0.9  # of a multinomial; below 1, because a photo's concepts repeat each other (tree, plant, forest)
 # A taught look starts from this much of the shipped looks that it resembles, in scores: about three photos' worth.
 BORROWED_SCORES = 15
@@ -70,10 +72,6 @@ def shipped_looks() -> Looks:
     stored = json.loads(MODEL_FILE.read_bytes())
     weights, shares = np.array(list(stored["concepts"].values()), float).transpose(1, 0, 2)
     return Looks(stored["looks"], list(stored["concepts"]), weights, shares / shares.sum(axis=0))
-
-
-def _log_mean(logs: Floats) -> Floats:
-    return np.asarray(np.logaddexp.reduce(logs, axis=1, keepdims=True) - np.log(logs.shape[1]))
 
 
 def _venue_vector(venues: Concepts) -> Floats:
@@ -147,14 +145,12 @@ class NaiveBayes:
         """Return, by photo and then by look, how much likelier it is there than under an average shipped look."""
         logits, totals = scores @ self._weights, scores @ self._log_shares
         shipped, taught = totals[:, : self._shipped_count], totals[:, self._shipped_count :]
-        return np.hstack(
-            [logits - _log_mean(logits), np.minimum(taught - _log_mean(shipped), np.log(MAX_TAUGHT_RATIO))]
-        )
+        return np.hstack([logits - log_mean(logits), np.minimum(taught - log_mean(shipped), np.log(MAX_TAUGHT_RATIO))])
 
     def resemblance(self, photos: Sequence[Concepts]) -> Floats:
         """Return each photo's probability of each shipped look."""
         logits = self._scores(photos) @ self._weights
-        return np.asarray(np.exp(logits - _log_mean(logits)) / self._shipped_count)
+        return np.asarray(np.exp(logits - log_mean(logits)) / self._shipped_count)
 
     def _meal_at(self, hour: float) -> str:
         """Name the meal at this hour. A household's own mealtimes come before the usual ones."""
@@ -164,9 +160,14 @@ class NaiveBayes:
 
     def probabilities(self, event_features: EventFeatures) -> dict[str, float]:
         scores = self._scores(event_features.photos)
-        if not scores.any():
+        if not scores.any() and not event_features.large:
             return {}
-        evidence = np.logaddexp(self._log_ratios(scores) + np.log(1 - STRAY_SHARE), np.log(STRAY_SHARE)).mean(axis=0)
+        evidence = photo_evidence(self._log_ratios(scores))
+        if event_features.large:
+            large, shipped = LargeSummary(*event_features.large), evidence[: self._shipped_count]
+            mixed = shipped + LARGE_WEIGHT * large.share * (np.array(large.evidence) - shipped)
+            # The large model chooses among the shipped looks. How a taught look compares with the best of them stays.
+            evidence = np.concatenate([mixed, evidence[self._shipped_count :] + mixed.max() - shipped.max()])
         evidence *= min(len(event_features.photos) ** INDEPENDENCE, MAX_PHOTOS)
         evidence += self._log_venues @ _venue_vector(event_features.venues)
         evidence += 0 if event_features.hour is None else self._log_periods[:, _period(event_features.hour)]

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from edge.events.labels.built_in import OTHER, OUTINGS
+from edge.events.labels.large_looks import LargeSummary
 from edge.records import MIN_LABEL_CONFIDENCE
 from edge.util.wording import counted, joined
 
@@ -26,6 +27,7 @@ class EventFeatures(NamedTuple):
     hour: float | None = None  # local, at the middle of the event; `None` if the clock cannot be trusted
     venues: Mapping[str, float] = {}  # how near each category is, from 0 to 1
     is_stationary: bool = False  # only fixed cameras took it, and they did not travel
+    large: Sequence[Any] | None = None  # a `LargeSummary`, if the large model has seen any of its photos
 
 
 class TrainingExample(NamedTuple):
@@ -76,6 +78,11 @@ def training_example_of(label: str | None, event_features: EventFeatures) -> Tra
 def chances_of(classifier: Classifier, event_features: EventFeatures) -> dict[str, float]:
     """Return each label's probability. A camera that stays put is on no outing, however like one its view looks."""
     chances = classifier.probabilities(event_features)
+    if named := event_features.large and LargeSummary(*event_features.large).named:
+        # A name is more exact than any look, so the best one takes its chance from all others.
+        label, chance = max(named.items(), key=lambda pair: (pair[1], pair[0]))
+        chances = {each: (1 - chance) * other for each, other in chances.items()}
+        chances[label] = chances.get(label, 0) + chance
     if event_features.is_stationary and chances:
         outing_chance = sum(chances.pop(label, 0) for label in OUTINGS)
         chances[OTHER] = chances.get(OTHER, 0) + outing_chance

@@ -1,5 +1,6 @@
 """Learning event labels from people's corrections: at once by naive Bayes, and on request by the best of several."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
 from edge.catalog import edits, files, learned
@@ -12,6 +13,7 @@ from edge.events.labels.bayes import NaiveBayes
 from edge.events.labels.built_in import LABELS, OTHER, PERIODS, span_of
 from edge.events.labels.classifiers import NAIVE_BAYES, Fitted, classifier_from, fit
 from edge.events.labels.features import (
+    EXAMPLE_PHOTOS,
     Classifier,
     EventFeatures,
     LabelledEvent,
@@ -22,7 +24,11 @@ from edge.events.labels.features import (
     what_is_lacking,
 )
 from edge.events.naming import TitleInputs, naming_of
+from edge.tags import by_name
+from edge.tags.by_name import Named
 from edge.util.extras import need
+from edge.util.sampling import evenly
+from edge.util.text import tag_key
 
 if TYPE_CHECKING:
     from edge.events.scoring import LabelScore
@@ -58,9 +64,22 @@ def training_examples_in(db: Database) -> dict[str, TrainingExample]:
 
 
 def own_labels(db: Database) -> list[str]:
-    return sorted(
-        {each.label for each in training_examples_in(db).values() if each.label and each.label not in (*LABELS, OTHER)}
-    )
+    given = {each.label for each in training_examples_in(db).values() if each.label}
+    return sorted(given.union(by_name.rules_of(db, "label")).difference(LABELS, [OTHER]))
+
+
+def photos_by_own_label(db: Database) -> dict[str, Named]:
+    """Return some photos of the events that people have given each label of their own, by folded label."""
+    photos = defaultdict[str, list[int]](list)
+    for event in event_store.labelled_by_people(db):
+        if event.label and event.label not in (*LABELS, OTHER):
+            photos[event.label] += evenly(timeline.photo_keys_of(db, event.key), EXAMPLE_PHOTOS)
+    return {tag_key(label): Named(label, keys) for label, keys in photos.items()}
+
+
+def describe_events_again(db: Database, _cursor: int) -> None:
+    """Have each event that the large model has seen described again, after a label's rule has changed."""
+    db.mark_pending(event_store.seen_by_large_model(db))
 
 
 def _fitted(db: Database) -> Fitted | None:

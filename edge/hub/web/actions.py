@@ -155,6 +155,11 @@ def routes() -> list[Route]:
         _form("/clocks/correct", _correct_clock, is_slow=True),
         _form("/review/answer", _answer),
         _form("/review/train", lambda engine, _, form: engine.train(), is_slow=True, has_undo=False),
+        _form(
+            "/review/teach",
+            lambda engine, _, form: engine.teach(form["name"], label=form["kind"] == "label"),
+            is_slow=True,
+        ),
         *(Route(f"{page}/undo", undo, methods=["POST"]) for page in pages_with_undo),
         Route("/people/forget", forget, methods=["POST"]),
         Route("/devices", invite, methods=["POST"]),

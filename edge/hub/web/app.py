@@ -52,6 +52,8 @@ def build_app(site: Site) -> Starlette:
         Route("/clocks", views.clocks_page),
         Route("/review", views.review_page),
         Route("/search", search.search_page),
+        Route("/search/large-model", search.large_model_page),
+        Route("/search/large-model/enable", search.enable_large_model, methods=["POST"]),
         Route("/duplicates", search.duplicates_page),
         Route("/live", views.live),
         Route("/login", views.login),

@@ -1,14 +1,18 @@
 """The pages of search results and of duplicates."""
 
+import re
 from urllib.parse import urlencode
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
+from edge.catalog import large_model
 from edge.engine import Engine
 from edge.hub.web.site import page_number, photo_key_in, site_of
 from edge.search.index import FACETS
 from edge.search.searcher import Query
+from edge.second_look import store as second_look_store
+from edge.vision.siglip.pack import PACK_BYTES, download_bytes
 
 PHOTOS_A_PAGE, EVENTS_A_PAGE, GROUPS_A_PAGE = 120, 30, 30
 MAX_FILTERS = 12
@@ -29,6 +33,11 @@ def search_page(request: Request) -> Response:
     def link(*added: tuple[str, object], without: tuple[str, str] | None = None) -> str:
         return f"/search?{urlencode([*(pair for pair in kept if pair != without), *added])}"
 
+    def corrected(word: str, meant: str) -> str:
+        """Link to the same search, with one word or filter's value in place of another."""
+        pattern = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)", re.IGNORECASE)
+        return f"/search?{urlencode([(name, pattern.sub(lambda _: meant, value)) for name, value in kept])}"
+
     with site.searching() as searcher:
         query = Query(asked.get("q", ""), filters, like=example)
         found = searcher.search(query, (number - 1) * size, size, as_events=as_events)
@@ -37,11 +46,31 @@ def search_page(request: Request) -> Response:
         "search.html",
         found=found,
         link=link,
+        corrected=corrected,
         filters=filters,
         as_events=as_events,
         number=number,
         has_more=number * size < found.total,
     )
+
+
+def large_model_page(request: Request) -> Response:
+    """Show the offer of the large model, or how far its download or its second look has come."""
+    site = site_of(request)
+    with site.reading() as db:
+        state = {
+            "is_on": large_model.is_on(db),
+            "waiting": second_look_store.waiting(db),
+            "seen": second_look_store.seen(db),
+        }
+    sizes = {"download_gb": download_bytes() / 1e9, "kept_mb": PACK_BYTES // 1_000_000}
+    setup, trouble = site.large_model_setup.state(), site.second_looks.trouble
+    return site.page(request, "large-model.html", 200, setup=setup, trouble=trouble, **state, **sizes)
+
+
+def enable_large_model(request: Request) -> Response:
+    site_of(request).large_model_setup.start()
+    return RedirectResponse("/search/large-model", 303)
 
 
 def duplicates_page(request: Request) -> Response:

@@ -14,12 +14,16 @@ from starlette.responses import HTMLResponse
 
 from edge.catalog import observations
 from edge.catalog.database import Database
+from edge.catalog.large_model import SWITCH
 from edge.engine import Engine
+from edge.engine.background import BackgroundLooks
 from edge.features import open_catalog
 from edge.hub.addresses import host_names
+from edge.hub.large_model_setup import LargeModelSetup
 from edge.hub.web import wording
 from edge.hub.web.logins import Logins
 from edge.search.searcher import Searcher
+from edge.search.store import last_serial
 from edge.settings import Settings
 from edge.sync.household import Household
 from edge.sync.server import SyncServer
@@ -36,11 +40,13 @@ class Site:
         settings: Settings,
         household: Household,
         sync_server: SyncServer,
+        second_looks: BackgroundLooks,
         home_assistant_trouble: Callable[[], str | None],
         stop: threading.Event,
     ) -> None:
         self.settings, self.household, self.stop = settings, household, stop
         self.sync_server, self.home_assistant_trouble = sync_server, home_assistant_trouble
+        self.second_looks, self.large_model_setup = second_looks, LargeModelSetup(settings)
         self.logins, self.host_names = Logins(household), host_names(settings)
         # Browsers do not keep cookies apart by port.
         self.cookie = f"edgetag-{household.id}"
@@ -107,10 +113,11 @@ class Site:
     def version(self) -> str:
         """Return a value that changes whenever a page might."""
         with self.reading() as db:
-            stored = db.last_change(), db.meta("revision"), db.meta("gallery")
-        troubles = self.sync_server.trouble, self.home_assistant_trouble()
+            stored = db.last_change(), db.meta("revision"), db.meta("gallery"), db.meta(SWITCH), last_serial(db)
+        troubles = self.sync_server.trouble, self.home_assistant_trouble(), self.second_looks.trouble
+        setup = self.large_model_setup.state()
         members = tuple((login, self.household.has_joined(login)) for login in self.household.names())
-        return f"{hash((stored, troubles, members, tuple(self.sync_server.clients))):x}"
+        return f"{hash((stored, troubles, setup, members, tuple(self.sync_server.clients))):x}"
 
     def page(self, request: Request, template: str, status: int = 200, **content: Any) -> HTMLResponse:
         cookie = request.cookies.get(self.cookie, "")

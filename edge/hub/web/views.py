@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response, StreamingResponse
 
 from edge import library, lookup
-from edge.catalog import change_log, observations
+from edge.catalog import change_log, large_model, observations
 from edge.catalog.database import Database
 from edge.clocks.suggestions import suggest_offsets
 from edge.events import timeline
@@ -149,6 +149,7 @@ def devices_page(request: Request, link: str | None = None) -> Response:
             devices.append(device)
         strangers = change_log.peer(db, STRANGERS).rejected
     troubles = {"Sync": site.sync_server.trouble, "Home Assistant": site.home_assistant_trouble()}
+    troubles["The large model"] = site.second_looks.trouble
     return site.page(request, "devices.html", devices=devices, strangers=strangers, troubles=troubles, link=link)
 
 
@@ -166,7 +167,8 @@ def review_page(request: Request) -> Response:
         about = None
         if question and question.kind == "label":
             about = library.event_outlines(db, [lookup.find_event(db, question.photo)])[0].event
-    return site.page(request, "review.html", question=question, offered=offered, event=about, skipped=skipped)
+        content = {"offered": offered, "event": about, "skipped": skipped, "has_large_model": large_model.is_on(db)}
+    return site.page(request, "review.html", 200, question=question, **content)
 
 
 def clocks_page(request: Request) -> Response:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-WIDTH = 768  # values in a token, and in an embedding
+from edge.records import LARGE_EMBEDDING_VALUES
+
+WIDTH = LARGE_EMBEDDING_VALUES  # of a token too
 HEADS = 12
 SIDE_PX, PATCH_PX = 224, 16
 PATCHES = (SIDE_PX // PATCH_PX) ** 2

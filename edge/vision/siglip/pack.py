@@ -1,6 +1,8 @@
 """The large model's pack on this machine: finding it, and getting it if the disk and the memory allow."""
 
 import shutil
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from edge.errors import DiskFullError, EdgetagError
@@ -25,8 +27,15 @@ def downloads_in(models: Path) -> Path:
     return models / f".{LARGE_MODEL}-download"
 
 
+@cache
 def download_bytes() -> int:
     return sum(int(source["bytes"]) for source in read_manifest(SHIPPED / LARGE_MODEL).source.values())
+
+
+def downloaded_bytes(models: Path) -> int:
+    with suppress(FileNotFoundError):  # the build has just ended, and removed them
+        return sum(path.stat().st_size for path in downloads_in(models).glob("*"))
+    return download_bytes()
 
 
 def find_large_pack(models: Path) -> Pack:
@@ -38,7 +47,7 @@ def find_large_pack(models: Path) -> Pack:
 
 def _check_room(models: Path) -> None:
     models.mkdir(parents=True, exist_ok=True)
-    needed = download_bytes() + PACK_BYTES - sum(path.stat().st_size for path in downloads_in(models).glob("*"))
+    needed = download_bytes() + PACK_BYTES - downloaded_bytes(models)
     if (free := shutil.disk_usage(models).free) < needed:
         raise DiskFullError(
             f"the large model needs {needed / 1e6:,.0f} MB in {models} while it is built, and {free / 1e6:,.0f} MB "

@@ -1,10 +1,9 @@
 """Running the large model's towers: from a picture or a text to a unit vector."""
 
-from functools import cache
-from pathlib import Path
-from edge.vision.siglip.pack import find_large_pack
 import os
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from threading import Lock
 from time import monotonic
 from typing import Generic, NamedTuple, TypeVar
@@ -18,6 +17,7 @@ from edge.util.vectors import Floats, unit
 from edge.vision.packs import Pack
 from edge.vision.runtimes import OnnxRuntime
 from edge.vision.siglip import layout
+from edge.vision.siglip.pack import find_large_pack
 
 TOWER_MEMORY_BYTES = 250_000_000  # while one is loaded; it then keeps half of that
 _END_TOKEN, _PADDING_TOKEN = 1, 0
@@ -62,6 +62,7 @@ class ImageTower:
 
 class EmbeddedText(NamedTuple):
     vector: Floats
+    tokens: int
     cut_to: str | None  # the part that was read, if the text was too long for the model
 
 
@@ -84,13 +85,17 @@ class TextTower:
             rows = np.frombuffer(b"".join(os.pread(table.fileno(), size, at * size) for at in tokens), layout.TOKEN_ROW)
         return np.asarray(rows["values"] * rows["scale"][:, None])
 
+    def is_common_word(self, word: str) -> bool:
+        """Whether a word is common enough in some language to be one token: "slide" is, "kaaterskill" is not."""
+        return len(self._tokenizer.encode(f" {word}")) == 1
+
     def embed(self, text: str) -> EmbeddedText:
         # The model was trained on lower-case text, padded to its full length, and scores anything else badly.
         tokens = self._tokenizer.encode(text.lower().encode(errors="replace"))
         kept = tokens[: layout.TEXT_TOKENS - 1]
         padded = [*kept, _END_TOKEN, *[_PADDING_TOKEN] * (layout.TEXT_TOKENS - 1 - len(kept))]
         vector = unit(self._runtime.run(self._rows(padded)[None])[0].ravel())
-        return EmbeddedText(vector, self._tokenizer.decode(kept) if kept != tokens else None)
+        return EmbeddedText(vector, len(kept), self._tokenizer.decode(kept) if kept != tokens else None)
 
 
 class OnDemand(Generic[Tower]):
@@ -122,4 +127,6 @@ class Towers(NamedTuple):
 @cache
 def towers_in(models: Path) -> Towers:
     """Return the towers of the pack in a models folder. All threads and catalogs of a process share them."""
-    return Towers(OnDemand(lambda: ImageTower(find_large_pack(models))), OnDemand(lambda: TextTower(find_large_pack(models))))
+    return Towers(
+        OnDemand(lambda: ImageTower(find_large_pack(models))), OnDemand(lambda: TextTower(find_large_pack(models)))
+    )

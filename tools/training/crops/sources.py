@@ -78,13 +78,17 @@ def _stirrings(video: Path) -> list[Shown]:
     ]
 
 
+def is_held_out(path: Path) -> bool:
+    # Salted, so that it is another fifth than the test photos of tags/, which `label_boxes` has left out.
+    return is_test_photo(Path(f"crops {path.stem.removesuffix('-0').removesuffix('-1')}.jpg"))
+
+
 def load_sources(photos: Path, cache: Path, *, held_out: bool) -> Sources:
     """Gather the material: the part that is trained on, or the fifth that is held out to choose thresholds on."""
     sources, boxed = Sources(), set[Path]()
 
     def is_wanted(path: Path) -> bool:
-        # Salted, so that it is another fifth than the test photos of tags/, which `label_boxes` has left out.
-        return is_test_photo(Path(f"crops {path.stem.removesuffix('-0').removesuffix('-1')}.jpg")) == held_out
+        return is_held_out(path) == held_out
 
     for folder, path, subjects in labelled_photos(cache):
         boxed.add(path)

@@ -34,9 +34,14 @@ def _labels_beside(folder: Path) -> dict[str, str]:
     return {row["file"]: row["label"] for row in rows_of(listing)} if listing.exists() else {}
 
 
+def filed_under(path: Path) -> str:
+    """Return a photo's label, from a labels.csv beside it or else its folder."""
+    return _labels_beside(path.parent).get(path.name, path.parent.name)
+
+
 def species_of(path: Path) -> str | None:
-    """Return the animal that a photo is filed under, by a labels.csv beside it or else by its folder."""
-    label = _labels_beside(path.parent).get(path.name, path.parent.name)
+    """Return the animal that a photo is filed under, if the head has a name for it."""
+    label = filed_under(path)
     return label if label in NAMES and kind_of(label) == "animal" else None
 
 

@@ -1,6 +1,6 @@
 """Both models' embeddings of folders of photos, and the large one's of texts, cached for fitting.
 
-    python -m tools.training.embeddings --cache CACHE FOLDER...
+python -m tools.training.large_model.embeddings --cache CACHE FOLDER...
 """
 
 import argparse
@@ -13,7 +13,6 @@ from edge.settings import DEFAULT_MODEL, default_models
 from edge.util.vectors import Floats
 from edge.vision.encoder import ImageEncoder
 from edge.vision.packs import find_pack
-from edge.vision.siglip.pack import find_large_pack
 from edge.vision.siglip.towers import towers_in
 from edge.vision.tagger import vector_of
 from tools.datasets import photos_in, pixels_of
@@ -33,7 +32,9 @@ def embedded(folder: Path, cache: Path) -> Embedded:
     file = cache / f"{folder.parent.name}-{folder.name}.npz"
     if not file.exists():
         encoder, paths = ImageEncoder(find_pack(default_models(), DEFAULT_MODEL)), photos_in(folder)
-        pairs = [(TOWERS.image.get().embed(pixels), vector_of(encoder.embed(pixels))) for pixels in map(pixels_of, paths)]
+        pairs = [
+            (TOWERS.image.get().embed(pixels), vector_of(encoder.embed(pixels))) for pixels in map(pixels_of, paths)
+        ]
         large, small = (np.array(vectors, np.float16) for vectors in zip(*pairs, strict=True))
         cache.mkdir(parents=True, exist_ok=True)
         np.savez(file, names=[str(path.relative_to(folder)) for path in paths], large=large, small=small)

@@ -1,0 +1,77 @@
+"""Finding photos by the names of their files, and of the folders that those are in."""
+
+import os
+import re
+import string
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.search.words import phrase_of, without_accents
+
+Ints = NDArray[np.int64]
+
+FOLDER_LEVELS = 3  # above a file. Further up, names are the machine's and not the owner's
+_TO_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+
+
+def _in_words(names: Sequence[bytes]) -> bytes:
+    """Return file names as lines of plain words, each of which has a space before it and after it."""
+    joined = b"/".join(names).replace(b"\0", b" ").replace(b"/", b"\0")
+    text = without_accents(os.fsdecode(joined).casefold()).encode(errors="replace")
+    spaced = b" " + text.translate(_TO_SPACES).replace(b"\n", b" ").replace(b"\0", b" \n ") + b" \n"
+    return re.sub(b"  +", b" ", spaced) if names else b""
+
+
+class FileNames:
+    """The names of all files as one text, which is quicker to make than a list for each word."""
+
+    def __init__(self) -> None:
+        self._photos, self._folders, self._line_ends = np.zeros((3, 0), np.int64)  # by file
+        self._text = b""
+        self._folder_numbers: dict[bytes, int] = {}
+        self._by_name: dict[str, set[int]] = defaultdict(set)  # the folders in or below one of that name
+        self._by_word: dict[str, set[int]] = defaultdict(set)
+        self._last_names: set[str] = set()
+
+    def _add_folder(self, folder: bytes) -> None:
+        number = self._folder_numbers[folder] = len(self._folder_numbers)
+        names = [phrase_of(name) for name in os.fsdecode(folder).split("/")[-FOLDER_LEVELS:]]
+        self._last_names.update(names[-1:], names[-1].split())
+        for name in names:
+            self._by_name[name].add(number)
+            self._by_name[" ".join(word for word in name.split() if not word[0].isdigit())].add(number)
+            for word in name.split():
+                self._by_word[word].add(number)
+
+    def replace(self, changed: Ints, photos: Ints, paths: Sequence[bytes]) -> None:
+        """Drop the files of the changed photos, and add these."""
+        self._photos[np.isin(self._photos, changed, kind="table")] = 0  # no photo has that key
+        split = [path.rpartition(b"/") for path in paths]
+        for folder in {folder for folder, _, _ in split}.difference(self._folder_numbers):
+            self._add_folder(folder)
+        text = _in_words([name for _, _, name in split])
+        line_ends = len(self._text) + np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+        folders = np.array([self._folder_numbers[folder] for folder, _, _ in split], np.int64)
+        self._photos, self._folders = np.append(self._photos, photos), np.append(self._folders, folders)
+        self._text, self._line_ends = self._text + text, np.append(self._line_ends, line_ends)
+
+    def in_folder(self, phrase: str, *, in_part: bool) -> Ints:
+        """Return the photos below a folder with this name, or with `in_part` one that has this word in its name."""
+        numbers = self._by_name.get(phrase, set()) | (self._by_word.get(phrase, set()) if in_part else set())
+        if not numbers or not phrase:
+            return np.zeros(0, np.int64)
+        is_there = self._photos > 0
+        is_inside = np.isin(self._folders, list(numbers), kind="table") & is_there
+        # A folder high above every photo, such as the owner's home, tells nothing.
+        tells_nothing = phrase not in self._last_names and is_inside.sum() == is_there.sum()
+        return self._photos[is_inside & (not tells_nothing)]
+
+    def in_file(self, phrase: str) -> Ints:
+        """Return the photos that have a file with these words in its name."""
+        wanted = re.escape(f" {phrase.replace('-', ' ')} ".encode(errors="replace"))
+        starts = np.array([found.start() for found in re.finditer(wanted, self._text)], np.int64)
+        photos = self._photos[np.searchsorted(self._line_ends, starts)]
+        return photos[photos > 0]

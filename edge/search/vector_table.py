@@ -1,0 +1,56 @@
+"""All photos' vectors of one kind, in memory, to be compared with a query's."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.search import _products
+from edge.util.vectors import Floats
+
+_QUERY_STEPS = 8000  # the largest of a query's values as an integer. Sums of products then stay within 32 bits
+_SMALL_BLOCK_ROWS = 500
+
+
+class Block(NamedTuple):
+    """Some photos' vectors. A row times its scale has length 1."""
+
+    photos: NDArray[np.int64]  # 0, which is no photo's key, where a row is out of date
+    levels: Floats
+    scales: Floats
+    values: NDArray[np.int8]
+
+
+class VectorTable:
+    """Keeps vectors in blocks, so that neither reading nor adding to them copies them all."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self._blocks = list(blocks)
+
+    def replace(self, photos: NDArray[np.int64], fresh: Block) -> None:
+        """Drop these photos' vectors, and add those that they have now."""
+        for block in self._blocks:
+            block.photos[np.isin(block.photos, photos, kind="table")] = 0
+        if self._blocks and len(self._blocks[-1].photos) < _SMALL_BLOCK_ROWS:
+            fresh = Block._make(np.concatenate([self._blocks[-1][at], part]) for at, part in enumerate(fresh))
+            self._blocks.pop()
+        self._blocks.append(fresh)
+
+    def cosines(self, query: Floats, size: int) -> Floats:
+        """Return each photo's cosine to a unit vector, by key. It is -inf for a photo that has no vector."""
+        step = float(np.abs(query).max()) / _QUERY_STEPS or 1
+        whole, found = np.rint(query / step).astype(np.int16), np.full(size, -np.inf, np.float32)
+        for block in self._blocks:
+            _products.multiply(block.values, whole, products := np.empty(len(block.photos), np.int32))
+            found[block.photos] = products * block.scales * step
+        found[0] = -np.inf
+        return found
+
+    def levels(self, size: int) -> Floats:
+        """Return each photo's level, by key. It is inf for a photo that has no vector."""
+        found = np.full(size, np.inf, np.float32)
+        for block in self._blocks:
+            found[block.photos] = block.levels
+        found[0] = np.inf
+        return found

@@ -1,0 +1,1 @@
+"""The second look: the large model's embeddings of photos, and the better tags and species that come of them."""
