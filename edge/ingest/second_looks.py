@@ -17,6 +17,7 @@ from edge.objects.rects import Rect, crop_around
 from edge.records import OnProgress, Picture, Pixels
 from edge.second_look import store
 from edge.second_look.analyzer import SECOND_LOOK_ANALYZER, SHORT_SIDE_PX, LargeAnalysis
+from edge.second_look.species import CROP_MARGIN
 from edge.second_look.store import Queued
 from edge.util.storage import sole_use
 
@@ -47,7 +48,7 @@ def _picture(task: _Task) -> tuple[Picture, str]:
     stills = (read_still(path, short_side_px, task.photo.ids) for path in task.photo.originals)
     original = next((pixels for pixels in stills if pixels is not None), None)
     frame = _stored_pixels(task.thumbnail) if original is None else original
-    crops = [crop_around(Rect(*each.box), frame) for each in task.objects[:MAX_CROPS]]
+    crops = [crop_around(Rect(*each.box), frame, CROP_MARGIN) for each in task.objects[:MAX_CROPS]]
     if original is None and crops and task.closeup:
         crops[0] = _stored_pixels(task.closeup)
     fallback = store.ORIGINAL_UNREAD if task.photo.originals else store.FROM_THUMBNAIL

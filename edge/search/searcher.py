@@ -127,9 +127,7 @@ class Searcher:
                 for at, word in enumerate(unmatched)
             }
         elif not ranks.any():  # a word that no tag has is nothing unusual now, unless it looks like a slip
-            slips = (
-                word for word in unmatched[:MAX_UNKNOWN_WORDS] if not is_common(word)
-            )
+            slips = (word for word in unmatched[:MAX_UNKNOWN_WORDS] if not is_common(word))
             found.unknown = {word: near for word in slips if (near := index.names.near_words(word))}
         return index, ranks
 

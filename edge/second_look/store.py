@@ -122,13 +122,16 @@ class Unjudged(NamedTuple):
     crops: list[Floats]  # of its first objects
     model: str  # the small model that gave its concepts
     is_clip: bool
+    is_fixed: bool
+    lon: float | None
 
 
 def unjudged(db: Database, photos: Collection[int], version: str) -> list[Unjudged]:
     """List those of these photos that have had their second look, and have not been judged by this version since."""
     rows = db.rows(
-        "SELECT key, scale, vector, a.model, clip IS NOT NULL FROM photos CROSS JOIN embeddings e ON e.photo = key"
-        f" CROSS JOIN appearances a ON a.photo = key WHERE key IN {LIST} AND e.model = ?"
+        "SELECT key, scale, vector, a.model, clip IS NOT NULL, fixed, lon FROM photos"
+        " CROSS JOIN embeddings e ON e.photo = key CROSS JOIN appearances a ON a.photo = key"
+        f" WHERE key IN {LIST} AND e.model = ?"
         " AND NOT EXISTS (SELECT 1 FROM second_look_queue q WHERE q.photo = key)"
         " AND NOT EXISTS (SELECT 1 FROM judged j WHERE j.photo = key AND version = ?)",
         *(listed(photos), LARGE_MODEL, version),
@@ -137,7 +140,8 @@ def unjudged(db: Database, photos: Collection[int], version: str) -> list[Unjudg
     for key, *crop in db.rows(f"{select} ORDER BY photo, number", listed(key for key, *_ in rows)):
         crops[key].append(_vector(*crop))
     return [
-        Unjudged(key, _vector(scale, values), crops[key], model, bool(clip)) for key, scale, values, model, clip in rows
+        Unjudged(key, _vector(scale, values), crops[key], model, bool(clip), bool(fixed), lon)
+        for key, scale, values, model, clip, fixed, lon in rows
     ]
 
 

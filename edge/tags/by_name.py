@@ -108,7 +108,7 @@ def edit_kind(kind: Kind) -> EditKind:
 def fit(db: Database, kind: Kind, with_photos: Mapping[str, Named]) -> dict[str, object]:
     """Fit the rules of one kind, and return what is to be stored in `learned`, by name.
 
-    `with_photos` is by folded name. One of them that was not taught gets a rule only if its name describes its examples:
+    `with_photos` is by folded name. One that was not taught gets a rule only if its name describes its examples:
     "sandcastle" may, and "Rex" does not.
     """
     if not large_model.is_on(db):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from sklearn.metrics import average_precision_score
 
-from edge import Engine
+from edge import Engine, Settings
 from edge.catalog import analyses, large_model
 from edge.objects import store as object_store
 from edge.second_look.judgers import head_log_odds, shipped_judgers
@@ -75,9 +75,9 @@ def tags(engine: Engine, data: Path) -> None:
         print(f"  {name}: {_at_precision(log_odds[:, [judgers.names.index(each) for each in classes]], shares)}")
 
 
-def species(home: Path, folder: Path) -> None:
+def species(home: Path, folder: Path, zone: str) -> None:
     """A frame with one species is right if its first animal, or else its tags, name that or a word below it."""
-    with Engine(home) as engine:
+    with Engine(Settings(home=home, timezone=zone)) as engine:
         engine.enable_large_model()
         engine.scan(folder / "images", fixed=True)
         counts, wrong = Counter[str](), Counter[str]()
@@ -106,7 +106,7 @@ def species(home: Path, folder: Path) -> None:
                 )
                 wrong[f"{truth.name} as {name}"] += who == "hub" and not is_right
             counts["frames"] += 1
-    print(f"Species in {folder.name}: {dict(counts)}; wrong: {dict((+wrong).most_common(10))}")
+    print(f"Species in {folder.name}, at home in {zone}: {dict(counts)}; wrong: {dict((+wrong).most_common(10))}")
 
 
 def albums(engine: Engine, folder: Path) -> None:
@@ -159,8 +159,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         homes = args.homes or Path(scratch)
         tags(scanned(homes / "coco-val", data / "tags/coco-val/images"), data)
-        for name in ("jura", "california", "uruguay", "mixed"):
-            species(homes / name, data / f"cameras/trail-{name}")
+        for name, zone in (("jura", "Europe/Paris"), ("jura", "UTC"), ("california", "America/Los_Angeles")):
+            species(homes / name, data / f"cameras/trail-{name}", zone)
         albums(scanned(homes / "albums", data / "albums"), data / "albums")
         by_name(scanned(Path(scratch, "food"), data / "tags/food25/images"), data / "tags/food25")
 
