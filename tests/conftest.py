@@ -10,8 +10,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from edge import Engine, Settings
-from edge.settings import DEFAULT_MODEL, default_models
+from edge.clocks.zones import Zones
+from edge.places.towns import Towns
+from edge.settings import DEFAULT_MODEL, LARGE_MODEL, default_models
 from edge.vision.packs import find_pack
+from edge.vision.siglip.pack import ENABLE_COMMAND, fetch_large_pack
 from tests.disks import Disks
 from tests.people_support import Portraits
 from tests.support import unavailable
@@ -125,3 +128,42 @@ def face_files(data):
 @pytest.fixture(scope="session")
 def portraits(data):
     return Portraits(data)
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(tmp_path_factory):
+    """A folder with the tiny model's published files, and their manifest."""
+    from tests.large_model import write_tiny_weights
+
+    folder = tmp_path_factory.mktemp("published")
+    return folder, write_tiny_weights(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory, tiny_weights, pack):
+    """A models folder with the real small model, and the tiny one in the large one's place."""
+    from edge.vision.siglip.build import build_pack
+
+    (published, manifest), models = tiny_weights, tmp_path_factory.mktemp("models")
+    Towns(default_models()).prepare()
+    Zones(Settings()).prepare()
+    for path in (each for each in default_models().glob("[!.]*") if each.name != LARGE_MODEL):
+        (models / path.name).symlink_to(path)
+    build_pack(published / "model.safetensors", published / "tokenizer.model", manifest, models / LARGE_MODEL)
+    return models
+
+
+@pytest.fixture
+def tiny_engine(home, tiny_models):
+    """An engine with the tiny model on."""
+    with Engine(Settings(home=home, timezone="UTC", models=tiny_models)) as engine:
+        engine.enable_large_model()
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def large_pack():
+    """The real large model. Only CI downloads it."""
+    if not os.environ.get("CI") and not (default_models() / LARGE_MODEL).exists():
+        unavailable(f"the large model is not installed; `{ENABLE_COMMAND}` gets it")
+    return fetch_large_pack(default_models())

@@ -167,6 +167,9 @@ _FORMS: dict[str, Callable[[re.Match[str], date], Dates]] = {
     rf"{_YEAR} {_SEASON}": lambda found, _: _season(_SEASONS[found["season"]], int(found["year"])),
     rf"winter {_YEAR}[- ](?:\d\d)?\d\d": lambda found, _: _season(12, int(found["year"]) + 1),
     _SEASON: _any_season,
+    rf"{_YEAR}-(?P<last>(?:18|19|20)\d\d)": lambda found, _: _of_spans(
+        (date(int(found["year"]), 1, 1), date(int(found["last"]), 12, 31))
+    ),
     r"((?:18|19|20)\d0)s": lambda found, _: _of_spans(_months_from(int(found[1]), 1, 120)),
     "|".join(_WEEKDAYS): lambda found, _: Dates(f"{found[0].capitalize()}s", weekday=_WEEKDAYS.index(found[0])),
     "today|yesterday": lambda found, today: _units_ago("day", found[0] == "yesterday", today),

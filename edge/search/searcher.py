@@ -21,6 +21,7 @@ from edge.search.understanding import Reader, Understanding
 from edge.search.words import phrase_of
 from edge.second_look import store as second_look_store
 from edge.tags import store as tag_store
+from edge.util.text import clean_text
 from edge.vision import vocabulary
 from edge.vision.siglip.towers import TextTower, towers_in
 
@@ -107,6 +108,7 @@ class Searcher:
         """Rank every photo for a query's text, and note in `found` how that was read."""
         if len(text) > MAX_QUERY_CHARS:
             text = found.cut_to = text[:MAX_QUERY_CHARS]
+        text = clean_text(text)
         index, tower = self._index_and_tower(text, found)
         is_common = tower.is_common_word if tower else lambda word: False
         understood = Reader(index, date.today(), is_common, _is_small_models_word).read(text)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from edge.util.text import tag_key
 
 PUNCTUATION = r"!-/:-@\[-`{-~\u00a1\u00bf\u2010-\u2027\u3001\u3002"
-WORD = re.compile(rf"\d{{4}}-\d\d(?:-\d\d)?(?!\d)|[^\s{PUNCTUATION}]+")
+WORD = re.compile(rf"\d{{4}}-\d\d(?:-?\d\d)?(?!\d)|[^\s{PUNCTUATION}]+")
 
 
 def without_accents(text: str) -> str:

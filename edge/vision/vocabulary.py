@@ -1,5 +1,6 @@
 """The everyday words that tags are drawn from, with their parents and synonyms."""
 
+import re
 import tomllib
 from collections import defaultdict
 from dataclasses import dataclass
@@ -81,7 +82,7 @@ def find_word(text: str, *, finest: bool = False) -> Word | None:
     "Ramen" is the small model's "noodles", and a word of its own to the large model. `finest` asks for the latter.
     """
     key, known = tag_key(text), _word_of_spelling(finest=finest)
-    return known.get(key) or known.get(key.removesuffix("s")) or known.get(key.removesuffix("es"))
+    return known.get(key) or known.get(key.removesuffix("s")) or known.get(re.sub("(?<=[sxzho])es$", "", key))
 
 
 def spellings_under(text: str, *, finest: bool = False) -> set[str]:

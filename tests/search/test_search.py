@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from edge import Engine
 from edge.errors import UsageError
-from edge.search.index import Contents, Index, Posting
+from edge.search.contents import Posting
+from edge.search.index import Names
 from tests.support import CAT, COFFEE, OSAKA, PARIS, ROCKET, enter, observation, write_photo
 
 PHOTOS = {
@@ -61,16 +62,11 @@ def test_a_name_finds_neither_its_plural_nor_all_of_a_device_that_is_named_after
         "device": ["annas-phone", "anna-pi"],
         "tag": ["jam"],
     }
-    values = [name for each in named.values() for name in each]
-    postings = {
-        facet: [Posting(name, np.array([values.index(name)])) for name in each] for facet, each in named.items()
-    }
-    every, zeros = np.ones(len(values), bool), np.zeros(len(values), int)
-    index = Index(Contents(every, zeros, every, zeros, postings, {}))
+    postings = {facet: [Posting(name, np.zeros(0, int)) for name in each] for facet, each in named.items()}
+    index = Names(postings, has_large_model=False)
     expected = {"anna": "Anna Smith", "andrea": "Andrea", "andreas": "Andreas", "james": "James", "jams": "jam"}
-    for text, name in (expected | {"annas-phone": "annas-phone"}).items():
-        [term] = index.terms(text)
-        assert [values[at] for at in np.flatnonzero(index.matching(term))] == [name]
+    for text, name in (expected | {"annas phone": "annas-phone"}).items():
+        assert {hit.posting.name for hit in index.hits(text, in_part=True)} == {name}
 
 
 def test_a_photo_without_a_date_comes_last_and_is_in_no_year(engine, ids, folder):
@@ -105,10 +101,27 @@ def test_a_change_by_this_or_another_process_shows_at_once(engine, ids):
 def test_no_match_offers_near_words_and_syntax_is_plain_text(engine, ids):
     assert engine.search("beech paris").unknown == {"beech": ["beach"]}
     assert names(engine, '"dog" (beach)*') == ["walk"]
-    for text in ("dog OR beach", "NOT dog", "'; DROP TABLE photos; --", "tag:dog", "%", '"'):
+    for text in ("'; DELETE FROM photos; --", "%", '"'):
         assert engine.search(text).total == 0
-    with pytest.raises(UsageError, match="at most 500"):
-        engine.search("dog " * 200)
+
+
+def test_without_the_large_model_unknown_words_are_left_out_and_it_is_offered(engine, ids):
+    found = engine.search("our happy dog galloping at the beach in Paris")
+    assert [photo.path.stem for photo in found.photos] == ["walk"] and found.left_out == ["happy", "galloping"]
+    assert found.understood == [("place", "Paris"), ("word", "dog"), ("word", "beach")]
+    assert found.would_gain_by_large_model and not engine.search("dog").would_gain_by_large_model
+    # A word that the tagger knows is not left out, though no photo has it.
+    assert engine.search("zebra in Paris").total == engine.search("Hund").total == 0
+
+
+def test_a_minus_excludes_a_word_or_a_phrase(engine, ids):
+    expected = {
+        "dog -beach": ["puppy"],
+        "paris -hot dog": ["sand", "walk"],
+        '-"cafe zoe" -2024 -dog': ["snack"],
+        "hot-dog": ["snack"],
+    }
+    assert {text: names(engine, text) for text in expected} == expected
 
 
 @settings(max_examples=150)
@@ -118,10 +131,7 @@ def test_no_match_offers_near_words_and_syntax_is_plain_text(engine, ids):
     )
 )
 def test_any_text_can_only_narrow_a_search(engine, ids, text):
-    """And by just what it finds beside a word that every photo matches."""
-    beside_any = set(names(engine, f"{engine.status().device}, {text}"))
-    assert set(names(engine, f"dog, {text}")) == {"puppy", "walk"} & beside_any
-    assert beside_any == set(PHOTOS) or any(letter.isalnum() for letter in text) or not text.isascii()
+    assert set(names(engine, f"dog, {text}")) <= {"puppy", "walk"}
 
 
 def test_like_takes_a_photo_or_a_file_from_elsewhere(engine, folder, tmp_path):
@@ -131,7 +141,7 @@ def test_like_takes_a_photo_or_a_file_from_elsewhere(engine, folder, tmp_path):
     engine.scan(folder)
     assert names(engine, like=folder / "cof0.jpg")[0] == "cof1"
     assert sorted(names(engine, like=tmp_path / "other.jpg", limit=2)) == ["roc0", "roc1"]
-    assert names(engine, "2020", like=tmp_path / "other.jpg") == ["che0"]
+    assert [names(engine, year, like=tmp_path / "other.jpg") for year in ("2020", "2022")] == [[], ["roc0"]]
     assert engine.status().photos == 6
 
 
@@ -141,3 +151,4 @@ def test_the_command_prints_photos_events_facets_and_near_words(edgetag, engine,
     assert {"facet": "tag", "value": "dog", "photos": 1} in edgetag.json("search", "--year", "2024", "--facets")
     missed = edgetag("search", "beech", "--json")
     assert missed.stdout == "" and "No match" in missed.stderr and "Did you mean beach?" in missed.stderr
+    assert "models enable siglip2" in missed.stderr

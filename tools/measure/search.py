@@ -81,7 +81,7 @@ def exclusions(engine: Engine, data: Path) -> None:
         print(f"Kept out of events in {name}: {found} of {len(paths)}")
 
 
-def at_scale(engine: Engine, folder: Path) -> None:
+def fill_with_simulated(engine: Engine, folder: Path) -> None:
     """Real tags and thumbnails, repeated. Each embedding is a blend of three real ones, so that few are alike."""
     real = observe_files(sorted(folder.iterdir()))
     embeddings = filter(None, (image_of(each).embedding for each in real))
@@ -93,12 +93,16 @@ def at_scale(engine: Engine, folder: Path) -> None:
         blend = vectors[random.integers(len(vectors), size=3)].mean(axis=0).astype(np.int8).tobytes()
         template = with_image(template, embedding=Embedding(image_of(template).version, 1, blend))
         stamp = Stamp("exif", START_S + event * 17 * HOUR_S + number % 20 * 120)
-        path = f"/simulated/{number}.jpg"
+        path = f"/simulated/{2000 + number // 5000}/day {number // 100}/IMG_{number}.jpg"
         return as_another(template, path, id=os.urandom(16).hex(), stamp=stamp, position=spots[event % 3])
 
     import_all(engine.settings, map(simulated, range(LARGE_PHOTOS)))
     engine.status()
-    print(f"The first search after a change: {seconds_of(engine.search, 'cat') * 1000:.0f} ms")
+
+
+def at_scale(engine: Engine, folder: Path) -> None:
+    fill_with_simulated(engine, folder)
+    print(f"The first search: {seconds_of(engine.search, 'cat') * 1000:.0f} ms")
     print(
         "Then, with facets:", ", ".join(f'"{text}" {seconds_of(engine.search, text) * 1000:.0f} ms' for text in QUERIES)
     )
@@ -109,7 +113,7 @@ def at_scale(engine: Engine, folder: Path) -> None:
     print(f"Similar photos: {first:.0f} ms at first, then {statistics.median(later):.0f} ms")
     seconds = seconds_of(duplicates.propose, engine._db)
     print(f"Duplicate candidates: {seconds:.0f} s for {engine._db.value('SELECT count(*) FROM twins'):,} pairs")
-    megabytes = peak_megabytes("edge", "--home", engine.settings.home, "search", "--like", "/simulated/1.jpg")
+    megabytes = peak_megabytes("edge", "--home", engine.settings.home, "search", "--like", engine.search().photos[0].id)
     print(f"`search --like`: {megabytes:.0f} MB")
 
 

@@ -87,11 +87,12 @@ class TextTower:
 
     def is_common_word(self, word: str) -> bool:
         """Whether a word is common enough in some language to be one token: "slide" is, "kaaterskill" is not."""
-        return len(self._tokenizer.encode(f" {word}")) == 1
+        tokens = self._tokenizer.encode(f" {word}")
+        return len(tokens) == 1 and tokens != [self._tokenizer.unk_id()]
 
     def embed(self, text: str) -> EmbeddedText:
         # The model was trained on lower-case text, padded to its full length, and scores anything else badly.
-        tokens = self._tokenizer.encode(text.lower().encode(errors="replace"))
+        tokens = self._tokenizer.encode(text.lower())
         kept = tokens[: layout.TEXT_TOKENS - 1]
         padded = [*kept, _END_TOKEN, *[_PADDING_TOKEN] * (layout.TEXT_TOKENS - 1 - len(kept))]
         vector = unit(self._runtime.run(self._rows(padded)[None])[0].ravel())

@@ -15,7 +15,6 @@ from edge.second_look.judgers import JUDGERS_FILE, head_log_odds
 from edge.util.vectors import Floats, sigmoid, unit
 from edge.vision.graph import quantize_rows
 from edge.vision.siglip.margins import TEMPERATURE, levels_of
-from edge.vision.tagger import MIN_CONCEPT_SCORE
 from edge.vision.vocabulary import small_model_words, words
 from tools.training.corpus import LESSONS
 from tools.training.large_model.embeddings import text_vectors
@@ -30,6 +29,7 @@ _BACKDROPS = LESSONS["scene_tags"]
 PRECISION = 0.915  # of the probed words together, and
 WORD_PRECISION = 0.8  # of each word that has enough labelled photos to tell
 MIN_SHOWN = 5
+MIN_THRESHOLD = 0.3
 # The least that a word needs. The labelled sets have their classes far more often than a camera roll has a rare word.
 SMALL_MODELS_THRESHOLD, RARE_THRESHOLD = 0.5, 0.75
 MAX_RARE_SHARE = (
@@ -100,7 +100,7 @@ def _thresholds(photos: Labelled, chances: Floats, objects: list[int], rows: NDA
     head_shares = (photos.head >= SMALL_MODELS_THRESHOLD).mean(axis=0)
     for column in (COLUMN[name] for name in (*_BACKDROPS, *LESSONS["scenery"])):
         thresholds[column] = min(SMALL_MODELS_THRESHOLD, np.quantile(chances[:, column], 1 - head_shares[column]))
-    return np.asarray(thresholds.clip(MIN_CONCEPT_SCORE, 0.99), np.float32)
+    return np.asarray(thresholds.clip(MIN_THRESHOLD, 0.99), np.float32)
 
 
 def _required(name: str, probed: list[str]) -> int:

@@ -1,0 +1,75 @@
+"""An index that has kept up with changes answers as one that is read anew, and likeness pages and counts agree."""
+
+import random
+from contextlib import suppress
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from edge import Engine
+from edge.errors import UsageError
+from edge.records import Embedding
+from edge.search import contents
+from tests.large_model import look_at
+from tests.support import OSAKA, PARIS, enter, observation
+from tools.simulated import with_image
+
+QUERIES = ("", "dog", "kite", "mine", "paris", "party", "trip", "2023", "cat -mine", "p7")
+
+
+def answers(engine):
+    found = [engine.search(text, limit=500) for text in QUERIES] + [engine.search(events=True)]
+    return [([each.id for each in (*one.photos, *one.events)], one.facets) for one in found]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_patched_index_equals_a_fresh_one(tiny_engine, seed):
+    draw, engine, ids = random.Random(seed), tiny_engine, []
+
+    def add():
+        wall = f"202{draw.choice('34')}-06-14 {draw.randrange(8, 20):02}:{len(ids):02}"
+        made = observation(
+            f"p{len(ids)}", wall, draw.choice([PARIS, OSAKA, None]), concepts=draw.sample(["dog", "cat", "beach"], 2)
+        )
+        ids.extend(enter(engine, made))
+
+    changes = [
+        *[add] * 3,
+        lambda: look_at(engine, {draw.choice(ids): draw.choice(["dog", "kite"])}),
+        lambda: engine.add_tag(draw.choice(["mine", "dog"]), draw.choice(ids)),
+        lambda: engine.remove_tag("dog", draw.choice(ids)),
+        lambda: engine.label_event(draw.choice(ids), "Party"),
+        lambda: engine.rename_event(draw.choice(ids), "Our trip"),
+        lambda: engine.merge_events(draw.choice(ids), draw.choice(ids)),
+        lambda: engine.set_aside(draw.choice(ids)),
+        lambda: engine.remove_photos(draw.choice(ids)),
+        engine.undo,
+    ]
+    add()
+    answers(engine)
+    for _ in range(40):
+        with suppress(UsageError):
+            draw.choice(changes)()
+        with mock.patch.object(contents.Contents, "__init__", side_effect=AssertionError("read anew")):
+            patched = answers(engine)
+        with Engine(engine.settings) as fresh:
+            assert patched == answers(fresh)
+
+
+def test_likeness_has_a_cut_off_and_its_pages_and_counts_agree(engine):
+    draw = np.random.default_rng(0)
+    alike, other = draw.normal(0, 20, (2, 1280))
+
+    def photo(at):
+        values = ((alike if at < 260 else other) + draw.normal(0, 12, 1280)).astype(np.int8).tobytes()
+        made = observation(at, f"202{at % 3}-06-14 12:00", concepts=["dog"] * (at % 2))
+        return with_image(made, embedding=Embedding("mobilenetv3", 1, values))
+
+    ids = enter(engine, *map(photo, range(300)))
+    pages = [engine.search(like=ids[0], skip=skip, limit=120) for skip in (0, 120, 240)]
+    assert sorted(each.id for page in pages for each in page.photos) == sorted(ids[1:260])
+    assert {page.total for page in pages} == {259}
+    for facet in ("year", "tag"):
+        name, count = pages[0].facets[facet][0]
+        assert engine.search("", {facet: [name]}, like=ids[0]).total == count
