@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import Home, Json, Verbose, settings_of, wants_json
+from edge.cli.options import Home, Json, Verbose, settings_of, tune_allocator, wants_json
 from edge.cli.output import note, print_json, printable
 from edge.cli.service import Watchdog, stop_on_signal
 from edge.util.extras import need
@@ -39,6 +39,7 @@ def hub(
     """Gather the household's photos into one timeline, and show it on a web page."""
     if context.invoked_subcommand:
         return
+    tune_allocator(one_heap=True)
     stop = stop_on_signal()
     options = {"lan": lan or None, "port": port, "mqtt_port": mqtt_port, "broker": broker, "ha_broker": ha_broker}
     settings = settings_of(context).overridden(**options)

@@ -61,12 +61,12 @@ def settings_of(context: typer.Context) -> "Settings":
     return Settings.load(context.meta.get("home"))
 
 
-def tune_allocator(*, for_watching: bool = False) -> None:
+def tune_allocator(*, one_heap: bool = False) -> None:
     """Have glibc give large blocks back to the system.
 
     Left to itself, glibc keeps the memory of the largest photo that it has seen, several times over. Blocks the size of
-    an ordinary JPEG are kept, since asking the kernel for each anew takes a tenth of a scan. A watch's threads are
-    seldom busy together, so they share one heap, which saves 10 MB.
+    an ordinary JPEG are kept, since asking the kernel for each anew takes a tenth of a scan. The threads of a watch
+    or a hub are seldom busy together, so they share one heap, which saves 10 MB or more.
     """
     import ctypes
     import platform
@@ -75,7 +75,7 @@ def tune_allocator(*, for_watching: bool = False) -> None:
         trim_threshold, mmap_threshold, arena_max = -1, -3, -8
         ctypes.CDLL(None).mallopt(trim_threshold, 8_000_000)
         ctypes.CDLL(None).mallopt(mmap_threshold, 5_000_000)
-        if for_watching:
+        if one_heap:
             ctypes.CDLL(None).mallopt(arena_max, 1)
 
 

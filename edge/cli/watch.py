@@ -82,7 +82,7 @@ def watch(
     home: Home = None,
 ) -> None:
     """Tag photos as they land in a folder, or take them with a camera. SIGUSR1 takes a photo; Ctrl-C stops."""
-    tune_allocator(for_watching=True)
+    tune_allocator(one_heap=True)
     stop, shutter = stop_on_signal(), threading.Event()
     signal.signal(signal.SIGUSR1, lambda *_: shutter.set())
 

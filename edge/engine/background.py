@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from edge.errors import EdgetagError
 from edge.features import open_catalog
@@ -27,7 +27,8 @@ _log = logging.getLogger(__name__)
 
 def _lower_this_threads_priority() -> None:
     if sys.platform != "darwin":  # where a priority is the whole process's
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)
+        with suppress(PermissionError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)
 
 
 class BackgroundLooks:

@@ -11,7 +11,6 @@ from edge.catalog import analyses, jobs, large_model, observations
 from edge.catalog.database import Database
 from edge.ingest.stored_pictures import decoded, read_still
 from edge.objects import store as object_store
-from edge.objects.describing import DETAIL_SHORT_SIDE_PX
 from edge.objects.records import FoundObject
 from edge.objects.rects import Rect, crop_around
 from edge.records import OnProgress, Picture, Pixels
@@ -24,6 +23,7 @@ from edge.util.storage import sole_use
 LOCK_FILE = "second-look.lock"
 COMMIT_EVERY_S = 5  # the most work that a kill can cost
 MAX_CROPS = 3
+CROPPED_SHORT_SIDE_PX = 900  # of a photo that crops are taken from
 
 
 class _Task(NamedTuple):
@@ -38,13 +38,13 @@ class _Task(NamedTuple):
 def _stored_pixels(jpeg: bytes) -> Pixels:
     try:
         return decoded(jpeg)
-    except (TypeError, ValueError):  # a device has sent a damaged one, which must not hold up the rest
+    except (OSError, ValueError):  # a device has sent a damaged one, which must not hold up the rest
         return np.zeros((1, 1, 3), np.uint8)
 
 
 def _picture(task: _Task) -> tuple[Picture, str]:
     """Return the best picture of a photo that can be had here, and how its analysis's version then ends."""
-    short_side_px = DETAIL_SHORT_SIDE_PX if task.objects else SHORT_SIDE_PX
+    short_side_px = CROPPED_SHORT_SIDE_PX if task.objects else SHORT_SIDE_PX
     stills = (read_still(path, short_side_px, task.photo.ids) for path in task.photo.originals)
     original = next((pixels for pixels in stills if pixels is not None), None)
     frame = _stored_pixels(task.thumbnail) if original is None else original

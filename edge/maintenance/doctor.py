@@ -21,6 +21,7 @@ from edge.capture.recorder import free_bytes
 from edge.catalog.analyses import IMAGE
 from edge.catalog.connection import CATALOG_FILE
 from edge.catalog.integrity import verify
+from edge.catalog.large_model import large_model_in_use
 from edge.clocks.system_clock import DeviceClock
 from edge.errors import EdgetagError, shown_source
 from edge.ingest.analysis import analyze_file
@@ -33,6 +34,7 @@ from edge.util.storage import expanded
 from edge.vision.encoder import ImageEncoder
 from edge.vision.manifest import MANIFEST
 from edge.vision.packs import Pack, read_pack
+from edge.vision.siglip.pack import find_large_pack
 from edge.vision.trial import try_pack
 
 POSITION_WAIT_S = 10
@@ -76,7 +78,7 @@ def _model(settings: Settings) -> Finding:
 
 
 def _large_model(settings: Settings) -> Finding:
-    pack = read_pack(settings.models / LARGE_MODEL)
+    pack = find_large_pack(settings.models)
     pack.verify()
     try_pack(pack)
     return "ok", f"{LARGE_MODEL}, every hash matches"
@@ -162,8 +164,6 @@ def check_device(settings: Settings, source: str | None) -> Iterator[Check]:
         pack = read_pack(settings.models / settings.model)
         yield from (_checked(f"runtime {runtime}", _runtime, pack, runtime, settings) for runtime in pack.networks)
         yield _checked("speed", _speed, settings)
-    if (settings.models / LARGE_MODEL).exists():
-        yield _checked("large model", _large_model, settings)
     for name, loss in PACKAGES.items():
         if loss and not is_installed(name):
             yield Check(name, "warn", f"not installed: {loss}")
@@ -172,6 +172,8 @@ def check_device(settings: Settings, source: str | None) -> Iterator[Check]:
     if settings.position:
         yield _checked("position", _position, settings, clock)
     yield _checked("clock", _clock, clock)
-    yield _checked("catalog", _catalog, settings)
+    yield (catalog := _checked("catalog", _catalog, settings))
+    if catalog.verdict == "ok" and large_model_in_use(settings):
+        yield _checked("large model", _large_model, settings)
     for folder in (settings.home, *([settings.captures_folder] if settings.captures else [])):
         yield _checked("disk", _disk, folder, settings)

@@ -17,6 +17,7 @@ from edge.search.file_names import FileNames
 from edge.search.vector_table import Block, VectorTable
 from edge.tags import store as tag_store
 from edge.tags.store import Tagged
+from edge.util.memory import give_back_freed_memory
 
 Ints = NDArray[np.int64]
 Scores = NDArray[np.float32]  # by photo key; 0 is no match
@@ -74,6 +75,7 @@ class Contents:
         self.tags: dict[str, Tagged] = {}  # by folded tag
         self.files = FileNames()
         self._read(None)
+        give_back_freed_memory()  # reading took several times what is kept
 
     def catch_up(self) -> bool:
         """Take in what has changed in the catalog. Returns `False` if that is so much that it must be read anew."""

@@ -45,7 +45,7 @@ def _fetch_the_rest(source: Mapping[str, Any], path: Path, what: str, advice: st
     try:
         with httpx.stream("GET", url, headers=headers, timeout=timeout, follow_redirects=True) as response:
             if response.status_code != httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:  # which says that all is here
-                _save(response.raise_for_status(), path, what)
+                _save(response.raise_for_status(), path, f"{source['file']} of {source['repository']}")
     except httpx.HTTPStatusError as error:
         raise EdgetagError(
             f"huggingface.co, or a proxy before it, answered HTTP {error.response.status_code} for {what}.\n"

@@ -28,7 +28,8 @@ NOON = to_seconds(datetime(2025, 6, 14, 12))
     ],
 )
 def test_the_town_is_the_one_a_person_would_name(spot, town):
-    assert Towns(default_models()).at(Position(*spot)) == town
+    found = Towns(default_models()).at(Position(*spot))
+    assert (found and (found.name, found.inside)) == town
 
 
 @pytest.mark.parametrize(

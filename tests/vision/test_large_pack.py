@@ -89,14 +89,14 @@ def test_too_little_disk_is_refused_before_any_download(edgetag, disks, tmp_path
     edgetag.environment |= {"EDGETAG_MODELS": str(tmp_path / "models"), "HF_ENDPOINT": "unused"}
     disks.new(tmp_path / "models", 1)
     said = edgetag("models", "enable", "siglip2", status=1).stderr
-    assert "a download of 1.5 GB" in said and "needs 1,897 MB" in said
+    assert "a download of 1.5 GB" in said and "needs 1,890 MB" in said
     assert edgetag.json("status")[0]["large_model"] is None
 
 
 def test_too_little_memory_is_refused_and_search_goes_on_with_known_words(edgetag, tiny_models, folder):
     edgetag.environment["EDGETAG_MODELS"] = str(tiny_models)
-    cramped = {"preexec_fn": partial(resource.setrlimit, resource.RLIMIT_DATA, (260_000_000,) * 2)}
-    assert "needs 600 MB of memory" in edgetag("models", "enable", "siglip2", status=1, **cramped).stderr
+    cramped = {"preexec_fn": partial(resource.setrlimit, resource.RLIMIT_DATA, (220_000_000,) * 2)}
+    assert "needs 400 MB of memory" in edgetag("models", "enable", "siglip2", status=1, **cramped).stderr
     edgetag("scan", write_photo(folder / "a.jpg"))
     edgetag("models", "enable", "siglip2")
     found = edgetag("search", "sleepy cat", **cramped)

@@ -41,7 +41,7 @@ class FramesCamera:
 
 
 if __name__ == "__main__":
-    tune_allocator(for_watching=True)
+    tune_allocator(one_heap=True)
     with Engine(sys.argv[1]) as engine:
         for _ in engine.watch(lambda: FramesCamera(Path(sys.argv[2]))):
             pass

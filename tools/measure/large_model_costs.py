@@ -113,9 +113,8 @@ def at_scale(home: Path, data: Path, real: Engine) -> None:
             print("  after an edit:", _milliseconds(engine, lambda at: other.add_tag(f"tag {at}", photos[at])))
             new = iter(photos_in(data / "albums")[engine.status().photos % 700 :])
             print("  after a new photo:", _milliseconds(engine, lambda at: other.scan(next(new))))
-        print(
-            f"More like this: {statistics.median(seconds_of(lambda: engine.search(like=photos[0])) for _ in range(5)) * 1000:.0f} ms"
-        )
+        like = [seconds_of(lambda photo: engine.search(like=photo), photo) for photo in photos[:5]]
+        print(f"More like this: {statistics.median(like) * 1000:.0f} ms")
     command = [sys.executable, "-m", "edge", "--home", home, "search", DESCRIPTIONS[0]]
     for cores in ({0}, os.sched_getaffinity(0)):
         pinned = ["taskset", "--cpu-list", ",".join(map(str, cores)), *map(str, command)]
@@ -126,7 +125,7 @@ def at_scale(home: Path, data: Path, real: Engine) -> None:
 
 
 def hub(home: Path, data: Path, scratch: Path) -> None:
-    """A phone sends one photo at a time, first with the hub's large model idle and then while it works off a backlog."""
+    """A phone sends one photo at a time, with the hub's large model idle, and then while it works off a backlog."""
     phone, photos = (
         Settings(scratch / f"phone-{home.name}"),
         iter(photos_in(data / "tags/nuswide")[int(time.time()) % 900 :]),
@@ -149,7 +148,8 @@ def hub(home: Path, data: Path, scratch: Path) -> None:
                 acks, pages = [], []
                 for _ in range(15):
                     device.scan(next(photos))
-                    until(lambda: backlog > 1 or not store.has_waiting(watcher._db))  # noqa: B023
+                    if state == "idle":
+                        until(lambda: not store.has_waiting(watcher._db))
                     acks.append(seconds_of(syncer.sync) * 1000)
                     pages.append(seconds_of(browser.get, page) * 1000)
                     time.sleep(0.5)

@@ -18,10 +18,11 @@ from edge.vision.write_onnx import IR_VERSION, OPSET
 
 INPUT = "input"
 _RUNTIME_DOMAIN = "com.microsoft"  # of ONNX Runtime's fused operators
+_EPSILON = 1e-6  # of each norm
 _GELU_LOWEST = 0.17  # GELU gives nothing below minus this,
 _GELU_ZERO = 12  # so its results need few of the 256 values below zero
-# Eight bits in this one's first product cost some pictures a tenth of their cosine to the float model.
-_FLOAT_PERCEPTRON = "vision_model.encoder.layers.0.mlp"
+# The norm before this one has very uneven gains, which eight bits bear badly. Half of that goes into its weights.
+_UNEVEN_PERCEPTRON = "vision_model.encoder.layers.0.mlp"
 
 
 class TowerWriter:
@@ -78,12 +79,16 @@ class TowerWriter:
 
     def _norm(self, tokens: str, layer: str) -> str:
         gain, bias = self._read(f"{layer}.weight"), self._read(f"{layer}.bias")
-        return self._node("LayerNormalization", tokens, gain, bias, epsilon=1e-6)
+        return self._node("LayerNormalization", tokens, gain, bias, epsilon=_EPSILON)
 
     def _add_perceptron(self, tokens: str, norm: str, layer: str) -> str:
-        product = self._float_product if layer == _FLOAT_PERCEPTRON else self._product
-        hidden = product(self._norm(tokens, norm), self._read(f"{layer}.fc1.weight"))
-        hidden = self._node("FastGelu", hidden, self._read(f"{layer}.fc1.bias"), domain=_RUNTIME_DOMAIN)
+        gain, shift = self._read(f"{norm}.weight"), self._read(f"{norm}.bias")
+        weights, bias = self._read(f"{layer}.fc1.weight"), self._read(f"{layer}.fc1.bias")
+        if layer == _UNEVEN_PERCEPTRON:
+            moved = np.sqrt(np.abs(gain).clip(1e-3))
+            gain, shift, weights, bias = gain / moved, 0 * shift, weights * moved, bias + weights @ shift
+        hidden = self._product(self._node("LayerNormalization", tokens, gain, shift, epsilon=_EPSILON), weights)
+        hidden = self._node("FastGelu", hidden, bias, domain=_RUNTIME_DOMAIN)
         return self._node("Add", tokens, self._linear(hidden, f"{layer}.fc2", after_gelu=True))
 
     def _attention(self, *inputs: str | Floats) -> str:

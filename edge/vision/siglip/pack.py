@@ -18,8 +18,8 @@ OFFLINE_ADVICE = (
     f"Or run `edgetag models export DIR --model {LARGE_MODEL}` on a computer that has it, copy DIR here, "
     "and run `edgetag models add DIR`."
 )
-PACK_BYTES = 392_000_000
-NEEDED_MEMORY_BYTES = 600_000_000  # to build it; running it takes less
+PACK_BYTES = 385_000_000
+NEEDED_MEMORY_BYTES = 400_000_000  # to build it, or to run both towers
 
 
 def downloads_in(models: Path) -> Path:

@@ -19,7 +19,7 @@ from edge.vision.runtimes import OnnxRuntime
 from edge.vision.siglip import layout
 from edge.vision.siglip.pack import find_large_pack
 
-TOWER_MEMORY_BYTES = 250_000_000  # while one is loaded; it then keeps half of that
+TOWER_MEMORY_BYTES = 200_000_000
 _END_TOKEN, _PADDING_TOKEN = 1, 0
 
 Tower = TypeVar("Tower")
