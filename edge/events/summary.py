@@ -10,8 +10,7 @@ from edge.vision.vocabulary import event_subjects, words
 MAX_EVENT_TAGS = 5
 MIN_TAG_SHARE = 0.1
 COVERS = 3
-# An event is named after what this share of its photos surely shows, and at least this many of them.
-SUBJECT_SHARE, SUBJECT_PHOTOS, SUBJECT_SCORE = 0.5, 2, 0.8
+SUBJECT_SCORE = 0.7
 _TYPICAL_WEIGHT = 0.04
 _TRUE_OF_MOST_EVENTS = {"outdoors", "indoors", "plant", "sky", "furniture"}
 
@@ -36,7 +35,8 @@ def subject_of(photos: Collection[Mapping[str, Tag]]) -> str | None:
     """Return the occasion or the pastime that an event is surely of, such as "wedding". The more exact word wins."""
     subjects = set(event_subjects())
     counts = Counter(key for photo in photos for key in photo.keys() & subjects if photo[key].score >= SUBJECT_SCORE)
-    sure = [key for key, count in counts.items() if count >= max(SUBJECT_PHOTOS, SUBJECT_SHARE * len(photos))]
+    needed = 2 if len(photos) <= 4 else max(3, len(photos) / 3)  # at a wedding, many photos show only guests
+    sure = [key for key, count in counts.items() if count >= needed]
     return max(sure, key=lambda key: (len(words()[key].ancestors), counts[key], key), default=None)
 
 

@@ -63,8 +63,7 @@ class LiteRtRuntime:
 
 
 class OnnxRuntime:
-    def __init__(self, path: Path, *, unsigned_weights: bool = False) -> None:
-        """Load a model. With `unsigned_weights`, eight-bit products take twice as long on x86, and never overflow."""
+    def __init__(self, path: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library is imported
         import onnxruntime
 
@@ -74,7 +73,6 @@ class OnnxRuntime:
         options.enable_mem_pattern = False  # which keeps a plan, and its memory, for each shape of picture
         # Unpack int8 weights once, at load, rather than for every photo.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
-        options.add_session_config_entry("session.x64quantprecision", str(int(unsigned_weights)))
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0]
         element = self._input.type.removeprefix("tensor(").removesuffix(")")

@@ -72,7 +72,7 @@ def test_the_home_zone_rules_out_species_from_elsewhere(tiny_engine):
             assert [each.name for each in engine.photo(photo).objects] == [species]
 
 
-def test_a_title_names_the_occasion_when_most_photos_surely_show_it(tiny_engine):
+def test_a_title_names_the_occasion_when_enough_photos_surely_show_it(tiny_engine):
     photos = enter(tiny_engine, *(observation(at, f"2025-06-14 12:0{at}", PARIS) for at in range(4)))
     look_at(tiny_engine, {photos[0]: word_vector("air show"), photos[1]: word_vector("teapot")})
     assert "Air show" not in tiny_engine.event(photos[0]).title

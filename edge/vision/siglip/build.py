@@ -20,11 +20,7 @@ from edge.vision.siglip.pack import OFFLINE_ADVICE, downloads_in
 
 _TOKEN_WEIGHTS = "text_model.embeddings.token_embedding.weight"
 _TOKENS_AT_ONCE = 8000
-_MODELS = {
-    layout.IMAGE_TOWER: TowerWriter.image_tower,
-    layout.TEXT_TOWER: TowerWriter.text_tower,
-    layout.OVERFLOW_CHECK: TowerWriter.overflow_check,
-}
+_TOWERS = {layout.IMAGE_TOWER: TowerWriter.image_tower, layout.TEXT_TOWER: TowerWriter.text_tower}
 
 
 def _read(weights: Path, name: str, rows: slice = slice(None)) -> Floats:
@@ -47,7 +43,7 @@ def build_pack(weights: Path, tokenizer: Path, manifest: Manifest, folder: Path,
     folder.mkdir(parents=True)
     with safe_open(weights, "np") as file:
         names, (tokens, _) = set(file.keys()), file.get_slice(_TOKEN_WEIGHTS).get_shape()
-    for name, write in _MODELS.items():
+    for name, write in _TOWERS.items():
         model = write(TowerWriter(lambda key: _read(weights, key), names, quantized=quantized))
         beside = folder / (name + layout.WEIGHTS_SUFFIX)
         onnx.save_model(model, folder / name, save_as_external_data=True, location=beside.name)

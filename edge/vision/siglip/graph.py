@@ -137,8 +137,3 @@ class TowerWriter:
         self._tokens = 1
         pooled = self._norm(last, "text_model.final_layer_norm")
         return self._finished(TEXT_TOKENS, self._linear(pooled, "text_model.head"))
-
-    def overflow_check(self) -> ModelProto:
-        """Return a model that gives the mean of its input, if this processor's eight-bit products are exact."""
-        self._tokens = 1
-        return self._finished(1, self._product(INPUT, np.full((WIDTH, WIDTH), 1 / WIDTH, np.float32)))

@@ -10,7 +10,7 @@ SIDE_PX, PATCH_PX = 224, 16
 PATCHES = (SIDE_PX // PATCH_PX) ** 2
 TEXT_TOKENS = 64
 
-IMAGE_TOWER, TEXT_TOWER, OVERFLOW_CHECK = "image.onnx", "text.onnx", "overflow-check.onnx"
+IMAGE_TOWER, TEXT_TOWER = "image.onnx", "text.onnx"
 WEIGHTS_SUFFIX = ".weights"  # of the file beside each, which the runtime reads without first making a copy
 TOKENIZER = "tokenizer.model"
 # A row for each token. It stays on the disk, since a text needs a dozen of its 256,000 rows.

@@ -25,18 +25,12 @@ _END_TOKEN, _PADDING_TOKEN = 1, 0
 Tower = TypeVar("Tower")
 
 
-def _products_overflow(pack: Pack) -> bool:
-    """Whether this processor cuts off large sums of eight-bit products, as an x86 without VNNI does."""
-    [means] = OnnxRuntime(pack.file(layout.OVERFLOW_CHECK)).run(np.ones((1, 1, layout.WIDTH), np.float32))
-    return not np.allclose(means, 1, atol=0.01)
-
-
 def _load(pack: Pack, name: str) -> OnnxRuntime:
     need_memory(TOWER_MEMORY_BYTES, "the large model")
     path = pack.file(name)
     pack.file(name + layout.WEIGHTS_SUFFIX)
     try:
-        return OnnxRuntime(path, unsigned_weights=_products_overflow(pack))
+        return OnnxRuntime(path)
     except Exception as error:  # onnxruntime's errors share no narrower base class
         raise EdgetagError(f"{path} cannot be loaded: {error}") from None
     finally:
