@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from functools import cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,11 +12,13 @@ from sentencepiece import SentencePieceTrainer
 from edge.catalog import analyses, jobs
 from edge.records import Embedding
 from edge.second_look import store
-from edge.second_look.judgers import JUDGERS_FILE
+from edge.second_look.judgers import JUDGERS_FILE, shipped_judgers
 from edge.settings import LARGE_MODEL
+from edge.util.vectors import unit
 from edge.vision.graph import quantize_rows
 from edge.vision.manifest import SHIPPED, read_manifest
 from edge.vision.siglip.layout import PATCHES, TEXT_TOKENS, WIDTH
+from edge.vision.siglip.margins import TEMPERATURE, levels_of
 from edge.vision.siglip.towers import towers_in
 from tests.support import catalog_of
 
@@ -90,9 +93,20 @@ def text_vector(engine, text):
     return towers_in(engine.settings.models).text.get().embed(text).vector
 
 
+@cache
 def _word_vectors():
     with np.load(JUDGERS_FILE) as stored:
         return stored["names"].tolist(), stored["texts"] * stored["text_scales"][:, None]
+
+
+def picture_of(engine, text, *, also=None, margin=0):
+    """A picture of a text, with a level like a real photo's. It has this margin for the text `also`."""
+    usual = unit(text_vector(engine, text) + 0.12 * unit(_word_vectors()[1].mean(axis=0)))
+    vector = usual
+    for _ in range(4 if also else 0):
+        level = levels_of(shipped_judgers().similarities(vector))
+        vector = unit(usual + text_vector(engine, also) * (level + margin) / TEMPERATURE)
+    return vector
 
 
 def word_vector(word):
@@ -106,7 +120,7 @@ def look_at(engine, shown, crops=()):
     """Give photos their second look without pixels. `shown` has a text or a vector for each one's id."""
 
     def embedding(what):
-        values, [scale] = quantize_rows((text_vector(engine, what) if isinstance(what, str) else what)[None])
+        values, [scale] = quantize_rows((picture_of(engine, what) if isinstance(what, str) else what)[None])
         return Embedding(LARGE_MODEL, float(scale), values.tobytes())
 
     with catalog_of(engine) as db:

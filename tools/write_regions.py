@@ -18,8 +18,8 @@ from edge.places.regions import REGIONS_FILE
 
 LANGUAGES = ("de", "fr", "es", "it", "nl", "pt", "cs", "pl", "sv", "zh_CN", "ja")
 OTHER_NAMES = {
-    "US": ["USA", "America"],
-    "GB": ["UK", "Britain", "Great Britain"],
+    "US": ["USA", "America", "Amerika"],
+    "GB": ["UK", "Britain", "Great Britain", "Großbritannien", "Grande-Bretagne"],
     "NL": ["Netherlands", "Holland"],
     "CZ": ["Czech Republic"],
 }

@@ -13,13 +13,14 @@ from edge.cli.output import (
     print_photos,
     print_table,
 )
+from edge.util.wording import counted
 
 event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
 tag_app = typer.Typer(help="Add, remove, teach and suggest tags.", no_args_is_help=True)
 
 TagName = Annotated[str, typer.Argument(metavar="TAG")]
 Forget = Annotated[bool, typer.Option("--forget", help="Stop finding it by its name.")]
-_TAUGHT = "Taught. To make it better, give examples with `{examples}`, and run `edgetag train`."
+_TAUGHT = "Taught, and on {found} so far. To make it better, give examples with {examples}, and run `edgetag train`."
 
 
 @event_app.command()
@@ -95,9 +96,9 @@ def remove(context: typer.Context, tag: TagName, photos: PhotoNames, json: Json 
 def teach_tag(context: typer.Context, tag: TagName, forget: Forget = False, home: Home = None) -> None:
     """Have the large model find a tag from its name alone, such as "sandcastle"."""
     engine = engine_of(context)
-    with noting_side_effects(engine):
-        engine.teach(tag, forget=forget)
-        note("Forgotten." if forget else _TAUGHT.format(examples="tag add` or `tag remove"))
+    engine.teach(tag, forget=forget)
+    found = counted(engine.search("", {"tag": [tag]}, limit=0).total, "photo")
+    note("Forgotten." if forget else _TAUGHT.format(found=found, examples="`tag add` or `tag remove`"))
 
 
 @event_app.command("teach")
@@ -109,9 +110,9 @@ def teach_label(
 ) -> None:
     """Have the large model find a label for events from its name alone, such as "Pottery class"."""
     engine = engine_of(context)
-    with noting_side_effects(engine):
-        engine.teach(label, label=True, forget=forget)
-        note("Forgotten." if forget else _TAUGHT.format(examples="event label"))
+    engine.teach(label, label=True, forget=forget)
+    found = counted(engine.search("", {"label": [label]}, events=True, limit=0).total, "event")
+    note("Forgotten." if forget else _TAUGHT.format(found=found, examples="`event label`"))
 
 
 @tag_app.command()

@@ -52,6 +52,12 @@ def _explain(found: "Found") -> None:
 
     if found.left_out or any(kind != "word" for kind, _ in found.understood):
         note(printable("Understood: " + "; ".join(f"{kind} {part}" for kind, part in found.understood)))
+    if found.nearest:
+        note(
+            printable(
+                "These come nearest: " + ", ".join(f"{short_id(each.id)} {each.path.name}" for each in found.nearest)
+            )
+        )
     for sentence in found.notes():
         note(printable(sentence))
     for word, near in found.unknown.items():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edge.catalog import files as file_store
-from edge.catalog import jobs
+from edge.catalog import jobs, large_model
 from edge.engine.browsing import Name
 from edge.engine.editing import Editing
 from edge.errors import UsageError
@@ -34,6 +34,7 @@ from edge.util.extras import need
 from edge.util.storage import PathLike, expanded, real_paths
 from edge.util.text import tag_key
 from edge.vision.siglip.pack import fetch_large_pack
+from edge.vision.siglip.towers import towers_in
 
 # The decoders and the model are imported on first use, so that listing and editing start quickly.
 if TYPE_CHECKING:
@@ -159,6 +160,8 @@ class Engine(Editing):
         """
         from edge.training.train import fit_names, store_fitted
 
+        if not forget and large_model.is_on(self._db):
+            towers_in(self.settings.models).text.get()  # if that fails, nothing has been recorded
         with jobs.editing(self._db):
             by_name.teach(self._db, "label" if label else "tag", name, is_taught=not forget)
         if not forget:

@@ -35,7 +35,7 @@ class BackgroundLooks:
     """Works off the queue of second looks for as long as it runs, and waits while the large model is off."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._retry = settings, Retry(5, 60)
+        self._settings, self._retry = settings, Retry(2, 10)
 
     @property
     def trouble(self) -> str | None:

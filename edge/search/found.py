@@ -26,6 +26,7 @@ class Found:
     understood: list[tuple[str, str]] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # words that the photos without a second look were not tested for
     cut_to: str | None = None  # as much of a text that was too long as was read
+    nearest: list[Photo] = field(default_factory=list)  # a few that just miss a description, if none matches it
     has_large_model: bool = False
     waiting: int = 0  # photos that the large model has yet to look at
     trouble: str | None = None  # why the large model could not be used, though it is on

@@ -7,8 +7,10 @@ Three kinds of match follow each other:
 3. Only where the large model has not looked: the exact terms and the known words match, and the others are left out.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,20 +18,23 @@ from numpy.typing import NDArray
 
 from edge.search.contents import Scores
 from edge.search.index import WEAK, Index, removed_from
+from edge.search.small_words import VAGUE
 from edge.search.understanding import Term, Understanding
 from edge.util.vectors import Floats
 from edge.vision.siglip.margins import TEMPERATURE
-from edge.vision.siglip.towers import EmbeddedText, TextTower
+from edge.vision.siglip.towers import TextTower
 
 Mask = NDArray[np.bool_]
 
-# In margins. Something is taken to be there if its best photo reaches the first; a longer text, which looks for one
-# photo and fits none in every detail, need only reach the second.
-PRESENT_MARGIN, PRESENT_MARGIN_OF_LONG_TEXT = 1.0, -1.0
-SHORT_TEXT_TOKENS = 6
+# In margins. Something is taken to be there if its best photo reaches the first; a long text, which looks for one photo
+# and fits none in every detail, need only reach the second.
+PRESENT_MARGIN, PRESENT_MARGIN_OF_LONG_TEXT = 0.5, -1.0
+LONG_TEXT_WORDS = 5
 # The list then goes on down to this margin, or until it has fallen this far below the best photo.
 LEAST_MARGIN, GREATEST_FALL = -1.5, 7.0
 EXCLUDING_MARGIN = -1.0
+NEAREST_MARGIN, NEAREST_PHOTOS = -3.0, 6  # of those that are offered when nothing matches
+_WORD_OR_CHARACTER = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")  # Chinese and Japanese have no spaces
 _TIER = 1000  # more than any similarity or score within one
 
 
@@ -37,6 +42,7 @@ class Matches(NamedTuple):
     ranks: Floats  # by photo key: the higher the better, and 0 for no match. Equal ones go by date
     left_out: list[str]  # the words that some of the photos were not tested for
     cut_to: str | None  # as much of the description as the large model has read, if that is not all
+    nearest: Sequence[int] = ()  # photos that just miss the description, if none matches
 
 
 def _all_hold(terms: Iterable[Term], size: int) -> Scores:
@@ -55,58 +61,85 @@ def _in_steps(scores: Scores) -> Floats:
     return np.asarray(np.rint(scores * 20) + 1, np.float32)
 
 
-class Matcher:
-    def __init__(self, index: Index, tower: TextTower | None) -> None:
-        self._index, self._tower, self._size = index, tower, index.contents.size
+class _Compared(NamedTuple):
+    """A text against each photo, by key. The values are -inf before a photo's second look."""
 
-    def _compare(self, text: EmbeddedText) -> tuple[Floats, Floats]:
-        """Return each photo's similarity to a text, and its margin. They are -inf before its second look."""
-        table = self._index.contents.large
-        similarities = TEMPERATURE * table.cosines(text.vector, self._size)
-        return similarities, similarities - table.levels(self._size)
+    similarities: Floats
+    margins: Floats
+    cut_to: str | None
 
-    def _allowed(self, excluded: Sequence[Term], query: str) -> Mask:
-        allowed = self._index.columns.exists.copy()
-        for term in excluded:
-            allowed &= term.scores == 0
-            if self._tower and not term.exact:
-                _, margins = self._compare(
-                    self._tower.embed(query[term.start : term.end].lstrip('-\u2212\u2013"\u201c'))
-                )
-                allowed &= margins < EXCLUDING_MARGIN
-        return allowed
 
-    def _described(self, text: EmbeddedText, margins: Floats, scope: Mask, *, is_present: bool) -> Mask:
-        best = margins[scope].max(initial=-np.inf)
-        needed = PRESENT_MARGIN if text.tokens <= SHORT_TEXT_TOKENS else PRESENT_MARGIN_OF_LONG_TEXT
-        least = max(LEAST_MARGIN, best - GREATEST_FALL) if is_present or best >= needed else np.inf
-        return np.asarray(scope & (margins >= least))
+class TextComparer:
+    """Compares the texts of one query with the photos."""
 
-    def match(self, understood: Understanding, query: str) -> Matches:
-        size, terms = self._size, [term for term in understood.terms if not term.is_excluded]
-        allowed = self._allowed([term for term in understood.terms if term.is_excluded], query)
-        literal = _all_hold(terms, size) * allowed
-        ranks = np.where(literal > 0, 3 * _TIER + _in_steps(literal), 0).astype(np.float32)
-        if not understood.description:
-            return Matches(ranks, [], None)
-        describing = [term for term in terms if not term.exact]
-        scope = allowed & (_all_hold((term for term in terms if term.exact), size) > 0)
-        for term in describing:  # a person's edits overrule the large model too
-            scope[removed_from(term.phrase, self._index.removed)] = False
-        unseen, cut_to = np.full(size, not literal.any()), None
-        if self._tower:
-            text = self._tower.embed(understood.description)
-            similarities, margins = self._compare(text)
-            shows_it = (literal > 0) & np.all([term.scores > WEAK for term in describing], axis=0)
-            described = self._described(text, margins, scope, is_present=bool(shows_it.any()))
-            unseen, cut_to = np.isneginf(similarities), text.cut_to
-            tiers = np.select([shows_it | ((literal > 0) & described), literal > 0, described], [4, 3, 2])
-            ranks = np.where(
-                unseen, ranks + _TIER * shows_it, (tiers > 0) * (tiers * _TIER + np.nan_to_num(similarities, neginf=0))
-            )
-        known = [term for term in describing if term.is_known]
-        partly = _all_hold(known, size) * (scope & unseen & (ranks == 0))
-        left_out = [term.phrase for term in describing if not term.is_known]
-        if len(left_out) == len(terms) or (self._tower and not known):
-            return Matches(ranks, [], cut_to)
-        return Matches(np.where(partly > 0, _in_steps(partly), ranks), left_out if partly.any() else [], cut_to)
+    def __init__(self, index: Index, tower: TextTower) -> None:
+        self._contents, self._tower = index.contents, tower
+        self.compare = cache(self._compare)
+
+    def _compare(self, text: str) -> _Compared:
+        embedded, table, size = self._tower.embed(text), self._contents.large, self._contents.size
+        similarities = TEMPERATURE * table.cosines(embedded.vector, size)
+        return _Compared(similarities, similarities - table.levels(size), embedded.cut_to)
+
+    def is_common(self, word: str) -> bool:
+        return self._tower.is_common_word(word)
+
+    def describes(self, text: str, photos: Scores) -> bool:
+        """Whether a text fits a good share of these photos. "White cliffs" fits its event's, and "Rex" fits no dog."""
+        margins = self.compare(text).margins[photos > 0]
+        return bool(3 * np.count_nonzero(margins >= PRESENT_MARGIN) >= max(np.isfinite(margins).sum(), 1))
+
+
+def _allowed(index: Index, comparer: TextComparer | None, excluded: Iterable[Term], query: str) -> Mask:
+    allowed = index.columns.exists.copy()
+    for term in excluded:
+        allowed &= term.scores == 0
+        if comparer and not term.exact:
+            typed = query[term.start : term.end].lstrip('-\u2212\u2013"\u201c')
+            allowed &= comparer.compare(typed).margins < EXCLUDING_MARGIN
+    return allowed
+
+
+def _fitting(description: str, margins: Floats, allowed: Mask, scope: Mask, *, is_tagged: bool) -> Mask:
+    """Return the photos within `scope` that fit a description, if anything that is allowed surely does."""
+    is_long = len(_WORD_OR_CHARACTER.findall(description)) >= LONG_TEXT_WORDS
+    needed = PRESENT_MARGIN_OF_LONG_TEXT if is_long else PRESENT_MARGIN
+    is_present = is_tagged or margins[allowed].max(initial=-np.inf) >= needed
+    least = max(LEAST_MARGIN, margins[scope].max(initial=-np.inf) - GREATEST_FALL)
+    return np.asarray(scope & (margins >= least) & is_present)
+
+
+def _nearest(margins: Floats, scope: Mask) -> list[int]:
+    keys = np.flatnonzero(scope & (margins >= NEAREST_MARGIN))
+    return list(keys[np.argsort(-margins[keys])[:NEAREST_PHOTOS]].tolist())
+
+
+def match(index: Index, comparer: TextComparer | None, understood: Understanding, query: str) -> Matches:
+    size, terms = index.contents.size, [term for term in understood.terms if not term.is_excluded]
+    allowed = _allowed(index, comparer, (term for term in understood.terms if term.is_excluded), query)
+    literal, exact = _all_hold(terms, size) * allowed, [term for term in terms if term.exact]
+    ranks = np.where(literal > 0, 3 * _TIER + _in_steps(literal), 0).astype(np.float32)
+    scope = allowed & (_all_hold(exact, size) > 0)
+    if not understood.description:  # "trip to Dover" finds all of Dover, if no trip has that title
+        return Matches(scope.astype(np.float32) if exact and not ranks.any() else ranks, [], None)
+    describing = [term for term in terms if not term.exact and term.phrase not in VAGUE]
+    for term in describing:  # a person's edits overrule the large model too
+        scope[removed_from(term.phrase, index.removed)] = False
+    unseen, cut_to, nearest = np.full(size, not literal.any()), None, []
+    if comparer:
+        similarities, margins, cut_to = comparer.compare(understood.description)
+        shows_it = (literal > 0) & np.all([term.scores > WEAK for term in describing], axis=0)
+        fits = _fitting(understood.description, margins, allowed, scope, is_tagged=bool(shows_it.any()))
+        has_own_name = np.any([term.scores > 0 for term in describing if term.is_own_name], axis=0)
+        tiers = np.select([shows_it | (fits & ((literal > 0) | has_own_name)), literal > 0, fits], [4, 3, 2])
+        unseen = np.isneginf(similarities)
+        by_picture = (tiers > 0) * (tiers * _TIER + np.where(unseen, 0, similarities))
+        ranks = np.where(unseen, ranks + _TIER * shows_it, by_picture)
+        nearest = [] if ranks.any() else _nearest(margins, scope)
+    known = [term for term in describing if term.is_known]
+    partly = _all_hold(known, size) * (scope & unseen & (ranks == 0))
+    # Without the large model, what is exact is better than nothing. With it, that would bury the real matches.
+    if not partly.any() or not (known or (exact and not comparer)):
+        return Matches(ranks, [], cut_to, nearest)
+    left_out = [term.phrase for term in describing if not term.is_known]
+    return Matches(np.where(partly > 0, _in_steps(partly), ranks), left_out, cut_to)

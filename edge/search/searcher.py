@@ -15,14 +15,13 @@ from edge.errors import EdgetagError, UsageError
 from edge.search.contents import Contents, Posting, Scores, tag_postings
 from edge.search.found import Found
 from edge.search.index import FACETS, Index, Names, tag_scores
-from edge.search.matching import Matcher
+from edge.search.matching import TextComparer, match
 from edge.search.similarity import Example, example_in_catalog, photos_like
 from edge.search.understanding import Reader, Understanding
 from edge.search.words import phrase_of
 from edge.second_look import store as second_look_store
 from edge.tags import store as tag_store
 from edge.util.text import clean_text
-from edge.vision import vocabulary
 from edge.vision.siglip.towers import TextTower, towers_in
 
 FACET_VALUES = 12
@@ -53,11 +52,6 @@ def photos_tagged(db: Database, tags: Sequence[str]) -> set[int]:
     size = observations.last_key(db) + 1
     scores = [tag_scores(names.filter_hits(tag, "tag"), tag, removed, np.zeros(size, np.float32)) for tag in tags]
     return set(np.flatnonzero(np.all(scores, axis=0)).tolist())
-
-
-def _is_small_models_word(phrase: str) -> bool:
-    word = vocabulary.find_word(phrase)
-    return word is not None and word.name in vocabulary.small_model_words()
 
 
 def _in_words(understood: Understanding, *, is_described: bool) -> list[tuple[str, str]]:
@@ -110,12 +104,13 @@ class Searcher:
             text = found.cut_to = text[:MAX_QUERY_CHARS]
         text = clean_text(text)
         index, tower = self._index_and_tower(text, found)
-        is_common = tower.is_common_word if tower else lambda word: False
-        understood = Reader(index, date.today(), is_common, _is_small_models_word).read(text)
+        comparer = TextComparer(index, tower) if tower else None
+        understood = Reader(index, date.today(), comparer).read(text)
         if text.strip() and not understood.terms:  # such as "%"
             found.unknown[text.strip()] = []
             return index, np.zeros(index.contents.size, np.float32)
-        ranks, found.left_out, cut_to = Matcher(index, tower).match(understood, text)
+        ranks, found.left_out, cut_to, nearest = match(index, comparer, understood, text)
+        found.nearest = list(library.photos(self._db, list(nearest)))
         found.cut_to = cut_to or found.cut_to
         found.understood = [
             each
@@ -129,7 +124,7 @@ class Searcher:
                 for at, word in enumerate(unmatched)
             }
         elif not ranks.any():  # a word that no tag has is nothing unusual now, unless it looks like a slip
-            slips = (word for word in unmatched[:MAX_UNKNOWN_WORDS] if not is_common(word))
+            slips = (word for word in unmatched[:MAX_UNKNOWN_WORDS] if not tower.is_common_word(word))
             found.unknown = {word: near for word in slips if (near := index.names.near_words(word))}
         return index, ranks
 
@@ -161,6 +156,8 @@ class Searcher:
             index, ranks = self._ranks(query.text, found)
             narrowed, columns = self._narrow(index, query, found), index.columns
             chosen = (ranks > 0) & (narrowed > 0)
+            if query.like is not None or not narrowed.all():
+                found.nearest = []
             if query.like is None:
                 keys = np.flatnonzero(chosen)
                 recency = np.where(columns.dated[keys], columns.seconds[keys], -(1 << 38))

@@ -1,9 +1,9 @@
 """Understanding a query: what in it is exact, what is to be left out, and what describes the picture."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,41 +11,19 @@ from edge.search import dates as date_words
 from edge.search.contents import Scores
 from edge.search.dates import Dates, dates_in
 from edge.search.index import WEAK, Hit, Index, tag_scores
+from edge.search.small_words import ASKING, COLOURS, EVERYDAY, FILLER, PREPOSITIONS, VAGUE
 from edge.search.words import WORD, phrase_of
-from edge.vision.vocabulary import find_word
+from edge.vision.vocabulary import find_word, small_model_words
 
 MAX_PHRASE_WORDS = 5
-_PREPOSITIONS = {"at", "from", "in", "near", "on", "during", "im", "am", "bei", "en", "v"}
-_FILLER = {
-    *("a", "an", "and", "at", "from", "in", "my", "near", "of", "on", "our", "the", "to", "with", "during", "taken"),
-    *("photo", "photos", "picture", "pictures", "image", "images"),
-}
-_COLOURS = ("black", "blue", "brown", "gray", "green", "grey", "pink", "purple", "red", "white", "yellow")
-# Besides the vocabulary's words, these describe a picture more often than they mean a keyword, a town or a folder.
-_EVERYDAY = {
-    *_COLOURS,
-    *(
-        "young",
-        "little",
-        "man",
-        "woman",
-        "boy",
-        "girl",
-        "home",
-        "long",
-        "will",
-        "bath",
-        "reading",
-        "nice",
-        "split",
-        "sale",
-        "chad",
-    ),
-}
+MAX_NAMES_SAID = 3
 _QUERY_WORD = re.compile(
     rf"(?P<minus>(?<!\S)[-\u2212\u2013](?P<quote>[\"\u201c])?)?(?P<word>{WORD.pattern})(?:['\u2019]s\b)?"
 )
 _SAID = {"typed title": "title", "region": "place"}
+
+
+Exact = tuple[str, str]  # what kind of thing a term is, and how that is said
 
 
 class _Word(NamedTuple):
@@ -65,13 +43,23 @@ class Term(NamedTuple):
     scores: Scores  # of the photos that it matches literally
     is_known: bool  # a photo without it in its tags is taken not to show it
     is_excluded: bool
-    exact: tuple[str, str] | None  # what kind of thing it is and how that is said, unless it describes the picture
+    exact: Exact | None  # or else it describes the picture
     dates: Dates | None
+    is_own_name: bool = False  # a person's tag or title that also describes the picture, such as "white cliffs"
 
 
 class Understanding(NamedTuple):
     terms: list[Term]  # without small words such as "in"
-    description: str  # the query less its exact and its excluded terms; empty if only small words are left
+    description: str  # the query less its exact and its excluded terms; empty if nothing to picture is left
+
+
+class WordSense(Protocol):
+    """What the large model can tell about words."""
+
+    def is_common(self, word: str) -> bool: ...
+
+    def describes(self, text: str, photos: Scores) -> bool:
+        """Whether a text fits the pictures of these photos."""
 
 
 def _words(text: str) -> Iterator[_Word]:
@@ -84,14 +72,29 @@ def _words(text: str) -> Iterator[_Word]:
             yield _Word(word, found.start(), found.end(), at > 0 and found["word"][0].isupper(), is_excluded)
 
 
+def _is_everyday(phrase: str) -> bool:
+    return phrase in EVERYDAY or bool(find_word(phrase)) or (phrase.isdigit() and len(phrase) < 4)
+
+
+def _trimmed(text: str) -> str:
+    """Take "show me photos of" off the start of a description, and any small words off its end."""
+    words = list(_words(text))
+    telling = [at for at, word in enumerate(words) if word.text not in FILLER]
+    if not telling:
+        return ""
+    asks = any(word.text in ASKING for word in words[: telling[0]])
+    end = len(text) if telling[-1] == len(words) - 1 else words[telling[-1]].end
+    return " ".join(text[words[telling[0]].start if asks else 0 : end].split()).strip(' ,;"\u201d')
+
+
 class Reader:
     """Reads queries against one index."""
 
-    def __init__(
-        self, index: Index, today: date, is_common: Callable[[str], bool], knows: Callable[[str], bool]
-    ) -> None:
-        """`is_common` says whether a word is an everyday one, and `knows` whether a phrase is a word that tags have."""
-        self._index, self._today, self._is_common, self._knows = index, today, is_common, knows
+    def __init__(self, index: Index, today: date, sense: WordSense | None) -> None:
+        self._index, self._today, self._sense = index, today, sense
+
+    def _is_common(self, word: str) -> bool:
+        return self._sense is not None and self._sense.is_common(word)
 
     def _is_a_name(self, phrase: str) -> bool:
         """Whether several words name one thing."""
@@ -113,65 +116,70 @@ class Reader:
                 return size, dates
         raise AssertionError("a single word is a term")
 
-    def _exact_hit(self, phrase: str, hit: Hit, *, is_everyday: bool, has_cue: bool) -> bool:
+    def _surely_means(self, phrase: str, hit: Hit, *, has_cue: bool) -> bool:
         """Whether a phrase surely means this name of something in the catalog."""
         name = phrase_of(hit.posting.name)
-        if hit.facet in ("label", "title", "kind") or (hit.facet == "tag" and find_word(name)):
+        if hit.facet in ("label", "title", "kind") or not len(hit.posting.keys):
             return False
         if hit.facet == "person" and (hit.is_whole or name.startswith(f"{phrase} ")):
             return True
-        if hit.facet == "device":
-            return not is_everyday
         if hit.facet in ("person", "place", "region") and has_cue:
             return True
-        return not is_everyday and (hit.is_whole or not self._is_common(phrase))
+        if _is_everyday(phrase) or (hit.facet == "tag" and find_word(name)):
+            return False
+        return hit.is_whole or not self._is_common(phrase)
+
+    def _exact_name(self, phrase: str, hits: Sequence[Hit], *, has_cue: bool) -> Exact | None:
+        if phrase in ("video", "videos", "clips") and any(len(hit.posting.keys) for hit in hits if hit.facet == "kind"):
+            return "kind", "video"
+        named = [hit for hit in hits if self._surely_means(phrase, hit, has_cue=has_cue)][:MAX_NAMES_SAID]
+        names = " or ".join(dict.fromkeys(hit.posting.name for hit in named))
+        return (_SAID.get(named[0].facet, named[0].facet), names) if named else None
+
+    def _match_files(self, phrase: str, scores: Scores, *, has_cue: bool) -> Exact | None:
+        """Score the photos whose file or folder has this phrase in its name, and say if it surely means that."""
+        files = self._index.contents.files
+        in_folders, in_files = files.in_folder(phrase, in_part=True), files.in_file(phrase)
+        scores[in_folders] = scores[in_files] = WEAK
+        if _is_everyday(phrase) or not len(in_folders) + len(in_files):
+            return None
+        is_sure = has_cue or " " in phrase or len(files.in_folder(phrase, in_part=False)) or not self._is_common(phrase)
+        return ("folder" if len(in_folders) else "file", phrase) if is_sure else None
 
     def _term(self, words: Sequence[_Word], dates: Dates | None, before: _Word | None) -> Term:
-        index, phrase, files = self._index, " ".join(word.text for word in words), self._index.contents.files
-        follows_preposition = bool(before and before.text in _PREPOSITIONS)
+        index, phrase, is_capital = self._index, " ".join(word.text for word in words), words[0].is_capital
+        follows_preposition = bool(before and before.text in PREPOSITIONS)
         hits, scores = index.names.hits(phrase, in_part=True), np.zeros(index.contents.size, np.float32)
-        is_everyday = phrase in _EVERYDAY or bool(find_word(phrase)) or (phrase.isdigit() and len(phrase) < 4)
-        has_cue = words[0].is_capital or (
-            follows_preposition and phrase not in ("home", *_COLOURS) and not find_word(phrase)
-        )
-        named = [hit for hit in hits if self._exact_hit(phrase, hit, is_everyday=is_everyday, has_cue=has_cue)]
-        exact = (
-            (
-                _SAID.get(named[0].facet, named[0].facet),
-                " or ".join(dict.fromkeys(hit.posting.name for hit in named[:3])),
-            )
-            if named
-            else None
-        )
+        word = find_word(phrase)
+        is_where = follows_preposition and not word and phrase not in ("home", *COLOURS)
+        exact = self._exact_name(phrase, hits, has_cue=is_capital or is_where)
+        if not (dates and dates.is_certain):
+            in_path = self._match_files(phrase, scores, has_cue=is_capital and follows_preposition)
+            exact = exact or (None if dates else in_path)
         if dates:
             scores[index.on(dates)] = 1 if dates.is_certain else WEAK
-            if dates.is_certain or (len(dates.months) == 1 and (words[0].is_capital or follows_preposition)):
+            if dates.is_certain or (len(dates.months) == 1 and (is_capital or follows_preposition)):
                 exact = exact or ("date", dates.said)
-        if not (dates and dates.is_certain):
-            in_folders, in_files = files.in_folder(phrase, in_part=True), files.in_file(phrase)
-            scores[in_folders] = scores[in_files] = WEAK
-            if not exact and not is_everyday and not dates and (len(in_folders) or len(in_files)):
-                is_sure = len(words) > 1 or len(files.in_folder(phrase, in_part=False)) or not self._is_common(phrase)
-                exact = ("folder" if len(in_folders) else "file", phrase) if is_sure else None
-        if phrase in ("video", "videos", "clips") and any(len(hit.posting.keys) for hit in hits if hit.facet == "kind"):
-            exact = "kind", "video"
         scores = tag_scores(hits, phrase, index.removed, np.maximum(scores, index.scores_of(hits)))
-        is_known = self._knows(phrase) or any(hit.facet in ("tag", "label") and hit.is_whole for hit in hits)
+        is_own_name = bool(
+            exact and exact[0] in ("tag", "title") and self._sense and self._sense.describes(phrase, scores)
+        )
+        exact = None if is_own_name else exact
+        is_known = bool(word and word.name in small_model_words())
+        is_known |= any(hit.facet in ("tag", "label") and hit.is_whole for hit in hits)
         start = before.start if before and exact and follows_preposition else words[0].start
-        return Term(phrase, start, words[-1].end, scores, is_known, words[0].is_excluded, exact, dates)
+        return Term(phrase, start, words[-1].end, scores, is_known, words[0].is_excluded, exact, dates, is_own_name)
 
     def read(self, text: str) -> Understanding:
         """Split a query into the longest phrases that name something, and then single words."""
         words, terms, at = list(_words(text)), list[Term](), 0
-        only_filler = all(word.text in _FILLER for word in words)
+        only_filler = all(word.text in FILLER for word in words)
         while at < len(words):
             count, dates = self._longest(words[at:])
-            if count > 1 or only_filler or words[at].text not in _FILLER:
+            if count > 1 or only_filler or words[at].text not in FILLER:
                 terms.append(self._term(words[at : at + count], dates, words[at - 1] if at else None))
             at += count
         for term in reversed([term for term in terms if term.exact or term.is_excluded]):
             text = f"{text[: term.start]} {text[term.end :]}"
-        if any(term.exact for term in terms):  # "im", which is left of "Hund im Januar", describes nothing
-            terms = [term for term in terms if term.exact or term.phrase not in _PREPOSITIONS]
-        describes = not only_filler and any(not term.exact and not term.is_excluded for term in terms)
-        return Understanding(terms, " ".join(text.split()).strip(' ,;"\u201d') if describes else "")
+        describes = any(not term.exact and not term.is_excluded and term.phrase not in VAGUE for term in terms)
+        return Understanding(terms, _trimmed(text) if describes else "")

@@ -4,10 +4,10 @@ A word's margin (see `margins`) becomes the large model's log odds, refined by a
 enough photos.
 
 Each word then has a judger, fitted on labelled photos that neither model was fitted on. It says how much each model's
-log odds count for that word, and what chance is needed to show it.
+log odds count for that word, and what chance is needed to show it, or to keep it if the head showed it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -68,7 +68,7 @@ class Judgers:
         large_weights, head_weights, biases = self._arrays["judgers"]
         return np.asarray(large_weights * large_log_odds + head_weights * head_log_odds(head_scores) + biases)
 
-    def predictions(self, log_odds: Floats) -> list[Prediction]:
+    def predictions(self, log_odds: Floats, head_shows: Collection[str] = ()) -> list[Prediction]:
         """List what one photo may show, likeliest first. A shown word brings its parents with it."""
         chances, required = sigmoid(log_odds), self._arrays["required"]
         chances = np.where(
@@ -78,6 +78,8 @@ class Judgers:
         np.maximum.at(best, self._families[self._has_parent], log_odds[self._has_parent])
         is_outdone = self._has_parent & ~self._is_small_models & (log_odds < best[self._families] - RIVAL_LOG_ODDS)
         is_shown = (chances >= self._arrays["thresholds"]) & ~is_outdone
+        kept = [self._column[name] for name in head_shows if name in self._column]
+        is_shown[kept] |= chances[kept] >= self._arrays["thresholds_if_head_shows"][kept]
         found: dict[str, Prediction] = {}
         for column in np.flatnonzero(is_shown | (self._is_small_models & (chances >= MIN_CONCEPT_SCORE))):
             name, score, shown = self.names[column], round(float(chances[column]), 2), bool(is_shown[column])

@@ -49,7 +49,7 @@ def _concepts(
     log_odds = judgers.large_log_odds(vector, similarities)
     if photo.model == DEFAULT_MODEL:
         log_odds = judgers.judged(log_odds, judgers.head_scores(head))
-    concepts = judgers.predictions(log_odds)
+    concepts = judgers.predictions(log_odds, [each.name for each in head if each.shown])
     has_animal = any(each.kind == "animal" for each in objects)
     if has_animal or (photo.is_fixed and any(each.name == "animal" and each.shown for each in concepts)):
         # The species' own judger knows a fixed camera's pictures better. It names an object, if there is one.

@@ -1,7 +1,7 @@
 """Custom tags and labels that the large model finds from their names, and better once there are examples.
 
-A rule is linear in a photo's large embedding and its level. The name gives one, and examples give another by
-`few_shot`, which counts for more as they grow in number.
+A rule is linear in a photo's large embedding and its level. The name gives one. Examples give a second, by `few_shot`,
+in which they count for more as they grow in number. The higher score counts, so a wrong example costs no right photo.
 """
 
 from base64 import b64decode, b64encode
@@ -28,9 +28,10 @@ from edge.vision.siglip.towers import towers_in
 
 Kind = Literal["tag", "label"]
 
+KINDS: tuple[Kind, ...] = ("tag", "label")
 MAX_NAMES = 100  # of each kind
 POOL_PHOTOS = 5000
-NAME_WORTH_EXAMPLES = 3
+MIN_EXAMPLES, NAME_WORTH_EXAMPLES = 2, 3
 _LEVEL_SCALE = 0.01  # brings a level to the size of an embedding's other values
 
 
@@ -51,17 +52,22 @@ def _points(seen: LargeEmbeddings) -> Floats:
     return np.column_stack([seen.vectors, seen.levels * _LEVEL_SCALE])
 
 
-def name_rule(text: Floats) -> Rule:
+def _name_rule(text: Floats) -> Rule:
     """Return the rule that gives a photo the score that its margin for a text is worth."""
     weights = (np.append(text * TEMPERATURE, -1 / _LEVEL_SCALE) / LOG_ODDS_PER_SCORE).astype(np.float32)
     return Rule(weights, SUGGESTED - EVEN_MARGIN / LOG_ODDS_PER_SCORE)
 
 
-def with_examples(rule: Rule, pool: Pool, given: Rows, denied: Rows) -> Rule:
-    if len(given):
+def _with_examples(by_name: Rule, pool: Pool, given: Rows, denied: Rows) -> list[Rule]:
+    rules = [by_name]
+    if len(given) >= MIN_EXAMPLES:
         fitted, share = pool.learn(given, denied), len(given) / (len(given) + NAME_WORTH_EXAMPLES)
-        rule = Rule((1 - share) * rule.weights + share * fitted.weights, (1 - share) * rule.bias + share * fitted.bias)
-    return pool.excluding_denied(rule, given, denied) if len(denied) else rule
+        weights, bias = (
+            (1 - share) * by_name.weights + share * fitted.weights,
+            (1 - share) * by_name.bias + share * fitted.bias,
+        )
+        rules.append(Rule(weights, bias))
+    return [pool.excluding_denied(rule, given, denied) if len(denied) else rule for rule in rules]
 
 
 def taught_names(db: Database, kind: Kind) -> dict[str, str]:
@@ -76,6 +82,8 @@ def teach(db: Database, kind: Kind, name: str, *, is_taught: bool) -> None:
     name, known = checked_text(name, kind, MAX_TAG_CHARS), taught_names(db, kind)
     if is_taught and not large_model.is_on(db):
         raise UsageError(f"only the large model can find a {kind} by its name; `{ENABLE_COMMAND}` turns it on")
+    if is_taught and kind == "label" and tag_key(name) in ("none", "other"):
+        raise UsageError(f"{name!r} says that an event has no label, and cannot be taught")
     if not is_taught and tag_key(name) not in known:
         raise UsageError(f"no {kind} {name!r} has been taught by its name")
     if is_taught and len(known.keys() | {tag_key(name)}) > MAX_NAMES:
@@ -125,33 +133,37 @@ def fit(db: Database, kind: Kind, with_photos: Mapping[str, Named]) -> dict[str,
     for key in wanted.keys() - forgotten:
         name, *photos = wanted[key]
         given, denied = (np.flatnonzero(np.isin(seen.photos, list(each))) for each in photos)
-        rule = name_rule(towers_in(db.settings.models).text.get().embed(name).vector)
+        rule = _name_rule(towers_in(db.settings.models).text.get().embed(name).vector)
         if key in taught or (len(given) and np.median(points[given] @ rule.weights + rule.bias) >= SUGGESTED):
-            if 0 < len(given) + len(denied) < len(points):
-                rule = with_examples(rule, pool := pool or Pool(points), given, denied)
-            weights = b64encode(rule.weights.astype(np.float32).tobytes()).decode()
-            fitted[_prefix(kind) + key] = {"name": name, "weights": weights, "bias": float(rule.bias), "is_on": True}
+            has_examples = 0 < len(given) + len(denied) < len(points)
+            rules = _with_examples(rule, pool := pool or Pool(points), given, denied) if has_examples else [rule]
+            packed = [
+                (b64encode(each.weights.astype(np.float32).tobytes()).decode(), float(each.bias)) for each in rules
+            ]
+            fitted[_prefix(kind) + key] = {"name": name, "rules": packed, "is_on": True}
     return fitted
 
 
-def _load_rules(db: Database) -> dict[Kind, dict[str, Rule]]:
-    kinds: tuple[Kind, ...] = ("tag", "label")
+def _load_rules(db: Database) -> dict[Kind, dict[str, list[Rule]]]:
     return {
         kind: {
-            rule["name"]: Rule(np.frombuffer(b64decode(rule["weights"]), np.float32), rule["bias"])
-            for rule in learned.starting_with(db, _prefix(kind)).values()
-            if rule["is_on"]
+            each["name"]: [Rule(np.frombuffer(b64decode(weights), np.float32), bias) for weights, bias in each["rules"]]
+            for each in learned.starting_with(db, _prefix(kind)).values()
+            if each["is_on"]
         }
-        for kind in kinds
+        for kind in KINDS
     }
 
 
-def rules_of(db: Database, kind: Kind) -> dict[str, Rule]:
+def rules_of(db: Database, kind: Kind) -> dict[str, list[Rule]]:
     """Return the rules that are in force, by name."""
     return db.cached(_load_rules, learned.version(db))[kind]
 
 
-def scores(rules: Mapping[str, Rule], seen: LargeEmbeddings) -> dict[str, Floats]:
-    """Score some photos by each rule, on the scale of `few_shot`."""
+def scores(rules: Mapping[str, Sequence[Rule]], seen: LargeEmbeddings) -> dict[str, Floats]:
+    """Score some photos for each name, on the scale of `few_shot`."""
     points = _points(seen)
-    return {name: np.einsum("pi,i->p", points, rule.weights) + rule.bias for name, rule in rules.items()}
+    return {
+        name: np.max([np.einsum("pi,i->p", points, rule.weights) + rule.bias for rule in own], axis=0)
+        for name, own in rules.items()
+    }

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from edge.catalog import large_model, learned
 from edge.catalog.database import Database
+from edge.errors import EdgetagError
 from edge.events.labels import learning
 from edge.events.labels.learning import EVENT_CLASSIFIER
 from edge.tags import by_name, custom_store
@@ -72,6 +73,10 @@ def train(db: Database, model: str, *, only_tags: bool = False) -> Training:
             classifier["method"] if classifier else None,
             lacking,
         )
-    store_fitted(db, fitted | fit_names(db))
+    try:
+        store_fitted(db, fitted | fit_names(db))
+    except EdgetagError as error:  # the large model cannot be loaded, which is no reason to learn nothing
+        store_fitted(db, fitted)
+        return result._replace(tags=[*outcomes, TagOutcome("names", 0, str(error).rstrip("."))])
     named = {tag_key(name): name for name in by_name.rules_of(db, "tag")} if large_model.is_on(db) else {}
     return result._replace(tags=_with_named(outcomes, named))

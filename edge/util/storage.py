@@ -8,6 +8,8 @@ import stat
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -174,8 +176,16 @@ def build_once(target: Path, builder_module: str) -> None:
                 raise EdgetagError(built.stdout.strip() or f"could not build {target}")
 
 
+def _end_with_parent(parent: int) -> None:
+    """End this process once its parent has been killed. The lock went with that, so a new builder may start."""
+    while os.getppid() == parent:
+        time.sleep(0.05)
+    os._exit(1)
+
+
 def run_builder(build: Callable[[Path], None], what: str) -> None:
     """Run a builder in the process that `build_once` has started."""
+    threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     try:
         build(Path(sys.argv[1]))
     except (EdgetagError, OSError) as failure:

@@ -11,21 +11,12 @@ from playwright.sync_api import expect
 from tests.garden import seen
 from tests.people_support import switch_on, with_faces
 from tests.scenarios import FOX, TORN, archive, event_at, shot, with_a_phone
-from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, exiftool, grouping, observation, unavailable, write_photo
-from tools.browser import chromium, find_chromium
+from tests.support import CAT, COFFEE, MONACO, OSAKA, enter, exiftool, grouping, observation, write_photo
 from tools.sample_day import xmp_packet
 
 expect.set_options(timeout=30_000)
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'/+#{{7*7}}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not find_chromium():
-        unavailable("chromium is not installed")
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.records import PhotoFile
-from tests.large_model import look_at
+from tests.large_model import look_at, picture_of
 from tests.support import OSAKA, PARIS, enter, observation
 
 READING = (51.456, -0.971)
@@ -69,6 +69,48 @@ def test_a_town_with_an_everyday_name_is_exact_after_a_preposition(tiny_engine, 
 def test_what_matches_literally_stays_on_top(tiny_engine, ids):
     assert numbers(tiny_engine, "red") == [2, 1]
     assert numbers(tiny_engine, "slide")[2:] == [2]
+
+
+@pytest.mark.parametrize(
+    "text", ["show me photos from Osaka", "Fotos aus Japan", "the trip to osaka", "alle Bilder von 2024"]
+)
+def test_asking_for_photos_describes_none(tiny_engine, ids, text):
+    assert numbers(tiny_engine, text) == [3]
+
+
+def test_a_description_loses_the_asking_before_it_and_the_small_words_after_it(tiny_engine, ids):
+    assert tiny_engine.search("show me photos of a red kite from the 2020s").understood[1] == (
+        "description",
+        "red kite",
+    )
+
+
+def test_an_own_tag_that_describes_its_photos_does_not_hide_the_others(tiny_engine, ids):
+    tiny_engine.add_tag("dog ball", ids[2])
+    tiny_engine.add_tag("Hund kite", ids[3])
+    tiny_engine.remove_tag("Hund kite", ids[3])
+    assert tiny_engine.search("dog ball").understood == [("description", "dog ball")]
+    assert tiny_engine.search("hund kite").understood == [("description", "hund kite")]
+
+
+@pytest.fixture
+def near_misses(tiny_engine):
+    """Photos of three years whose margins for "giraffe" are 3, -0.5 and -2.5."""
+    ids = enter(tiny_engine, *(observation(f"IMG_{at}", f"202{at}-01-01 12:00") for at in (1, 2, 3)))
+    vectors = [picture_of(tiny_engine, "snow", also="giraffe", margin=margin) for margin in (3, -0.5, -2.5)]
+    look_at(tiny_engine, dict(zip(ids, vectors, strict=True)))
+    return ids
+
+
+def test_a_date_in_the_text_keeps_what_the_same_filter_keeps(tiny_engine, near_misses):
+    assert numbers(tiny_engine, "giraffe") == [1, 2]
+    assert numbers(tiny_engine, "giraffe 2022") == numbers(tiny_engine, "giraffe", {"year": ["2022"]}) == [2]
+
+
+def test_near_misses_are_no_matches_but_are_offered(tiny_engine, near_misses):
+    tiny_engine.remove_photos(near_misses[0])
+    found = tiny_engine.search("giraffe")
+    assert found.total == 0 and [photo.id for photo in found.nearest] == near_misses[1:]
 
 
 def test_a_removed_tag_is_not_found_by_description(tiny_engine, ids):

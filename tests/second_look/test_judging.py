@@ -1,5 +1,6 @@
 """Tags, species, labels and titles after a second look, from made-up embeddings and the shipped judgers."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,13 @@ import pytest
 
 from edge import Engine
 from edge.catalog.analyses import IMAGE
-from edge.errors import UsageError
+from edge.errors import EdgetagError, UsageError
 from edge.second_look.judgers import shipped_judgers
 from edge.second_look.species import SPECIES_FILE
 from edge.util.vectors import unit
 from edge.vision.vocabulary import event_subjects, words
 from tests.garden import seen
-from tests.large_model import look_at, text_vector, word_vector
+from tests.large_model import look_at, picture_of, text_vector, word_vector
 from tests.support import PARIS, enter, observation
 from tools.simulated import with_image
 
@@ -43,6 +44,12 @@ def test_a_second_look_betters_the_tags_but_not_edits_and_can_be_taken_back(tiny
     assert tags(tiny_engine, photo) == {"volcano", "mine"}
     tiny_engine.enable_large_model()
     assert tags(tiny_engine, photo) == judged and tiny_engine.status().waiting == 0
+
+
+def test_the_heads_place_or_dish_stays_where_the_large_model_has_a_finer_word_but_its_species_goes():
+    judgers = shipped_judgers()
+    log_odds = np.where(np.isin(judgers.names, ["soup", "wolf"]), -3.0, -9.0)
+    assert {each.name for each in judgers.predictions(log_odds, ["soup", "wolf"]) if each.shown} == {"soup", "food"}
 
 
 def test_an_owners_own_classifier_is_added_to_and_not_overruled(tiny_engine):
@@ -141,6 +148,16 @@ def test_examples_teach_what_the_name_alone_misses(tiny_engine):
     assert [photo.id for photo in tiny_engine.photos("pottery class")] == photos[:14]
 
 
+def test_wrong_examples_cost_a_taught_tag_none_of_its_photos(tiny_engine, days):
+    just_sure = picture_of(tiny_engine, "kids", also="dog ball", margin=4)
+    [right] = enter(tiny_engine, observation("right", "2026-01-01 12:00"))
+    look_at(tiny_engine, {right: just_sure})
+    tiny_engine.teach("dog ball")
+    tiny_engine.add_tag("dog ball", *days["snow"][:2])
+    tiny_engine.train()
+    assert "dog ball" in tags(tiny_engine, right)
+
+
 def test_a_label_is_taught_by_its_name_alone(tiny_engine, days):
     tiny_engine.teach("Pottery class", label=True)
     assert [event.label == "Pottery class" for event in tiny_engine.events()] == [False, True, False]
@@ -151,3 +168,15 @@ def test_a_label_is_taught_by_its_name_alone(tiny_engine, days):
 def test_teaching_by_name_needs_the_large_model(engine):
     with pytest.raises(UsageError, match="models enable siglip2"):
         engine.teach("sandcastle")
+
+
+def test_without_the_models_files_nothing_is_taught_and_the_rest_is_still_trained(
+    tiny_engine, days, tiny_models, tmp_path
+):
+    tiny_engine.add_tag("Rex", *days["snow"][:2])
+    bare = shutil.copytree(tiny_models, tmp_path / "bare", symlinks=True, ignore=shutil.ignore_patterns("siglip2"))
+    with Engine(tiny_engine.settings.overridden(models=bare)) as engine:
+        with pytest.raises(EdgetagError, match="is not in"):
+            engine.teach("pottery class")
+        assert [each.tag for each in engine.train().tags] == ["Rex", "names"]
+        assert engine.describe_edits(engine.undo()).startswith('adding "Rex"')

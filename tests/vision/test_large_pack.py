@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+import socket
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -120,3 +121,15 @@ def test_it_is_carried_offline_and_a_damaged_copy_leaves_search_and_scans_workin
     assert "does not match its SHA-256" in edgetag("scan", write_photo(folder / "a.jpg"), status=1).stderr
     found = edgetag("search", "sleepy cat")
     assert "a.jpg" in found.stdout and "SHA-256" in found.stderr and 'Left out: "sleepy"' in found.stderr
+
+
+def test_the_builder_ends_when_the_command_is_killed(edgetag, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        edgetag.environment |= {"EDGETAG_MODELS": str(tmp_path), "HF_ENDPOINT": address, "NO_PROXY": "127.0.0.1"}
+        silent.settimeout(60)
+        with edgetag.start("models", "enable", "siglip2") as command, silent.accept()[0] as download:
+            download.settimeout(10)
+            assert download.recv(4096).startswith(b"GET ")
+            command.kill()
+            assert download.recv(4096) == b""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
@@ -57,6 +58,10 @@ def _correct_clock(engine: Engine, _: str, form: Form) -> None:
 def _answer(engine: Engine, _: str, form: Form) -> Outcome:
     question = Question("label" if form["kind"] == "label" else "tag", form["name"], _id_in(form, "photo"), 0)
     return engine.answer(question, form["answer"] == "yes")
+
+
+def _teach(engine: Engine, _: str, form: Form, *, forget: bool = False) -> None:
+    engine.teach(form["name"], label=form["kind"] == "label", forget=forget)
 
 
 def _last_counter(site: Site) -> int | None:
@@ -155,11 +160,8 @@ def routes() -> list[Route]:
         _form("/clocks/correct", _correct_clock, is_slow=True),
         _form("/review/answer", _answer),
         _form("/review/train", lambda engine, _, form: engine.train(), is_slow=True, has_undo=False),
-        _form(
-            "/review/teach",
-            lambda engine, _, form: engine.teach(form["name"], label=form["kind"] == "label"),
-            is_slow=True,
-        ),
+        _form("/review/teach", _teach, is_slow=True),
+        _form("/review/forget", partial(_teach, forget=True)),
         *(Route(f"{page}/undo", undo, methods=["POST"]) for page in pages_with_undo),
         Route("/people/forget", forget, methods=["POST"]),
         Route("/devices", invite, methods=["POST"]),

@@ -12,6 +12,7 @@ from edge.hub.web.site import page_number, photo_key_in, site_of
 from edge.search.index import FACETS
 from edge.search.searcher import Query
 from edge.second_look import store as second_look_store
+from edge.settings import LARGE_MODEL
 from edge.vision.siglip.pack import PACK_BYTES, download_bytes
 
 PHOTOS_A_PAGE, EVENTS_A_PAGE, GROUPS_A_PAGE = 120, 30, 30
@@ -63,6 +64,7 @@ def large_model_page(request: Request) -> Response:
             "waiting": second_look_store.waiting(db),
             "seen": second_look_store.seen(db),
         }
+    state["is_installed"] = (site.settings.models / LARGE_MODEL).is_dir()
     sizes = {"download_gb": download_bytes() / 1e9, "kept_mb": PACK_BYTES // 1_000_000}
     setup, trouble = site.large_model_setup.state(), site.second_looks.trouble
     return site.page(request, "large-model.html", 200, setup=setup, trouble=trouble, **state, **sizes)

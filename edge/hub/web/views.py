@@ -28,6 +28,7 @@ from edge.media.formats import SNIFF_BYTES, sniff
 from edge.records import Photo
 from edge.search.duplicates import stacks
 from edge.sync.household import STRANGERS, device_id
+from edge.tags import by_name
 from edge.tags.suggestions import suggest
 from edge.training.review import Question, next_labels, questions
 
@@ -168,7 +169,8 @@ def review_page(request: Request) -> Response:
         if question and question.kind == "label":
             about = library.event_outlines(db, [lookup.find_event(db, question.photo)])[0].event
         content = {"offered": offered, "event": about, "skipped": skipped, "has_large_model": large_model.is_on(db)}
-    return site.page(request, "review.html", 200, question=question, **content)
+        taught = {kind: sorted(by_name.taught_names(db, kind).values()) for kind in by_name.KINDS}
+    return site.page(request, "review.html", 200, question=question, taught=taught, **content)
 
 
 def clocks_page(request: Request) -> Response:

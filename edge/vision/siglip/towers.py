@@ -56,7 +56,6 @@ class ImageTower:
 
 class EmbeddedText(NamedTuple):
     vector: Floats
-    tokens: int
     cut_to: str | None  # the part that was read, if the text was too long for the model
 
 
@@ -90,7 +89,7 @@ class TextTower:
         kept = tokens[: layout.TEXT_TOKENS - 1]
         padded = [*kept, _END_TOKEN, *[_PADDING_TOKEN] * (layout.TEXT_TOKENS - 1 - len(kept))]
         vector = unit(self._runtime.run(self._rows(padded)[None])[0].ravel())
-        return EmbeddedText(vector, len(kept), self._tokenizer.decode(kept) if kept != tokens else None)
+        return EmbeddedText(vector, self._tokenizer.decode(kept) if kept != tokens else None)
 
 
 class OnDemand(Generic[Tower]):

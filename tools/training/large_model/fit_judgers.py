@@ -29,7 +29,7 @@ _BACKDROPS = LESSONS["scene_tags"]
 PRECISION = 0.915  # of the probed words together, and
 WORD_PRECISION = 0.8  # of each word that has enough labelled photos to tell
 MIN_SHOWN = 5
-MIN_THRESHOLD = 0.3
+MIN_THRESHOLD, KEPT_CHANCE = 0.3, 0.02
 # The least that a word needs. The labelled sets have their classes far more often than a camera roll has a rare word.
 SMALL_MODELS_THRESHOLD, RARE_THRESHOLD = 0.5, 0.75
 MAX_RARE_SHARE = (
@@ -113,6 +113,22 @@ def _required(name: str, probed: list[str]) -> int:
     )
 
 
+def _is_left_to_the_head(name: str, objects: list[str]) -> bool:
+    """Whether a tag of the head's stays unless it is very unlikely.
+
+    The large model is right to overrule a species or a sport. But it finds "dessert" a poor word for a tiramisu, and
+    "coast" for the cliffs of Dover.
+    """
+    lineage = {name, *words()[name].ancestors}
+    return name not in (*objects, *LESSONS["activities"]) and not lineage & {
+        "animal",
+        "sport",
+        "vehicle",
+        "furniture",
+        "person",
+    }
+
+
 def fit(photos: Labelled, objects: list[str], cache: Path) -> dict[str, NDArray[Any]]:
     texts, text_scales = quantize_rows(word_vectors(cache))
     similarities = TEMPERATURE * photos.large @ (texts * text_scales[:, None]).T
@@ -148,6 +164,9 @@ def fit(photos: Labelled, objects: list[str], cache: Path) -> dict[str, NDArray[
         "probes": np.array(probes, np.float16),
         "judgers": judgers,
         "thresholds": _thresholds(photos, chances, object_columns, held_out),
+        "thresholds_if_head_shows": np.array(
+            [KEPT_CHANCE if _is_left_to_the_head(name, objects) else 1 for name in NAMES]
+        ),
         "required": np.array([_required(name, probed) for name in NAMES], np.int16),
     }
 
