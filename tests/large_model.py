@@ -101,11 +101,10 @@ def _word_vectors():
 
 def picture_of(engine, text, *, also=None, margin=0):
     """A picture of a text, with a level like a real photo's. It has this margin for the text `also`."""
-    usual = unit(text_vector(engine, text) + 0.12 * unit(_word_vectors()[1].mean(axis=0)))
-    vector = usual
-    for _ in range(4 if also else 0):
-        level = levels_of(shipped_judgers().similarities(vector))
-        vector = unit(usual + text_vector(engine, also) * (level + margin) / TEMPERATURE)
+    vector = unit(text_vector(engine, text) + 0.12 * unit(_word_vectors()[1].mean(axis=0)))
+    for other in [text_vector(engine, also)] * 4 if also else ():
+        wanted = (levels_of(shipped_judgers().similarities(vector)) + margin) / TEMPERATURE
+        vector = unit(vector + other * (wanted - vector @ other))
     return vector
 
 

@@ -1,7 +1,7 @@
 """Answering searches from an index that is kept in memory."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from edge.search.found import Found
 from edge.search.index import FACETS, Index, Names, tag_scores
 from edge.search.matching import TextComparer, match
 from edge.search.similarity import Example, example_in_catalog, photos_like
+from edge.search.small_words import VAGUE
 from edge.search.understanding import Reader, Understanding
 from edge.search.words import phrase_of
 from edge.second_look import store as second_look_store
@@ -54,12 +55,13 @@ def photos_tagged(db: Database, tags: Sequence[str]) -> set[int]:
     return set(np.flatnonzero(np.all(scores, axis=0)).tolist())
 
 
-def _in_words(understood: Understanding, *, is_described: bool) -> list[tuple[str, str]]:
+def _in_words(understood: Understanding, left_out: Collection[str], *, is_described: bool) -> list[tuple[str, str]]:
     parts = [term.exact for term in understood.terms if term.exact and not term.is_excluded]
     if is_described and understood.description:
         parts.append(("description", understood.description))
     else:
-        parts += [("word", term.phrase) for term in understood.terms if not term.exact and not term.is_excluded]
+        words = (term.phrase for term in understood.terms if not term.exact and not term.is_excluded)
+        parts += [("word", word) for word in words if word not in left_out and not (parts and word in VAGUE)]
     return parts + [
         ("not", term.exact[1] if term.exact else term.phrase) for term in understood.terms if term.is_excluded
     ]
@@ -112,11 +114,7 @@ class Searcher:
         ranks, found.left_out, cut_to, nearest = match(index, comparer, understood, text)
         found.nearest = list(library.photos(self._db, list(nearest)))
         found.cut_to = cut_to or found.cut_to
-        found.understood = [
-            each
-            for each in _in_words(understood, is_described=bool(tower))
-            if each[1] not in found.left_out or each[0] != "word"
-        ]
+        found.understood = _in_words(understood, found.left_out, is_described=bool(tower))
         unmatched = [term.phrase for term in understood.terms if not term.is_excluded and not term.scores.any()]
         if not tower:
             found.unknown = {

@@ -6,6 +6,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 PREPOSITIONS = _words("at from in near on during im am bei aus von vom en v z ve")
+ARTICLES = _words("a an ein eine einem einer einen un une una een")  # the indefinite ones, which no name follows
 # What people put before what they are looking for.
 ASKING = _words(
     "show find search me all any some my our photo photos picture pictures image images pics taken"

@@ -11,7 +11,7 @@ from edge.search import dates as date_words
 from edge.search.contents import Scores
 from edge.search.dates import Dates, dates_in
 from edge.search.index import WEAK, Hit, Index, tag_scores
-from edge.search.small_words import ASKING, COLOURS, EVERYDAY, FILLER, PREPOSITIONS, VAGUE
+from edge.search.small_words import ARTICLES, ASKING, COLOURS, EVERYDAY, FILLER, PREPOSITIONS, VAGUE
 from edge.search.words import WORD, phrase_of
 from edge.vision.vocabulary import find_word, small_model_words
 
@@ -156,6 +156,8 @@ class Reader:
         if not (dates and dates.is_certain):
             in_path = self._match_files(phrase, scores, has_cue=is_capital and follows_preposition)
             exact = exact or (None if dates else in_path)
+        if exact and exact[0] in ("folder", "file", "place") and before and before.text in ARTICLES and not is_capital:
+            exact = None
         if dates:
             scores[index.on(dates)] = 1 if dates.is_certain else WEAK
             if dates.is_certain or (len(dates.months) == 1 and (is_capital or follows_preposition)):

@@ -15,7 +15,7 @@ PHOTOS = {  # its path: when, where, keywords, and what it shows
     "Summer/IMG_0001.jpg": ("2023-07-01 10:00", PARIS, ("Rex",), "dog red kite"),
     "Summer/IMG_0002.jpg": ("2023-07-01 10:05", PARIS, ("red",), "kids slide"),
     "2024 Kaaterskill slide/IMG_0003.jpg": ("2024-03-17 12:30", OSAKA, (), "dog mensch ball"),
-    "2024 Kaaterskill slide/IMG_0004.jpg": ("2025-01-17 12:30", READING, (), "snow"),
+    "2025 trek/IMG_0004.jpg": ("2025-01-17 12:30", READING, (), "snow"),
 }
 
 
@@ -57,7 +57,9 @@ def test_what_is_exact_is_taken_out_and_the_rest_describes_the_picture(tiny_engi
     assert {text: (numbers(tiny_engine, text), tiny_engine.search(text).understood) for text in expected} == expected
 
 
-@pytest.mark.parametrize("text", ["red kite", "kids slide", "kids reading", "dog may jump", "kids home"])
+@pytest.mark.parametrize(
+    "text", ["red kite", "kids slide", "kids reading", "dog may jump", "kids home", "dog on a trek"]
+)
 def test_an_everyday_word_stays_in_the_description_though_something_has_that_name(tiny_engine, ids, text):
     assert tiny_engine.search(text).understood == [("description", text)]
 
@@ -68,7 +70,7 @@ def test_a_town_with_an_everyday_name_is_exact_after_a_preposition(tiny_engine, 
 
 def test_what_matches_literally_stays_on_top(tiny_engine, ids):
     assert numbers(tiny_engine, "red") == [2, 1]
-    assert numbers(tiny_engine, "slide")[2:] == [2]
+    assert numbers(tiny_engine, "slide") == [3, 2]
 
 
 @pytest.mark.parametrize(
