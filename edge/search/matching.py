@@ -33,6 +33,7 @@ LONG_TEXT_WORDS = 5
 # The list then goes on down to this margin, or until it has fallen this far below the best photo.
 LEAST_MARGIN, GREATEST_FALL = -1.5, 7.0
 EXCLUDING_MARGIN = -1.0
+MAX_PICTURED_EXCLUSIONS = 5  # each costs a run of the model. Further ones go by tags alone
 NEAREST_MARGIN, NEAREST_PHOTOS = -3.0, 6  # of those that are offered when nothing matches
 _WORD_OR_CHARACTER = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")  # Chinese and Japanese have no spaces
 _TIER = 1000  # more than any similarity or score within one
@@ -92,9 +93,9 @@ class TextComparer:
 
 def _allowed(index: Index, comparer: TextComparer | None, excluded: Iterable[Term], query: str) -> Mask:
     allowed = index.columns.exists.copy()
-    for term in excluded:
+    for at, term in enumerate(excluded):
         allowed &= term.scores == 0
-        if comparer and not term.exact:
+        if comparer and not term.exact and at < MAX_PICTURED_EXCLUSIONS:
             typed = query[term.start : term.end].lstrip('-\u2212\u2013"\u201c')
             allowed &= comparer.compare(typed).margins < EXCLUDING_MARGIN
     return allowed

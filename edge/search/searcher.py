@@ -19,14 +19,14 @@ from edge.search.matching import TextComparer, match
 from edge.search.similarity import Example, example_in_catalog, photos_like
 from edge.search.small_words import VAGUE
 from edge.search.understanding import Reader, Understanding
-from edge.search.words import phrase_of
+from edge.search.words import WORD, phrase_of
 from edge.second_look import store as second_look_store
 from edge.tags import store as tag_store
 from edge.util.text import clean_text
 from edge.vision.siglip.towers import TextTower, towers_in
 
 FACET_VALUES = 12
-MAX_QUERY_CHARS = 500
+MAX_QUERY_CHARS, MAX_QUERY_WORDS = 500, 64
 MAX_UNKNOWN_WORDS = 4  # for which near ones are looked up
 _ONE_TO_A_PHOTO = ("year", "label")  # so several values mean any of them
 
@@ -102,8 +102,9 @@ class Searcher:
 
     def _ranks(self, text: str, found: Found) -> tuple[Index, Scores]:
         """Rank every photo for a query's text, and note in `found` how that was read."""
-        if len(text) > MAX_QUERY_CHARS:
-            text = found.cut_to = text[:MAX_QUERY_CHARS]
+        word_ends = [word.end() for word in WORD.finditer(text, 0, MAX_QUERY_CHARS)]
+        if len(text) > (end := word_ends[MAX_QUERY_WORDS - 1] if len(word_ends) > MAX_QUERY_WORDS else MAX_QUERY_CHARS):
+            text = found.cut_to = text[:end]
         text = clean_text(text)
         index, tower = self._index_and_tower(text, found)
         comparer = TextComparer(index, tower) if tower else None

@@ -32,15 +32,11 @@ def fit_names(db: Database) -> dict[str, object]:
     """Fit the large model's rules for people's own tags and labels, and return them by their names in `learned`."""
     taught, examples = by_name.taught_names(db, "tag"), tag_store.examples(db)
     own = [tag for tag, each in examples.items() if tag in taught or (each.given and not find_word(tag))]
-    tags = {
-        tag: Named(
-            taught.get(tag, each.name),
-            sorted(each.given | each.in_files)[:MAX_EXAMPLES],
-            sorted(each.denied)[:MAX_EXAMPLES],
-        )
-        for tag in sorted(own, key=lambda tag: tag not in taught)[: by_name.MAX_NAMES]
-        for each in [examples[tag]]
-    }
+    tags = {}
+    for tag in sorted(own, key=lambda tag: tag not in taught)[: by_name.MAX_NAMES]:
+        each = examples[tag]
+        given, denied = (sorted(photos)[:MAX_EXAMPLES] for photos in (each.given | each.in_files, each.denied))
+        tags[tag] = Named(taught.get(tag, each.name), given, denied)
     return by_name.fit(db, "tag", tags) | by_name.fit(db, "label", learning.photos_by_own_label(db))
 
 

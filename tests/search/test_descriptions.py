@@ -134,7 +134,7 @@ def test_a_photo_without_its_second_look_is_found_by_the_known_words(tiny_engine
     ]
 
 
-@pytest.mark.parametrize("words", [70, 5000])
+@pytest.mark.parametrize("words", [63, 5000])
 def test_a_text_that_is_too_long_is_cut_and_says_so(tiny_engine, ids, words):
     found = tiny_engine.search("snow " * words + "giraffe")
     assert found.total == 1 and found.notes() == ['That is too long, so it was cut after "snow snow snow snow".']

@@ -114,6 +114,11 @@ def test_without_the_large_model_unknown_words_are_left_out_and_it_is_offered(en
     assert engine.search("zebra in Paris").total == engine.search("Hund").total == 0
 
 
+def test_a_text_of_very_many_words_is_cut_and_says_so(engine, ids):
+    found = engine.search("dog " * 64 + "zebra")
+    assert found.total == 2 and found.notes() == ['That is too long, so it was cut after "dog dog dog dog".']
+
+
 def test_a_minus_excludes_a_word_or_a_phrase(engine, ids):
     expected = {
         "dog -beach": ["puppy"],

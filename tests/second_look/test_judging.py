@@ -158,6 +158,16 @@ def test_wrong_examples_cost_a_taught_tag_none_of_its_photos(tiny_engine, days):
     assert "dog ball" in tags(tiny_engine, right)
 
 
+def test_removals_take_their_look_alikes_out_of_a_taught_tag(tiny_engine, days):
+    wrong = enter(tiny_engine, *(observation(at, 1_700_000_000 + at) for at in range(4)))
+    look_at(tiny_engine, dict.fromkeys(wrong, picture_of(tiny_engine, "kids", also="pottery class", margin=3)))
+    tiny_engine.teach("pottery class")
+    tiny_engine.remove_tag("pottery class", *wrong[:3])
+    assert "pottery class" in tags(tiny_engine, wrong[3])
+    tiny_engine.train()
+    assert [photo.id for photo in tiny_engine.photos("pottery class")] == days["pottery class"]
+
+
 def test_a_label_is_taught_by_its_name_alone(tiny_engine, days):
     tiny_engine.teach("Pottery class", label=True)
     assert [event.label == "Pottery class" for event in tiny_engine.events()] == [False, True, False]

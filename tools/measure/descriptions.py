@@ -1,5 +1,6 @@
 """Search by description, through `Engine.search`: captions in five languages, things that are absent, and likeness."""
 
+import argparse
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
@@ -35,6 +36,12 @@ ABSENT = (
         "the kids on the beach with a red kite",
     ),
 )
+
+
+def parser_with_homes(description: str | None) -> argparse.ArgumentParser:
+    parser = parser_with_data(description)
+    parser.add_argument("--homes", type=Path, help="keep the catalogs here, for the next run")
+    return parser
 
 
 def scanned(home: Path, folder: Path) -> Engine:
@@ -82,9 +89,7 @@ def likeness(engine: Engine) -> None:
 
 
 def main() -> None:
-    parser = parser_with_data(__doc__)
-    parser.add_argument("--homes", type=Path, help="keep the catalogs here, for the next run")
-    args = parser.parse_args()
+    args = parser_with_homes(__doc__).parse_args()
     data = args.data.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         homes = args.homes or Path(scratch)

@@ -26,8 +26,8 @@ from edge.vision.packs import read_pack
 from edge.vision.siglip.build import build_pack
 from edge.vision.siglip.pack import fetch_large_pack
 from edge.vision.siglip.towers import ImageTower, TextTower
-from tools.datasets import parser_with_data, photos_in, pixels_of, rows_of
-from tools.measure.descriptions import scanned
+from tools.datasets import photos_in, pixels_of, rows_of
+from tools.measure.descriptions import parser_with_homes, scanned
 from tools.measure.memory import peak_megabytes
 from tools.measure.search import fill_with_simulated
 from tools.measure.speed import seconds_of
@@ -161,8 +161,7 @@ def hub(home: Path, data: Path, scratch: Path) -> None:
 
 
 def main() -> None:
-    parser = parser_with_data(__doc__)
-    parser.add_argument("--homes", type=Path, help="keep the catalogs here, for the next run")
+    parser = parser_with_homes(__doc__)
     parser.add_argument("parts", nargs="*", default=["build", "speed", "scale", "hub"])
     args = parser.parse_args()
     data = args.data.resolve()

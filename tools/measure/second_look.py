@@ -15,8 +15,8 @@ from edge.second_look.judgers import head_log_odds, shipped_judgers
 from edge.util.vectors import Floats
 from edge.vision.siglip.margins import levels_of
 from edge.vision.vocabulary import find_word, words
-from tools.datasets import coco_word, is_test_photo, parser_with_data, rows_of
-from tools.measure.descriptions import scanned
+from tools.datasets import coco_word, is_test_photo, rows_of
+from tools.measure.descriptions import parser_with_homes, scanned
 from tools.measure.tags import LARGE_SHARE
 
 PRECISION = 0.9
@@ -152,9 +152,7 @@ def by_name(engine: Engine, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = parser_with_data(__doc__)
-    parser.add_argument("--homes", type=Path, help="keep the catalogs here, for the next run")
-    args = parser.parse_args()
+    args = parser_with_homes(__doc__).parse_args()
     data = args.data.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         homes = args.homes or Path(scratch)
