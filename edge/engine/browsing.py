@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import Self, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -27,9 +28,6 @@ from edge.places.venue_index import venues_of
 from edge.records import Event, ImageAnalysis, NamedPlace, OnProgress, Photo, PhotoFile, Problem, Status, Trip
 from edge.search import duplicates
 from edge.search.duplicates import Duplicates
-from edge.search.found import Found
-from edge.search.searcher import Query, Searcher, photos_tagged
-from edge.search.similarity import Example, example_from_elsewhere
 from edge.second_look.analyzer import LargeAnalysis, LargeModel
 from edge.settings import LARGE_MODEL, Settings
 from edge.stars.edits import STAR
@@ -37,6 +35,12 @@ from edge.tags.analyzer import image_model
 from edge.util.storage import PathLike, expanded, real_paths
 from edge.util.text import key_of_name
 from edge.vision.tagger import vector_of
+
+# Search is imported on first use, so that the other commands start quickly.
+if TYPE_CHECKING:
+    from edge.search.found import Found
+    from edge.search.searcher import Searcher
+    from edge.search.similarity import Example
 
 Name = PathLike  # an id, a unique prefix of one, or the path of a photo
 
@@ -51,8 +55,13 @@ class Browsing:
         """
         self.settings = home if isinstance(home, Settings) else Settings.load(home)
         self._db = open_catalog(self.settings, create=create)
-        self._searcher = Searcher(self._db)
         self.people = People(self._db)
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from edge.search.searcher import Searcher
+
+        return Searcher(self._db)
 
     def __enter__(self) -> Self:
         return self
@@ -97,6 +106,8 @@ class Browsing:
                 wanted = STAR.photos(self._db)
                 keys = [key for key in keys if key in wanted]
             if tagged:
+                from edge.search.searcher import photos_tagged
+
                 wanted = photos_tagged(self._db, tagged)
                 keys = [key for key in keys if key in wanted]
         return library.photos(self._db, keys)
@@ -131,11 +142,13 @@ class Browsing:
         events: bool = False,
         skip: int = 0,
         limit: int = 50,
-    ) -> Found:
+    ) -> "Found":
         """Find photos or their events by words or a description, by filters, and by similarity.
 
         `filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture.
         """
+        from edge.search.searcher import Query
+
         jobs.refresh(self._db)
         example: int | Example | None = None
         if like is not None:
@@ -190,7 +203,9 @@ class Browsing:
     def _analysis(self, path: PathLike) -> ImageAnalysis:
         return cast(ImageAnalysis, self._analyses(path, {IMAGE: image_model(self._db)})[IMAGE])
 
-    def _example(self, path: PathLike) -> Example:
+    def _example(self, path: PathLike) -> "Example":
+        from edge.search.similarity import example_from_elsewhere
+
         models: dict[str, Model] = {IMAGE: image_model(self._db)}
         if large_model.is_on(self._db):
             models[LARGE_MODEL] = LargeModel(self._db)
