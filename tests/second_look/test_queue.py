@@ -98,3 +98,24 @@ def test_a_device_with_the_large_model_sends_the_hub_what_its_head_said(new_home
             assert {tag.name for tag in laptop.photo(path).tags} != own
             sync_all(laptop)
         assert [{tag.name for tag in photo.tags} for photo in home.hub.photos()] == [own]
+
+
+def test_a_name_taught_on_a_device_counts_on_the_hub_from_its_next_training(new_home, tiny_models):
+    with new_home(models=tiny_models) as home:
+        home.hub.enable_large_model()
+        with Device(home.device("laptop").settings.overridden(models=tiny_models)) as laptop:
+            laptop.enable_large_model()
+            laptop.teach("pottery class")
+            sync_all(laptop)
+        assert [each.tag for each in home.hub.train().tags] == ["pottery class"]
+
+
+def test_a_watch_gives_the_second_look_by_itself(edgetag, tiny_engine, tiny_models, folder):
+    edgetag.environment["EDGETAG_MODELS"] = str(tiny_models)
+    write_photo(folder / "a.jpg", "2025-06-14 12:00")
+    with edgetag.start("watch", folder) as watch:
+        try:
+            until(lambda: sources(tiny_engine) == ["original"], 30)
+        finally:
+            watch.terminate()
+        assert watch.wait(30) == 0
