@@ -114,8 +114,7 @@ def finish_second_looks(db: Database, threads: int, on_progress: OnProgress) -> 
     jobs.run_all(db)
     if not large_model.is_on(db):
         return 0
-    with db.writing():
-        store.retry_unread(db)
+    store.retry_unread(db)
     total = store.waiting(db)
     with ThreadPoolExecutor(threads) as pool:
         looks = SecondLooks(db, pool, at_once=4 * threads)

@@ -1,6 +1,7 @@
 """The second look's rows: its switch, its queue, the large model's embeddings, and which photos have been judged."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -50,9 +51,16 @@ def enqueue(db: Database, photos: Collection[int]) -> None:
 
 
 def retry_unread(db: Database) -> None:
-    """Queue the photos whose originals could not be read, as when their disk was not mounted."""
-    unread = "DELETE FROM analyses WHERE analyzer = ? AND version GLOB ? RETURNING photo"
-    enqueue(db, db.column(unread, ANALYZER, f"*{ORIGINAL_UNREAD}"))
+    """Queue the photos whose originals could not be read and are there now, as when their disk is mounted again."""
+    files = db.rows(
+        "SELECT photo, path FROM analyses CROSS JOIN copies USING (photo)"
+        " WHERE analyzer = ? AND version GLOB ? AND +device = ? AND NOT missing",
+        *(ANALYZER, f"*{ORIGINAL_UNREAD}", db.device),
+    )
+    if photos := {photo for photo, path in files if os.path.isfile(path)}:  # noqa: PTH113 (`Path.is_file` may raise)
+        with db.writing():
+            db.run(f"DELETE FROM analyses WHERE photo IN {LIST} AND analyzer = ?", listed(photos), ANALYZER)
+            enqueue(db, photos)
 
 
 def waiting(db: Database) -> int:

@@ -47,6 +47,8 @@ def test_the_thumbnail_stands_in_until_the_original_can_be_read(tiny_engine, fol
     (tmp_path / "empty").mkdir()
     tiny_engine.scan(tmp_path / "empty")
     assert sources(tiny_engine) == ["unread"] and tiny_engine.status().waiting == 0
+    path.unlink()
+    assert tiny_engine.scan(tmp_path / "empty").second_looks == 0
     (tmp_path / "away.jpg").rename(path)
     tiny_engine.scan(tmp_path / "empty")
     assert sources(tiny_engine) == ["original"]
