@@ -10,16 +10,15 @@ from safetensors.numpy import save_file
 from sentencepiece import SentencePieceTrainer
 
 from edge.catalog import analyses, jobs
-from edge.records import Embedding
 from edge.second_look import store
 from edge.second_look.judgers import JUDGERS_FILE, shipped_judgers
 from edge.settings import LARGE_MODEL
 from edge.util.vectors import unit
-from edge.vision.graph import quantize_rows
 from edge.vision.manifest import SHIPPED, read_manifest
 from edge.vision.siglip.layout import PATCHES, TEXT_TOKENS, WIDTH
 from edge.vision.siglip.margins import TEMPERATURE, levels_of
 from edge.vision.siglip.towers import towers_in
+from edge.vision.tagger import embedding_of
 from tests.support import catalog_of
 
 WORDS = "dog hund kite red kids beach snow slide cat ramen giraffe sandcastle pottery class ball mensch a the on with"
@@ -119,8 +118,7 @@ def look_at(engine, shown, crops=()):
     """Give photos their second look without pixels. `shown` has a text or a vector for each one's id."""
 
     def embedding(what):
-        values, [scale] = quantize_rows((picture_of(engine, what) if isinstance(what, str) else what)[None])
-        return Embedding(LARGE_MODEL, float(scale), values.tobytes())
+        return embedding_of(LARGE_MODEL, picture_of(engine, what) if isinstance(what, str) else what)
 
     with catalog_of(engine) as db:
         jobs.run_all(db)

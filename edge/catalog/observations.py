@@ -209,6 +209,11 @@ def last_key(db: Database) -> int:
     return int(db.value("SELECT max(key) FROM photos") or 0)
 
 
+def keys_after(db: Database, after: int, limit: int) -> list[int]:
+    """List the next photos' keys, for a job that goes through the whole catalog in batches."""
+    return db.column("SELECT key FROM photos WHERE key > ? ORDER BY key LIMIT ?", after, limit)
+
+
 def own_after(db: Database, key: int) -> list[tuple[int, str]]:
     """List the key and id of this device's photos that were added after the one with this key."""
     return db.rows("SELECT key, id FROM photos WHERE key > ? AND device = ?", key, db.device)

@@ -95,8 +95,8 @@ def search(
 ) -> None:
     """Find photos by a description, dates, places and people, or by likeness. The best come first."""
     # Unknown options are let through for the sake of "-word". One with two dashes is a slip.
-    for word in (word for word in text or () if word.startswith("--") and word[2:3].isalpha() and " " not in word):
-        raise UsageError(f"there is no option {word}; add --help to see them")
+    if slips := [word for word in text or () if word.startswith("--") and word[2:3].isalpha() and " " not in word]:
+        raise UsageError(f"there is no option {slips[0]}; add --help to see them")
     given = {"tag": tag, "person": person, "place": place, "label": label, "device": device, "year": year}
     filters = {facet: values for facet, values in given.items() if values}
     if duplicates:

@@ -10,7 +10,7 @@ from edge.vision.vocabulary import event_subjects, words
 MAX_EVENT_TAGS = 5
 MIN_TAG_SHARE = 0.1
 COVERS = 3
-SUBJECT_SCORE = 0.7
+SUBJECT_SCORE = 0.7  # from which a photo's tag counts towards its event's subject
 _TYPICAL_WEIGHT = 0.04
 _TRUE_OF_MOST_EVENTS = {"outdoors", "indoors", "plant", "sky", "furniture"}
 

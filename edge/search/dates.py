@@ -61,7 +61,7 @@ class Dates(NamedTuple):
 
     said: str  # in a form that leaves no doubt
     spans: Sequence[Span] = ()  # any of them
-    southern_spans: Sequence[Span] = ()  # in their place, for a season south of the equator
+    southern_span: Span | None = None  # in their place, for a season south of the equator
     months: Sequence[int] = ()  # of any year
     day: int | None = None  # of the month
     weekday: int | None = None  # 0 is Monday
@@ -96,7 +96,7 @@ def _of_spans(*spans: Span) -> Dates:
 def _season(first_month: int, year: int) -> Dates:
     """A season that runs over New Year belongs to the year in which it ends."""
     north, south = (_months_from(year - (month == 12), month, 3) for month in (first_month, (first_month + 5) % 12 + 1))
-    return Dates(_worded(north), [north], [south])
+    return Dates(_worded(north), [north], south)
 
 
 def _calendar_date(found: re.Match[str], _: date) -> Dates:

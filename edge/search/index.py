@@ -133,10 +133,8 @@ class Index:
         found = self.columns.dated.copy()
         if dates.spans:
             found &= np.any([self.between(*span) for span in dates.spans], axis=0)
-        if dates.southern_spans:
-            found = np.where(
-                self.contents.is_southern[self.columns.event], self.between(*dates.southern_spans[0]), found
-            )
+        if dates.southern_span:
+            found = np.where(self.contents.is_southern[self.columns.event], self.between(*dates.southern_span), found)
         if dates.months:
             found &= np.isin(self._months % 12 + 1, dates.months)
         if dates.day:

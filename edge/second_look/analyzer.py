@@ -8,8 +8,8 @@ from edge.catalog.feature import Analyzer
 from edge.records import Embedding, Picture, Pixels
 from edge.second_look import store
 from edge.settings import LARGE_MODEL
-from edge.vision.graph import quantize_rows
 from edge.vision.siglip.towers import towers_in
+from edge.vision.tagger import embedding_of
 
 # Twice what the model takes: a JPEG that is decoded at just its size is too coarse for it.
 SHORT_SIDE_PX = 448
@@ -28,8 +28,7 @@ class LargeModel:
         self._tower = towers_in(db.settings.models).image
 
     def _embed(self, pixels: Pixels) -> Embedding:
-        values, [scale] = quantize_rows(self._tower.get().embed(pixels)[None])
-        return Embedding(LARGE_MODEL, float(scale), values.tobytes())
+        return embedding_of(LARGE_MODEL, self._tower.get().embed(pixels))
 
     def analyze(self, picture: Picture | None) -> LargeAnalysis | None:
         if not picture:

@@ -19,7 +19,7 @@ from edge.settings import LARGE_MODEL
 from edge.util.vectors import Floats, sigmoid
 from edge.vision.manifest import SHIPPED
 from edge.vision.siglip.margins import TEMPERATURE, levels_of
-from edge.vision.tagger import MIN_CONCEPT_SCORE, times
+from edge.vision.tagger import MIN_CONCEPT_SCORE, merged_concepts, times
 from edge.vision.vocabulary import small_model_words, words
 
 JUDGERS_FILE = SHIPPED / LARGE_MODEL / "judgers.npz"
@@ -80,13 +80,12 @@ class Judgers:
         is_shown = (chances >= self._arrays["thresholds"]) & ~is_outdone
         kept = [self._column[name] for name in head_shows if name in self._column]
         is_shown[kept] |= chances[kept] >= self._arrays["thresholds_if_head_shows"][kept]
-        found: dict[str, Prediction] = {}
+        found: list[Prediction] = []
         for column in np.flatnonzero(is_shown | (self._is_small_models & (chances >= MIN_CONCEPT_SCORE))):
             name, score, shown = self.names[column], round(float(chances[column]), 2), bool(is_shown[column])
-            for implied in (name, *words()[name].ancestors) if shown else (name,):
-                earlier = found.get(implied, Prediction(implied, 0, False))
-                found[implied] = Prediction(implied, max(score, earlier.score), shown or earlier.shown)
-        return sorted(found.values(), key=lambda concept: (-concept.score, concept.name))
+            names = (name, *words()[name].ancestors) if shown else (name,)
+            found += [Prediction(implied, score, shown) for implied in names]
+        return merged_concepts(found)
 
 
 @cache

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
-from edge.catalog import analyses, large_model
+from edge.catalog import analyses, large_model, observations
 from edge.catalog.database import Database
 from edge.clocks.zones import Zones
 from edge.objects import store as object_store
@@ -88,7 +88,7 @@ def judge_photos(db: Database, photos: Collection[int]) -> list[int]:
 def judge_all_photos(db: Database, after: int) -> int | None:
     """Go through the next batch of the whole catalog, after the large model or its judgers have been switched."""
     if large_model.is_on(db):
-        photos = db.column("SELECT key FROM photos WHERE key > ? ORDER BY key LIMIT ?", after, BATCH_PHOTOS)
+        photos = observations.keys_after(db, after, BATCH_PHOTOS)
         db.mark_pending(judge_photos(db, photos))
     else:
         photos = store.judged_after(db, after, BATCH_PHOTOS)

@@ -7,14 +7,13 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from edge.catalog import analyses
 from edge.catalog.database import LIST, Database, listed, to_path
 from edge.catalog.large_model import SWITCH
 from edge.records import Embedding, Prediction
 from edge.settings import LARGE_MODEL
 from edge.util.vectors import Floats
+from edge.vision.tagger import vector_of
 
 ANALYZER = "second look"
 # SQL for what a look at a row of `photos` would see: which thumbnail, and which objects.
@@ -120,10 +119,6 @@ def set_embeddings(db: Database, photo: int, whole: Embedding, crops: Sequence[E
     db.run("UPDATE judged SET version = '' WHERE photo = ?", photo)
 
 
-def _vector(scale: float, values: bytes) -> Floats:
-    return np.frombuffer(values, np.int8) * np.float32(scale)
-
-
 class Unjudged(NamedTuple):
     key: int
     vector: Floats
@@ -146,9 +141,9 @@ def unjudged(db: Database, photos: Collection[int], version: str) -> list[Unjudg
     )
     crops, select = defaultdict(list), f"SELECT photo, scale, vector FROM crop_embeddings WHERE photo IN {LIST}"
     for key, *crop in db.rows(f"{select} ORDER BY photo, number", listed(key for key, *_ in rows)):
-        crops[key].append(_vector(*crop))
+        crops[key].append(vector_of(Embedding(LARGE_MODEL, *crop)))
     return [
-        Unjudged(key, _vector(scale, values), crops[key], model, bool(clip), bool(fixed), lon)
+        Unjudged(key, vector_of(Embedding(LARGE_MODEL, scale, values)), crops[key], model, bool(clip), bool(fixed), lon)
         for key, scale, values, model, clip, fixed, lon in rows
     ]
 

@@ -189,7 +189,7 @@ def tag_photos(db: Database, photos: Collection[int]) -> set[int]:
 
 def tag_all_photos(db: Database, after: int) -> int | None:
     """Score the next batch of the whole catalog, after the custom tags have been trained."""
-    photos = db.column("SELECT key FROM photos WHERE key > ? ORDER BY key LIMIT ?", after, jobs.BATCH_PHOTOS)
+    photos = observations.keys_after(db, after, jobs.BATCH_PHOTOS)
     db.mark_pending(tag_photos(db, photos))
     return max(photos, default=None)
 

@@ -5,9 +5,9 @@ import numpy as np
 
 from edge.errors import EdgetagError
 from edge.records import Embedding, Pixels
-from edge.vision.graph import quantize_rows
 from edge.vision.packs import Pack
 from edge.vision.runtimes import open_runtime
+from edge.vision.tagger import embedding_of
 
 
 class ImageEncoder:
@@ -39,5 +39,4 @@ class ImageEncoder:
         small = cv2.resize(pixels, self.size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
         batch = np.asarray(cv2.transform(small.astype(np.float32), self._normalise), np.float32)[None]
         output = self._runtime.run(batch.transpose(0, 3, 1, 2) if self._channels_first else batch)[0].ravel()
-        values, scales = quantize_rows(output[None])
-        return Embedding(self._model_id, float(scales[0]), values.tobytes())
+        return embedding_of(self._model_id, output)

@@ -1,7 +1,7 @@
 """From a stored vector to tags. No pixels are needed, so a better head applies to every photo already catalogued."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from edge.errors import EdgetagError
 from edge.records import Embedding, Prediction
 from edge.util.text import clean_text, tag_key
 from edge.util.vectors import sigmoid
+from edge.vision.graph import quantize_rows
 from edge.vision.manifest import SHIPPED
 from edge.vision.packs import LABELS, Pack
 from edge.vision.vocabulary import VOCABULARY, small_model_words
@@ -24,8 +25,24 @@ ROLL_UP_FLOOR = 1e-3
 NOT_A_TAG = {"", "background", "__background__", "unknown", "other", "none"}
 
 
+def embedding_of(model: str, vector: Floats) -> Embedding:
+    """Quantize a model's output vector for storing. `vector_of` is the way back."""
+    values, [scale] = quantize_rows(vector[None])
+    return Embedding(model, float(scale), values.tobytes())
+
+
 def vector_of(embedding: Embedding) -> Floats:
     return np.frombuffer(embedding.values, np.int8).astype(np.float32) * np.float32(embedding.scale)
+
+
+def merged_concepts(concepts: Iterable[Prediction]) -> list[Prediction]:
+    """List each word once, likeliest first. It has its best score, and is shown if any of its entries is."""
+    found: dict[str, Prediction] = {}
+    for concept in concepts:
+        key = tag_key(concept.name)
+        earlier = found.get(key, concept)
+        found[key] = Prediction(concept.name, max(concept.score, earlier.score), concept.shown or earlier.shown)
+    return sorted(found.values(), key=lambda concept: (-concept.score, concept.name))
 
 
 def times(vectors: Floats, matrix: Floats) -> Floats:
@@ -147,16 +164,13 @@ class Tagger:
         return self.concepts_from(self.scores(vector_of(embedding)))
 
     def concepts_from(self, scores: Floats) -> list[Prediction]:
-        found: dict[str, Prediction] = {}
+        found: list[Prediction] = []
         for index in np.flatnonzero(scores >= self._floors):
             name, score = self._scorer.names[index], min(float(scores[index]), 1.0)
             if tag_key(name) in NOT_A_TAG:
                 continue
             shown = score >= self._thresholds[index]
             word = small_model_words().get(tag_key(name))
-            for implied in (word.name, *word.ancestors) if word and shown else (name,):
-                earlier = found.get(tag_key(implied), Prediction(implied, 0, False))
-                found[tag_key(implied)] = Prediction(
-                    implied, max(round(score, 2), earlier.score), shown or earlier.shown
-                )
-        return sorted(found.values(), key=lambda concept: (-concept.score, concept.name))
+            names = (word.name, *word.ancestors) if word and shown else (name,)
+            found += [Prediction(implied, round(score, 2), bool(shown)) for implied in names]
+        return merged_concepts(found)

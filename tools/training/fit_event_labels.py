@@ -17,11 +17,11 @@ from edge.events.labels.bayes import MODEL_FILE, SHARPNESS
 from edge.events.labels.built_in import OTHER
 from edge.settings import DEFAULT_MODEL, default_models
 from edge.vision.packs import find_pack
+from edge.vision.siglip.margins import TEMPERATURE
 from edge.vision.tagger import Floats, Tagger, softmax
 from tools.datasets import parser_with_data
 from tools.event_looks import classes_of_photos
 from tools.training.corpus import LESSONS, text_vectors
-from tools.training.targets import TEACHER_TEMPERATURE
 
 MIN_TEACHER_CERTAINTY = 0.7
 # Without a cap, a look would be mostly whichever of its subjects some data set happens to be full of.
@@ -58,7 +58,7 @@ def main() -> None:
     scores = fitted["scores"]  # each photo's are from a head that had not seen it
     tagger = Tagger(find_pack(default_models(), DEFAULT_MODEL))
     vectors = text_vectors([phrase for phrases in LESSONS["looks"].values() for phrase in phrases], args.cache)
-    by_phrase = softmax(fitted["siglip"] @ vectors.T * np.float32(TEACHER_TEMPERATURE))
+    by_phrase = softmax(fitted["siglip"] @ vectors.T * np.float32(TEMPERATURE))
     chosen = training_photos([Path(path) for path in fitted["paths"]], fitted["is_test"], by_phrase, args.data)
     rows, looks, weights = zip(*chosen, strict=True)
     photos = [{concept.name: concept.score for concept in tagger.concepts_from(scores[row])} for row in rows]

@@ -14,12 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from edge.util.vectors import sigmoid
+from edge.vision.siglip.margins import TEMPERATURE
 from edge.vision.tagger import Floats
 from edge.vision.vocabulary import small_model_words
 from tools.datasets import coco_word, rows_of
 from tools.training.corpus import LESSONS, Corpus, class_words, text_vectors, unit
 
-TEACHER_TEMPERATURE = 112  # SigLIP 2's own
 # An object below the first share of the frame is a speck that nobody wants tagged; above the second it counts in full.
 SPECK_SHARE, CLEAR_SHARE = 0.003, 0.03
 
@@ -72,7 +73,7 @@ def _similarities(corpus: Corpus, cache: Path) -> tuple[Floats, Floats]:
     phrases = [LESSONS["phrases"].get(name, [name]) for name in NAMES]
     vectors = text_vectors([phrase for group in phrases for phrase in group], cache)
     starts = np.cumsum([0, *map(len, phrases)])[:-1]
-    logits = np.maximum.reduceat(corpus.siglip @ vectors.T, starts, axis=1) * TEACHER_TEMPERATURE
+    logits = np.maximum.reduceat(corpus.siglip @ vectors.T, starts, axis=1) * TEMPERATURE
     return logits, unit(np.add.reduceat(vectors, starts))
 
 
@@ -96,7 +97,7 @@ def _calibrated(logits: Floats, labels: Floats, train: NDArray[np.bool_]) -> Flo
     model = LogisticRegression(max_iter=1000).fit(np.stack([feature[known] for feature in features], 1), labels[known])
     odds = sum(weight * feature for weight, feature in zip(model.coef_[0], features, strict=True)) + model.intercept_[0]
     odds += np.array([correction(name) for name in NAMES])
-    return np.asarray(0.5 + 0.5 * np.tanh(odds / 2), np.float32)
+    return sigmoid(odds)
 
 
 def _detections(corpus: Corpus, data: Path) -> Floats:

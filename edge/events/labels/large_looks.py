@@ -23,14 +23,14 @@ NAMED_SHARES = 0.15, 0.6  # of an event's photos that fit a name: too few to cou
 @cache
 def _arrays() -> dict[str, NDArray[Any]]:
     with np.load(LOOKS_FILE) as stored:
-        return dict(stored)
+        return dict(stored) | {key: stored[key].astype(np.float32) for key in ("weights", "phrases")}
 
 
 def _look_log_odds(vectors: Floats) -> Floats:
     """Return log odds by photo and then by shipped look, each photo's up to a constant."""
     arrays = _arrays()
     # For a few photos `@` would wake BLAS's threads.
-    fitted, by_phrase = (np.einsum("pi,li->pl", vectors, arrays[key].astype("f4")) for key in ("weights", "phrases"))
+    fitted, by_phrase = (np.einsum("pi,li->pl", vectors, arrays[key]) for key in ("weights", "phrases"))
     looks = range(fitted.shape[1])
     phrased = np.column_stack([by_phrase[:, arrays["look_of_phrase"] == look].max(axis=1) for look in looks])
     return np.asarray((fitted + arrays["biases"] + phrased) / 2, np.float32)
