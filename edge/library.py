@@ -4,22 +4,25 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from edge.catalog import large_model
 from edge.catalog.database import LIST, Database, NamedRow, listed, path_range, to_path
 from edge.catalog.files import failures
+from edge.clocks.order import UTC_S, as_happened
+from edge.events import timeline
 from edge.events.visits import Visit
 from edge.objects import store as object_store
 from edge.people import matches as face_matches
-from edge.records import Clip, DetectedObject, Event, Photo, Status, Trip
+from edge.records import PERIODS, SHOWN_TIME_SOURCE, Clip, Clock, DetectedObject, Event, Photo, Status, Trip
 from edge.second_look import store as second_look_store
 from edge.settings import LARGE_MODEL
 from edge.stars.edits import STAR
 from edge.tags import custom_store
 from edge.tags.store import suggested, tags_of
-from edge.util.times import from_seconds, offset_text
+from edge.util.times import from_seconds, offset_text, period_around
 from edge.util.wording import with_people
 
 _PAGE = 500
@@ -37,7 +40,16 @@ class EventOutline(NamedTuple):
 
 def photo_keys(db: Database, *, only_missing: bool = False) -> list[int]:
     """List the photos' keys, earliest first."""
-    return db.column(f"SELECT key FROM photos WHERE {_MISSING if only_missing else 1} ORDER BY wall_s, id")
+    rows = db.rows(
+        f"SELECT key, coalesce(moment, local_s), {UTC_S}, NOT fixed FROM photos LEFT JOIN timeline ON photo = key"
+        f" WHERE {_MISSING if only_missing else 1} ORDER BY 2, id"
+    )
+    return [row[0] for row in as_happened(rows, lambda row: row[1:])]
+
+
+def _shown_time(seconds: int, clock: Clock) -> datetime:
+    """Return a time no more exactly than it is known."""
+    return from_seconds(period_around(seconds, clock).start if clock in PERIODS else seconds)
 
 
 def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
@@ -65,7 +77,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
                 here[key].append(to_path(path))
     found = {}
     for row in db.named_rows(
-        "SELECT p.key, p.id, devices.name, p.wall_s, p.offset_s, p.time_source, p.offset_source, p.clock,"
+        "SELECT p.key, p.id, devices.name, p.wall_s, p.offset_s, p.time_source, p.typed_time, p.offset_source, p.clock,"
         " coalesce(p.lat, near.lat) AS lat, coalesce(p.lon, near.lon) AS lon,"
         " coalesce(p.position_source, iif(near.lat IS NULL, NULL, 'inferred')) AS position_source,"
         " p.width, p.height, p.camera, p.clip, (SELECT id FROM photos WHERE key = event) AS event"
@@ -78,9 +90,9 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             id=row["id"],
             path=last_seen[key],
             device=row["name"],
-            taken=from_seconds(row["wall_s"]),
+            taken=_shown_time(row["wall_s"], row["clock"]),
             utc_offset=None if row["offset_s"] is None else offset_text(row["offset_s"]),
-            time_source=row["time_source"],
+            time_source="user" if row["typed_time"] else SHOWN_TIME_SOURCE[row["time_source"]],
             offset_source=row["offset_source"],
             clock=row["clock"],
             lat=row["lat"],
@@ -127,11 +139,13 @@ def event_outlines(db: Database, keys: Collection[int] | None) -> list[EventOutl
     """Read events without their lists of photos, earliest first: all of them, unless `keys` says which."""
     wanted, parameters = ("1", []) if keys is None else (f"events.key IN {LIST}", [listed(keys)])
     rows = db.named_rows(
-        "SELECT events.*, id, (SELECT id FROM photos first WHERE first.key = trip) AS trip_id,"
+        f"SELECT events.*, id, clock, {UTC_S} AS utc_s, NOT fixed AS is_carried,"
+        " (SELECT id FROM photos first WHERE first.key = trip) AS trip_id,"
         f" {custom_store.IS_SUGGESTED} AS is_suggested FROM events JOIN photos USING (key)"
         f" WHERE {wanted} ORDER BY start_s, id",
         *parameters,
     )
+    rows = as_happened(rows, lambda row: (row["start_s"], row["utc_s"], row["is_carried"]))
     people = face_matches.names_at(db, [row["key"] for row in rows])
     return [EventOutline(row["key"], row["photo_count"], _event(row, people[row["key"]]), row["title"]) for row in rows]
 
@@ -144,8 +158,8 @@ def _event(row: NamedRow, people: list[str]) -> Event:
         confidence=row["confidence"],
         label_source=row["label_source"],
         title=row["title"] if row["renamed"] else with_people(row["title"], people),
-        start=from_seconds(row["start_s"]),
-        end=from_seconds(row["end_s"]),
+        start=_shown_time(row["start_s"], row["clock"]),
+        end=_shown_time(row["end_s"], row["clock"]),
         place=row["place"],
         venue=row["venue"],
         lat=row["lat"],
@@ -160,6 +174,7 @@ def _event(row: NamedRow, people: list[str]) -> Event:
         kinds=visit.kinds if visit else (),
         count=visit.most_in_view if visit else None,
         zones=tuple(visit.zones) if visit else (),
+        clock=row["clock"],
     )
 
 
@@ -168,8 +183,8 @@ def trips(db: Database, ids: Collection[str] | None = None) -> list[Trip]:
     wanted = "trip NOT NULL" if ids is None else f"trip IN (SELECT key FROM photos WHERE id IN {LIST})"
     found: dict[int, list[NamedRow]] = defaultdict(list)
     for row in db.named_rows(
-        "SELECT trip, id, trip_title, start_s, end_s, photo_count FROM events JOIN photos USING (key)"
-        f" WHERE {wanted} ORDER BY +start_s, id",
+        f"SELECT trip, id, trip_title, start_s, end_s, photo_count, {UTC_S} AS utc_s"
+        f" FROM events JOIN photos USING (key) WHERE {wanted} ORDER BY +start_s, id",
         *([] if ids is None else [listed(ids)]),
     ):
         found[row["trip"]].append(row)
@@ -179,7 +194,7 @@ def trips(db: Database, ids: Collection[str] | None = None) -> list[Trip]:
             title=rows[0]["trip_title"],
             start=from_seconds(rows[0]["start_s"]),
             end=from_seconds(max(row["end_s"] for row in rows)),
-            events=tuple(row["id"] for row in rows),
+            events=tuple(row["id"] for row in as_happened(rows, lambda row: (row["start_s"], row["utc_s"], True))),
             photo_count=sum(row["photo_count"] for row in rows),
         )
         for rows in found.values()
@@ -187,9 +202,11 @@ def trips(db: Database, ids: Collection[str] | None = None) -> list[Trip]:
 
 
 def events(db: Database, keys: Collection[int] | None = None) -> list[Event]:
-    members = "SELECT id FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id"
     with db.reading():
-        return [replace(event, photos=tuple(db.column(members, key))) for key, _, event, _ in event_outlines(db, keys)]
+        return [
+            replace(event, photos=tuple(entry.id for entry in timeline.photos_of(db, key)))
+            for key, _, event, _ in event_outlines(db, keys)
+        ]
 
 
 def status(db: Database, model: str, clustering: str, classifier: str) -> Status:

@@ -13,10 +13,22 @@ Pixels = NDArray[np.uint8]  # upright, height x width x (blue, green, red)
 OnProgress = Callable[[int, int], None]  # how many are done, and of how many
 
 TimeSource = Literal["capture", "exif", "xmp", "sidecar", "filename", "mtime"]
+# The catalog tells three more apart. The most trusted comes first.
+StampSource = Literal["correction", "capture", "exif", "xmp", "container", "sidecar", "filename", "modified", "mtime"]
+SHOWN_TIME_SOURCE: dict[StampSource, TimeSource] = {
+    **{source: source for source in get_args(TimeSource)},
+    "correction": "sidecar",  # a sidecar that overrules the file
+    "container": "exif",  # a clip's, which claims to be UTC and may not be
+    "modified": "exif",  # when the file was last saved
+}
+Period = Literal["date", "month", "year"]  # all that is known of a time without an hour
+PERIODS: tuple[Period, ...] = get_args(Period)
+StampKind = Literal["wall", "utc"] | Period  # a clock reading, an instant, or the start of a period
 PositionSource = Literal["file", "gpx", "gpsd", "termux", "fixed"]
+StatedPositionSource = PositionSource | Literal["correction"]  # by a sidecar. It is shown as "file"
 TagSource = Literal["model", "personal", "user", "file"]
-# Whether a photo's time is from a working clock, is only a day, is from a clock not yet set, or is the file's own.
-Clock = Literal["set", "date", "reset", "none"]
+# Whether a photo's time is from a working clock, is from a clock not yet set, is the file's own, or has no hour.
+Clock = Literal["set", "reset", "none"] | Period
 Kind = Literal["animal", "person", "vehicle", "unknown"]  # of what a fixed camera sees
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -72,10 +84,21 @@ class Boot(NamedTuple):
 class Stamp:
     """A time exactly as a file states it."""
 
-    source: TimeSource
+    source: StampSource
     seconds: int
-    kind: Literal["wall", "utc", "date"] = "wall"  # a clock reading, an instant, or a day with no hour
+    kind: StampKind = "wall"
     offset_s: int | None = None
+
+    @property
+    def has_hour(self) -> bool:
+        return self.kind not in PERIODS
+
+    @property
+    def utc_s(self) -> int | None:
+        """The instant, if it is stated."""
+        if self.kind == "utc":
+            return self.seconds
+        return None if self.offset_s is None else self.seconds - self.offset_s
 
 
 @dataclass(frozen=True)
@@ -85,7 +108,7 @@ class CaptureTime:
     stamp: Stamp
     wall_s: int
     offset_s: int | None
-    offset_source: Literal["file", "position", "assumed"] | None
+    offset_source: Literal["file", "position", "nearby", "assumed", "user"] | None
     local_s: int  # what a correctly set clock showed at the photo's position; `wall_s` without a position
 
 
@@ -173,6 +196,13 @@ class PhotoFile:
     size: int = 0
     changed_s: float = 0  # when the file or a sidecar was last touched
     volume: int | None = None  # the catalog's key of what is mounted there
+    thm: Path | None = None  # the small JPEG in which an older camera keeps a clip's EXIF
+    icloud_sheets: tuple[Path, ...] = ()  # the CSV files of the iCloud export that it is part of
+    borrowed: frozenset[Path] = frozenset()  # sidecars that may be another file's, and so overrule nothing
+
+    @property
+    def sidecars(self) -> list[Path]:
+        return [path for path in (*self.xmp, self.takeout, self.thm) if path]
 
 
 @dataclass(frozen=True)
@@ -191,7 +221,12 @@ class Metadata:
     is_companion: bool = False  # a RAW file, or a clip as short as a Live Photo's: it may belong to a still
     is_complete: bool = False  # its content shows that it has been written to the end
     fixed: bool = False  # from a camera that nobody holds
-    position_source: PositionSource = "file"
+    position_source: StatedPositionSource = "file"
+    camera_stamp: Stamp | None = None  # the time inside the file, by which the halves of a pair are matched
+    serial: str | None = None  # of the camera's body
+    is_screenshot: bool = False  # by its own metadata
+    has_blank_gps: bool = False  # it has the tags of a position, with nothing in them
+    opening_hash: bytes | None = None  # of a clip's first frame, which stays the same as the clip grows
     boot: Boot | None = None
     deleted_tags: tuple[str, ...] = ()  # ours, which a person has taken out of the sidecar
     # What a person once typed into edgetag, as the sidecar tells:
@@ -204,6 +239,7 @@ class Metadata:
     deleted_faces: tuple[Box, ...] = ()  # where a person has taken a name of ours out of the sidecar
     stated_objects: str | None = None  # JSON: what a live camera of ours saw as it took the photo
     problems: tuple[Problem, ...] = ()  # parts that could not be read, though the photo could
+    is_read_whole: bool = True  # no such part could have held keywords or faces
 
 
 @dataclass(frozen=True)
@@ -269,12 +305,12 @@ class Photo:
     device: str
     taken: datetime  # the wall-clock time where the photo was made
     utc_offset: str | None
-    time_source: TimeSource
+    time_source: TimeSource | Literal["user"]
     offset_source: str | None
     clock: Clock
     lat: float | None
     lon: float | None
-    position_source: PositionSource | Literal["inferred"] | None
+    position_source: PositionSource | Literal["inferred", "user"] | None
     width: int | None
     height: int | None
     camera: str | None
@@ -330,6 +366,8 @@ class Event:
     kinds: tuple[Kind, ...] = ()
     count: int | None = None  # the most objects in view at once
     zones: tuple[str, ...] = ()  # in the order in which they were entered
+
+    clock: Clock = "set"  # of its first photo
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"start": self.start.isoformat(), "end": self.end.isoformat()}

@@ -1,7 +1,8 @@
 """People's edits. The machine never changes one, and taking one back only marks it."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, NamedRow, listed
@@ -64,11 +65,33 @@ def last_counter(db: Database) -> int:
     return int(db.value("SELECT max(counter) FROM edits") or 0)
 
 
-def record(db: Database, edits: Sequence[Edit]) -> None:
-    """Store these edits as one action, which `undo` takes back as a whole."""
+def record(db: Database, edits: Sequence[Edit], for_devices: Sequence[str | None] = ()) -> None:
+    """Store these edits as one action, which `undo` takes back as a whole.
+
+    An edit with an entry in `for_devices` counts as though that device had made it, and so holds only there.
+    """
     counter, author = last_counter(db) + 1, f"{db.device}.{secrets.token_hex(4)}"
-    for part, edit in enumerate(edits):
-        apply(db, StoredEdit(EditName(counter, author, part), edit))
+    for part, (edit, device) in enumerate(zip_longest(edits, for_devices)):
+        apply(db, StoredEdit(EditName(counter, author, part), edit, sender=device))
+
+
+def latest_values(db: Database, kind: str, photos: Iterable[int]) -> dict[int, str | None]:
+    """Return the value that holds now for each of these photos that has ever had an edit of this kind."""
+    rows = db.rows(
+        f"SELECT photo, iif(undone, NULL, value) FROM ids CROSS JOIN edits ON anchor = id WHERE photo IN {LIST}"
+        " AND +kind = ? ORDER BY undone DESC, counter, author, part",
+        *(listed(photos), kind),
+    )
+    return dict(rows)
+
+
+def record_values(db: Database, kind: str, values: Mapping[int, str | None]) -> int:
+    """Record a value for each photo, as one action, and return how many. A photo that has it already is left out."""
+    before = latest_values(db, kind, values)
+    ids: dict[int, str] = dict(db.rows(f"SELECT key, id FROM photos WHERE key IN {LIST}", listed(values)))
+    changes = [Edit(kind, ids[key], value=value) for key, value in values.items() if before.get(key) != value]
+    record(db, changes)
+    return len(changes)
 
 
 def _name_in(row: NamedRow) -> EditName:

@@ -13,8 +13,10 @@ from edge.util.storage import is_unchanged
 from edge.util.text import tag_key
 
 _PAGE = 1000
-_COPY_COLUMNS = "photo, image_hash, stamp, lat, lon, deleted_tags, sidecar_counter, turn"
+_COPY_COLUMNS = "photo, image_hash, stamp, lat, lon, deleted_tags, sidecar_counter, turn, size, opening_hash"
 _ONE = "device = ? AND path = ? AND photo = ?"
+# What follows the still's name in a Live Photo's clip: IMG_1_HEVC.MOV from icloudpd, and IMG_1.HEIC.MOV.
+_LIVE_CLIP_MARK = re.compile(r"(_hevc|\.heic|\.jpe?g)$")
 _PIXEL_RAW_MARK = re.compile(r"\.raw-\d\d\..*")  # PXL_1.RAW-01.COVER.jpg goes with PXL_1.RAW-02.ORIGINAL.dng
 
 
@@ -28,13 +30,14 @@ class StoredFile(NamedTuple):
     deleted_tags: Sequence[str] = ()
     sidecar_counter: int | None = None
     turn: int | None = None
+    size: int = 0
+    opening_hash: bytes | None = None
 
     def states(self, stamp: Stamp) -> bool:
         return self.stamp == stamp_text(stamp)
 
     def stated(self) -> Stamp:
-        parts: list[Any] = self.stamp.split()
-        return Stamp(parts[0], int(parts[2]), parts[1], None if parts[3] == "None" else int(parts[3]))
+        return _stamp_in(self.stamp)
 
 
 class FileRecord(NamedTuple):
@@ -52,6 +55,8 @@ class FileRecord(NamedTuple):
     size: int = 0
     turn: int | None = None
     deleted_tags: Sequence[str] = ()
+    camera_stamp: Stamp | None = None
+    opening_hash: bytes | None = None
     # Only of a file on another:
     known_as: str | None = None  # that device's id for the photo
     analyzed_with: str | None = None
@@ -73,13 +78,18 @@ def stamp_text(stamp: Stamp) -> str:
     return f"{stamp.source} {stamp.kind} {stamp.seconds} {stamp.offset_s}"
 
 
+def _stamp_in(text: str) -> Stamp:
+    parts: list[Any] = text.split()
+    return Stamp(parts[0], int(parts[2]), parts[1], None if parts[3] == "None" else int(parts[3]))
+
+
 def _one(db: Database, photo: int, path: Path) -> tuple[str, bytes, int]:
     """Return the parameters of `_ONE`."""
     return db.device, os.fsencode(path), photo
 
 
 def _pair_name(path: Path) -> bytes:
-    return os.fsencode(_PIXEL_RAW_MARK.sub("", path.stem.casefold()))
+    return os.fsencode(_LIVE_CLIP_MARK.sub("", _PIXEL_RAW_MARK.sub("", path.stem.casefold())))
 
 
 def file_signature(stored: str) -> str:
@@ -118,7 +128,15 @@ def _copy(row: NamedRow) -> StoredFile:
     position = None if row["lat"] is None else Position(row["lat"], row["lon"])
     deleted = json.loads(row["deleted_tags"])
     return StoredFile(
-        row["photo"], row["image_hash"], row["stamp"], position, deleted, row["sidecar_counter"], row["turn"]
+        row["photo"],
+        row["image_hash"],
+        row["stamp"],
+        position,
+        deleted,
+        row["sidecar_counter"],
+        row["turn"],
+        row["size"],
+        row["opening_hash"],
     )
 
 
@@ -177,6 +195,11 @@ def namesakes(db: Database, path: Path, *, companion: bool) -> list[tuple[int, P
     return [(photo, to_path(stored)) for photo, stored in rows]
 
 
+def camera_stamp_at(db: Database, photo: int, path: Path) -> Stamp:
+    """Return the time inside a file, whatever a sidecar has made of it. If it has none, return the file's best."""
+    return _stamp_in(db.value(f"SELECT coalesce(camera_stamp, stamp) FROM copies WHERE {_ONE}", *_one(db, photo, path)))
+
+
 def has_still(db: Database, photo: int) -> bool:
     return bool(db.rows("SELECT 1 FROM copies WHERE photo = ? AND NOT is_companion", photo))
 
@@ -189,7 +212,17 @@ def mark_replaced(db: Database, file: PhotoFile) -> None:
 
 _STATED = (
     *("missing", "is_companion", "pair_name", "image_hash", "stamp", "lat", "lon"),
-    *("volume", "signature", "size", "turn", "deleted_tags", "known_as", "analyzed_with"),
+    *(
+        "volume",
+        "signature",
+        "size",
+        "turn",
+        "deleted_tags",
+        "known_as",
+        "analyzed_with",
+        "camera_stamp",
+        "opening_hash",
+    ),
 )
 _PUT = (
     f"INSERT INTO copies (photo, device, path, sidecar_due, {', '.join(_STATED)})"
@@ -201,12 +234,13 @@ _PUT = (
 def put(db: Database, photo: int, device: str, file: FileRecord, stamp: Stamp, position: Position | None) -> int:
     """Store a file of a photo, with its keywords and the time and position that it states. Returns the file's key."""
     lat, lon = position or (None, None)
+    camera_stamp = stamp_text(file.camera_stamp) if file.camera_stamp and file.camera_stamp != stamp else None
     copy = db.value(
         _PUT,
         *(photo, device, os.fsencode(file.path), device == db.device),
         *(file.missing, file.is_companion, _pair_name(file.path), file.image_hash, stamp_text(stamp), lat, lon),
         *(file.volume, file.signature, file.size, file.turn, listed(file.deleted_tags)),
-        *(file.known_as, file.analyzed_with),
+        *(file.known_as, file.analyzed_with, camera_stamp, file.opening_hash),
     )
     keywords = {tag_key(name): name for name in file.keywords}
     dropped = set(db.column("SELECT tag FROM keywords WHERE copy = ?", copy)) - keywords.keys()

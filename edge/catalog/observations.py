@@ -7,14 +7,15 @@ from edge.catalog import edits, tombstones
 from edge.catalog.change_log import HUB
 from edge.catalog.database import LIST, Database, listed
 from edge.records import (
+    SHOWN_TIME_SOURCE,
     UNKNOWN_EXPOSURE,
     Boot,
     CaptureTime,
     Clock,
     Exposure,
     Position,
-    PositionSource,
     Stamp,
+    StatedPositionSource,
 )
 
 
@@ -24,9 +25,13 @@ class StoredPhoto(NamedTuple):
     id: str
     stamp: Stamp  # as the file states it
     boot: Boot | None
-    position: Position | None
-    position_source: PositionSource | None
+    position: Position | None  # as files or a track give it
+    position_source: StatedPositionSource | None
+    typed_time: str | None  # the value of the edit that dates it
+    typed_position: Position | None
+    nearby_zone: tuple[int, int | None] | None  # of a clip: what the stills beside it add to its time, and the offset
     camera: str | None
+    serial: str | None
     wall_s: int
     offset_s: int | None
     clock: Clock
@@ -47,16 +52,21 @@ def stored(db: Database, key: int) -> StoredPhoto:
     """Read a photo's time and position."""
     [row] = db.named_rows(
         "SELECT id, time_source, stated_s, time_kind, stated_offset_s, boot, uptime_s, boot_trusted, lat, lon,"
-        " position_source, camera, wall_s, offset_s, clock, turn FROM photos WHERE key = ?",
+        " position_source, stated_lat, stated_lon, stated_position_source, typed_time, nearby_shift_s,"
+        " nearby_offset_s, camera, serial, wall_s, offset_s, clock, turn FROM photos WHERE key = ?",
         key,
     )
     return StoredPhoto(
         id=row["id"],
         stamp=Stamp(row["time_source"], row["stated_s"], row["time_kind"], row["stated_offset_s"]),
         boot=row["boot"] and Boot(row["boot"], row["uptime_s"], bool(row["boot_trusted"])),
-        position=None if row["lat"] is None else Position(row["lat"], row["lon"]),
-        position_source=row["position_source"],
+        position=None if row["stated_lat"] is None else Position(row["stated_lat"], row["stated_lon"]),
+        position_source=row["stated_position_source"],
+        typed_time=row["typed_time"],
+        typed_position=Position(row["lat"], row["lon"]) if row["position_source"] == "user" else None,
+        nearby_zone=None if row["nearby_shift_s"] is None else (row["nearby_shift_s"], row["nearby_offset_s"]),
         camera=row["camera"],
+        serial=row["serial"],
         wall_s=row["wall_s"],
         offset_s=row["offset_s"],
         clock=row["clock"],
@@ -102,10 +112,24 @@ def set_time(db: Database, key: int, time: CaptureTime, clock: Clock) -> bool:
     return bool(db.rows(update, key, time.wall_s, time.offset_s, time.offset_source, time.local_s, clock))
 
 
-def set_position(db: Database, key: int, position: Position | None, source: PositionSource | None) -> None:
+def set_position(db: Database, key: int, position: Position | None, source: StatedPositionSource | None) -> None:
+    """Store the position that a file or a track gives. One that a person has typed stays above it."""
     db.run(
-        "UPDATE photos SET lat = ?, lon = ?, position_source = ? WHERE key = ?", *(position or [None] * 2), source, key
+        "UPDATE photos SET stated_lat = ?1, stated_lon = ?2, stated_position_source = ?3,"
+        " lat = iif(position_source IS 'user', lat, ?1), lon = iif(position_source IS 'user', lon, ?2),"
+        " position_source = iif(position_source IS 'user', 'user', replace(?3, 'correction', 'file')) WHERE key = ?4",
+        *(*(position or [None] * 2), source, key),
     )
+
+
+def set_typed_position(db: Database, key: int, position: Position | None) -> None:
+    """Lay a person's position over a photo's own, or take it away again."""
+    known = stored(db, key)
+    db.run(
+        "UPDATE photos SET lat = ?, lon = ?, position_source = ? WHERE key = ?",
+        *(*(position or [None] * 2), "user" if position else None, key),
+    )
+    set_position(db, key, known.position, known.position_source)
 
 
 def set_fixed(db: Database, key: int, device: str, fixed: bool) -> bool:
@@ -121,11 +145,21 @@ def set_turn(db: Database, key: int, turn: int) -> None:
     db.run("UPDATE photos SET turn = ? WHERE key = ?", turn, key)
 
 
-def set_shape(db: Database, key: int, width: int | None, height: int | None, camera: str | None) -> None:
+def set_shape(db: Database, key: int, width: int | None, height: int | None, *, is_screenshot: bool) -> None:
     db.run(
-        "UPDATE photos SET width = ?, height = ?, camera = coalesce(?, camera) WHERE key = ?",
-        *(width, height, camera, key),
+        "UPDATE photos SET width = ?, height = ?, is_screenshot = ? WHERE key = ?", width, height, is_screenshot, key
     )
+
+
+def set_camera(db: Database, key: int, camera: str | None, serial: str | None) -> None:
+    """Store the camera's model and serial number. A copy without them erases neither."""
+    if camera or serial:
+        update = "UPDATE photos SET camera = coalesce(?, camera), serial = coalesce(?, serial) WHERE key = ?"
+        db.run(update, camera, serial, key)
+
+
+def marked_screenshots(db: Database, keys: Iterable[int]) -> set[int]:
+    return set(db.column(f"SELECT key FROM photos WHERE key IN {LIST} AND is_screenshot", listed(keys)))
 
 
 def set_exposure(db: Database, key: int, exposure: Exposure) -> None:
@@ -135,6 +169,27 @@ def set_exposure(db: Database, key: int, exposure: Exposure) -> None:
 
 def add_id(db: Database, key: int, photo_id: str) -> None:
     db.run("INSERT OR IGNORE INTO ids VALUES (?, ?)", photo_id, key)
+
+
+def drop_aliases(db: Database, key: int) -> None:
+    """Forget a photo's other ids, but for those that an edit is anchored to."""
+    db.run(
+        "DELETE FROM ids WHERE photo = ?1 AND id != (SELECT id FROM photos WHERE key = ?1)"
+        " AND NOT EXISTS (SELECT 1 FROM edits WHERE anchor = ids.id OR other = ids.id)",
+        key,
+    )
+
+
+def log_details_again(db: Database) -> None:
+    """Have the photos synced again that have details which a hub of the first release did not take."""
+    finer_sources = listed(source for source, shown in SHOWN_TIME_SOURCE.items() if source != shown)
+    for key in db.column(
+        f"SELECT key FROM photos WHERE serial NOT NULL OR is_screenshot OR time_source IN {LIST}"
+        " OR time_kind IN ('month', 'year') OR stated_position_source = 'correction'",
+        finer_sources,
+    ):
+        log(db, "photo", key)
+        edits.log_again(db, key)
 
 
 def mark_changed(db: Database, key: int) -> None:

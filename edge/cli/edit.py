@@ -15,7 +15,7 @@ from edge.cli.output import (
 )
 from edge.util.wording import counted
 
-event_app = typer.Typer(help="Label, rename, split or merge events.", no_args_is_help=True)
+event_app = typer.Typer(help="Label, rename, date, place, split or merge events.", no_args_is_help=True)
 tag_app = typer.Typer(help="Add, remove, teach and suggest tags.", no_args_is_help=True)
 
 TagName = Annotated[str, typer.Argument(metavar="TAG")]

@@ -14,6 +14,7 @@ from edge.cli import (
     backup,
     browse,
     clock,
+    date_and_place,
     doctor,
     edit,
     hub,
@@ -56,6 +57,7 @@ app.command()(hub.unpair)
 app.command()(sync.join)
 app.command()(sync.sync)
 app.add_typer(hub.hub_app, name="hub")
+date_and_place.add_commands()
 app.add_typer(browse.photos_app, name="photos")
 app.add_typer(edit.event_app, name="event")
 app.add_typer(edit.tag_app, name="tag")

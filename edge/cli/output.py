@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edge.errors import without_secrets
+from edge.util.times import period_text
 from edge.util.wording import counted, short_id
 
 if TYPE_CHECKING:
@@ -97,10 +98,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def _when(event: "Event") -> str:
     start, end = event.start, event.end
+    if event.clock not in ("set", "reset"):
+        return " to ".join(dict.fromkeys(period_text(each, event.clock) for each in (start, end)))
     if (end - start).days:
         return f"{start:%Y-%m-%d} to {end:%Y-%m-%d}"
-    if start == end and start.time() == start.min.time():
-        return f"{start:%Y-%m-%d}"
     return f"{start:%Y-%m-%d %H:%M}" + (f"-{end:%H:%M}" if f"{end:%H:%M}" != f"{start:%H:%M}" else "")
 
 
@@ -143,7 +144,7 @@ def print_photos(photos: Iterable["Photo"], as_json: bool) -> None:
     rows = (
         (
             short_id(photo.id),
-            "unknown" if photo.time_source == "mtime" else f"{photo.taken:%Y-%m-%d %H:%M}",
+            "unknown" if photo.time_source == "mtime" else period_text(photo.taken, photo.clock),
             f"{_short_path(photo.path)}{' (missing)' if photo.missing else ''}{' (starred)' if photo.starred else ''}",
             ", ".join(
                 [*photo.people, *(tag.name for tag in photo.tags), *(f"{tag.name}?" for tag in photo.suggestions)]

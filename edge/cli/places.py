@@ -1,6 +1,5 @@
 """`edgetag places`: importing venues, and naming places of one's own."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +12,6 @@ from edge.util.wording import counted
 places_app = typer.Typer(help="Add venues from OpenStreetMap, and name your own places.", no_args_is_help=True)
 
 PlaceName = Annotated[str, typer.Argument(metavar="NAME")]
-
-_DEGREES = r"\s*([+-]?\d+(?:\.\d+)?)\s*"
 
 
 @places_app.command("import")
@@ -50,8 +47,10 @@ def name(
     home: Home = None,
 ) -> None:
     """Name a place of your own. Trips are reckoned from the one called Home."""
-    spot = re.fullmatch(rf"{_DEGREES}[,; ]{_DEGREES}", text := " ".join(where))
-    place = engine_of(context).name_place(name, (float(spot[1]), float(spot[2])) if spot else text, radius)
+    from edge.util.geography import position_in
+
+    text = " ".join(where)
+    place = engine_of(context).name_place(name, position_in(text) or text, radius)
     note(f"{printable(place.name)} is within {place.radius_m:g} m of {place.position.lat}, {place.position.lon}.")
 
 

@@ -7,11 +7,20 @@ from typing import Annotated
 import typer
 
 from edge.cli.options import DryRun, Gpx, Home, Json, Verbose, Xmp, engine_of, wants_json
-from edge.cli.output import note, print_events, progress_bar, report, report_sidecars
+from edge.cli.output import note, print_events, printable, progress_bar, report, report_sidecars
 from edge.errors import UsageError
+from edge.ingest import blank_gps
 from edge.util.wording import counted
 
 MAX_EVENTS_SHOWN = 200
+MAX_ENDINGS_SHOWN = 12
+
+
+def _passed_over(counts: dict[str, int]) -> str:
+    listed = [f"{count:,} {printable(ending) or 'without an ending'}" for ending, count in counts.items()]
+    if rest := sum(list(counts.values())[MAX_ENDINGS_SHOWN:]):
+        listed[MAX_ENDINGS_SHOWN:] = [f"{rest:,} others"]
+    return f"Passed over {counted(sum(counts.values()), 'file')} of other kinds: {', '.join(listed)}."
 
 
 def scan(
@@ -57,6 +66,13 @@ def scan(
     if result.problems:
         parts.append(counted(len(result.problems), "problem"))
     note(f"{', '.join(parts)}; {counted(len(events), 'event')}.")
+    if result.passed_over:
+        note(_passed_over(result.passed_over))
+    if result.deleted_in_export:
+        files = counted(result.deleted_in_export, "file")
+        note(f"Passed over {files} from an export's Trash or Recently Deleted. Name that folder or a file to read it.")
+    if result.blank_gps:
+        note(blank_gps.advice(result.blank_gps))
     if len(events) > MAX_EVENTS_SHOWN and not wants_json(context):
         note(f"These are the latest {MAX_EVENTS_SHOWN}; `edgetag events` lists all.")
     if engine.settings.xmp:

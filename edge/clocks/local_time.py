@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.records import CaptureTime, Clock
+from edge.records import PERIODS, CaptureTime, Clock
 from edge.util.times import DAY_S, HOUR_S, from_seconds
 
 SHARED_STREAM = ""
@@ -18,12 +18,12 @@ def clock_of(time: CaptureTime) -> Clock:
     """How far a photo's time can be believed."""
     if time.stamp.source == "mtime":
         return "none"
-    if time.stamp.kind == "date":
-        return "date"
+    if time.stamp.kind != "wall" and time.stamp.kind != "utc":
+        return time.stamp.kind
     # A camera whose battery ran flat starts again from the first of January of its factory year.
     date = from_seconds(time.wall_s)
-    restarted = date.year in _FACTORY_YEARS and (date.month, date.day) == (1, 1)
-    return "reset" if restarted or abs(time.wall_s) < DAY_S else "set"
+    restarted = (date.year in _FACTORY_YEARS and (date.month, date.day) == (1, 1)) or abs(time.wall_s) < DAY_S
+    return "reset" if restarted and time.stamp.source != "correction" else "set"
 
 
 def stream_of(
@@ -33,8 +33,10 @@ def stream_of(
 
     A file's own date says nothing about an event, and a garden timelapse must not swallow the family's day.
     """
-    if clock in ("none", "date"):
-        return {"date": "dates"}.get(clock)
+    if clock == "none":
+        return None
+    if clock in PERIODS:
+        return f"{clock}s"
     start = VISIT_STREAM if is_visit else FIXED_STREAM
     if clock == "reset":
         return f"{start if fixed else ''}reset {device} {camera} {boot}"

@@ -1,10 +1,18 @@
 """What is known about clocks: when each boot really began, and the offsets that people gave their cameras."""
 
 import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
-from edge.catalog.database import Database
+from edge.catalog.database import LIST, Database, listed, to_path
+from edge.catalog.observations import StoredPhoto
 from edge.records import Edit, Position
+
+MODEL_CLOCK, BODY_CLOCK = "clock", "body_clock"  # the kinds of edit: for all cameras of a model, or by serial number
+
+_WHICH_CAMERA = "camera, serial, iif(serial IS NULL, device, NULL)"
 
 
 class ClockOffset(NamedTuple):
@@ -24,11 +32,21 @@ class CameraClock(NamedTuple):
     offsets: tuple[ClockOffset, ...]  # oldest first; where they overlap, the latest counts
 
 
+class Camera(NamedTuple):
+    """One camera. Those of one model are told apart by serial number or, for want of one, by device."""
+
+    name: str  # its model, with what tells it apart if there are several
+    model: str
+    serial: str | None
+    device: str | None
+    photos: int
+
+
 class TimedPhoto(NamedTuple):
     """A photo, with only the offset and the position that its own file states."""
 
     key: int
-    camera: str
+    camera: str  # its `Camera.name`
     moment: int
     stated_s: int
     wall_s: int
@@ -43,12 +61,14 @@ class TimedPhoto(NamedTuple):
 
 def timed_photos(db: Database) -> list[TimedPhoto]:
     """List the photos from carried cameras with running clocks, earliest first."""
+    names = {each[1:4]: each.name for each in all_cameras(db)}
     rows = db.rows(
-        "SELECT key, coalesce(camera, ''), moment, stated_s, wall_s, iif(time_kind = 'utc', offset_s, stated_offset_s),"
+        f"SELECT key, {_WHICH_CAMERA}, moment, stated_s, wall_s, iif(time_kind = 'utc', offset_s, stated_offset_s),"
         " iif(position_source = 'gpx', NULL, lat), iif(position_source = 'gpx', NULL, lon)"
-        " FROM timeline CROSS JOIN photos ON key = photo WHERE stream = '' ORDER BY moment, id"
+        " FROM timeline CROSS JOIN photos ON key = photo WHERE stream = ''"
+        " AND time_source != 'correction' AND typed_time IS NULL ORDER BY moment, id"
     )
-    return [TimedPhoto(*row) for row in rows]
+    return [TimedPhoto(row[0], names.get(row[1:4], ""), *row[4:]) for row in rows]
 
 
 def set_assumed_zone(db: Database, photo: int, zone: int | None) -> None:
@@ -87,33 +107,103 @@ def doubted_photos(db: Database, boot: str) -> list[int]:
     return db.column("SELECT key FROM photos WHERE boot = ? AND NOT boot_trusted", boot)
 
 
-def offset_edit(camera: str, offset: ClockOffset) -> Edit:
-    return Edit("clock", camera, value=json.dumps(offset))
+def offset_edit(camera: Camera, offset: ClockOffset, *, by_serial: bool) -> Edit:
+    if by_serial:
+        return Edit(BODY_CLOCK, camera.model, value=json.dumps([*offset, camera.serial]))
+    return Edit(MODEL_CLOCK, camera.model, value=json.dumps(offset))
 
 
-def _offsets(db: Database, camera: str | None, photo: int | None = None) -> list[ClockOffset]:
+def _offsets(
+    db: Database, model: str | None, serial: str | None, is_for_device: str, whose: object
+) -> list[ClockOffset]:
     """List a camera's offsets, oldest first.
 
-    Two phones may be of one model, so an offset that a device set holds only for that device's photos.
+    Two phones may be of one model, so an offset that is a device's holds only for that device's photos.
     """
     values = db.column(
-        "SELECT value FROM edits WHERE anchor = ?1 AND kind = 'clock' AND NOT undone AND (sender IS NULL OR ?2 IS NULL"
-        " OR sender IN (SELECT device FROM copies WHERE photo = ?2)) ORDER BY counter, author",
-        *(camera, photo),
+        f"SELECT value FROM edits WHERE anchor = ?1 AND +kind IN ('{MODEL_CLOCK}', '{BODY_CLOCK}') AND NOT undone"
+        f" AND (sender IS NULL OR {is_for_device}) ORDER BY counter, author, part",
+        *(model, whose),
     )
-    return [ClockOffset(*json.loads(value)) for value in values]
+    return [ClockOffset(*value[:3]) for value in map(json.loads, values) if value[3:] in ([], [serial])]
 
 
-def camera_shift(db: Database, photo: int, camera: str | None, stated_s: int) -> int:
-    """Return the latest offset that covers this time, as the camera stated it."""
-    return next((offset.shift_s for offset in reversed(_offsets(db, camera, photo)) if offset.covers(stated_s)), 0)
+def camera_shift(db: Database, photo: int, known: StoredPhoto) -> int:
+    """Return the latest offset that covers a photo's time, as its camera stated it."""
+    offsets = _offsets(db, known.camera, known.serial, "sender IN (SELECT device FROM copies WHERE photo = ?2)", photo)
+    return next((offset.shift_s for offset in reversed(offsets) if offset.covers(known.stamp.seconds)), 0)
 
 
-def times_of_camera(db: Database, camera: str) -> dict[int, int]:
-    """Return the corrected time of each of a camera's photos, by its key."""
-    return dict(db.rows("SELECT key, wall_s FROM photos WHERE camera = ?", camera))
+def times_of_camera(db: Database, model: str) -> dict[int, int]:
+    """Return the corrected time of each photo from cameras of this model, by its key."""
+    return dict(db.rows("SELECT key, wall_s FROM photos WHERE camera = ?", model))
+
+
+def all_cameras(db: Database) -> list[Camera]:
+    rows = db.rows(
+        f"SELECT {_WHICH_CAMERA}, count(*) FROM photos WHERE camera IS NOT NULL GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
+    )
+    of_model = Counter(row[0] for row in rows)
+    devices: dict[str, str] = dict(db.rows("SELECT id, name FROM devices"))
+    cameras = []
+    for model, serial, device, count in rows:
+        mark = f" #{serial}" if serial else f" on {devices[device]}"
+        cameras.append(Camera(model + mark if of_model[model] > 1 else model, model, serial, device, count))
+    return cameras
 
 
 def cameras(db: Database) -> list[CameraClock]:
-    rows = db.rows("SELECT camera, count(*) FROM photos WHERE camera IS NOT NULL GROUP BY camera ORDER BY camera")
-    return [CameraClock(name, count, tuple(_offsets(db, name))) for name, count in rows]
+    """List the cameras with their offsets."""
+    return [
+        CameraClock(each.name, each.photos, tuple(_offsets(db, *each[1:3], "coalesce(sender = ?2, 1)", each.device)))
+        for each in all_cameras(db)
+    ]
+
+
+def set_typed_time(db: Database, photo: int, value: str | None) -> bool:
+    """Whether that changed it."""
+    update = "UPDATE photos SET typed_time = ?1 WHERE key = ?2 AND typed_time IS NOT ?1 RETURNING 1"
+    return bool(db.rows(update, value, photo))
+
+
+class FolderItem(NamedTuple):
+    """A clip or a still, with one of its files."""
+
+    key: int
+    device: str
+    path: Path
+    stated_s: int
+    offset_s: int | None
+    camera: str | None
+    serial: str | None
+    fixed: bool
+
+
+def _folder_items(db: Database, index: str, condition: str, *parameters: object) -> list[FolderItem]:
+    rows = db.rows(
+        "SELECT photos.key, copies.device, path, stated_s, offset_s, camera, serial, photos.fixed"
+        f" FROM photos INDEXED BY {index} CROSS JOIN copies INDEXED BY copies_by_photo ON photo = photos.key"
+        f" WHERE stated_s BETWEEN ? AND ? AND {condition} ORDER BY stated_s, +id, missing, copies.device, path",
+        *parameters,
+    )
+    return [FolderItem(key, device, to_path(path), *rest) for key, device, path, *rest in rows]
+
+
+def clips_between(db: Database, first_s: int, last_s: int) -> list[FolderItem]:
+    """List each file of the clips that state a time in this span, earliest first."""
+    condition = "clip IS NOT NULL AND time_source != 'mtime' AND time_kind IN ('wall', 'utc')"
+    return _folder_items(db, "clips_by_stated_time", condition, first_s, last_s)
+
+
+def stills_between(db: Database, first_s: int, last_s: int) -> list[FolderItem]:
+    """List each file of the stills that their cameras have dated in this span, earliest first."""
+    condition = "clip IS NULL AND time_source IN ('capture', 'exif', 'xmp') AND time_kind = 'wall'"
+    return _folder_items(db, "photos_by_stated_time", condition, first_s, last_s)
+
+
+def stated_times(db: Database, photos: Iterable[int]) -> list[int]:
+    return db.column(f"SELECT stated_s FROM photos WHERE key IN {LIST}", listed(photos))
+
+
+def set_nearby_zone(db: Database, clip: int, zone: tuple[int, int | None] | None) -> None:
+    db.run("UPDATE photos SET nearby_shift_s = ?, nearby_offset_s = ? WHERE key = ?", *zone or (None, None), clip)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from edge.catalog import analyses
+from edge.catalog import analyses, observations
 from edge.catalog.database import Database
 from edge.clocks import offsets
 from edge.clocks import store as clock_store
@@ -96,7 +96,7 @@ def _daily(db: Database, everyone: list[TimedPhoto], track: Track | None, zones:
         first, stop = bisect(moments, day[0].moment - MAX_SHIFT_S), bisect(moments, day[-1].moment + MAX_SHIFT_S)
         shift_s, evidence = _judge_day(db, day, everyone[first:stop], track, zones)
         if shift_s is not None:
-            total_s = shift_s + clock_store.camera_shift(db, day[0].key, camera, day[0].stated_s)
+            total_s = shift_s + clock_store.camera_shift(db, day[0].key, observations.stored(db, day[0].key))
             when = from_seconds(day[0].stated_s).date()
             yield Suggestion(camera, total_s, when, when, len(day), evidence) if shift_s else None
 

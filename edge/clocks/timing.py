@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from edge.catalog import edits, jobs, observations
 from edge.catalog.database import Database
@@ -11,7 +12,7 @@ from edge.clocks.local_time import clock_of
 from edge.clocks.store import ClockOffset
 from edge.clocks.system_clock import DeviceClock
 from edge.clocks.zones import Zones, local_stamp, resolve_time
-from edge.records import Edit
+from edge.records import Edit, Stamp
 
 HOME_ZONE_JOB = "home zone"
 
@@ -31,16 +32,33 @@ def retime(db: Database, key: int) -> None:
         observations.mark_changed(db, key)
 
 
-def update_time(db: Database, key: int) -> bool:
-    """Work out and store a photo's time. Returns whether it has changed, which the caller must then note."""
-    known, zones = observations.stored(db, key), Zones(db.settings)
+def _corrected_stamp(db: Database, key: int, known: observations.StoredPhoto, zones: Zones) -> tuple[Stamp, bool]:
+    """Return a photo's stamp after true time or a clock offset, and whether it is still from a doubted clock."""
     stamp, boot = known.stamp, known.boot
     doubted = bool(boot and not boot.trusted)
     if boot and doubted and (start_s := clock_store.boot_start(db, boot.id)) is not None:
-        stamp, doubted = local_stamp(stamp.source, start_s + boot.uptime_s, known.position, zones), False
-    elif stamp.source != "mtime" and (shift_s := clock_store.camera_shift(db, key, known.camera, stamp.seconds)):
-        stamp, doubted = replace(stamp, seconds=stamp.seconds + shift_s), False
-    time = resolve_time(stamp, known.position, zones)
+        return local_stamp(stamp.source, start_s + boot.uptime_s, known.position, zones), False
+    # A date that its owner has corrected is no longer the camera's.
+    if stamp.source not in ("mtime", "correction") and (shift_s := clock_store.camera_shift(db, key, known)):
+        return replace(stamp, seconds=stamp.seconds + shift_s), False
+    return stamp, doubted
+
+
+def update_time(db: Database, key: int) -> bool:
+    """Work out and store a photo's time. Returns whether it has changed, which the caller must then note."""
+    known, zones = observations.stored(db, key), Zones(db.settings)
+    offset_source: Literal["file", "nearby", "user"] = "file"
+    if typed := json.loads(known.typed_time or "null"):
+        kind, seconds, offset_s = typed
+        stamp, doubted, offset_source = Stamp("correction", seconds, kind, offset_s), False, "user"
+    else:
+        stamp, doubted = _corrected_stamp(db, key, known, zones)
+    if stamp.kind == "utc" and known.nearby_zone:
+        shift_s, offset_s = known.nearby_zone
+        stamp, offset_source = Stamp(stamp.source, stamp.seconds + shift_s, offset_s=offset_s), "nearby"
+    time = resolve_time(stamp, known.typed_position or known.position, zones)
+    if time.offset_source == "file":
+        time = replace(time, offset_source=offset_source)
     clock_store.set_assumed_zone(db, key, zones.home_digest if time.offset_source == "assumed" else None)
     return observations.set_time(db, key, time, "reset" if doubted else clock_of(time))
 
@@ -73,7 +91,7 @@ def _shift_of(photo: observations.StoredPhoto) -> int:
 
 def apply_offset(db: Database, edit: Edit) -> None:
     """Re-date the photos that a clock offset covers, after it has been set or taken back."""
-    offset = ClockOffset(*json.loads(edit.value or ""))
+    offset = ClockOffset(*json.loads(edit.value or "")[:3])
     for key in clock_store.times_of_camera(db, edit.anchor):
         before = observations.stored(db, key)
         if not offset.covers(before.stamp.seconds):
@@ -90,10 +108,10 @@ def apply_offset(db: Database, edit: Edit) -> None:
             retime(db, key)
 
 
-def shift_clocks(db: Database, shifts: Sequence[Edit]) -> int:
-    """Record clock offsets as one action, and return how many photos moved."""
-    before = {shift.anchor: clock_store.times_of_camera(db, shift.anchor) for shift in shifts}
-    edits.record(db, shifts)
+def shift_clocks(db: Database, shifts: Sequence[tuple[Edit, str | None]]) -> int:
+    """Record clock offsets, each with the device that it is for, as one action. Returns how many photos moved."""
+    before = {shift.anchor: clock_store.times_of_camera(db, shift.anchor) for shift, _ in shifts}
+    edits.record(db, [shift for shift, _ in shifts], [device for _, device in shifts])
     return sum(len(times.items() - clock_store.times_of_camera(db, camera).items()) for camera, times in before.items())
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from edge.clocks.zone_map import zone_map
-from edge.records import CaptureTime, Position, Stamp, TimeSource
+from edge.records import CaptureTime, Position, Stamp, StampSource
 from edge.settings import Settings
 from edge.util.extras import is_installed
 from edge.util.times import from_seconds, to_seconds
@@ -61,7 +61,7 @@ def resolve_time(stamp: Stamp, position: Position | None, zones: Zones) -> Captu
     An instant needs some zone to be shown at all: without a position it is the home zone, and the offset is marked as
     assumed.
     """
-    zone = zones.at(position) if position and stamp.kind != "date" else None
+    zone = zones.at(position) if position and stamp.has_hour else None
     if stamp.kind == "utc":
         offset_s = _offset_at(stamp.seconds, zone or zones.home)
         wall_s = stamp.seconds + offset_s
@@ -77,7 +77,7 @@ def resolve_time(stamp: Stamp, position: Position | None, zones: Zones) -> Captu
     return CaptureTime(stamp, stamp.seconds, None, None, stamp.seconds)
 
 
-def local_stamp(source: TimeSource, utc_s: float, position: Position | None, zones: Zones) -> Stamp:
+def local_stamp(source: StampSource, utc_s: float, position: Position | None, zones: Zones) -> Stamp:
     """Return what a camera on this device would write for an instant: the device's own zone is no mere guess."""
     local = resolve_time(Stamp(source, int(utc_s), "utc"), position, zones)
     return Stamp(source, local.wall_s, offset_s=local.offset_s)

@@ -24,8 +24,9 @@ from edge.objects.edits import ASIDE
 from edge.people import matches as face_matches
 from edge.people.api import People
 from edge.places import store as place_store
+from edge.places import typed_positions
 from edge.places.venue_index import venues_of
-from edge.records import Event, ImageAnalysis, NamedPlace, OnProgress, Photo, PhotoFile, Problem, Status, Trip
+from edge.records import Event, ImageAnalysis, NamedPlace, OnProgress, Photo, PhotoFile, Position, Problem, Status, Trip
 from edge.search import duplicates
 from edge.search.duplicates import Duplicates
 from edge.second_look.analyzer import LargeAnalysis, LargeModel
@@ -182,6 +183,10 @@ class Browsing:
     def places(self) -> tuple[list[NamedPlace], dict[str, int]]:
         """Return the household's own places, and how many venues each imported extract has."""
         return place_store.named_places(self._db), venues_of(self._db).extracts()
+
+    def find_place(self, text: str) -> Position | None:
+        """Return the position that is meant by LAT,LON, by a place of your own, or by a town."""
+        return typed_positions.find_place(self._db, text)
 
     def cameras(self) -> list[CameraClock]:
         return clock_store.cameras(self._db)

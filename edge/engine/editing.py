@@ -9,18 +9,21 @@ from edge import library
 from edge.catalog import edits, jobs, observations
 from edge.clocks import edits as clock_edits
 from edge.clocks import store as clock_store
-from edge.clocks import timing
+from edge.clocks import timing, typed_dates
 from edge.engine.browsing import Browsing, Name
 from edge.errors import UnreadableError, UsageError
 from edge.events import edits as event_edits
+from edge.events import timeline
 from edge.ingest import removal
 from edge.objects import store as object_store
 from edge.objects.edits import ASIDE
 from edge.places import edits as place_edits
+from edge.places import typed_positions
 from edge.records import (
     Edit,
     Event,
     NamedPlace,
+    Position,
 )
 from edge.stars.edits import STAR
 from edge.tags import edits as tag_edits
@@ -108,7 +111,53 @@ class Editing(Browsing):
     ) -> int:
         """Add `offset` to a camera's times, from `first` to `last` by its own clock. Returns how many photos moved."""
         with jobs.editing(self._db):
-            return timing.shift_clocks(self._db, [clock_edits.clock_edit(self._db, camera, offset, first, last)])
+            return timing.shift_clocks(self._db, clock_edits.clock_edits(self._db, camera, offset, first, last))
+
+    def set_date(self, when: str | date, photo: Name, *others: Name) -> int:
+        """Give photos a date, and return how many that changes. Their files stay as they are.
+
+        `when` is a date, or text such as "1978-06-12 15:00", "1978-06" or "1978". "auto" goes back to the file's.
+        """
+        with jobs.editing(self._db):
+            keys = list(dict.fromkeys(self._photo(name) for name in (photo, *others)))
+            return typed_dates.date_photos(self._db, keys, str(when))
+
+    def set_event_date(self, event: Name, when: str | date) -> int:
+        """Move an event so that it starts at `when`, and return how many photos that changes."""
+        with jobs.editing(self._db):
+            moments = {entry.key: entry.moment for entry in timeline.photos_of(self._db, self._event(event))}
+            return typed_dates.date_event(self._db, moments, str(when))
+
+    def set_place(self, where: Name | tuple[float, float], photo: Name, *others: Name) -> int:
+        """Give photos a position, and return how many that changes. Their files stay as they are.
+
+        `where` is a latitude and a longitude, a place of your own, a town, or a photo or an event there. "auto" goes
+        back to the file's.
+        """
+        position = self._place_meant(where)
+        with jobs.editing(self._db):
+            return typed_positions.place_photos(self._db, [self._photo(name) for name in (photo, *others)], position)
+
+    def set_event_place(self, event: Name, where: Name | tuple[float, float]) -> int:
+        """Give all of an event's photos a position, as `set_place` does."""
+        position = self._place_meant(where)
+        with jobs.editing(self._db):
+            keys = timeline.photo_keys_of(self._db, self._event(event))
+            return typed_positions.place_photos(self._db, keys, position)
+
+    def _place_meant(self, where: Name | tuple[float, float]) -> Position | None:
+        text = "{:f},{:f}".format(*where) if isinstance(where, tuple) else os.fspath(where).strip()
+        if text.lower() == typed_dates.AUTOMATIC:
+            return None
+        if position := self.find_place(text):
+            return position
+        try:
+            spot = self._position_of(text)
+        except UsageError:
+            raise typed_positions.unknown_place(text) from None
+        if not (position := valid_position(*spot)):
+            raise UsageError(f"{text} has no position itself")
+        return position
 
     def suggest_clock_offsets(
         self, gpx: PathLike | Iterable[PathLike] = (), camera: str | None = None
@@ -117,9 +166,9 @@ class Editing(Browsing):
         from edge.clocks.suggestions import suggest_offsets
 
         jobs.refresh(self._db)
-        wanted = camera and clock_edits.camera_named(self._db, camera)
+        wanted = [each.name for each in clock_edits.cameras_named(self._db, camera)] if camera else None
         found = suggest_offsets(self._db, self._track(gpx))
-        return [each for each in found if not wanted or each.camera == wanted]
+        return [each for each in found if not wanted or each.camera in wanted]
 
     def apply_clock_offsets(self, suggestions: "Iterable[Suggestion]", gpx: PathLike | Iterable[PathLike] = ()) -> int:
         """Set these offsets as one edit, and return how many photos moved.
@@ -131,12 +180,13 @@ class Editing(Browsing):
         db, track = self._db, self._track(gpx)
         with jobs.editing(self._db):
             shifts = [
-                clock_edits.clock_edit(db, each.camera, timedelta(seconds=each.shift_s), each.first, each.last)
-                for each in suggestions
+                shift
+                for name, shift_s, first, last, *_ in suggestions
+                for shift in clock_edits.clock_edits(db, name, timedelta(seconds=shift_s), first, last)
             ]
             moved = timing.shift_clocks(db, shifts)
             if track:
-                geotag(db, {key for each in shifts for key in clock_store.times_of_camera(db, each.anchor)}, track)
+                geotag(db, {key for each, _ in shifts for key in clock_store.times_of_camera(db, each.anchor)}, track)
         return moved
 
     def name_place(self, name: str, where: Name | tuple[float, float], radius_m: float = 100) -> NamedPlace:

@@ -20,6 +20,7 @@ from edge.events.labels.large_looks import LOOKS_FILE
 from edge.events.neighbours import gps_sources, stand_in
 from edge.events.timeline import TimelineEntry
 from edge.events.trips import Waypoint, find_trips, trip_title
+from edge.events.visits import CLIP_JOINS_S
 from edge.places import store as place_store
 from edge.places.towns import INDEX_FILE, Towns
 from edge.places.venue_index import venues_of
@@ -27,7 +28,7 @@ from edge.records import HOME, Position
 from edge.util.text import tag_key
 
 # Raise this when the code would derive other events from the same catalog; every event is then derived again.
-DERIVATION_VERSION = 4
+DERIVATION_VERSION = 5
 
 
 def clustering(db: Database) -> str:
@@ -61,6 +62,7 @@ def derive_events(db: Database, photos: list[int]) -> None:
     describer = Describer(
         db, db.cached(_open_towns), venues_of(db), place_store.as_derived(db), learning.classifier_of(db)
     )
+    photos = [*photos, *timeline.fixed_clips_near(db, photos, CLIP_JOINS_S)]  # they may now be part of a visit
     touched = recluster(db, without_excluded(db, timeline.pending(db, photos)), clusterer_named(method, attributes))
     while touched:
         touched -= _regroup(db, touched.pop(), describer)
@@ -77,7 +79,7 @@ def _regroup(db: Database, photo: int, describer: Describer) -> set[int]:
         anchors = {key for _, anchored in edits_with_anchors for key in anchored}
         reached |= anchors
     decisions = [stored for stored, _ in edits_with_anchors]
-    groups = apply_edits(entries, [stored.edit for stored in decisions])
+    groups = [*map(timeline.in_order, apply_edits(timeline.in_order(entries), [stored.edit for stored in decisions]))]
     described = [(*describer.describe(group, decisions), group) for group in groups]
     files.mark_sidecars_due(db, event_store.replace(db, described))
     for group in groups:

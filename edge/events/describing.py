@@ -35,6 +35,8 @@ MAX_PHOTOS_JUDGED = 200  # evenly spread over a longer event, so that a timelaps
 MAX_SPOTS = 12  # for looking up venues
 GPS_DRIFT_KM = 0.1
 
+_WORST_CLOCK_FIRST: tuple[Clock, ...] = ("reset", "year", "month", "date", "set", "none")
+
 
 @cache
 def _parents() -> dict[str, tuple[str, ...]]:
@@ -80,7 +82,7 @@ def _waypoint(carried_cameras: list[str], title_inputs: TitleInputs, middle: Pos
 
     A camera that stays in the garden, or has lost the date, says nothing of where anyone was.
     """
-    if not carried_cameras or title_inputs.clock == "reset":
+    if not carried_cameras or title_inputs.clock in ("reset", "month", "year"):
         return None
     rough = middle and Position(round(middle.lat, 1), round(middle.lon, 1))
     first_day, last_day = title_inputs.start_s // DAY_S, title_inputs.end_s // DAY_S
@@ -106,7 +108,8 @@ class Describer:
         self._db, self._towns, self._venues, self._places, self._classifier = db, towns, venues, places, classifier
 
     def describe(self, group: list[TimelineEntry], decisions: list[StoredEdit]) -> tuple[Event, EventInputs]:
-        ids, start, end = tuple(entry.id for entry in group), group[0].moment, group[-1].moment
+        ids, moments = tuple(entry.id for entry in group), [entry.moment for entry in group]
+        start, end = min(moments), max(moments)  # not the first and the last, if the clocks went back in between
         anchors, judged = set(ids), evenly(group, MAX_PHOTOS_JUDGED)
         resolved = tag_store.tags_of(self._db, [entry.key for entry in judged])
         spots = [Position(each.lat, each.lon) for each in group if each.lat is not None and each.lon is not None]
@@ -134,7 +137,7 @@ class Describer:
         else:
             prediction = predict_label(self._classifier, event_features, denied)
         clocks = {entry.clock for entry in group}
-        clock: Clock = "reset" if "reset" in clocks else "date" if "date" in clocks else "set"
+        clock = next(each for each in _WORST_CLOCK_FIRST if each in clocks)
         fixed_title = named and named.edit.value
         if visit:
             end = max(entry.moment + (parts[entry.key].seen_for_s if entry.key in parts else 0) for entry in group)

@@ -17,6 +17,7 @@ def gps_sources(event: Sequence[TimelineEntry]) -> dict[int, int]:
     A camera's own missed fix stays unknown.
     """
     located = [entry for entry in event if entry.lat is not None and entry.clock == "set"]
+    located.sort(key=lambda entry: entry.moment)
     if not located or len(located) == len(event):
         return {}
     axes = zip(*((entry.lat or 0, entry.lon or 0) for entry in located), strict=True)

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
+from edge.clocks.order import UTC_S, as_happened
 from edge.records import Clock
+from edge.util.times import spans_of
 
 _JOINED = "timeline CROSS JOIN photos ON key = photo"
 _ENTRIES = (
     "SELECT key, id, moment, cluster, event, clock, offset_source IS 'assumed', lat, lon, coalesce(camera, device),"
-    f" lender FROM {_JOINED}"
+    f" lender, {UTC_S} FROM {_JOINED}"
 )
 
 
@@ -27,6 +29,7 @@ class TimelineEntry(NamedTuple):
     lon: float | None
     camera: str  # or its device, for want of one
     gps_source: int | None
+    utc_s: int | None
 
 
 class Slot(NamedTuple):
@@ -80,6 +83,14 @@ def pending(db: Database, photos: Iterable[int]) -> list[PendingPhoto]:
     """Read what is needed to put these photos on the timeline, earliest first."""
     select = "SELECT key, clock, device, camera, fixed, boot, local_s, wall_s - offset_s FROM photos"
     return [PendingPhoto(*row) for row in db.rows(f"{select} WHERE key IN {LIST} ORDER BY +wall_s", listed(photos))]
+
+
+def fixed_clips_near(db: Database, photos: Iterable[int], within_s: int) -> list[int]:
+    """List the clips that these photos' fixed cameras took at about the same times."""
+    times = db.column(f"SELECT wall_s FROM photos WHERE key IN {LIST} AND fixed", listed(photos))
+    select = "SELECT key FROM photos WHERE wall_s BETWEEN ? AND ? AND fixed AND +clip IS NOT NULL"
+    spans = spans_of(times, 2 * within_s)
+    return [key for first, last in spans for key in db.column(select, first - within_s, last + within_s)]
 
 
 def slot_of(db: Database, photo: int) -> Slot | None:
@@ -172,5 +183,16 @@ def set_gps_sources(db: Database, entries: list[TimelineEntry], gps_source_of: d
     db.run_many("UPDATE timeline SET lender = ? WHERE photo = ?", changed)
 
 
+def in_order(entries: list[TimelineEntry]) -> list[TimelineEntry]:
+    """Put entries in the order in which they were taken."""
+    by_clock = sorted(entries, key=lambda entry: (entry.moment, entry.id))
+    return as_happened(by_clock, lambda entry: (entry.moment, entry.utc_s, True))
+
+
+def photos_of(db: Database, event: int) -> list[TimelineEntry]:
+    """List an event's photos, earliest first."""
+    return in_order([TimelineEntry(*row) for row in db.rows(f"{_ENTRIES} WHERE event = ?", event)])
+
+
 def photo_keys_of(db: Database, event: int) -> list[int]:
-    return db.column("SELECT key FROM timeline JOIN photos ON key = photo WHERE event = ? ORDER BY moment, id", event)
+    return [entry.key for entry in photos_of(db, event)]

@@ -7,6 +7,10 @@ from edge.util.times import DAY_S, HOUR_S, from_seconds
 
 # Spelled out here because `strftime` follows the locale, and two devices must agree on a title.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
 _DAY_TURNS_S = PERIODS["morning"][0] * HOUR_S  # one in the morning is still Saturday night
 _ALL_DAY_S = 6 * HOUR_S
 
@@ -18,6 +22,10 @@ def hour_of(moment: int) -> float:
 def _when(start: int, end: int, clock: Clock) -> str | None:
     if clock == "reset":
         return None
+    if clock in ("year", "month"):
+        ends = [from_seconds(moment) for moment in (start, end)]
+        names = [f"{MONTHS[each.month - 1]} {each.year}" if clock == "month" else str(each.year) for each in ends]
+        return " to ".join(dict.fromkeys(names))
     turn_s = _DAY_TURNS_S if clock == "set" else 0
     first, middle, last = (from_seconds(moment - turn_s) for moment in (start, (start + end) // 2, end))
     if end - start >= 7 * DAY_S:

@@ -15,6 +15,7 @@ from edge.util.text import tag_key
 from edge.util.times import from_seconds
 from edge.util.wording import joined
 
+CLIP_JOINS_S = 60  # a trail camera films just after its stills
 MAX_NAMES_IN_TITLE = 3
 _PLURALS = {"person": "people", "goose": "geese", "deer": "deer", "sheep": "sheep", "wild boar": "wild boar"}
 _PREPOSITIONS = {

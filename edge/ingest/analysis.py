@@ -40,11 +40,11 @@ def load_models(db: Database) -> Models:
     return {name: analyzer.load(db) for name, analyzer in db.features.analyzers.items() if analyzer.is_on(db)}
 
 
-def _clip_picture(video: Video, size: tuple[int, int], heartbeat: Callable[[], None]) -> Picture:
+def _clip_picture(video: Video, size: tuple[int, int], turn: int, heartbeat: Callable[[], None]) -> Picture:
     shots, steadiness, (main_s, *others_s) = study(video.frames(*FRAME_SIZE), heartbeat)
 
     def frame(seconds: float, short_side_px: int) -> Pixels:
-        return upright(video.frame_at(seconds, max(short_side_px, THUMBNAIL_LONG_SIDE_PX)), video.orientation)
+        return upright(video.frame_at(seconds, max(short_side_px, THUMBNAIL_LONG_SIDE_PX)), turn)
 
     main, others = partial(frame, main_s), [partial(frame, seconds) for seconds in others_s]
     return Picture(size, cache(main), main, Clip(video.duration_s, steadiness, shots), others)
@@ -53,7 +53,7 @@ def _clip_picture(video: Video, size: tuple[int, int], heartbeat: Callable[[], N
 def _picture(photo: OpenPhoto, preview: Pixels | None, heartbeat: Callable[[], None]) -> Picture | None:
     size = photo.metadata.width or 0, photo.metadata.height or 0
     if photo.video:
-        return _clip_picture(photo.video, size, heartbeat)
+        return _clip_picture(photo.video, size, photo.metadata.turn, heartbeat)
     if not photo.decode:
         return None
     reduced = cache(photo.decode) if preview is None else lambda _: preview

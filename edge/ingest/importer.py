@@ -9,7 +9,7 @@ from edge.catalog.feature import Analysis
 from edge.catalog.files import FileRecord, StoredFile
 from edge.clocks.timing import update_time
 from edge.ingest.reconciling import merge_time_and_place
-from edge.records import Boot, Exposure, Position, PositionSource, Stamp
+from edge.records import Boot, Exposure, Position, Stamp, StatedPositionSource
 
 
 class IncomingPhoto(NamedTuple):
@@ -20,11 +20,13 @@ class IncomingPhoto(NamedTuple):
     stamp: Stamp
     boot: Boot | None  # of the device that took it, if its clock may have been wrong
     position: Position | None
-    position_source: PositionSource | None
+    position_source: StatedPositionSource | None
     fixed: bool  # from a camera that nobody holds
     width: int | None
     height: int | None
     camera: str | None
+    serial: str | None
+    is_screenshot: bool
     exposure: Exposure
     analyses: Mapping[str, Analysis]  # by analyzer
     files: Sequence[FileRecord]
@@ -60,7 +62,8 @@ def import_photo(db: Database, record: IncomingPhoto, match: Match | None) -> tu
     for photo_id in record.ids:
         observations.add_id(db, key, photo_id)
     if not match or match.is_leading:
-        observations.set_shape(db, key, record.width, record.height, record.camera)
+        observations.set_shape(db, key, record.width, record.height, is_screenshot=record.is_screenshot)
+        observations.set_camera(db, key, record.camera, record.serial)
         observations.set_exposure(db, key, record.exposure)
     for name, analysis in record.analyses.items():
         store_analysis(db, key, name, analysis)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from edge.catalog import edits, observations
+from edge.catalog import devices, edits, observations
 from edge.catalog.database import Database
 from edge.events import timeline
 from edge.events.edits import mark_neighbours_pending
@@ -19,6 +19,13 @@ def remove_photos(db: Database, photos: Sequence[int]) -> None:
     mark_neighbours_pending(db, leaving)
     for photo in leaving:
         observations.delete_photo(db, photo)
+
+
+def merge_photos(db: Database, half: int, into: int) -> None:
+    """Make one photo of two that have turned out to be one. The files, ids and edits of `half` pass to the other."""
+    mark_neighbours_pending(db, {half})
+    devices.move_files_and_ids(db, half, into)
+    observations.delete_photo(db, half)
 
 
 def _new_anchors(db: Database, anchors: set[int], leaving: set[int]) -> dict[int, str]:

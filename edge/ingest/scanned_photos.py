@@ -11,8 +11,10 @@ from edge.catalog.feature import Analysis
 from edge.catalog.files import FileRecord, StoredFile
 from edge.clocks.timing import update_time
 from edge.ingest.analysis import Observation
+from edge.ingest.blank_gps import Gps
 from edge.ingest.importer import IncomingPhoto, Match, import_photo
 from edge.ingest.reconciling import EMBEDDED, follow_files
+from edge.ingest.removal import merge_photos
 from edge.ingest.volumes import deleted_among
 from edge.media.formats import VIDEO_SUFFIXES
 from edge.media.keywords import as_keyword
@@ -40,6 +42,7 @@ class Imported(NamedTuple):
     deleted_tags: int = 0  # ours, which a person had taken out of its sidecar
     recovered: int = 0  # typed tags and titles that only its sidecar knew
     to_analyze: Sequence[Path] = ()  # its leading files, if this one's analyses were of no use
+    gps: Gps = Gps()
 
 
 def _is_same_moment(one: Stamp, other: Stamp, *, is_live: bool) -> bool:
@@ -54,7 +57,7 @@ def _partner(db: Database, file: PhotoFile, metadata: Metadata) -> int | None:
     """Find the other half of a RAW+JPEG pair or a Live Photo: the same name, and time or, without one, folder."""
     for key, path in files.namesakes(db, file.path, companion=not metadata.is_companion):
         clips = sum(each.suffix.lower() in VIDEO_SUFFIXES for each in (path, file.path))
-        stamps = observations.stored(db, key).stamp, metadata.stamp
+        stamps = files.camera_stamp_at(db, key, path), metadata.camera_stamp or metadata.stamp
         timed = sum(each.source in EMBEDDED for each in stamps)
         if timed == 2:
             is_pair = _is_same_moment(*stamps, is_live=bool(clips))
@@ -72,11 +75,25 @@ def _renamed_file(db: Database, metadata: Metadata) -> StoredFile | None:
     return copy if not present or deleted_among(db, present) else None
 
 
+def _has_grown(file: PhotoFile, metadata: Metadata, earlier: StoredFile) -> bool:
+    """Whether a clip was still being written when it was last read."""
+    return bool(metadata.opening_hash) and metadata.opening_hash == earlier.opening_hash and file.size > earlier.size
+
+
 def _find_photo(
     db: Database, file: PhotoFile, metadata: Metadata, at_path: StoredFile | None
 ) -> tuple[int | None, StoredFile | None]:
     """Return the photo that this file holds, if it is known, and what the same file said the last time."""
     key = observations.key_of(db, metadata.id)
+    if at_path and at_path.photo != key and _has_grown(file, metadata, at_path):
+        if key:  # into a whole copy of a clip that is known
+            merge_photos(db, at_path.photo, key)
+        elif len(files.present_files(db, at_path.photo)) <= 1:
+            observations.drop_aliases(db, at_path.photo)  # or it would gain an id at every pause
+        return key or at_path.photo, at_path
+    if key and metadata.is_companion and not files.has_still(db, key) and (still := _partner(db, file, metadata)):
+        merge_photos(db, key, still)  # an earlier release did not see that they are a pair
+        return still, None
     if not key:
         if at_path and at_path.image_hash == metadata.image_hash:  # it has been re-dated in place
             return at_path.photo, at_path
@@ -172,12 +189,14 @@ def _record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[
         is_companion=metadata.is_companion,
         missing=False,
         keywords=metadata.keywords,
-        is_read_whole=not metadata.problems,
+        is_read_whole=metadata.is_read_whole,
         volume=file.volume,
         signature=signature_of(file),
         size=file.size,
         turn=metadata.turn,
         deleted_tags=metadata.deleted_tags,
+        camera_stamp=metadata.camera_stamp,
+        opening_hash=metadata.opening_hash,
     )
     return IncomingPhoto(
         device=db.device,
@@ -190,6 +209,8 @@ def _record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[
         width=metadata.width,
         height=metadata.height,
         camera=metadata.camera,
+        serial=metadata.serial,
+        is_screenshot=metadata.is_screenshot,
         exposure=metadata.exposure,
         analyses=kept,
         files=[file_record],
@@ -204,7 +225,7 @@ def import_file(db: Database, observation: Observation) -> Imported:
     if at_path:
         files.mark_replaced(db, file)
     key, [file_key] = import_photo(db, _record_of(db, file, metadata, kept), match)
-    if at_path and at_path.photo != key:
+    if at_path and at_path.photo != key and observations.existing(db, [at_path.photo]):
         note_lost_file(db, at_path.photo)
 
     if IMAGE in kept and (not match or match.is_leading):
@@ -221,4 +242,6 @@ def import_file(db: Database, observation: Observation) -> Imported:
     recovered = recover_edits(db, key, metadata, is_new_photo=not match)
     to_analyze = _leading_files(db, key) if observation.analyses and not kept else ()
     is_undated = metadata.stamp.source == "mtime"
-    return Imported(key, "update" if match else "new", is_undated, deleted_tags, recovered, to_analyze)
+    return Imported(
+        key, "update" if match else "new", is_undated, deleted_tags, recovered, to_analyze, Gps.of(metadata)
+    )

@@ -22,8 +22,9 @@ from edge.errors import EdgetagError, unexpected
 from edge.ingest.analysis import AbandonedError, Observation, analyze_file, load_models
 from edge.ingest.scanned_photos import Imported, import_file, note_lost_file
 from edge.ingest.volumes import deleted_among, is_gone, volume_at
+from edge.media.exports import is_bin, is_deleted
 from edge.media.folders import Finder, new_file
-from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo
+from edge.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES, is_photo, starts_like_photo
 from edge.media.reading import signature_of
 from edge.records import Metadata, PhotoFile, Pixels, Problem
 from edge.tags.custom import tag_photos
@@ -96,10 +97,14 @@ class Scanner:
     ) -> None:
         """Prepare to scan.
 
-        A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub.
+        A file in `named` was asked for by its own name, which brings back a photo that was removed on the hub. It is
+        read whatever its ending, and so is one in an export's bin if it or the bin is named.
         """
         self._db, self._named, self._hooks = db, named, hooks or ScanHooks()
         self._to_analyze: set[Path] = set()
+        # Of the latest run:
+        self.passed_over = Counter[str]()  # files that are no photos, by ending
+        self.deleted: list[PhotoFile] = []  # by their owner, before they were exported
         self._load_models()
 
     def _load_models(self) -> None:
@@ -148,8 +153,15 @@ class Scanner:
                 yield progress
         yield self.commit(batch)
 
-    def _find(self, roots: Sequence[Path]) -> Iterator[PhotoFile | Problem]:
-        finder, volume_of = Finder(is_photo), cache(partial(volume_at, self._db))
+    def _is_wanted(self, path: Path) -> bool:
+        return is_photo(path) or (path in self._named and starts_like_photo(path))
+
+    def _is_deleted(self, file: PhotoFile) -> bool:
+        is_named = file.path in self._named or (file.path.parent in self._named and is_bin(file.path.parent))
+        return not is_named and is_deleted(file)
+
+    def _find(self, roots: Sequence[Path], finder: Finder | None = None) -> Iterator[PhotoFile | Problem]:
+        finder, volume_of = finder or Finder(self._is_wanted), cache(partial(volume_at, self._db))
         for found in (found for root in roots for found in finder.find(root)):
             yield replace(found, volume=volume_of(found.mount)) if isinstance(found, PhotoFile) else found
 
@@ -212,18 +224,25 @@ class Scanner:
     def _survey(self, roots: Sequence[Path]) -> tuple[Counter[_Kind], int, list[Problem]]:
         """How many files of each kind need reading, how many files do not, and what could not be listed."""
         to_do, unchanged, problems = Counter[_Kind](), 0, []
-        for found in self._find(roots):
+        finder = Finder(self._is_wanted)
+        self.passed_over, self.deleted = finder.passed_over, []
+        for found in self._find(roots, finder):
             if isinstance(found, Problem):
                 problems.append(found)
             elif self._is_current(found):
                 unchanged += 1
+            elif self._is_deleted(found):
+                self.deleted.append(found)
             elif self._hooks.admits(found):
                 to_do[_kind_of(found)] += 1
         return to_do, unchanged, problems
 
     def _changed_files(self, roots: Sequence[Path], kind: _Kind) -> Iterator[PhotoFile]:
         files = (found for found in self._find(roots) if isinstance(found, PhotoFile) and _kind_of(found) == kind)
-        return (file for file in files if not self._is_current(file) and self._hooks.admits(file))
+        deleted = {file.path for file in self.deleted}
+        return (
+            file for file in files if not (file.path in deleted or self._is_current(file)) and self._hooks.admits(file)
+        )
 
     def _observe(self, files: Iterable[PhotoFile], threads: int) -> Generator[Observed | None, None, None]:
         """Read and analyze files on threads, and yield the results in order.
@@ -276,7 +295,9 @@ class Scanner:
             for root in roots
             for copy in chain(file_store.present_under(db, root), file_store.present_elsewhere(db, root))
         )
-        vanished = list(dict.fromkeys(deleted_among(db, present)))
+        # A file that was catalogued before its export said that it is deleted counts as gone too.
+        binned = (copy for file in self.deleted for copy in file_store.present_under(db, file.path))
+        vanished = list(dict.fromkeys(chain(deleted_among(db, present), binned)))
         failed = (path for root in roots for path in file_store.failed_files(db, root))
         stale_failures = [path for path in failed if is_gone(path) or (path not in unlisted and not path.is_file())]
         missing, turned = [], []

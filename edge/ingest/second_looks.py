@@ -45,7 +45,7 @@ def _stored_pixels(jpeg: bytes) -> Pixels:
 def _picture(task: _Task) -> tuple[Picture, str]:
     """Return the best picture of a photo that can be had here, and how its analysis's version then ends."""
     short_side_px = CROPPED_SHORT_SIDE_PX if task.objects else SHORT_SIDE_PX
-    stills = (read_still(path, short_side_px, task.photo.ids) for path in task.photo.originals)
+    stills = (read_still(path, task.photo.turn, short_side_px, task.photo.ids) for path in task.photo.originals)
     original = next((pixels for pixels in stills if pixels is not None), None)
     frame = _stored_pixels(task.thumbnail) if original is None else original
     crops = [crop_around(Rect(*each.box), frame, CROP_MARGIN) for each in task.objects[:MAX_CROPS]]

@@ -140,7 +140,9 @@ class StillObjects:
 
     def _still_frame(self, still: Still, thumbnail: bytes) -> StillFrame:
         small = decoded(thumbnail)
-        return StillFrame(small, cache(lambda: small if (whole := self._frame(still.path)) is None else whole))
+        return StillFrame(
+            small, cache(lambda: small if (whole := self._frame(still.path, still.turn)) is None else whole)
+        )
 
     def _likely(self, due: Sequence[Still], threads: int) -> Iterator[tuple[_Task, ObjectAnalysis]]:
         """Yield each still with all that may be an object in it."""

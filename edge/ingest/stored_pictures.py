@@ -18,12 +18,15 @@ def decoded(jpeg: bytes) -> Pixels:
     return np.ascontiguousarray(np.asarray(Image.open(BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))[..., ::-1])
 
 
-def read_still(path: Path, short_side_px: int, ids: Collection[str] | None = None) -> Pixels | None:
-    """Decode a file, or return `None` if it is no still, cannot be read, or no longer has one of these ids."""
+def read_still(path: Path, turn: int | None, short_side_px: int, ids: Collection[str] | None = None) -> Pixels | None:
+    """Decode a file in its photo's orientation, which a sidecar may have set.
+
+    Returns `None` if it is no still, cannot be read, or no longer has one of these ids.
+    """
     from edge.media.reading import open_photo
 
     try:
-        with open_photo(PhotoFile(path, "")) as photo:
+        with open_photo(PhotoFile(path, ""), turn) as photo:
             return photo.decode(short_side_px) if photo.decode and (ids is None or photo.metadata.id in ids) else None
     except Exception as error:  # whatever is wrong with one file must not hold up the rest
         _log.debug("Its thumbnail stands in for %s: %s", path, error)

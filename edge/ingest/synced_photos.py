@@ -8,7 +8,6 @@ from edge.catalog.database import Database
 from edge.catalog.feature import Analysis
 from edge.clocks.timing import retime, update_time
 from edge.errors import RejectedError
-from edge.events import edits as event_edits
 from edge.ingest import removal
 from edge.ingest.importer import IncomingPhoto, Match, import_photo
 from edge.ingest.reconciling import follow_files
@@ -25,9 +24,7 @@ def _find_photo(db: Database, record: IncomingPhoto) -> int | None:
         raise RejectedError(f"photo {record.ids[0]} is another device's")
     # A RAW file and its JPEG came from two devices, and this one shows that they are a pair.
     for half in its_own[1:]:
-        event_edits.mark_neighbours_pending(db, {half})
-        devices.move_files_and_ids(db, half, its_own[0])
-        observations.delete_photo(db, half)
+        removal.merge_photos(db, half, its_own[0])
     return next(iter(its_own), None)
 
 

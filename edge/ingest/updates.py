@@ -12,12 +12,13 @@ from edge.catalog.database import Database
 from edge.clocks.local_time import FIXED_STREAM
 from edge.events import store as event_store
 from edge.events.clustering.stream import RULES
+from edge.ingest import blank_gps
 from edge.ingest.annotation import Annotator
 from edge.ingest.scanned_photos import Imported
 from edge.ingest.scanner import BATCH_PHOTOS, Committed
 from edge.ingest.still_objects import StillObjects
 from edge.objects.frames import Still
-from edge.records import Event, EventUpdate, PhotoUpdate, Update
+from edge.records import Event, EventUpdate, Notice, PhotoUpdate, Update
 from edge.sidecars.writer import SidecarWriter
 from edge.util.pacing import Throttle
 from edge.util.times import to_seconds
@@ -56,6 +57,7 @@ class UpdateStream:
         self._open: dict[str, _Open] = {}
         self._deriving, self._retrying_sidecars = Throttle(0, MAX_REFRESH_SHARE), Throttle(SIDECAR_RETRY_S)
         self._changes_seen, self._recent = -1, deque[int](maxlen=8)
+        self._blank_gps = blank_gps.BlankGps()
         self._untold: list[Imported] = []  # committed, but a full disk has kept them from being told
 
     def catch_up(self) -> None:
@@ -69,6 +71,10 @@ class UpdateStream:
     def committed(self, batch: Committed) -> Iterator[Update]:
         yield from batch.problems
         self._untold += batch.photos
+        was_told = bool(self._blank_gps.photos)
+        self._blank_gps.count(photo.gps for photo in batch.photos)
+        if self._blank_gps.photos and not was_told:
+            yield Notice(blank_gps.advice(self._blank_gps.photos))
         if self._untold:
             change_of = {photo.key: photo.change for photo in reversed(self._untold)}
             self._annotator.annotate(change_of)

@@ -1,22 +1,29 @@
 """What each kind of metadata claims about a photo's time, position and keywords."""
 
-import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import get_args
 
-from edge.errors import UnreadableError
 from edge.media.blocks import Embedded
-from edge.media.dates import YEARS, as_instant, parse_stamp
+from edge.media.dates import as_instant, parse_date, parse_stamp
 from edge.media.keywords import deleted_paths, from_keyword, their_keywords, typed_paths
 from edge.media.makers import reconyx_stamp
 from edge.media.xmp import Element, Properties
-from edge.records import MAX_EXPOSURE_VALUE, Boot, Exposure, Position, PositionSource, Stamp, TimeSource
+from edge.records import MAX_EXPOSURE_VALUE, Boot, Exposure, Position, PositionSource, Stamp, StampSource
 from edge.util.geography import valid_position
-from edge.util.times import DAY_S, to_seconds
+from edge.util.text import clean_text
 
-_TAKEOUT_TIMES_S = range(to_seconds(datetime(YEARS.start, 1, 1)), to_seconds(datetime(YEARS.stop, 1, 1)))
+MAX_SERIAL_CHARS = 64
+
+# Cameras from before EXIF 2.3 keep the number in their maker note.
+_SERIAL_TAGS = (
+    *("Exif.Photo.BodySerialNumber", "Exif.Image.CameraSerialNumber", "Exif.Canon.SerialNumber"),
+    *("Exif.Nikon3.SerialNumber", "Exif.Nikon3.SerialNO", "Exif.Fujifilm.SerialNumber", "Exif.Pentax.SerialNumber"),
+    *("Exif.OlympusEq.SerialNumber", "Exif.Olympus2.SerialNumber", "Exif.Panasonic.InternalSerialNumber"),
+)
+# What iOS writes, whatever its language. EXIF's comment starts with the name of its character set.
+_SCREENSHOT = re.compile(r"(?:charset=\S+ |ascii|unicode)?screenshot", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -24,10 +31,16 @@ class Claims:
     """What one block of metadata states."""
 
     original: Stamp | None = None  # when the shutter fired
-    created: Stamp | None = None  # when the file was made: usually the same, but not for a scan or an export
+    date_created: Stamp | None = None  # the date of what the picture shows, often typed by its owner
+    digitized: Stamp | None = None  # when the file was made: usually the same, but not for a scan or an export
+    modified: Stamp | None = None
     gps_time: Stamp | None = None  # the receiver's last fix, which may be stale
     position: Position | None = None
     keywords: list[str] = field(default_factory=list)
+    orientation: int | None = None  # as in EXIF
+    serial: str = ""  # of the camera
+    is_screenshot: bool = False
+    adds_own_zone: bool = False  # its writer gives a time that has no offset that of the computer
     tree: Element | None = None  # of XMP that may hold face regions
     # The rest is only ever written by us.
     is_ours: bool = False  # it has a property of ours, and face regions
@@ -57,21 +70,46 @@ def _coordinate(text: str, hemisphere: str) -> float | None:
     return -degrees if degrees and negative else degrees
 
 
+def _orientation(text: str) -> int | None:
+    return int(text) if text in set("12345678") else None
+
+
+def serial_among(stated: Iterable[str]) -> str:
+    """Return the first real serial number, in one spelling whichever program has copied it."""
+    for text in filter(None, stated):
+        if re.fullmatch(r"(\d{1,3} ){7,}\d{1,3}", text):  # Exiv2 spells out a tag of no known type as bytes
+            text = "".join(chr(int(octet)) for octet in text.split())
+        serial = clean_text(text).lstrip("0")[:MAX_SERIAL_CHARS]
+        if re.search(r"[1-9]", serial):
+            return serial
+    return ""
+
+
+def _says_screenshot(*comments: str) -> bool:
+    return any(_SCREENSHOT.fullmatch(comment.replace("\0", "").strip()) for comment in comments)
+
+
 def exif_claims(embedded: Embedded) -> Claims:
     tag = embedded.tag
     fix_hours = _sexagesimal(tag("GPSTimeStamp"))
     fix_s = None if fix_hours is None else int(fix_hours * 3600 + 1e-3)
     fix_time = "" if fix_s is None else f"{fix_s // 3600:02}:{fix_s // 60 % 60:02}:{fix_s % 60:02}"
+    # Even one that cannot be read shows that the time of the last change is another.
+    has_capture_time = tag("DateTimeOriginal").startswith(("19", "20"))
     return Claims(
         # Plain OffsetTime is left alone: it belongs to the last edit, which may have been in another zone.
-        original=parse_stamp(tag("DateTimeOriginal"), "exif", tag("OffsetTimeOriginal")),
-        created=parse_stamp(tag("DateTimeDigitized"), "exif", tag("OffsetTimeDigitized"))
+        original=parse_date(tag("DateTimeOriginal"), "exif", tag("OffsetTimeOriginal")),
+        digitized=parse_stamp(tag("DateTimeDigitized"), "exif", tag("OffsetTimeDigitized"))
         or reconyx_stamp(tag("MakerNote")),
+        modified=None if has_capture_time else parse_stamp(tag("DateTime"), "modified", tag("OffsetTime")),
         gps_time=as_instant(parse_stamp(f"{tag('GPSDateStamp')} {fix_time}", "exif")),
         position=valid_position(
             *(_coordinate(tag(name), tag(f"{name}Ref")) for name in ("GPSLatitude", "GPSLongitude"))
         ),
         keywords=tag("XPKeywords").split(";"),
+        orientation=_orientation(tag("Orientation")),
+        serial=serial_among(embedded.exif.get(name, "") for name in _SERIAL_TAGS),
+        is_screenshot=_says_screenshot(tag("UserComment"), tag("ImageDescription")),
     )
 
 
@@ -89,25 +127,30 @@ def iptc_claims(embedded: Embedded) -> Claims:
     date, time, keywords = (
         embedded.iptc.get(f"Iptc.Application2.{name}", []) for name in ("DateCreated", "TimeCreated", "Keywords")
     )
-    return Claims(created=parse_stamp(" ".join(date[:1] + time[:1]), "exif"), keywords=keywords)
+    stamp = parse_stamp(" ".join(date[:1] + time[:1]), "exif") or parse_date("".join(date[:1]), "exif")
+    return Claims(date_created=stamp if stamp and (not time or stamp.kind != "date") else None, keywords=keywords)
 
 
-def xmp_claims(properties: Properties, source: TimeSource) -> Claims:
+def xmp_claims(properties: Properties, source: StampSource) -> Claims:
     def first(name: str) -> str:
         return next(iter(properties.get(name, [])), "")
 
-    created = [parse_stamp(first(name), source) for name in ("photoshop:DateCreated", "xmp:CreateDate")]
     coordinates = (
         _coordinate(first(name), first(f"{name}Ref") or first(name)[-1:])
         for name in ("exif:GPSLatitude", "exif:GPSLongitude")
     )
     typed = typed_paths(properties)
     return Claims(
-        original=parse_stamp(first("exif:DateTimeOriginal"), source),
-        created=best_stamp(created),
+        original=parse_date(first("exif:DateTimeOriginal"), source),
+        date_created=parse_date(first("photoshop:DateCreated"), source),
+        digitized=parse_date(first("xmp:CreateDate"), source),
+        modified=parse_stamp(first("xmp:ModifyDate"), "modified"),
         gps_time=as_instant(parse_stamp(first("exif:GPSTimeStamp") or first("exif:GPSDateTime"), source)),
         position=valid_position(*coordinates),
         keywords=their_keywords(properties),
+        orientation=_orientation(first("tiff:Orientation")),
+        serial=serial_among([first("aux:SerialNumber"), first("exifEX:BodySerialNumber")]),
+        is_screenshot=_says_screenshot(first("exif:UserComment")),
         is_ours=any(name.startswith("edgetag:") for name in properties)
         and any(name in properties for name in ("mwg-rs:Regions", "MP:RegionInfo")),
         deleted_tags=[path[-1] for path in deleted_paths(properties) if len(path) == 2],
@@ -124,37 +167,3 @@ def xmp_claims(properties: Properties, source: TimeSource) -> Claims:
 def _boot(boot_id: str, uptime: str, trusted: str) -> Boot | None:
     readable = boot_id and re.fullmatch(r"\d{1,9}(\.\d+)?", uptime)
     return Boot(boot_id[:64], float(uptime), trusted == "True") if readable else None
-
-
-def takeout_claims(text: bytes) -> Claims:
-    """Read the time and position in Google Takeout's JSON.
-
-    Other programs keep JSON beside photos too; theirs claims nothing.
-    """
-    try:
-        record = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise UnreadableError(f"not valid JSON: {error}") from None
-
-    def value(section: str, key: str) -> object:
-        found = record.get(section) if isinstance(record, dict) else None
-        return found.get(key) if isinstance(found, dict) else None
-
-    timestamp = str(value("photoTakenTime", "timestamp"))
-    seconds = int(timestamp) if re.fullmatch(r"-?\d{1,11}", timestamp) else 0
-    positions = (
-        valid_position(value(name, "latitude"), value(name, "longitude")) for name in ("geoData", "geoDataExif")
-    )
-    return Claims(
-        original=Stamp("sidecar", seconds, "utc") if seconds and seconds in _TAKEOUT_TIMES_S else None,
-        position=next(filter(None, positions), None),
-    )
-
-
-def best_stamp(stamps: list[Stamp | None]) -> Stamp | None:
-    """Choose the first stamp, unless it gives only a day and a later one gives the hour of that same day."""
-    known = [stamp for stamp in stamps if stamp]
-    if not known:
-        return None
-    day = known[0].seconds // DAY_S
-    return next((stamp for stamp in known if stamp.kind != "date" and stamp.seconds // DAY_S == day), known[0])

@@ -186,6 +186,8 @@ def coding_of(context: Any) -> Coding:
     """Read the header of a stream that PyAV has opened. What it leaves unsaid is taken to be as usual."""
     name, configuration = context.codec.canonical_name, context.extradata or b""
     frames = _FRAMES_HELD.get(name, _OTHER_FRAMES_HELD)
+    if configuration.startswith(b"\0\0"):  # outside MP4 and Matroska it has another form, which is not read
+        configuration = b""
     with suppress(IndexError):
         if name == "h264":
             return _h264_coding(configuration)

@@ -1,13 +1,18 @@
-"""Dates as cameras, editors and apps write them, in metadata and in file names."""
+"""Dates as cameras, editors and apps write them in metadata."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from edge.records import Stamp, TimeSource
-from edge.util.times import HOUR_S, to_seconds
+from edge.records import PERIODS, Stamp, StampSource
+from edge.util.times import HOUR_S, period_around, to_seconds
 
 YEARS = range(1826, 2100)  # from the first photograph
+# Every offset from UTC that a zone has today.
+ZONE_OFFSETS_S = tuple(
+    int(hours * HOUR_S) for hours in (*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5, 12.75)
+)
 
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?")
 _METADATA = re.compile(
@@ -16,21 +21,15 @@ _METADATA = re.compile(
     r"\s*(?P<zone>Z|UTC|[+-]\d\d:?(?:\d\d)?)?",
     re.ASCII | re.IGNORECASE,
 )
-_NAME_WITH_TIME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:[-_ T.]|[ _][a-zà]{1,4}[ _]| - )?"
-    r"(?:(\d\d)(\d\d)(\d\d)(?:\d{3})?|(\d\d?)[-_.:h](\d\d)[-_.:m](\d\d))(?!\d)(?:\s?(?P<half>[AP]M)\b)?",
-    re.IGNORECASE,
-)
-# Eight bare digits must stand alone, or part of a hash would pass for a date.
-_NAME_WITH_DATE = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-_.](\d\d)[-_.](\d\d)(?!\d)|(?<![^\W_])((?:19|20)\d\d)(\d\d)(\d\d)(?![^\W_])"
-)
+# XMP leaves out what is unknown. EXIF has blanks in its place, and IPTC zeros.
+_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:[:/.-]?(0[1-9]|1[0-2])|[:/.-]([1-9]))?(?:[:/. T-]|00)*", re.ASCII)
 
 
-def _seconds(digits: list[str], half_of_day: str | None = None) -> int | None:
+def seconds_of(digits: Sequence[str], *, is_afternoon: bool | None = None) -> int | None:
+    """Turn a year, a month, a day and any of hour, minute and second into a clock reading, if there is such a time."""
     year, month, day, hour, minute, second = [*map(int, digits), 0, 0, 0][:6]
-    if half_of_day and hour <= 12:
-        hour = hour % 12 + (12 if half_of_day.upper() == "PM" else 0)
+    if is_afternoon is not None and hour <= 12:
+        hour = hour % 12 + (12 if is_afternoon else 0)
     try:
         return to_seconds(datetime(year, month, day, hour, minute, second)) if year in YEARS else None
     except ValueError:
@@ -47,10 +46,24 @@ def parse_offset(text: str | None) -> int | None:
     return -offset_s if found[1] == "-" else offset_s
 
 
-def parse_stamp(text: str | None, source: TimeSource, offset: str | None = None) -> Stamp | None:
-    found = _METADATA.fullmatch((text or "").partition("\0")[0].strip())
-    seconds = found and _seconds([part for part in found.groups()[:6] if part], found["half"])
-    if not found or seconds is None:
+def zone_offset_near(apart_s: float, slack_s: float) -> int | None:
+    """Return the zone's offset that explains why a clock reading is this far ahead of UTC, if there is one."""
+    nearest = min(ZONE_OFFSETS_S, key=lambda offset_s: abs(apart_s - offset_s))
+    return nearest if abs(apart_s - nearest) <= slack_s else None
+
+
+def _trimmed(text: str | None) -> str:
+    return (text or "").partition("\0")[0].strip()
+
+
+def parse_stamp(text: str | None, source: StampSource, offset: str | None = None) -> Stamp | None:
+    """Parse a day, with or without a time and an offset. Photos' ids depend on what this accepts."""
+    found = _METADATA.fullmatch(_trimmed(text))
+    if not found:
+        return None
+    is_afternoon = found["half"].upper() == "PM" if found["half"] else None
+    seconds = seconds_of([part for part in found.groups()[:6] if part], is_afternoon=is_afternoon)
+    if seconds is None:
         return None
     if not found[4]:
         return Stamp(source, seconds, "date")
@@ -59,21 +72,40 @@ def parse_stamp(text: str | None, source: TimeSource, offset: str | None = None)
     return Stamp(source, seconds, offset_s=parse_offset(found["zone"] or offset))
 
 
+def parse_date(text: str | None, source: StampSource, offset: str | None = None) -> Stamp | None:
+    """Parse a date that a person may have given, which can also be a year or a month alone."""
+    if stamp := parse_stamp(text, source, offset):
+        return stamp
+    found = _YEAR_OR_MONTH.fullmatch(_trimmed(text))
+    month = found and (found[2] or found[3])
+    seconds = seconds_of([found[1], month or "1", "1"]) if found else None
+    return None if seconds is None else Stamp(source, seconds, "month" if month else "year")
+
+
 def as_instant(stamp: Stamp | None) -> Stamp | None:
     """Mark a stamp as UTC, for the times that are so by definition, such as a GPS receiver's."""
-    if stamp is None or stamp.kind == "date":
+    if stamp is None or not stamp.has_hour:
         return None
     return replace(stamp, seconds=stamp.seconds - (stamp.offset_s or 0), kind="utc", offset_s=None)
 
 
-def stamp_from_name(name: str) -> Stamp | None:
-    if found := _NAME_WITH_TIME.search(name):
-        seconds = _seconds([part for part in found.group(1, *range(3, 11)) if part], found["half"])
-        if seconds is not None:
-            # Google's Pixel camera names its files in UTC; the others use the phone's clock.
-            return Stamp("filename", seconds, "utc" if name.upper().startswith("PXL_") else "wall")
-    if found := _NAME_WITH_DATE.search(name):
-        seconds = _seconds([part for part in found.groups() if part])
-        if seconds is not None:
-            return Stamp("filename", seconds, "date")
-    return None
+def vagueness(stamp: Stamp) -> int:
+    """Return 0 for a time with an hour, and more for a day, a month and a year."""
+    return PERIODS.index(stamp.kind) + 1 if stamp.kind in PERIODS else 0
+
+
+def holds(period: Stamp, other: Stamp) -> bool:
+    """Whether one stamp is a day, a month or a year in which the other lies."""
+    is_wider = not period.has_hour and vagueness(period) >= vagueness(other)
+    return is_wider and other.seconds in period_around(period.seconds, period.kind)
+
+
+def best_stamp(stamps: Iterable[Stamp | None]) -> Stamp | None:
+    """Choose the first stamp. One that gives only a period yields to a later, more exact one inside that period."""
+    best = None
+    for stamp in filter(None, stamps):
+        if best is None or (vagueness(stamp) < vagueness(best) and holds(best, stamp)):
+            best = stamp
+        if best.has_hour:
+            break
+    return best

@@ -38,6 +38,8 @@ _IPTC_NAMES = {
 def _text(name: str, value: Any) -> str:
     if isinstance(value, tuple):
         return " ".join(_text(name, part) for part in value)
+    if isinstance(value, bytes) and name == "UserComment":
+        return value.decode("latin-1")
     if isinstance(value, bytes):
         return value.decode("utf-16-le", "replace") if name.startswith("XP") else " ".join(map(str, value[:64]))
     if isinstance(value, Rational) and not isinstance(value, int):

@@ -12,7 +12,7 @@ from PIL.ExifTags import Base as Tag
 from edge.media import bmff, jpeg, png, raw, webp
 from edge.media.budget import MB
 from edge.media.contents import Contents, Span, pieces
-from edge.media.formats import TIFF_MAGIC, Format
+from edge.media.formats import JXL_BOXES_MAGIC, TIFF_MAGIC, Format
 from edge.media.tiff_directories import Directories
 
 METADATA_TASK = "reading its metadata"
@@ -26,7 +26,7 @@ _BULKY_BYTES = MB // 2
 _MAX_COPIED_BYTES = 40 * MB
 
 _PHOTOSHOP_SEGMENT = 0xED
-_CR3_XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
+XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 _PNG_METADATA = (b"tEXt", b"zTXt", b"iTXt", b"eXIf", b"iCCP")
 _PNG_NEEDED = (b"XML:com.adobe.xmp", b"Raw profile type ")
 _PNG_PLAIN_XMP = b"XML:com.adobe.xmp\0\0\0\0\0"
@@ -42,6 +42,11 @@ class Excerpt(NamedTuple):
 
 def _peak_bytes(given_bytes: int, parsed_bytes: int) -> int:
     return _COPIES * given_bytes + _PARSED_COST * parsed_bytes
+
+
+def parsing_bytes(block_bytes: int) -> int:
+    """Estimate the memory for reading a block that is all metadata."""
+    return _peak_bytes(block_bytes, block_bytes)
 
 
 def _iptc_bytes(data: Contents, spans: list[Span]) -> int:
@@ -107,8 +112,8 @@ def _cr3_excerpt(data: Contents) -> Excerpt:
     # The EXIF ends with the `moov` box. Exiv2 gives up on all of it over a flaw in any box that follows.
     end, xmp = bmff.first_box(data, b"moov", 0, len(data))[1], None
     for kind, (start, stop) in bmff.boxes(data, 0, len(data)):
-        if kind == b"uuid" and data[start : start + len(_CR3_XMP_UUID)] == _CR3_XMP_UUID:
-            xmp = start + len(_CR3_XMP_UUID), stop
+        if kind == b"uuid" and data[start : start + len(XMP_UUID)] == XMP_UUID:
+            xmp = start + len(XMP_UUID), stop
             break
     return Excerpt(_peak_bytes(end + _length(xmp), end), lambda: data[:end], xmp)
 
@@ -123,8 +128,21 @@ def _raw_excerpt(data: Contents, path: Path) -> Excerpt:
     return _whole_file(data, path, size) if size <= _MAX_PARSED_BYTES else tiff_excerpt(data)
 
 
-def excerpt_of(kind: Format, data: Contents, path: Path) -> Excerpt:
+def _jxl_excerpt(data: Contents, path: Path) -> Excerpt | None:
+    if data[: len(JXL_BOXES_MAGIC)] != JXL_BOXES_MAGIC:
+        return None
+    costs = {b"Exif": 1, b"xml ": 1, b"brob": 10}  # the last is either of the others, compressed
+    size = sum(costs.get(kind, 0) * _length(span) for kind, span in bmff.boxes(data, 0, len(data)))
+    return _whole_file(data, path, size) if size else None
+
+
+def excerpt_of(kind: Format, data: Contents, path: Path) -> Excerpt | None:
+    """Plan to read a file's metadata, unless it has none for the reader."""
     match kind:
+        case "GIF" | "BMP":
+            return None
+        case "JXL":
+            return _jxl_excerpt(data, path)
         case "JPEG":
             return _jpeg_excerpt(data)
         case "PNG":

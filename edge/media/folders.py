@@ -3,13 +3,15 @@
 import errno
 import os
 import stat
-from collections import defaultdict
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from edge.media.sidecar_names import Sidecars
+from edge.media.exports import Parts, is_icloud_sheet
+from edge.media.sidecar_names import SIDECAR_SUFFIXES, Sidecars
 from edge.records import PhotoFile, Problem
 from edge.util.mounts import mount_of
 from edge.util.storage import fingerprint
@@ -27,50 +29,97 @@ def is_skipped(name: str) -> bool:
     return name.startswith(_SKIPPED_PREFIXES) or name.endswith(_SKIPPED_SUFFIXES) or name in _SKIPPED_NAMES
 
 
-def _photo_file(path: Path, status: os.stat_result, sidecars: Sidecars, mount: str) -> PhotoFile:
-    xmp = tuple(path.with_name(name) for name in sidecars.xmp_of(path.name))
-    takeout = sidecars.takeout_of(path.name)
-    json = path.with_name(takeout) if takeout else None
-    parts = [status, *(sidecar.stat() for sidecar in (*xmp, json) if sidecar)]
-    changed_s = max(part.st_ctime for part in parts)
-    return PhotoFile(path, " ".join(map(fingerprint, parts)), xmp, json, mount, status.st_size, changed_s)
+def is_sidecar(name: str) -> bool:
+    return name.lower().endswith(SIDECAR_SUFFIXES) or is_icloud_sheet(name)
+
+
+class _Listing:
+    """What is in one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        with os.scandir(folder) as entries:
+            kept = [entry for entry in entries if not is_skipped(entry.name)]
+            beside = sorted(entry.name for entry in kept if is_sidecar(entry.name) and entry.is_file())
+        self.folder, self.names = folder, sorted(entry.name for entry in kept)
+        self.sidecars = Sidecars(beside, self.names)
+        self.sheets = [folder / name for name in beside if is_icloud_sheet(name)]
+
+
+class _Folder:
+    """Finds the sidecars of a folder's photos: in it, and in the same folder of an export's other parts."""
+
+    def __init__(self, folder: Path, parts: Parts) -> None:
+        listings = [_Listing(folder)]
+        for other in parts.same_folder_elsewhere(folder):
+            with suppress(OSError):
+                listings.append(_Listing(other))
+        self.names, self._sidecars = listings[0].names, listings[0].sidecars
+        self._with_json = [listing for listing in listings if listing.sidecars.has_json]
+        self._sheets = tuple(sheet for listing in listings for sheet in listing.sheets)
+        states = " ".join(fingerprint(sheet.stat()) for sheet in self._sheets)
+        self._sheets_state = [f"sheets:{zlib.crc32(states.encode())}"] if states else []
+
+    def _takeout_of(self, name: str) -> tuple[Path | None, bool]:
+        """Return a photo's JSON, and whether it is only borrowed."""
+        for find in (Sidecars.takeout_of, Sidecars.borrowed_takeout):
+            for listing in self._with_json:
+                if found := find(listing.sidecars, name):
+                    return listing.folder / found, find is Sidecars.borrowed_takeout
+        return None, False
+
+    def describe(self, path: Path, status: os.stat_result, mount: str) -> PhotoFile:
+        xmp = tuple(path.with_name(name) for name in self._sidecars.xmp_of(path.name))
+        (takeout, is_borrowed), thm_name = self._takeout_of(path.name), self._sidecars.thm_of(path.name)
+        thm = path.with_name(thm_name) if thm_name else None
+        borrowed = {each for each in xmp if each.name == self._sidecars.borrowed_xmp(path.name)}
+        borrowed.update([takeout] if takeout and is_borrowed else [])
+        parts = [status, *(sidecar.stat() for sidecar in (*xmp, takeout, thm) if sidecar)]
+        signature = " ".join([*map(fingerprint, parts), *self._sheets_state, *("borrowed" for _ in borrowed)])
+        changed_s = max(part.st_ctime for part in parts)
+        return PhotoFile(
+            path,
+            signature,
+            xmp,
+            takeout,
+            mount,
+            status.st_size,
+            changed_s,
+            None,
+            thm,
+            self._sheets,
+            frozenset(borrowed),
+        )
 
 
 def new_file(path: Path) -> PhotoFile:
     """Describe a file that we have just made, and that so has no sidecars to look for."""
-    return _photo_file(path, path.stat(), Sidecars([]), mount_of(path.parent))
+    status = path.stat()
+    return PhotoFile(
+        path, fingerprint(status), mount=mount_of(path.parent), size=status.st_size, changed_s=status.st_ctime
+    )
 
 
 def with_sidecar(file: PhotoFile, written: Path) -> PhotoFile:
-    """Describe a file as a scan would now that this sidecar is written, but for any change to the photo itself."""
-    names = [path.name for path in (*file.xmp, file.takeout, written) if path]
-    found = _photo_file(file.path, file.path.stat(), Sidecars(names), file.mount)
-    return replace(found, signature=" ".join([file.signature.split()[0], *found.signature.split()[1:]]))
-
-
-def _is_sidecar(name: str) -> bool:
-    return name.lower().endswith((".xmp", ".json"))
+    """Describe a file as a scan would now that this XMP sidecar is written, but for any other change."""
+    names = Sidecars({path.name for path in (*file.xmp, written)}).xmp_of(file.path.name)
+    xmp, (own, *states) = tuple(file.path.with_name(name) for name in names), file.signature.split()
+    signature = " ".join([own, *(fingerprint(path.stat()) for path in xmp), *states[len(file.xmp) :]])
+    return replace(file, signature=signature, xmp=xmp)
 
 
 def photos_beside(changed: set[Path]) -> set[Path]:
     """Replace each sidecar among these paths with the files that it may belong to."""
-    paths = {path for path in changed if not _is_sidecar(path.name)}
+    paths = {path for path in changed if not is_sidecar(path.name)}
     sidecar_names: dict[Path, list[str]] = defaultdict(list)
     for path in changed - paths:
         sidecar_names[path.parent].append(path.name)
     for folder, names in sidecar_names.items():
-        sidecars = Sidecars(names)
+        sidecars, has_sheet = Sidecars(names), any(map(is_icloud_sheet, names))
+        finders = sidecars.xmp_of, sidecars.thm_of, sidecars.takeout_of, sidecars.borrowed_takeout
         with suppress(OSError):
-            owners = (name for name in os.listdir(folder) if not _is_sidecar(name) and not is_skipped(name))  # noqa: PTH208
-            paths.update(folder / name for name in owners if sidecars.xmp_of(name) or sidecars.takeout_of(name))
+            owners = (name for name in os.listdir(folder) if not is_sidecar(name) and not is_skipped(name))  # noqa: PTH208
+            paths.update(folder / name for name in owners if has_sheet or any(find(name) for find in finders))
     return paths
-
-
-def _listing(folder: Path) -> tuple[list[str], Sidecars]:
-    with os.scandir(folder) as entries:
-        kept = [entry for entry in entries if not is_skipped(entry.name)]
-        sidecars = Sidecars(entry.name for entry in kept if _is_sidecar(entry.name) and entry.is_file())
-    return sorted(entry.name for entry in kept), sidecars
 
 
 def _problem(path: Path, error: OSError) -> Problem:
@@ -84,7 +133,9 @@ class Finder:
         self._is_photo = is_photo
         self._visited: set[tuple[int, int]] = set()
         self._mounts: dict[int, str] = {}  # by device number
-        self._sidecars_in: dict[Path, Sidecars] = {}  # a shell glob names thousands of files in one folder
+        self._folders: dict[Path, _Folder] = {}  # a shell glob names thousands of files in one folder
+        self._parts = Parts()
+        self.passed_over = Counter[str]()  # the files in folders that are neither photos nor sidecars, by ending
 
     def find(self, root: Path) -> Iterator[PhotoFile | Problem]:
         try:
@@ -92,9 +143,9 @@ class Finder:
             if stat.S_ISDIR(status.st_mode):
                 yield from self._walk(root)
             elif stat.S_ISREG(status.st_mode) and self._is_photo(root):
-                if root.parent not in self._sidecars_in:
-                    self._sidecars_in[root.parent] = _listing(root.parent)[1]
-                yield _photo_file(root, status, self._sidecars_in[root.parent], self._mount_of(root.parent))
+                if root.parent not in self._folders:
+                    self._folders[root.parent] = _Folder(root.parent, self._parts)
+                yield self._folders[root.parent].describe(root, status, self._mount_of(root.parent))
         except OSError as error:
             yield _problem(root, error)
 
@@ -116,19 +167,21 @@ class Finder:
                 if identity in self._visited:
                     continue
                 self._visited.add(identity)
-                names, sidecars = _listing(folder)
+                listed = _Folder(folder, self._parts)
                 mount = self._mount_of(folder)
             except OSError as error:
                 yield _problem(folder, error)
                 continue
             below = []
-            for path in (folder / name for name in names):
+            for path in (folder / name for name in listed.names):
                 try:
                     status = path.stat()
                     if stat.S_ISDIR(status.st_mode):
                         below.append((path, above | {identity}))
                     elif stat.S_ISREG(status.st_mode) and self._is_photo(path):
-                        yield _photo_file(path, status, sidecars, mount)
+                        yield listed.describe(path, status, mount)
+                    elif not is_sidecar(path.name):
+                        self.passed_over[path.suffix.lower()] += 1
                 except OSError as error:
                     if error.errno != errno.ENOENT or (path.is_symlink() and self._is_photo(path)):
                         yield _problem(path, error)

@@ -5,11 +5,15 @@ every edit refers to these ids, so what is hashed here must never change.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from edge.errors import CutOffError, UnreadableError
 from edge.media import _dc, jpeg, png, webp
+from edge.media.claims import Claims
 from edge.media.contents import Contents, Span, pieces, windows
+from edge.media.dates import best_stamp, parse_stamp
+from edge.records import Stamp
+from edge.util.times import DAY_S
 
 ID_HEX_DIGITS = 32
 _UNWRITTEN_TAIL = bytes(256)
@@ -52,6 +56,22 @@ def hash_spans(data: Contents, spans: list[Span]) -> bytes:
     for piece in pieces(data, spans):
         digest.update(piece)
     return digest.digest()
+
+
+def camera_time(exif: Claims, xmp: Claims, iptc: Claims) -> Stamp | None:
+    """Choose the time that is part of a still's id. It need not be the time at which the photo is shown."""
+
+    def best(*stamps: Stamp | None) -> Stamp | None:
+        return best_stamp(stamp for stamp in stamps if stamp and stamp.kind not in ("month", "year"))
+
+    return best(exif.original, xmp.original, exif.digitized, best(xmp.date_created, xmp.digitized), iptc.date_created)
+
+
+def clip_time(tags: Mapping[str, str]) -> Stamp | None:
+    """Choose the time that is part of an MP4 or MOV clip's id, from the tags that FFmpeg gives."""
+    created = parse_stamp(tags.get("creation_time"), "exif")
+    stated = parse_stamp(tags.get("com.apple.quicktime.creationdate"), "exif")
+    return best_stamp([stated, created if created and created.seconds > DAY_S else None])
 
 
 def photo_id(image_hash: bytes, embedded_wall_s: int | None) -> str:

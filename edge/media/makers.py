@@ -1,4 +1,4 @@
-"""Capture times that some cameras keep only in a format of their own."""
+"""The makers of fixed cameras and scanners, and capture times that some cameras keep only in a format of their own."""
 
 import re
 import struct
@@ -6,6 +6,9 @@ import struct
 from edge.media.dates import parse_stamp
 from edge.records import Stamp
 from edge.util.times import HOUR_S
+
+FIXED_MAKERS = re.compile(r"raspberry ?pi|reconyx|bushnell|browning|brinno", re.IGNORECASE)
+SCANNERS = re.compile(r"scan|epson|silverfast|plustek|reflecta|noritsu|frontier|sp-?[23]\d00", re.IGNORECASE)
 
 _RECONYX_HYPERFIRE = 0xF101
 _FLIR_SEGMENT = re.compile(rb"\xff\xe1(..)FLIR\x00\x01..", re.DOTALL)

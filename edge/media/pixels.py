@@ -83,6 +83,13 @@ def upright(pixels: Pixels, orientation: int) -> Pixels:
     return np.asarray(turned if flip is None else cv2.flip(turned, flip))
 
 
+def turn_between(applied: int, wanted: int) -> int:
+    """Return the orientation that takes a picture turned by one EXIF orientation to where another would have."""
+    probe = np.arange(6, dtype=np.uint8).reshape(2, 3)
+    have, want = upright(probe, applied), upright(probe, wanted)
+    return next(turn for turn in range(1, 9) if np.array_equal(upright(have, turn), want))
+
+
 def decoding_task(size: Size) -> str:
     """Word what a refusal is about."""
     return f"decoding its {size[0]} x {size[1]} pixels"

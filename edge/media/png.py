@@ -4,6 +4,8 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,12 +13,15 @@ from PIL import Image
 
 from edge.errors import CutOffError, UnreadableError
 from edge.media.contents import MAX_CHUNKS, Contents, Inflater
+from edge.media.dates import as_instant, parse_stamp
 from edge.media.opening import open_image
 from edge.media.shrinking import Size, band_rows
+from edge.records import Stamp
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PALETTE_CHUNKS = (b"PLTE", b"tRNS")
 _MAX_PALETTE_BYTES = 1024
+_MAX_DATE_BYTES = 200
 _CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by colour type
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 
@@ -52,6 +57,29 @@ def _new_chunk(kind: bytes, content: bytes) -> bytes:
 def file_of(framed_chunks: list[bytes]) -> bytes:
     """Make a PNG of these chunks. Readers want an IDAT chunk even in one that has no pixels."""
     return b"".join([_SIGNATURE, *framed_chunks, _new_chunk(b"IDAT", b""), _new_chunk(b"IEND", b"")])
+
+
+def holding_exif(block: bytes) -> bytes:
+    """Make a PNG of one pixel that holds this EXIF."""
+    return file_of([_new_chunk(b"IHDR", struct.pack(">IIB4x", 1, 1, 8)), _new_chunk(b"eXIf", block)])
+
+
+def creation_time(data: Contents) -> Stamp | None:
+    """Read the date in a PNG's text or, failing that, the time of its last change."""
+    stated: dict[bytes, bytes] = {}
+    for kind, start, end in chunks(data):
+        if kind == b"tIME" and end - start == 7:
+            stated[kind] = b"%04d-%02d-%02d %02d:%02d:%02dZ" % struct.unpack(">H5B", data[start:end])
+        elif kind in (b"tEXt", b"iTXt") and end - start <= _MAX_DATE_BYTES:
+            fields = data[start:end].split(b"\0")
+            stated[fields[0]] = fields[-1]
+    for text in (stated.get(name, b"").decode("latin-1") for name in (b"Creation Time", b"tIME")):
+        with suppress(ValueError, OverflowError):
+            # The PNG specification suggests the form of an e-mail's date, and programs use ISO's and EXIF's too.
+            spelled = text if text[:4].isdigit() else parsedate_to_datetime(text).isoformat()
+            if stamp := parse_stamp(spelled, "modified"):
+                return as_instant(stamp) if stamp.offset_s == 0 else stamp
+    return None
 
 
 def header_chunks(data: Contents) -> list[bytes]:

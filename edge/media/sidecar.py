@@ -11,6 +11,7 @@ from edge.errors import UnreadableError
 from edge.media import carried, regions, xmp
 from edge.media.blocks import Embedded
 from edge.media.claims import exif_claims, iptc_claims
+from edge.media.garbled import without_garbled
 from edge.media.keywords import (
     ADDED,
     EVENTS,
@@ -191,7 +192,10 @@ class Sidecar:
     def _carry_over(self, embedded: Embedded) -> None:
         source = xmp.parse_xmp(embedded.packet) if embedded.packet else None
         properties = {} if source is None else xmp.properties_of(source)
-        older = [*iptc_claims(embedded).keywords, *exif_claims(embedded).keywords]
+        older = [
+            *without_garbled(iptc_claims(embedded).keywords, properties.get(FLAT, [])),
+            *exif_claims(embedded).keywords,
+        ]
         self._change(FLAT, [*properties.get(FLAT, []), *filter(None, map(clean_text, older))])
         for name in HIERARCHIES:
             self._change(name, properties.get(name, []))

@@ -1,4 +1,4 @@
-"""PNG, WebP, TIFF, HEIC and AVIF files: what the header says, and the ways to decode each, best first.
+"""Stills other than JPEG and RAW files: what the header says, and the ways to decode each, best first.
 
 The estimates are fitted to the peaks that `tools.measure.memory` measures.
 """
@@ -9,11 +9,11 @@ from functools import partial
 from math import ceil
 from typing import NamedTuple, cast
 
-from PIL import ExifTags, TiffImagePlugin
+from PIL import ExifTags, Image, TiffImagePlugin
 
-from edge.media import bmff, ffmpeg_stills, identity, png, webp
+from edge.media import bmff, ffmpeg_stills, gif, identity, jxl, png, webp
 from edge.media.budget import Method, reserved, run_within_budget
-from edge.media.contents import Contents, Span
+from edge.media.contents import Contents, Span, stream_of
 from edge.media.excerpts import METADATA_TASK, tiff_excerpt
 from edge.media.formats import Format
 from edge.media.heif_tiles import Tiles
@@ -25,6 +25,7 @@ from edge.media.pixels import (
     draft_size,
     open_picture,
     upright,
+    upright_size,
 )
 from edge.media.shrinking import BAND_PIXELS, Size, held_bytes, shrink, shrinking_bytes, shrunk_size
 from edge.media.tiff_bands import Blocks, block_spans
@@ -45,6 +46,9 @@ class Still(NamedTuple):
     turn: int | None  # what is left to do after decoding. `None` if its EXIF decides
     spans: list[Span]  # of the picture data
     methods: Callable[[int], _Methods]  # given the shorter side needed
+    # Metadata that the header has given, which the usual reader may miss:
+    exif: bytes = b""
+    xmp: bytes = b""
 
 
 def _pixels_in(size: Size) -> int:
@@ -153,12 +157,17 @@ def _heif_methods(data: Contents, size: Size, thumbnail_sides: list[int], short_
             yield method._replace(is_last_resort=True)
 
 
+def _metadata_blocks(header: Image.Image) -> tuple[bytes, bytes]:
+    return header.info.get("exif") or b"", header.info.get("xmp") or b""
+
+
 def _open_heif(data: Contents) -> Still:
     with reserved(len(data), _HEADER_TASK):
         header = open_picture(io.BytesIO(data[:]), "HEIF")
         size, mode, thumbnail_sides = header.size, header.mode, header.info.get("thumbnails", [])
+        blocks = _metadata_blocks(header)
         header.close()
-    return Still(size, mode, 1, bmff.picture_spans(data), partial(_heif_methods, data, size, thumbnail_sides))
+    return Still(size, mode, 1, bmff.picture_spans(data), partial(_heif_methods, data, size, thumbnail_sides), *blocks)
 
 
 def _avif_methods(data: Contents, size: Size, short_side_px: int) -> _Methods:
@@ -172,12 +181,46 @@ def _open_avif(data: Contents) -> Still:
     with reserved(2 * len(data), _HEADER_TASK), decoder_errors():
         header = open_picture(io.BytesIO(data[:]), "AVIF")
         turn = int(header.getexif().get(ExifTags.Base.Orientation, 1))  # Pillow puts the container's turn here
-        size, mode = header.size, header.mode
+        size, mode, blocks = header.size, header.mode, _metadata_blocks(header)
         del header  # and its copy of the file, while that is still paid for
-    return Still(size, mode, turn, bmff.picture_spans(data), partial(_avif_methods, data, size))
+    return Still(size, mode, turn, bmff.picture_spans(data), partial(_avif_methods, data, size), *blocks)
 
 
-_OPENERS = {"PNG": _open_png, "WEBP": _open_webp, "TIFF": _open_tiff, "HEIF": _open_heif, "AVIF": _open_avif}
+def _open_jxl(data: Contents) -> Still:
+    def methods(short_side_px: int) -> _Methods:
+        peak_bytes = jxl.peak_bytes(header, len(data)) + shrinking_bytes(size, short_side_px)
+        yield Method(peak_bytes, partial(jxl.decode, data, header, short_side_px))
+
+    spans = jxl.picture_spans(data)
+    header = jxl.header_of(data, spans)
+    size = upright_size(header.size, header.orientation)
+    check_size(size)
+    return Still(size, "RGB", 1, spans, methods)
+
+
+def _streamed(kind: Format, data: Contents, size: Size, mode: str, short_side_px: int) -> _Methods:
+    """Offer to decode a picture whole, with the file read as it goes. Of an animation, it is the first frame."""
+    peak_bytes = held_bytes(size, mode) + shrinking_bytes(size, short_side_px)
+    yield Method(peak_bytes, lambda: decode_reduced(open_picture(stream_of(data), kind), 1, short_side_px))
+
+
+def _open_gif(data: Contents) -> Still:
+    with reserved(2 * len(data), _HEADER_TASK):
+        layout = gif.layout_of(data[:])
+        size = open_picture(stream_of(data), "GIF").size
+    return Still(size, "P", 1, layout.picture_spans, partial(_streamed, "GIF", data, size, "RGB"), xmp=layout.xmp)
+
+
+def _open_bmp(data: Contents) -> Still:
+    header, start = open_picture(stream_of(data), "BMP"), int.from_bytes(data[10:14], "little")
+    methods = partial(_streamed, "BMP", data, header.size, "RGB")
+    return Still(header.size, header.mode, 1, [(min(start, len(data)), len(data))], methods)
+
+
+_OPENERS = {
+    **{"PNG": _open_png, "WEBP": _open_webp, "TIFF": _open_tiff, "HEIF": _open_heif, "AVIF": _open_avif},
+    **{"JXL": _open_jxl, "GIF": _open_gif, "BMP": _open_bmp},
+}
 
 
 def open_still(kind: Format, data: Contents) -> Still:

@@ -1,9 +1,8 @@
-"""MP4 and MOV clips, through PyAV. A clip is streamed, and never held in memory."""
+"""Clips, through PyAV. A clip is streamed, and never held in memory."""
 
 import hashlib
-import re
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,19 +10,15 @@ import numpy as np
 
 from edge.errors import CutOffError, UnreadableError
 from edge.media.budget import fits, reserved
-from edge.media.claims import Claims
 from edge.media.codings import coding_of
-from edge.media.dates import parse_stamp
 from edge.media.ffmpeg_stills import most_pixels
 from edge.records import Pixels
 from edge.util.extras import is_installed
-from edge.util.geography import valid_position
-from edge.util.times import DAY_S
 
 MAX_FRAME_PIXELS = 8192 * 4608
 _ALWAYS_ALLOWED_PIXELS = 2048 * 1152  # a small clip may grow midway, and FFmpeg holds its work buffers to the limit too
-_APPLE = "com.apple.quicktime."
-_ISO_6709 = re.compile(r"([+-]\d{1,2}(?:\.\d+)?)([+-]\d{1,3}(?:\.\d+)?)(?![\d.])")
+_OPENING_BYTES = 4096  # of the first frame, which hold a camcorder's date
+_SEEK_MARGIN_S = 3
 _ORIENTATION_OF_TURN = {90: 8, 180: 3, 270: 6}  # FFmpeg's turns are anticlockwise
 
 
@@ -33,7 +28,7 @@ class Frame(NamedTuple):
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
+def _opened(path: Path, container_name: str) -> Iterator[tuple[Any, Any]]:
     if not is_installed("av"):
         raise UnreadableError("video needs the av package, which is not installed")
     import av
@@ -47,7 +42,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         # As a file object of one format, so that nothing in it can make FFmpeg open anything else.
         with (
             path.open("rb") as file,
-            av.open(file, "r", format="mov", **arguments) as container,
+            av.open(file, "r", format=container_name, **arguments) as container,
         ):
             streams = [
                 each for each in container.streams.video if not each.disposition & av.stream.Disposition.attached_pic
@@ -81,29 +76,47 @@ def _decoded_alone(stream: Any, packet: Any) -> list[Any]:
 
 
 class Video:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    """An open clip. `container` is FFmpeg's name for its format."""
+
+    def __init__(self, path: Path, container: str) -> None:
+        self._path, self.container = path, container
         self._passes = ExitStack()
-        with _opened(path) as (container, stream):
+        with _opened(path, container) as (opened, stream):
             self._plan_memory(stream)
-            # PyAV 19 joins the values of a repeated tag, where earlier ones kept the last. The time is part of the id.
-            self._tags: dict[str, str] = {
-                name.lower(): text.rpartition(";")[2] for name, text in container.metadata.items()
-            }
-            digest, size, last_s = hashlib.sha256(), path.stat().st_size, 0.0
-            if any(entry.pos + entry.size > size for entry in stream.index_entries):
-                raise CutOffError
-            for packet in (packet for packet in container.demux(stream) if packet.size):
-                if packet.is_corrupt:
-                    raise CutOffError
-                digest.update(packet)
-                last_s = max(last_s, float(((packet.pts or 0) + (packet.duration or 0)) * stream.time_base))
-            self.image_hash, self.duration_s = digest.digest(), round(last_s, 2)
+            self.tags: dict[str, str] = {name.lower(): text for name, text in opened.metadata.items()}
+            self.stream_tags: dict[str, str] = {name.lower(): text for name, text in stream.metadata.items()}
+            # A camcorder's times go on from its last clip. In MP4, the edit list has moved them to the start already.
+            self._start_s = 0.0 if container == "mov" else float((stream.start_time or 0) * stream.time_base)
+            self._read_packets(opened, stream)
+            pixel_shape = float(stream.sample_aspect_ratio or 1)
         with self._decoding() as frames:
             if (first := next(frames, None)) is None:
                 raise UnreadableError("damaged: it holds no frame")
-            self.size: tuple[int, int] = first.width, first.height
+            # Tape, DVD and AVCHD have pixels that are not square.
+            width = round(first.width * pixel_shape) if 0.25 <= pixel_shape <= 4 else first.width
+            self.size: tuple[int, int] = max(width, 1), first.height
             self.orientation = _ORIENTATION_OF_TURN.get(round(first.rotation) % 360, 1)
+
+    def _read_packets(self, opened: Any, stream: Any) -> None:
+        """Hash the coded frames, and find the clip's length."""
+        # The other containers are made to be played as far as they go, and past a damaged packet.
+        must_be_whole = self.container == "mov"
+        digest, size, last_s = hashlib.sha256(), self._path.stat().st_size, 0.0
+        if must_be_whole and any(entry.pos + entry.size > size for entry in stream.index_entries):
+            raise CutOffError
+        self.opening, self.opening_hash = b"", b""
+        for packet in (packet for packet in opened.demux(stream) if packet.size):
+            if packet.is_corrupt and must_be_whole:
+                raise CutOffError
+            digest.update(packet)
+            if not self.opening:
+                self.opening, self.opening_hash = bytes(memoryview(packet)[:_OPENING_BYTES]), digest.digest()
+            shown_at = packet.dts if packet.pts is None else packet.pts
+            last_s = max(last_s, float(((shown_at or 0) + (packet.duration or 0)) * stream.time_base) - self._start_s)
+        self.image_hash, self.duration_s = digest.digest(), round(last_s, 2)
+
+    def _seconds(self, frame: Any) -> float:
+        return float(max(0, (frame.time or 0) - self._start_s))
 
     def _plan_memory(self, stream: Any) -> None:
         """Work out what decoding takes. A clip whose reference frames do not fit is known by its first frame alone."""
@@ -116,15 +129,20 @@ class Video:
             self._peak_bytes = coding._replace(frames=1).decoder_bytes(pixels) + packet_bytes
 
     def _decoded(self, from_s: float | None, options: dict[str, str]) -> Generator[Any, None, None]:
-        with _opened(self._path) as (container, stream):
+        import av
+
+        with _opened(self._path, self.container) as (container, stream):
             stream.codec_context.options |= options
             if self._is_first_frame_only:
                 if first := next((packet for packet in container.demux(stream) if packet.size), None):
                     yield from _decoded_alone(stream, first)
                 return
-            if from_s is not None:
-                container.seek(int(from_s / stream.time_base), stream=stream)
-            yield from container.decode(stream)
+            if from_s is not None and (from_s > 0 or self.container == "mov"):
+                container.seek(int((from_s + self._start_s) / stream.time_base), stream=stream)
+            for packet in container.demux(stream):
+                # A stream may start between two key frames, and so may a seek without an index.
+                with suppress(*() if self.container == "mov" else (av.InvalidDataError,)):
+                    yield from packet.decode()
 
     @contextmanager
     def _decoding(self, from_s: float | None = None, **options: str) -> Iterator[Iterator[Any]]:
@@ -136,42 +154,27 @@ class Video:
         """End any pass over the frames that was left unfinished, since it holds memory that others wait for."""
         self._passes.close()
 
-    @property
-    def camera(self) -> str:
-        return next(filter(None, map(self._tags.get, (f"{_APPLE}model", "com.android.model", "model"))), "")
-
-    @property
-    def claims(self) -> Claims:
-        """The time and position that the container states.
-
-        Apple's is local time; the container's own is UTC, and zero when the writer did not know it.
-        """
-        created = parse_stamp(self._tags.get("creation_time"), "exif")
-        spot = _ISO_6709.match(self._tags.get(f"{_APPLE}location.iso6709") or self._tags.get("location", ""))
-        return Claims(
-            original=parse_stamp(self._tags.get(f"{_APPLE}creationdate"), "exif"),
-            created=created if created and created.seconds > DAY_S else None,
-            position=valid_position(float(spot[1]), float(spot[2])) if spot else None,
-        )
-
     def frames(self, width: int, height: int) -> Iterator[Frame]:
         return self._passes.enter_context(closing(self._frames(width, height)))
 
     def _frames(self, width: int, height: int) -> Generator[Frame, None, None]:
         with self._decoding(skip_loop_filter="all") as frames:  # which cannot be seen at this size
             for frame in frames:
-                yield Frame(frame.time or 0, _scaled(frame, width, height))
+                yield Frame(self._seconds(frame), _scaled(frame, width, height))
                 del frame  # so that the decoder can use its memory for the next
 
     def frame_at(self, seconds: float, short_side_px: int) -> Pixels:
         """Decode the first frame from this time on, or else the last."""
         scale, last_s = min(1, short_side_px / min(self.size)), None
-        with self._decoding(seconds) as frames:
-            for frame in frames:
-                last_s = frame.time or 0
-                if last_s >= seconds - 1e-4:
-                    return _scaled(frame, *(max(1, round(side * scale)) for side in self.size))
-                del frame
-        if last_s is None:
-            raise CutOffError
-        return self.frame_at(last_s, short_side_px)
+        # Without an index, a seek may land after the key frame that is needed.
+        starts_s = [seconds] if self.container == "mov" else dict.fromkeys([max(0, seconds - _SEEK_MARGIN_S), 0])
+        for start_s in starts_s:
+            with self._decoding(start_s) as frames:
+                for frame in frames:
+                    last_s = self._seconds(frame)
+                    if last_s >= seconds - 1e-4:
+                        return _scaled(frame, *(max(1, round(side * scale)) for side in self.size))
+                    del frame
+            if last_s is not None:
+                return self.frame_at(last_s, short_side_px)
+        raise CutOffError

@@ -11,7 +11,8 @@ from edge.objects.records import ANALYZER, LIVE_VERSION
 REACH_FILES = 150  # on each side, in the order of their paths, which on a card is the order of taking
 
 _STILLS = (
-    "SELECT photo, path, iif(clock IN ('set', 'reset'), wall_s, NULL), time_source = 'capture', camera, width, height"
+    "SELECT photo, path, iif(clock IN ('set', 'reset'), wall_s, NULL), time_source = 'capture', photos.turn,"
+    " camera, width, height"
     " FROM copies CROSS JOIN photos ON photos.key = photo"
     " WHERE copies.fixed AND NOT missing AND clip IS NULL"
     " AND EXISTS (SELECT 1 FROM thumbnails WHERE photo = photos.key)"
@@ -28,14 +29,17 @@ class Still(NamedTuple):
     path: Path
     time_s: int | None
     is_own_capture: bool
+    turn: int | None
     view: tuple[object, ...]  # the camera and the size of its frames
 
 
 def _stills(db: Database, condition: str, *parameters: object) -> list[Still]:
     """Read stills, each with one of its files. Of a pair, that is not the RAW file."""
     found: dict[int, Still] = {}
-    for key, path, time_s, is_own, *view in db.rows(f"{_STILLS} AND NOT is_companion AND {condition}", *parameters):
-        found.setdefault(key, Still(key, to_path(path), time_s, bool(is_own), tuple(view)))
+    for key, path, time_s, is_own, turn, *view in db.rows(
+        f"{_STILLS} AND NOT is_companion AND {condition}", *parameters
+    ):
+        found.setdefault(key, Still(key, to_path(path), time_s, bool(is_own), turn, tuple(view)))
     return list(found.values())
 
 

@@ -87,6 +87,18 @@ def visit_parts(db: Database, photos: Collection[int]) -> dict[int, VisitPart]:
     return {photo: msgspec.json.decode(part, type=VisitPart) for photo, part in rows}
 
 
+def visit_beside_clip(db: Database, photo: int, within_s: int) -> VisitPart | None:
+    """If a photo is a clip, return the visit part of the nearest still that its camera took at about that time."""
+    part = db.value(
+        "SELECT part FROM photos film CROSS JOIN photos still CROSS JOIN visit_photos ON photo = still.key"
+        " WHERE film.key = ?1 AND film.clip IS NOT NULL AND still.wall_s BETWEEN film.wall_s - ?2 AND film.wall_s + ?2"
+        " AND still.device = film.device AND still.camera IS film.camera"
+        " ORDER BY abs(still.wall_s - film.wall_s), still.id LIMIT 1",
+        *(photo, within_s),
+    )
+    return msgspec.json.decode(part, type=VisitPart) if part else None
+
+
 def closeup(db: Database, photo: int) -> bytes | None:
     jpeg: bytes | None = db.value("SELECT jpeg FROM closeups WHERE photo = ?", photo)
     return jpeg

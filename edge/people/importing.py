@@ -37,7 +37,7 @@ def _deny_deleted_names(db: Database, key: int, metadata: Metadata) -> None:
 
 def import_regions(db: Database, key: int, file: int, metadata: Metadata) -> None:
     """Store the faces that a file's XMP names, but for erased faces and forgotten people."""
-    if face_edits.switches(db).model and not metadata.problems:
+    if face_edits.switches(db).model and metadata.is_read_whole:
         said = face_edits.about(db, [key])[key] if metadata.regions else []
         regions = [each for each in metadata.regions if not is_erased(each.box, said)]
         named = [XmpRegion(person, each) for each in regions if (person := person_in_files(db, each.name))]

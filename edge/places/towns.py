@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from edge.records import Position
 from edge.util.storage import build_once
+from edge.util.text import plain
 
 TOWN = np.dtype([("lat", "<f4"), ("lon", "<f4"), ("population", "<u4"), ("region", "<u4"), ("name", "S48")])
 INDEX_FILE = "towns-1.npy"
@@ -28,6 +29,13 @@ class Town(NamedTuple):
     region: int  # see `regions`
 
 
+class ListedTown(NamedTuple):
+    name: str
+    position: Position
+    population: int
+    region: int
+
+
 class Towns:
     def __init__(self, cache: Path) -> None:
         self._path = cache / INDEX_FILE
@@ -43,6 +51,16 @@ class Towns:
     def _index(self) -> NDArray[Any]:
         self.prepare()
         return np.asarray(np.load(self._path, mmap_mode="r"))  # sorted by latitude; only the band asked for is read
+
+    def named(self, name: str) -> list[ListedTown]:
+        """List the towns of this name, whatever its case and accents, the largest first."""
+        wanted, index = plain(name), self._index
+        names = [each.decode(errors="ignore") for each in index["name"].tolist()]
+        matching = [at for at, each in enumerate(names) if len(each) == len(wanted) and plain(each) == wanted]
+        return [
+            ListedTown(stored.decode(errors="ignore"), Position(round(lat, 4), round(lon, 4)), population, region)
+            for lat, lon, population, region, stored in np.sort(index[matching], order="population")[::-1].tolist()
+        ]
 
     def at(self, position: Position) -> Town | None:
         reach = MAX_DISTANCE_KM / KM_PER_DEGREE

@@ -23,6 +23,7 @@ Ints = NDArray[np.int64]
 Scores = NDArray[np.float32]  # by photo key; 0 is no match
 
 MAX_PATCHED_PHOTOS = 20_000  # after which all is read anew, since what is out of date is only marked so
+_TABLE_ROWS = 5  # the `Columns`, but for `dated`
 _NO_PHOTOS = np.zeros(0, np.int64)
 
 
@@ -42,6 +43,7 @@ class Columns(NamedTuple):
     exists: NDArray[np.bool_]
     seconds: Ints
     dated: NDArray[np.bool_]
+    exactness: NDArray[np.int8]  # of its date
     is_clip: NDArray[np.bool_]
     event: Ints  # 0 for none
 
@@ -69,7 +71,7 @@ class Contents:
 
     def __init__(self, db: Database) -> None:
         self._db, self._serial, self._patched_photos = db, search_store.last_serial(db), 0
-        self._table = np.zeros((len(Columns._fields), 0), np.int64)
+        self._table = np.zeros((_TABLE_ROWS, 0), np.int64)
         self._devices: dict[str, Ints] = {}
         self._sketches: dict[str, VectorTable] = {}
         self.tags: dict[str, Tagged] = {}  # by folded tag
@@ -124,8 +126,8 @@ class Contents:
             keys, events = search_store.events_of_photos(db, self._revision)
             table[-1, keys] = events
         self._revision: int = int(db.meta("revision") or 0)
-        exists, seconds, dated, is_clip, event = table
-        self.columns = Columns(exists == 1, seconds, dated == 1, is_clip == 1, event)
+        exists, seconds, exactness, is_clip, event = table
+        self.columns = Columns(exists == 1, seconds, exactness > 0, exactness.astype(np.int8), is_clip == 1, event)
 
     def _device_postings(self) -> list[Posting]:
         names = search_store.device_names(self._db)

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.search.words import phrase_of, without_accents
+from edge.search.words import phrase_of
+from edge.util.text import without_accents
 
 Ints = NDArray[np.int64]
 

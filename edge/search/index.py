@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from edge.search.contents import Contents, Ints, Posting, Scores
 from edge.search.dates import Dates, dates_in
-from edge.search.words import phrase_of, plain
-from edge.util.text import tag_key
+from edge.search.store import DAY_KNOWN, MONTH_KNOWN, YEAR_KNOWN
+from edge.search.words import phrase_of
+from edge.util.text import plain, tag_key
 from edge.util.times import DAY_S
 from edge.vision import vocabulary
 
@@ -126,11 +127,18 @@ class Index:
 
     def between(self, first: date | None, last: date | None) -> NDArray[np.bool_]:
         low, high = (np.datetime64(day, "D").astype(int) for day in (first or date.min, last or date.max))
-        return np.asarray(self.columns.dated & (low <= self._days) & (self._days <= high))
+        found = np.asarray(self.columns.dated & (low <= self._days) & (self._days <= high))
+        # A photo of some month or year counts only if all of that is asked for.
+        for exactness, unit in ((MONTH_KNOWN, "M"), (YEAR_KNOWN, "Y")):
+            keys = np.flatnonzero(found & (self.columns.exactness == exactness))
+            next_period = self._days[keys].astype("datetime64[D]").astype(f"datetime64[{unit}]") + 1
+            found[keys] = next_period.astype("datetime64[D]").astype(int) <= high + 1
+        return found
 
     def on(self, dates: Dates) -> NDArray[np.bool_]:
         """Return which photos were taken on these dates."""
-        found = self.columns.dated.copy()
+        is_about_days = dates.day or dates.weekday is not None
+        found = self.columns.exactness >= (DAY_KNOWN if is_about_days else MONTH_KNOWN if dates.months else YEAR_KNOWN)
         if dates.spans:
             found &= np.any([self.between(*span) for span in dates.spans], axis=0)
         if dates.southern_span:

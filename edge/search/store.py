@@ -14,6 +14,10 @@ from edge.util.vectors import SKETCH_LENGTH
 
 Ints = NDArray[np.int64]
 
+# How exactly a photo's date is known. 0 is not at all.
+YEAR_KNOWN, MONTH_KNOWN, DAY_KNOWN = 1, 2, 3
+
+_EXACTNESS = f"iif(clock IN ('set', 'date'), {DAY_KNOWN}, (clock = 'month') * {MONTH_KNOWN} + (clock = 'year'))"
 _PAGE = 5000
 _NOTED_BATCHES, _MAX_NOTED_PHOTOS = 2000, 1000
 
@@ -51,9 +55,9 @@ def _among(column: str, photos: Collection[int] | None) -> tuple[str, list[str]]
 
 
 def columns(db: Database, photos: Collection[int] | None) -> list[Ints]:
-    """Read these photos' or all photos' key, clock time, whether that is known, whether it is a clip, and event."""
+    """Read these photos' or all photos' key, clock time, exactness, whether it is a clip, and event."""
     wanted, parameters = _among("key", photos)
-    values = "key", "wall_s", "clock IN ('set', 'date')", "clip IS NOT NULL", "coalesce(event, 0)"
+    values = "key", "wall_s", _EXACTNESS, "clip IS NOT NULL", "coalesce(event, 0)"
     select = f"SELECT {', '.join(f'group_concat({value})' for value in values)}"
     [row] = db.rows(f"{select} FROM photos LEFT JOIN timeline ON photo = key WHERE {wanted}", *parameters)
     return [_ints(text) for text in row]

@@ -1,22 +1,12 @@
 """Splitting names and queries into plain words."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
-from edge.util.text import tag_key
+from edge.util.text import plain
 
 PUNCTUATION = r"!-/:-@\[-`{-~\u00a1\u00bf\u2010-\u2027\u3001\u3002"
 WORD = re.compile(rf"\d{{4}}-\d\d(?:-?\d\d)?(?!\d)|[^\s{PUNCTUATION}]+")
-
-
-def without_accents(text: str) -> str:
-    return text if text.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-
-
-def plain(text: str) -> str:
-    """Fold text and take off its accents, so that "cafe" finds Café."""
-    return without_accents(tag_key(text))
 
 
 @lru_cache(1 << 15)

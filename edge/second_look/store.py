@@ -84,11 +84,13 @@ class Queued(NamedTuple):
     seen: str  # starts its analysis's version
     ids: list[str]
     originals: list[Path]
+    turn: int | None
 
 
 def most_urgent(db: Database, count: int, besides: Collection[int]) -> list[Queued]:
     rows = db.rows(
-        f"SELECT key, urgency, {_SEEN}, {_HAS_ORIGINAL} FROM second_look_queue q CROSS JOIN photos ON key = q.photo"
+        f"SELECT key, urgency, {_SEEN}, {_HAS_ORIGINAL}, turn"
+        " FROM second_look_queue q CROSS JOIN photos ON key = q.photo"
         " CROSS JOIN appearances a ON a.photo = key WHERE key NOT IN (SELECT value FROM json_each(?2))"
         " ORDER BY urgency DESC, q.photo DESC LIMIT ?3",
         *(db.device, listed(besides), count),
@@ -101,8 +103,9 @@ def most_urgent(db: Database, count: int, besides: Collection[int]) -> list[Queu
             seen,
             db.column("SELECT id FROM ids WHERE photo = ?", key),
             list(map(to_path, db.column(own_files, key, db.device))) if has_original else [],
+            turn,
         )
-        for key, urgency, seen, has_original in rows
+        for key, urgency, seen, has_original, turn in rows
     ]
 
 

@@ -13,6 +13,7 @@ from edge.catalog.database import Database
 from edge.errors import StorageError, UnreadableError, UsageError
 from edge.lookup import still_holds
 from edge.media.folders import Finder
+from edge.media.sidecar_names import SIDECAR_SUFFIXES
 from edge.records import Photo, PhotoFile, Problem
 from edge.util.storage import staged
 
@@ -31,7 +32,7 @@ def _originals(paths: list[Path], finder: Finder) -> list[Path]:
         for file in finder.find(path)
         if isinstance(file, PhotoFile)
     }
-    sidecars = [path for file in found.values() for path in (*file.xmp, file.takeout) if path]
+    sidecars = [path for file in found.values() for path in file.sidecars]
     return list(dict.fromkeys([*(file.path for file in found.values()), *sidecars]))
 
 
@@ -69,7 +70,7 @@ def _remember_sidecars(db: Database, sources: list[Path], targets: list[Path]) -
     if any(path.suffix.lower() == ".xmp" and _may_name_people(path) for path in sources):
         with suppress(StorageError), db.writing():
             for path in targets:
-                if path.suffix.lower() not in (".xmp", ".json"):
+                if path.suffix.lower() not in SIDECAR_SUFFIXES:
                     sidecar_sites.add(db, path.resolve())
 
 

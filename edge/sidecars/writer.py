@@ -41,8 +41,8 @@ def _cause(error: UnreadableError | OSError) -> str:
 
 
 def _opened(file: PhotoFile) -> OpenPhoto:
-    with open_photo(PhotoFile(file.path, "")) as photo:
-        if photo.metadata.problems:
+    with open_photo(file) as photo:
+        if any(problem.path == file.path for problem in photo.metadata.problems):
             raise UnreadableError("the photo's own keywords cannot be read, and a sidecar would hide them")
         return photo
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from edge.catalog import change_log
+from edge.catalog import change_log, observations
 from edge.catalog.analyses import IMAGE
 from edge.catalog.change_log import Direction, Entry
 from edge.catalog.database import Database
@@ -64,6 +64,10 @@ class Channel:
         self._problems: list[str] = []
         self._backlog = 0
         self._counting, self._saving = Throttle(_COUNT_EVERY_S), Throttle(_SAVE_EVERY_S)
+        before = change_log.peer(db, replica.peer)
+        gained = self._accepted - set(before.accepts.split(","))
+        if replica.direction == "up" and before.acknowledged and versions.PHOTO_DETAILS in gained:
+            observations.log_details_again(db)
         change_log.note_accepts(db, replica.peer, self._accepted)
 
     def take_problems(self) -> list[str]:

@@ -21,13 +21,18 @@ from edge.people.records import NamedBox
 from edge.people.store import XmpRegion
 from edge.records import (
     MAX_EXPOSURE_VALUE,
+    PERIODS,
+    SHOWN_TIME_SOURCE,
     Boot,
     Box,
     Exposure,
     ImageAnalysis,
+    Period,
     PositionSource,
     Region,
     Stamp,
+    StampSource,
+    StatedPositionSource,
     TimeSource,
 )
 from edge.sync.payloads import Record
@@ -48,6 +53,19 @@ class _Time(Struct):
     kind: Literal["wall", "utc", "date"]
     seconds: Annotated[int, between(to_seconds(datetime(1800, 1, 1)), to_seconds(datetime(2200, 1, 1)))]
     offset_s: Annotated[int, between(-DAY_S, DAY_S)] | None = None
+    # These refine `source` and `kind`, whose values are fixed by the protocol.
+    exact_source: StampSource | None = None
+    period: Period | None = None
+
+    @classmethod
+    def of(cls, stamp: Stamp) -> "_Time":
+        source, period = SHOWN_TIME_SOURCE[stamp.source], next((each for each in PERIODS if each == stamp.kind), None)
+        kind: Literal["wall", "utc", "date"] = "date" if period else "utc" if stamp.kind == "utc" else "wall"
+        exact_source = None if source == stamp.source else stamp.source
+        return cls(source, kind, stamp.seconds, stamp.offset_s, exact_source, None if period == kind else period)
+
+    def to_stamp(self) -> Stamp:
+        return Stamp(self.exact_source or self.source, self.seconds, self.period or self.kind, self.offset_s)
 
 
 class _Boot(Struct):
@@ -77,6 +95,9 @@ class PhotoPayload(Struct, tag_field="kind", tag="photo"):
     lat: Annotated[float, between(-90, 90)] | None = None
     lon: Annotated[float, between(-180, 180)] | None = None
     position_source: PositionSource | None = None
+    position_corrected: bool | None = None
+    screenshot: bool | None = None
+    serial: Annotated[str, length(0, 200)] | None = None
     fixed: bool | None = None
     width: _Side = None
     height: _Side = None
@@ -101,17 +122,20 @@ class PhotoPayload(Struct, tag_field="kind", tag="photo"):
             )
             for file in self.files
         ]
+        source: StatedPositionSource = "correction" if self.position_corrected else self.position_source or "file"
         return IncomingPhoto(
             device=device,
             ids=list(dict.fromkeys([self.id, *(self.aliases or ())])),
-            stamp=Stamp(self.time.source, self.time.seconds, self.time.kind, self.time.offset_s),
+            stamp=self.time.to_stamp(),
             boot=Boot(clean_text(self.boot.id), self.boot.uptime_s, self.boot.trusted) if self.boot else None,
             position=position,
-            position_source=(self.position_source or "file") if position else None,
+            position_source=source if position else None,
             fixed=bool(self.fixed),
             width=self.width,
             height=self.height,
             camera=clean_text(self.camera or "") or None,
+            serial=clean_text(self.serial or "") or None,
+            is_screenshot=bool(self.screenshot),
             exposure=Exposure(*self.exposure or ()),
             analyses={name: analysis for name, analysis in found.items() if analysis is not None},
             files=files,
@@ -153,17 +177,20 @@ def photo_record(db: Database, key: int, in_full: Collection[str]) -> Record | N
     if not files:
         return None
     known, age_s = observations.stored(db, key), timing.age_s(db, key)
-    [(fixed, width, height, *exposure)] = db.rows(
-        "SELECT fixed, width, height, iso, flash, focal_mm, shutter_s FROM photos WHERE key = ?", key
+    [(fixed, is_screenshot, width, height, *exposure)] = db.rows(
+        "SELECT fixed, is_screenshot, width, height, iso, flash, focal_mm, shutter_s FROM photos WHERE key = ?", key
     )
     record: Record = {
         "kind": "photo",
         "id": known.id,
         "aliases": db.column("SELECT id FROM ids WHERE photo = ? AND id != ?", key, known.id),
-        "time": known.stamp,
+        "time": _Time.of(known.stamp),
         "boot": known.boot._asdict() | {"start_s": clock_store.boot_start(db, known.boot.id)} if known.boot else None,
         **(known.position._asdict() if known.position else {}),
-        "position_source": known.position_source,
+        "position_source": "file" if known.position_source == "correction" else known.position_source,
+        "position_corrected": known.position_source == "correction",
+        "screenshot": bool(is_screenshot),
+        "serial": known.serial,
         "fixed": bool(fixed),
         "width": width,
         "height": height,

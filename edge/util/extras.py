@@ -8,6 +8,7 @@ from edge.errors import EdgetagError
 PACKAGES = {
     "pyexiv2": "metadata is read by Pillow, without maker notes or most RAW formats",
     "pillow_heif": "HEIC photos cannot be read",
+    "pillow_jxl": "JPEG XL photos cannot be read",
     "av": "videos are reported as unreadable",
     "tzfpy": "time zones are not looked up from positions",
     "watchfiles": "folders are polled",

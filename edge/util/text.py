@@ -1,6 +1,7 @@
 """Users' text, made safe to show and fit to compare."""
 
 import hashlib
+import re
 import unicodedata
 
 from edge.errors import UsageError
@@ -22,6 +23,15 @@ def clean_text(text: str) -> str:
 def tag_key(name: str) -> str:
     """Fold a tag's case and spacing. Tags with the same key are one tag."""
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
+def without_accents(text: str) -> str:
+    return text if text.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+
+
+def plain(text: str) -> str:
+    """Fold text and take off its accents, so that "cafe" finds Café."""
+    return without_accents(tag_key(text))
 
 
 def checked_text(text: str, noun: str, max_chars: int) -> str:

@@ -48,6 +48,25 @@ def shortcut(page, key):
     page.keyboard.press(key)
 
 
+def test_an_events_date_and_place_are_set_on_a_phone(open_page, own_home):
+    page = open_page(viewport={"width": 360, "height": 740})
+    page.get_by_role("link", name="Lunch in Monaco").click()
+    page.get_by_text("Set the place").click()
+    page.get_by_label("Where it was").fill("/etc/hostname")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("No place is called")
+    page.get_by_label("Where it was").fill("Osaka")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_contain_text("in Osaka")
+    page.get_by_text("Set the date").click()
+    expect(page.get_by_label("When it was")).to_have_value("2025-06-14 12:00")
+    page.get_by_label("When it was").fill("1978-06")
+    page.keyboard.press("Enter")
+    expect(page.locator(".heading")).to_contain_text("June 1978 · 2 photos")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".heading")).to_contain_text("14 Jun 2025")
+
+
 def test_an_event_is_edited_from_the_keyboard(open_page, own_home):
     page, hub = open_page(), own_home.hub
     page.get_by_role("link", name="Lunch in Monaco").click()

@@ -200,7 +200,7 @@ def test_a_new_head_retags_from_stored_embeddings(engine, home, folder, forbid_i
         assert {"cat", "rocket"} <= {tag.name for tag in only(upgraded).tags}
 
 
-@pytest.mark.parametrize("failing", ["edge.media.reading.stamp_from_name", "edge.catalog.files._pair_name"])
+@pytest.mark.parametrize("failing", ["edge.media.reading.time_of", "edge.catalog.files._pair_name"])
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_an_unexpected_error_costs_only_its_file(engine, folder, monkeypatch, failing, jobs):
     real = pkgutil.resolve_name(failing)

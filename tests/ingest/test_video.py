@@ -114,7 +114,7 @@ def test_bad_clips_are_reported_and_the_rest_go_on(engine, folder):
     report = engine.scan(folder)
     causes = {problem.path.stem: problem.cause for problem in report.problems}
     assert report.new == 1 and "cut off" in causes["cut"] and "video" in causes["headless"]
-    assert "decoded" in causes["unknown"] and "nor an MP4" in causes["playlist"]
+    assert "decoded" in causes["unknown"] and "not a photo or a clip" in causes["playlist"]
 
 
 @settings(max_examples=60)

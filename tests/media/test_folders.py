@@ -67,6 +67,12 @@ def test_loops_and_dead_links_are_reported_once_and_other_links_followed(folder,
         ("a(1).jpg", "a.jpg.supplemental-metadata(1).json"),
         ("a (1).jpg", "a (1).jpg.json"),
         ("a-edited.jpg", "a.jpg.json"),
+        ("a-編集済み.JPG", "a.jpg.supplemental-metadata.json"),
+        ("e\u0301te\u0301-modifie\u0301.jpg", "été.jpg.json"),
+        ("a-ha editado.jpg", "a.HEIC.supplemental-metadata.json"),
+        ("a-edited(1).jpg", "a.jpg(1).json"),
+        ("a(1)-edited.jpg", "a.jpg(1).json"),
+        ("n" * 43 + "-bea.jpg", "n" * 43 + ".jp.json"),
         ("n" * 47 + ".jpg", "n" * 46 + ".json"),
     ],
 )
@@ -76,3 +82,13 @@ def test_takeout_names(photo, json):
 
 def test_a_numbered_copy_does_not_take_the_first_photos_json():
     assert Sidecars(["a.jpg.json"]).takeout_of("a(1).jpg") is None
+
+
+@pytest.mark.parametrize("photo", ["a-редактирано.jpg", "a-EFFECTS.jpg", "a.MP4"])
+def test_a_relative_only_borrows_a_photos_json(photo):
+    sidecars = Sidecars(["a.heic.json"])
+    assert (sidecars.takeout_of(photo), sidecars.borrowed_takeout(photo)) == (None, "a.heic.json")
+
+
+def test_a_counter_after_a_hyphen_is_no_edit():
+    assert Sidecars(["a.jpg.json"]).borrowed_takeout("a-2.jpg") is None

@@ -1,9 +1,9 @@
 import io
-import json
 import random
 import struct
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -129,26 +129,6 @@ def test_too_large_a_file_is_refused_unread(tmp_path):
         read(tmp_path / "a.jpg")
 
 
-def test_each_source_of_time_yields_to_the_one_before(tmp_path):
-    def dated(day):
-        return xmp_packet(extra=f"<exif:DateTimeOriginal>2020-01-0{day}T10:00:00</exif:DateTimeOriginal>").encode()
-
-    (tmp_path / "a.xmp").write_bytes(dated(3))
-    (tmp_path / "a.json").write_text(json.dumps({"photoTakenTime": {"timestamp": "1578132000"}}))
-    xmp, takeout = {"xmp": (tmp_path / "a.xmp",)}, {"takeout": tmp_path / "a.json"}
-    named = tmp_path / "IMG_20200105_100000.jpg"
-    found = [
-        read(write_photo(named, "2020-01-01 10:00", xmp=dated(2)), **xmp, **takeout),
-        read(write_photo(named, xmp=dated(2)), **xmp, **takeout),
-        read(write_photo(named), **xmp, **takeout),
-        read(named, **takeout),
-        read(named),
-    ]
-    stamps = [(metadata.stamp.source, from_seconds(metadata.stamp.seconds).day) for metadata, _ in found]
-    assert stamps == [("exif", 1), ("xmp", 2), ("sidecar", 3), ("sidecar", 4), ("filename", 5)]
-    assert read(named.rename(tmp_path / "b.jpg"))[0].stamp.source == "mtime"
-
-
 def test_rpicam_stills_misplaced_make_and_model_are_found(tmp_path):
     exif = Image.Exif()
     exif.get_ifd(0x8769).update({0x010F: "Raspberry Pi", 0x0110: "imx708", 0x9003: "2025:06:14 12:00:00"})
@@ -173,6 +153,8 @@ def test_real_cameras_files_agree_with_exiftool(data):
         ("gps/Nikon_D5000.jpg", "position"),
         ("jpeg/telegram_2020-01-30_09-57-18.jpg", "time"),
         ("other/HMD_Nokia_8.3_5G_hdr.heif", "time"),
+        ("other/Crémieux11.tiff", "time"),
+        ("other/density_plot.png", "time"),
     }
 
 
@@ -195,4 +177,6 @@ def test_the_reader_for_android_agrees_with_pyexiv2_on_real_jpegs(data, monkeypa
     paths = sorted((data / "formats").glob("*/*.jpg"))
     expected = [read(path)[0] for path in paths]
     monkeypatch.setattr(reading, "read_embedded", embedded_pillow.read_embedded)
-    assert [path.name for path, metadata in zip(paths, expected, strict=True) if read(path)[0] != metadata] == []
+    for path, metadata in zip(paths, expected, strict=True):
+        found = read(path)[0]
+        assert replace(found, serial=found.serial or metadata.serial) == metadata, path  # it knows no maker notes

@@ -16,23 +16,13 @@ from edge.events.clustering.methods import Clusterer
 from edge.events.clustering.stream import RULES, Points
 from edge.events.clustering.timelapse import REACH_FRAMES, crosses_a_turn, is_steady, scene_changes
 from edge.events.timeline import PendingPhoto, Point, Slot
-from edge.events.visits import cluster_visits
+from edge.events.visits import CLIP_JOINS_S, cluster_visits
 from edge.objects import store as object_store
-from edge.util.times import HOUR_S
+from edge.util.times import HOUR_S, spans_of
 
 # A photo affects the decisions of this many photos on each side.
 _INFLUENCE = RULES.window + 2
 _SCENE_BATCH_FRAMES = 200
-
-
-def _spans(times: Iterable[int], max_gap_s: int) -> list[list[int]]:
-    spans: list[list[int]] = []
-    for time in sorted(times):
-        if spans and time - spans[-1][1] <= max_gap_s:
-            spans[-1][1] = time
-        else:
-            spans.append([time, time])
-    return spans
 
 
 def _stretches(db: Database, stream: str, moments: list[int]) -> list[list[int]]:
@@ -41,7 +31,7 @@ def _stretches(db: Database, stream: str, moments: list[int]) -> list[list[int]]
     Changes with few photos between them share their neighbours, and are handled in one run of the clusterer.
     """
     stretches: list[list[int]] = []
-    for first, last in _spans(moments, HOUR_S):
+    for first, last in spans_of(moments, HOUR_S):
         if stretches and timeline.count_between(db, stream, stretches[-1][1], first, 2 * _INFLUENCE) < 2 * _INFLUENCE:
             stretches[-1][1] = last
         else:
@@ -55,6 +45,9 @@ def recluster(db: Database, pending: list[PendingPhoto], clusterer: Clusterer) -
     disturbed: list[Slot] = []
     of_visits = object_store.visit_parts(db, [photo.key for photo in pending if photo.fixed])
     for photo in pending:
+        is_other = photo.fixed and photo.key not in of_visits
+        if is_other and (part := object_store.visit_beside_clip(db, photo.key, CLIP_JOINS_S)):
+            of_visits[photo.key] = part
         stream = stream_of(
             photo.clock, photo.device, photo.camera, photo.fixed, photo.boot, is_visit=photo.key in of_visits
         )
@@ -65,7 +58,7 @@ def recluster(db: Database, pending: list[PendingPhoto], clusterer: Clusterer) -
             disturbed += filter(None, (timeline.slot_of(db, photo.key), slot))
             timeline.set_slot(db, photo.key, slot)
             touched.add(photo.key)
-    for first, last in _spans((slot.utc_s for slot in disturbed if slot.utc_s is not None), 4 * ZONE_REACH_S):
+    for first, last in spans_of((slot.utc_s for slot in disturbed if slot.utc_s is not None), 4 * ZONE_REACH_S):
         for key, before, after in _align_zones(db, first - ZONE_REACH_S, last + ZONE_REACH_S):
             timeline.set_slot(db, key, after)
             disturbed += [before, after]
@@ -131,8 +124,10 @@ def _cluster(db: Database, stream: str, rows: list[Point], clusterer: Clusterer)
     points = as_points(rows)
     if stream.startswith(VISIT_STREAM):
         parts = object_store.visit_parts(db, [row.key for row in rows])
-        # One that has just lost its objects is here until its own turn comes.
-        return cluster_visits(points.moment, [parts[row.key].joins_s if row.key in parts else 0 for row in rows])
+        # One without a part is a clip, or has just lost its objects and is here until its own turn comes.
+        return cluster_visits(
+            points.moment, [parts[row.key].joins_s if row.key in parts else CLIP_JOINS_S for row in rows]
+        )
     forced = crosses_a_turn(points.moment, fixed=stream.startswith(FIXED_STREAM))
     return clusterer.cluster(points, forced | np.array([row.new_scene for row in rows], bool))
 
@@ -163,6 +158,6 @@ def neighbours(db: Database, photos: Iterable[int]) -> set[int]:
     keys: set[int] = set()
     for stream, moment in {(slot.stream, slot.moment) for slot in slots}:
         keys.update(point.key for part in timeline.points_around(db, stream, moment, moment, 1) for point in part)
-    for first, last in _spans((slot.utc_s for slot in slots if slot.utc_s is not None), 2 * ZONE_REACH_S):
+    for first, last in spans_of((slot.utc_s for slot in slots if slot.utc_s is not None), 2 * ZONE_REACH_S):
         keys.update(row.key for row in timeline.zoned_between(db, first - ZONE_REACH_S, last + ZONE_REACH_S))
     return keys

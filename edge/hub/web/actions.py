@@ -13,10 +13,12 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from edge.catalog import edits
+from edge.clocks.typed_dates import AUTOMATIC
 from edge.engine import Engine
 from edge.hub.web import views
 from edge.hub.web.site import Site, site_of
 from edge.hub.web.wording import suggestion_key
+from edge.places.typed_positions import unknown_place
 from edge.training.review import Outcome, Question
 from edge.util.text import tag_key
 
@@ -42,6 +44,16 @@ def _face_in(form: Form) -> str:
 def _name_place(engine: Engine, event_id: str, form: Form) -> None:
     event = engine.event(event_id)
     engine.name_place(form["place"], (event.lat or 0, event.lon or 0))
+
+
+def _where(engine: Engine, form: Form) -> str | tuple[float, float]:
+    """Return the place that a form names. It is found here, since the engine would also take a path."""
+    text = form["where"].strip()
+    if text.lower() == AUTOMATIC:
+        return text
+    if not (position := engine.find_place(text)):
+        raise unknown_place(text)
+    return position
 
 
 def _remove_tag_from_event(engine: Engine, event_id: str, form: Form) -> None:
@@ -90,9 +102,13 @@ def _form(path: str, action: Action, *, is_slow: bool = False, has_undo: bool = 
             with engine.side_effects() as effects:
                 result = action(engine, request.path_params.get("id", ""), form)
             edit = _last_counter(site) if has_undo else None
-        page, _, name = request.url.path.rpartition("/")
+            page, _, name = request.url.path.rpartition("/")
+            if page.startswith("/events/") and not engine.photo(request.path_params["id"]).event:
+                page = page.replace("/events/", "/photos/")  # the event has gone with its date
         query = {"done": name, "edit": edit, "skip": form["skip"], **vars(effects)}
-        if isinstance(result, Outcome) and not result.is_recorded:
+        if name.startswith("set-") and not result:  # no photo changed, so Undo would take back an earlier edit
+            query |= {"done": "unchanged", "edit": None}
+        elif isinstance(result, Outcome) and not result.is_recorded:
             query |= {"done": "settled", "edit": None}
         elif isinstance(result, Outcome) and result.next_labels:
             query["instead"] = form["photo"]
@@ -154,6 +170,10 @@ def routes() -> list[Route]:
             f"{_EVENT}/add-tag", lambda engine, event, form: engine.add_tag(form["tag"], *engine.event(event).photos)
         ),
         _form(f"{_EVENT}/remove-tag", _remove_tag_from_event),
+        _form(f"{_EVENT}/set-date", lambda engine, event, form: engine.set_event_date(event, form["when"])),
+        _form(f"{_EVENT}/set-place", lambda engine, event, form: engine.set_event_place(event, _where(engine, form))),
+        _form(f"{_PHOTO}/set-date", lambda engine, photo, form: engine.set_date(form["when"], photo)),
+        _form(f"{_PHOTO}/set-place", lambda engine, photo, form: engine.set_place(_where(engine, form), photo)),
         _form(f"{_PHOTO}/add-tag", lambda engine, photo, form: engine.add_tag(form["tag"], photo)),
         _form(f"{_PHOTO}/remove-tag", lambda engine, photo, form: engine.remove_tag(form["tag"], photo)),
         *(route for page in (_PHOTO, _PERSON, "/people") for route in _face_forms(page)),

@@ -8,7 +8,7 @@ from edge.util.times import DAY_S, from_seconds, to_seconds
 Spot = tuple[int, int]  # an event's start and key: its place in the timeline
 
 _NEVER = (2**62, 0)
-_UNDATED = "photos WHERE time_source = 'mtime'"
+_UNDATED = "photos INDEXED BY photos_undated WHERE clock = 'none'"
 
 
 def events_before(db: Database, before: Spot | None, limit: int) -> list[Spot]:

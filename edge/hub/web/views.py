@@ -33,6 +33,7 @@ from edge.tags.suggestions import suggest
 from edge.training.review import Question, next_labels, questions
 
 EVENTS_A_PAGE = 30
+MAX_OUT_OF_ORDER = 8  # events in a row whose clocks went back, as after a flight across the date line
 PHOTOS_A_PAGE = 120
 SUGGESTIONS = 6
 NEIGHBOURS = 3  # on each side, to offer for a merge
@@ -53,6 +54,12 @@ def _grid(db: Database, keys: list[int], total: int, number: int) -> dict[str, A
     return {"photos": list(library.photos(db, keys)), "number": number, "has_more": number * PHOTOS_A_PAGE < total}
 
 
+def _page_length(by_clock: list[int], as_happened: list[int]) -> int:
+    """Choose how many events a page has. Pages go by local time, so one ends where the true order agrees with that."""
+    lengths = range(EVENTS_A_PAGE, len(by_clock))
+    return next((each for each in lengths if set(by_clock[:each]) == set(as_happened[:each])), EVENTS_A_PAGE)
+
+
 def timeline_page(request: Request) -> Response:
     site, found = (
         site_of(request),
@@ -60,14 +67,16 @@ def timeline_page(request: Request) -> Response:
     )
     before = (int(found[1]), int(found[2] or 0)) if found else None
     with site.reading() as db:
-        spots = page_store.cards_before(db, before, EVENTS_A_PAGE + 1)
+        spots = page_store.cards_before(db, before, EVENTS_A_PAGE + MAX_OUT_OF_ORDER)
         outlines = {outline.key: outline for outline in library.event_outlines(db, [key for _, key in spots])}
         trips = {trip.id: trip for trip in library.trips(db, [each.event.trip or "" for each in outlines.values()])}
         visits = {key: start_s for start_s, key in spots if outlines[key].event.kinds}
         days = {key: day_of_visits(db, start_s) for key, start_s in visits.items()}
         years, undated = page_store.years(db), page_store.undated_count(db)
-    older = "{}.{}".format(*spots[EVENTS_A_PAGE - 1]) if len(spots) > EVENTS_A_PAGE else None
-    cards = [outlines[key] for _, key in spots[:EVENTS_A_PAGE]]
+    count = _page_length([key for _, key in spots], latest_first := list(reversed(outlines)))
+    older = "{}.{}".format(*spots[count - 1]) if len(spots) > count else None
+    shown = {key for _, key in spots[:count]}
+    cards = [outlines[key] for key in latest_first if key in shown]
     runs = [(trips.get(trip or ""), list(run)) for trip, run in groupby(cards, key=lambda card: card.event.trip)]
     return site.page(request, "timeline.html", runs=runs, days=days, older=older, years=years, undated=undated)
 
@@ -86,7 +95,10 @@ def event_page(request: Request) -> Response:
         key = event_key(db, request)
         [outline] = library.event_outlines(db, [key])
         keys = timeline.photo_keys_of(db, key)[(number - 1) * PHOTOS_A_PAGE : number * PHOTOS_A_PAGE]
-        earlier, later = (library.event_outlines(db, side) for side in page_store.events_around(db, key, NEIGHBOURS))
+        sides = page_store.events_around(db, key, NEIGHBOURS + MAX_OUT_OF_ORDER)
+        around = library.event_outlines(db, [key, *sides[0], *sides[1]])
+        at = [each.key for each in around].index(key)
+        earlier, later = around[:at][-NEIGHBOURS:], around[at + 1 :][:NEIGHBOURS]
         content: dict[str, Any] = {"reasons": reasons_for(db, key), "devices": page_store.devices_at(db, key)}
         bursts = [] if "all" in request.query_params or outline.event.kinds else stacks(db, keys)
         behind = {key for burst in bursts for key in burst[1:]}

@@ -7,9 +7,9 @@ from dataclasses import fields
 from datetime import date
 
 from edge.clocks.suggestions import Suggestion
-from edge.records import Event
+from edge.records import PERIODS, Clock, Event
 from edge.training.side_effects import SideEffects
-from edge.util.times import DAY_S, HOUR_S
+from edge.util.times import DAY_S, HOUR_S, period_text
 from edge.util.wording import counted, joined
 
 _VENUES = {
@@ -26,12 +26,15 @@ def day(moment: date) -> str:
     return f"{moment:%a} {moment.day} {moment:%b %Y}"
 
 
+def period(moment: date, clock: Clock) -> str:
+    """Say a date no more exactly than it is known."""
+    return str(moment.year) if clock == "year" else f"{moment:%B %Y}" if clock == "month" else day(moment)
+
+
 def span(event: Event) -> str:
     start, end = event.start, event.end
-    if (end - start).days:
-        return f"{day(start)} to {day(end)}"
-    if start == end and start.time() == start.min.time():
-        return day(start)
+    if (end - start).days or event.clock in PERIODS:
+        return " to ".join(dict.fromkeys(period(each, event.clock) for each in (start, end)))
     return f"{day(start)}, " + "\N{EN DASH}".join(dict.fromkeys([f"{start:%H:%M}", f"{end:%H:%M}"]))
 
 
@@ -80,6 +83,8 @@ FILTERS = {
     "length_of_time": length_of_time,
     "counted": counted,
     "day": day,
+    "period": period,
+    "as_typed": period_text,
     "span": span,
     "ago": ago,
     "percent": percent,

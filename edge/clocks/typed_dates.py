@@ -1,0 +1,73 @@
+"""Dates that a person gives photos, as edits. They overrule whatever the files state."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from edge.catalog import edits
+from edge.catalog.database import Database
+from edge.clocks import store as clock_store
+from edge.clocks.timing import retime
+from edge.errors import UsageError
+from edge.media.dates import YEARS, parse_date
+from edge.records import Stamp
+from edge.util.times import HOUR_S, from_seconds
+
+DATE = "date"  # the kind of edit
+AUTOMATIC = "auto"
+
+# Photos without an hour keep their order by being seconds apart, which is never shown.
+_MAX_ORDER_S = 3 * HOUR_S
+
+
+def parse_when(text: str) -> Stamp | None:
+    """Parse a date as a person types it. "auto" gives `None`, for going back to the file's own."""
+    if text.strip().lower() == AUTOMATIC:
+        return None
+    stamp = parse_date(" ".join(text[:100].split()), "correction")
+    if not stamp or (stamp.kind == "wall" and stamp.offset_s is None and text.strip()[-6:-5] == "+"):
+        raise UsageError(
+            f"{text[:40]!r} is no date from {YEARS.start} to {YEARS.stop - 1}; write it with the year first, like"
+            f' "1978-06-12 15:00", 1978-06-12, 1978-06 or 1978, or say {AUTOMATIC} for the file\'s own'
+        )
+    return replace(stamp, kind="wall", offset_s=0) if stamp.kind == "utc" else stamp
+
+
+def _record(db: Database, stamps: dict[int, Stamp | None]) -> int:
+    values = {
+        key: json.dumps([stamp.kind, stamp.seconds, stamp.offset_s]) if stamp else None for key, stamp in stamps.items()
+    }
+    return edits.record_values(db, DATE, values)
+
+
+def _in_order(stamp: Stamp, photos: Sequence[int]) -> dict[int, Stamp | None]:
+    step_s = 0 if stamp.has_hour else 1
+    return {
+        key: replace(stamp, seconds=stamp.seconds + min(at, _MAX_ORDER_S) * step_s) for at, key in enumerate(photos)
+    }
+
+
+def date_photos(db: Database, photos: Sequence[int], when: str) -> int:
+    """Give each of these photos this date, and return how many that changes."""
+    stamp = parse_when(when)
+    return _record(db, _in_order(stamp, photos) if stamp else dict.fromkeys(photos))
+
+
+def date_event(db: Database, moments: dict[int, int], when: str) -> int:
+    """Date an event's photos, given in order with their local times. With an hour, they keep their gaps."""
+    stamp = parse_when(when)
+    if not stamp or not stamp.has_hour:
+        return date_photos(db, list(moments), when)
+    start_s = min(moments.values())
+    # The start is shown to the minute, so typing it back must not move it.
+    shift_s = stamp.seconds - (start_s if stamp.seconds % 60 else start_s // 60 * 60)
+    if from_seconds(max(moments.values()) + shift_s).year not in YEARS:
+        raise UsageError(f"the event would then end after {YEARS.stop - 1}")
+    return _record(db, {key: replace(stamp, seconds=moment + shift_s) for key, moment in moments.items()})
+
+
+def apply_dates(db: Database, photos: list[int]) -> None:
+    """Re-date those of these photos whose date a person has set or taken back."""
+    for key, value in edits.latest_values(db, DATE, photos).items():
+        if clock_store.set_typed_time(db, key, value):
+            retime(db, key)
