@@ -53,7 +53,7 @@ def stored(db: Database, key: int) -> StoredPhoto:
     [row] = db.named_rows(
         "SELECT id, time_source, stated_s, time_kind, stated_offset_s, boot, uptime_s, boot_trusted, lat, lon,"
         " position_source, stated_lat, stated_lon, stated_position_source, typed_time, nearby_shift_s,"
-        " nearby_offset_s, camera, serial, wall_s, offset_s, clock, turn FROM photos WHERE key = ?",
+        " nearby_offset_s, camera, camera_serial, wall_s, offset_s, clock, turn FROM photos WHERE key = ?",
         key,
     )
     return StoredPhoto(
@@ -66,7 +66,7 @@ def stored(db: Database, key: int) -> StoredPhoto:
         typed_position=Position(row["lat"], row["lon"]) if row["position_source"] == "user" else None,
         nearby_zone=None if row["nearby_shift_s"] is None else (row["nearby_shift_s"], row["nearby_offset_s"]),
         camera=row["camera"],
-        serial=row["serial"],
+        serial=row["camera_serial"],
         wall_s=row["wall_s"],
         offset_s=row["offset_s"],
         clock=row["clock"],
@@ -154,7 +154,9 @@ def set_shape(db: Database, key: int, width: int | None, height: int | None, *, 
 def set_camera(db: Database, key: int, camera: str | None, serial: str | None) -> None:
     """Store the camera's model and serial number. A copy without them erases neither."""
     if camera or serial:
-        update = "UPDATE photos SET camera = coalesce(?, camera), serial = coalesce(?, serial) WHERE key = ?"
+        update = (
+            "UPDATE photos SET camera = coalesce(?, camera), camera_serial = coalesce(?, camera_serial) WHERE key = ?"
+        )
         db.run(update, camera, serial, key)
 
 
@@ -184,7 +186,7 @@ def log_details_again(db: Database) -> None:
     """Have the photos synced again that have details which a hub of the first release did not take."""
     finer_sources = listed(source for source, shown in SHOWN_TIME_SOURCE.items() if source != shown)
     for key in db.column(
-        f"SELECT key FROM photos WHERE serial NOT NULL OR is_screenshot OR time_source IN {LIST}"
+        f"SELECT key FROM photos WHERE camera_serial NOT NULL OR is_screenshot OR time_source IN {LIST}"
         " OR time_kind IN ('month', 'year') OR stated_position_source = 'correction'",
         finer_sources,
     ):

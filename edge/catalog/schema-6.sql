@@ -1,4 +1,4 @@
-ALTER TABLE photos ADD COLUMN serial TEXT;  -- of the camera's body
+ALTER TABLE photos ADD COLUMN camera_serial TEXT;
 ALTER TABLE photos ADD COLUMN is_screenshot INTEGER NOT NULL DEFAULT 0;  -- by its own metadata
 
 -- The position that files or a track give. `lat` and `lon` are the same, unless a person has typed another.

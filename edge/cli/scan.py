@@ -9,7 +9,6 @@ import typer
 from edge.cli.options import DryRun, Gpx, Home, Json, Verbose, Xmp, engine_of, wants_json
 from edge.cli.output import note, print_events, printable, progress_bar, report, report_sidecars
 from edge.errors import UsageError
-from edge.ingest import blank_gps
 from edge.util.wording import counted
 
 MAX_EVENTS_SHOWN = 200
@@ -72,7 +71,9 @@ def scan(
         files = counted(result.deleted_in_export, "file")
         note(f"Passed over {files} from an export's Trash or Recently Deleted. Name that folder or a file to read it.")
     if result.blank_gps:
-        note(blank_gps.advice(result.blank_gps))
+        from edge.ingest.blank_gps import advice
+
+        note(advice(result.blank_gps))
     if len(events) > MAX_EVENTS_SHOWN and not wants_json(context):
         note(f"These are the latest {MAX_EVENTS_SHOWN}; `edgetag events` lists all.")
     if engine.settings.xmp:

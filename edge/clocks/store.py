@@ -12,7 +12,7 @@ from edge.records import Edit, Position
 
 MODEL_CLOCK, BODY_CLOCK = "clock", "body_clock"  # the kinds of edit: for all cameras of a model, or by serial number
 
-_WHICH_CAMERA = "camera, serial, iif(serial IS NULL, device, NULL)"
+_WHICH_CAMERA = "camera, camera_serial, iif(camera_serial IS NULL, device, NULL)"
 
 
 class ClockOffset(NamedTuple):
@@ -181,7 +181,7 @@ class FolderItem(NamedTuple):
 
 def _folder_items(db: Database, index: str, condition: str, *parameters: object) -> list[FolderItem]:
     rows = db.rows(
-        "SELECT photos.key, copies.device, path, stated_s, offset_s, camera, serial, photos.fixed"
+        "SELECT photos.key, copies.device, path, stated_s, offset_s, camera, camera_serial, photos.fixed"
         f" FROM photos INDEXED BY {index} CROSS JOIN copies INDEXED BY copies_by_photo ON photo = photos.key"
         f" WHERE stated_s BETWEEN ? AND ? AND {condition} ORDER BY stated_s, +id, missing, copies.device, path",
         *parameters,

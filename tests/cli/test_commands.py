@@ -67,7 +67,7 @@ def test_each_bad_file_gets_one_line_and_the_scan_goes_on(edgetag, folder):
         "cut.jpg: cut off: the file ends before its picture does",
         "empty.jpg: empty file",
         "loop: symbolic link loop",
-        "page.jpg: not a JPEG, HEIC, PNG, WebP, TIFF, AVIF or RAW photo, nor an MP4 or MOV video",
+        "page.jpg: not a photo or a clip in a format that edgetag reads",
     ]
     assert summary == "1 new photo, 5 problems; 1 event."
     assert [photo["path"] for photo in edgetag.json("photos")] == [str(good)]
