@@ -57,6 +57,11 @@ def scan(
     events = engine.events(*paths)
     print_events(events if wants_json(context) else events[-MAX_EVENTS_SHOWN:], wants_json(context))
 
+    if result.passed_over:
+        note(_passed_over(result.passed_over))
+    if result.deleted_in_export:
+        files = counted(result.deleted_in_export, "file")
+        note(f"Passed over {files} from an export's Trash or Recently Deleted. Name that folder or a file to read it.")
     parts = [counted(result.new, "new photo")]
     others = {"updated": result.updated, "unchanged": result.unchanged, "now missing": result.missing}
     others["seen by the large model"] = result.second_looks
@@ -65,15 +70,10 @@ def scan(
     if result.problems:
         parts.append(counted(len(result.problems), "problem"))
     note(f"{', '.join(parts)}; {counted(len(events), 'event')}.")
-    if result.passed_over:
-        note(_passed_over(result.passed_over))
-    if result.deleted_in_export:
-        files = counted(result.deleted_in_export, "file")
-        note(f"Passed over {files} from an export's Trash or Recently Deleted. Name that folder or a file to read it.")
     if result.blank_gps:
-        from edge.ingest.blank_gps import advice
+        from edge.ingest import blank_gps
 
-        note(advice(result.blank_gps))
+        note(blank_gps.advice(result.blank_gps))
     if len(events) > MAX_EVENTS_SHOWN and not wants_json(context):
         note(f"These are the latest {MAX_EVENTS_SHOWN}; `edgetag events` lists all.")
     if engine.settings.xmp:

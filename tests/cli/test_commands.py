@@ -63,6 +63,7 @@ def test_each_bad_file_gets_one_line_and_the_scan_goes_on(edgetag, folder):
     (folder / "page.jpg").write_text("<html>")
     *lines, summary = edgetag("scan", folder, folder / "absent", status=1).stderr.splitlines()
     assert sorted(line.removeprefix(f"{folder}/") for line in lines) == [
+        "Passed over 1 file of other kinds: 1 .txt.",
         "absent: cannot be read: No such file or directory",
         "cut.jpg: cut off: the file ends before its picture does",
         "empty.jpg: empty file",

@@ -42,7 +42,7 @@ def captures(home):
 
 
 def test_a_shot_is_saved_with_its_time_and_position_and_tagged_without_decoding(shooting, home, monkeypatch):
-    monkeypatch.setattr("edge.media.reading.decode_jpeg", lambda *_: pytest.fail("the JPEG was decoded"))
+    monkeypatch.setattr("edge.media.file_content.decode_jpeg", lambda *_: pytest.fail("the JPEG was decoded"))
     clock = PiClock(0)
     clock.synchronise(JUNE_NOON_IN_MONACO)
     with shooting(clock, position=MONACO, camera_name="Küche") as watch:

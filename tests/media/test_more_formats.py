@@ -86,7 +86,7 @@ def test_a_gifs_keywords_are_read_and_do_not_change_its_id(tmp_path):
 @pytest.mark.parametrize("suffix", ["heic", "avif"])
 def test_what_exiftool_adds_to_a_heic_or_an_avif_is_read(tmp_path, suffix):
     write_photo(tmp_path / "other.heic")  # which registers the plugin
-    picture(CAT).save(path := tmp_path / f"a.{suffix}")
+    Image.new("RGB", (64, 48), "teal").save(path := tmp_path / f"a.{suffix}")
     exiftool(f"-DateTimeOriginal={NOON}:00", "-GPSLatitude=41.5", "-GPSLatitudeRef=N", "-GPSLongitude=8.5", path)
     exiftool("-GPSLongitudeRef=W", "-Subject=kite", path)
     metadata = read(path)[0]
