@@ -85,12 +85,15 @@ def latest_values(db: Database, kind: str, photos: Iterable[int]) -> dict[int, s
     return dict(rows)
 
 
-def record_values(db: Database, kind: str, values: Mapping[int, str | None]) -> int:
-    """Record a value for each photo, as one action, and return how many. A photo that has it already is left out."""
+def record_values(db: Database, kind: str, values: Mapping[int, str | None], also: Sequence[Edit] = ()) -> int:
+    """Record a value for each photo, as one action, and return how many. A photo that has it already is left out.
+
+    `also` become part of the action, if there is one.
+    """
     before = latest_values(db, kind, values)
     ids: dict[int, str] = dict(db.rows(f"SELECT key, id FROM photos WHERE key IN {LIST}", listed(values)))
     changes = [Edit(kind, ids[key], value=value) for key, value in values.items() if before.get(key) != value]
-    record(db, changes)
+    record(db, [*changes, *also] if changes else [])
     return len(changes)
 
 

@@ -35,6 +35,13 @@ def _show_event(context: typer.Context, engine: "Engine", event_id: str, verb: s
     note(f"{verb} {counted(changed, 'photo')}.")
 
 
+def _say_where(engine: "Engine", name: str) -> None:
+    photo = engine.photo(name)
+    if photo.lat is not None:
+        town = engine.event(photo.event).place if photo.event else None
+        note(f"The position is {photo.lat},{photo.lon}" + (f", in {town}." if town else "."))
+
+
 def set_date(context: typer.Context, when: When, photos: PhotoNames, json: Json = False, home: Home = None) -> None:
     """Give photos a date. Their files are not changed."""
     engine = engine_of(context)
@@ -45,6 +52,7 @@ def set_place(context: typer.Context, where: Where, photos: PhotoNames, json: Js
     """Give photos a position. Their files are not changed."""
     engine = engine_of(context)
     _show_photos(context, engine, photos, "Placed", engine.set_place(where, *photos))
+    _say_where(engine, photos[0])
 
 
 def set_event_date(context: typer.Context, event: EventName, when: When, json: Json = False, home: Home = None) -> None:
@@ -61,6 +69,7 @@ def set_event_place(
     engine = engine_of(context)
     event_id = engine.event(event).id
     _show_event(context, engine, event_id, "Placed", engine.set_event_place(event_id, where))
+    _say_where(engine, event_id)
 
 
 def add_commands() -> None:

@@ -1,16 +1,17 @@
 """Dates that a person gives photos, as edits. They overrule whatever the files state."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from edge.catalog import edits
 from edge.catalog.database import Database
+from edge.catalog.observations import id_of
 from edge.clocks import store as clock_store
 from edge.clocks.timing import retime
 from edge.errors import UsageError
 from edge.media.dates import YEARS, parse_date
-from edge.records import Stamp
+from edge.records import Edit, Stamp
 from edge.util.times import HOUR_S, from_seconds
 
 DATE = "date"  # the kind of edit
@@ -18,6 +19,7 @@ AUTOMATIC = "auto"
 
 # Photos without an hour keep their order by being seconds apart, which is never shown.
 _MAX_ORDER_S = 3 * HOUR_S
+_BETWEEN_EVENTS_S = 10  # a split falls at the widest gap
 
 
 def parse_when(text: str) -> Stamp | None:
@@ -33,11 +35,11 @@ def parse_when(text: str) -> Stamp | None:
     return replace(stamp, kind="wall", offset_s=0) if stamp.kind == "utc" else stamp
 
 
-def _record(db: Database, stamps: dict[int, Stamp | None]) -> int:
+def _record(db: Database, stamps: dict[int, Stamp | None], also: Sequence[Edit] = ()) -> int:
     values = {
         key: json.dumps([stamp.kind, stamp.seconds, stamp.offset_s]) if stamp else None for key, stamp in stamps.items()
     }
-    return edits.record_values(db, DATE, values)
+    return edits.record_values(db, DATE, values, also)
 
 
 def _in_order(stamp: Stamp, photos: Sequence[int]) -> dict[int, Stamp | None]:
@@ -53,11 +55,23 @@ def date_photos(db: Database, photos: Sequence[int], when: str) -> int:
     return _record(db, _in_order(stamp, photos) if stamp else dict.fromkeys(photos))
 
 
-def date_event(db: Database, moments: dict[int, int], when: str) -> int:
-    """Date an event's photos, given in order with their local times. With an hour, they keep their gaps."""
+def _date_apart(db: Database, photos: list[int], stamp: Stamp, ends: dict[str, int]) -> int:
+    """Put photos after the other events of a day, a month or a year, which they would otherwise join."""
+    start_s = min(max(ends.values()) + _BETWEEN_EVENTS_S, stamp.seconds + _MAX_ORDER_S) if ends else stamp.seconds
+    splits = [Edit("split", last, id_of(db, photos[0])) for last in ends]
+    return _record(db, _in_order(replace(stamp, seconds=start_s), photos), splits)
+
+
+def date_event(db: Database, moments: dict[int, int], when: str, other_ends: Callable[[Stamp], dict[str, int]]) -> int:
+    """Date an event's photos, given in order with their times. With an hour, they keep their gaps.
+
+    `other_ends` gives the id and the time of the last photo of each other event that has only a certain date.
+    """
     stamp = parse_when(when)
-    if not stamp or not stamp.has_hour:
+    if not stamp:
         return date_photos(db, list(moments), when)
+    if not stamp.has_hour:
+        return _date_apart(db, list(moments), stamp, other_ends(stamp))
     start_s = min(moments.values())
     # The start is shown to the minute, so typing it back must not move it.
     shift_s = stamp.seconds - (start_s if stamp.seconds % 60 else start_s // 60 * 60)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
 from edge import library
@@ -125,8 +126,9 @@ class Editing(Browsing):
     def set_event_date(self, event: Name, when: str | date) -> int:
         """Move an event so that it starts at `when`, and return how many photos that changes."""
         with jobs.editing(self._db):
-            moments = {entry.key: entry.moment for entry in timeline.photos_of(self._db, self._event(event))}
-            return typed_dates.date_event(self._db, moments, str(when))
+            key = self._event(event)
+            others = partial(timeline.ends_of_others, self._db, key)
+            return typed_dates.date_event(self._db, timeline.moments_of(self._db, key), str(when), others)
 
     def set_place(self, where: Name | tuple[float, float], photo: Name, *others: Name) -> int:
         """Give photos a position, and return how many that changes. Their files stay as they are.

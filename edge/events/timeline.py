@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
 from edge.clocks.order import UTC_S, as_happened
-from edge.records import Clock
-from edge.util.times import spans_of
+from edge.records import Clock, Stamp
+from edge.util.times import DAY_S, spans_of
 
 _JOINED = "timeline CROSS JOIN photos ON key = photo"
 _ENTRIES = (
@@ -192,6 +192,25 @@ def in_order(entries: list[TimelineEntry]) -> list[TimelineEntry]:
 def photos_of(db: Database, event: int) -> list[TimelineEntry]:
     """List an event's photos, earliest first."""
     return in_order([TimelineEntry(*row) for row in db.rows(f"{_ENTRIES} WHERE event = ?", event)])
+
+
+def moments_of(db: Database, event: int) -> dict[int, int]:
+    """Return the times of an event's photos, in order, by a clock that was not changed after the first."""
+    entries = photos_of(db, event)
+    if any(entry.utc_s is None for entry in entries):
+        return {entry.key: entry.moment for entry in entries}
+    offset_s = entries[0].moment - (entries[0].utc_s or 0)
+    return {entry.key: (entry.utc_s or 0) + offset_s for entry in entries}
+
+
+def ends_of_others(db: Database, event: int, period: Stamp) -> dict[str, int]:
+    """Return the id and time of the last photo of each other event that is dated only by this day, month or year."""
+    rows = db.rows(
+        f"SELECT id, max(moment) FROM {_JOINED} WHERE stream = ? AND moment BETWEEN ? AND ? AND event != ?"
+        " GROUP BY event ORDER BY 2",
+        *(f"{period.kind}s", period.seconds, period.seconds + DAY_S - 1, event),
+    )
+    return dict(rows)
 
 
 def photo_keys_of(db: Database, event: int) -> list[int]:

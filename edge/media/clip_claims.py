@@ -4,14 +4,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from email.utils import parsedate
+from pathlib import Path
 from typing import NamedTuple
 
 from edge.media import clip_blocks
 from edge.media.claims import Claims, serial_among
 from edge.media.clip_blocks import Blocks
 from edge.media.contents import Contents
-from edge.media.dates import YEARS, best_stamp, parse_date, parse_offset, parse_stamp, zone_offset_near
+from edge.media.dates import YEARS, best_stamp, parse_date, parse_offset, parse_stamp, seconds_of, zone_offset_near
 from edge.media.makers import FIXED_MAKERS
+from edge.media.name_dates import stamp_from_name
 from edge.media.video import Video
 from edge.records import Stamp
 from edge.util.geography import valid_position
@@ -25,6 +28,7 @@ _MAKER_TAGS = ("make", f"{_APPLE}make", "model", "comment", "encoder", "handler_
 _LOCAL_TIME_MAKERS = re.compile(
     r"gopro|novatek|blackvue|nextbase|thinkware|viofo|70mai|olympus|fujifilm|pentax|kodak|casio|sanyo", re.IGNORECASE
 )
+_GOPRO_NAME = re.compile(r"G(OPR|[PHX]\d\d)\d{4}", re.IGNORECASE)
 _MP4_EPOCH_S = to_seconds(datetime(1904, 1, 1))
 _TIMES_S = range(to_seconds(datetime(YEARS.start, 1, 1)), to_seconds(datetime(YEARS.stop, 1, 1)))
 _SAME_MOMENT_S = 15
@@ -86,6 +90,21 @@ def _offset_between(reading: Stamp | None, created: Stamp, duration_s: float) ->
     return next(filter(None, (zone_offset_near(gap_s, _SAME_MOMENT_S) for gap_s in gaps_s)), None)
 
 
+def _at_start(stamp: Stamp, named: Stamp | None, duration_s: float) -> Stamp:
+    """Go back to the time in a clip's name, if its container has the time of its end."""
+    if not named or stamp.kind != "wall" or named.kind != "wall" or duration_s <= 2 * _SAME_MOMENT_S:
+        return stamp
+    is_of_end = abs(stamp.seconds - duration_s - named.seconds) <= _SAME_MOMENT_S
+    return replace(stamp, seconds=named.seconds) if is_of_end else stamp
+
+
+def _avi_time(text: str) -> Stamp | None:
+    """Parse a time such as "Sat Jul 01 14:00:00 2006"."""
+    parts = parsedate(text) if text[:3].isalpha() else None
+    seconds = seconds_of([str(part) for part in parts[:6]]) if parts else None
+    return None if seconds is None else Stamp("exif", seconds)
+
+
 def _in_local_time(
     created: Stamp, stated_offset_s: int | None, name_offset_s: int | None, maker: str, is_phone: bool
 ) -> Stamp:
@@ -100,14 +119,17 @@ def _in_local_time(
     return created
 
 
-def clip_claims(video: Video, blocks: Blocks, exif: Claims, named: Stamp | None, file_time_s: float) -> ClipClaims:
-    """Gather what a clip states. `exif` is that of a preview in it, and `named` the time in its name."""
-    tags = last_values(video.tags)
+def clip_claims(video: Video, blocks: Blocks, exif: Claims, path: Path, file_time_s: float) -> ClipClaims:
+    """Gather what a clip states. `exif` is that of a preview in it."""
+    tags, named = last_values(video.tags), stamp_from_name(path)
     maker = " ".join(
-        [blocks.maker, *(each.get(name, "") for each in (tags, video.stream_tags) for name in _MAKER_TAGS)]
+        [
+            "GoPro" if _GOPRO_NAME.fullmatch(path.stem) else blocks.maker,
+            *(each.get(name, "") for each in (tags, video.stream_tags) for name in _MAKER_TAGS),
+        ]
     )
     dates = [parse_date(tags.get(name), "exif") for name in (f"{_APPLE}creationdate", "date_recorded", "date")]
-    original = best_stamp([dates[0], exif.original, blocks.recorded, *dates[1:]])
+    original = best_stamp([dates[0], exif.original, blocks.recorded, *dates[1:], _avi_time(tags.get("date", ""))])
     created = _container_time(video, tags, blocks, file_time_s)
     if created and created.kind == "utc":
         if original and original.offset_s is None and original.has_hour:
@@ -117,6 +139,7 @@ def clip_claims(video: Video, blocks: Blocks, exif: Claims, named: Stamp | None,
         name_offset_s = _offset_between(named, created, video.duration_s)
         stated_offset_s = blocks.offset_s if samsung_s is None else samsung_s
         created = _in_local_time(created, stated_offset_s, name_offset_s, maker, is_phone)
+        created = _at_start(created, named, video.duration_s)
     elif created:
         created = replace(created, source="exif")  # an AVI file's is the camera's clock
     spot = _ISO_6709.match(tags.get(f"{_APPLE}location.iso6709") or tags.get("location", ""))

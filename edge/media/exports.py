@@ -14,6 +14,7 @@ from pathlib import Path
 from edge.errors import UnreadableError
 from edge.media.claims import Claims
 from edge.media.dates import YEARS, as_instant, parse_stamp, seconds_of
+from edge.media.formats import VIDEO_SUFFIXES
 from edge.media.sheets import Row, read_sheet
 from edge.media.sidecar import read_sidecar
 from edge.records import PhotoFile, Stamp
@@ -103,7 +104,7 @@ def _rows_by_name(sheet: Path, _fingerprint: str) -> dict[str, list[Row]] | str:
     """Read one of iCloud's CSV files, or say why it cannot be. Either is kept, since it serves a thousand photos."""
     rows = defaultdict(list)
     try:
-        for row in read_sheet(sheet, _ICLOUD_COLUMNS, "imgName"):
+        for row in read_sheet(sheet, _ICLOUD_COLUMNS, "imgName", is_line_by_line=True):
             rows[tag_key(row.cells["imgName"])].append(row)
     except UnreadableError as error:
         return str(error)
@@ -151,7 +152,9 @@ def is_deleted(file: PhotoFile) -> bool:
     if is_bin(file.path.parent):
         return True
     with suppress(UnreadableError, OSError):
-        if file.takeout and (file.takeout not in file.borrowed or tag_key(file.path.parent.name) in _GOOGLE_BINS):
+        # A Live Photo's clip goes with its still. Any other file that borrows a JSON may be a photo in its own right.
+        shares_fate = file.path.suffix.lower() in VIDEO_SUFFIXES or tag_key(file.path.parent.name) in _GOOGLE_BINS
+        if file.takeout and (file.takeout not in file.borrowed or shares_fate):
             return _takeout_record(read_sidecar(file.takeout)).get("trashed") is True
     # Another part may have another photo of this name, so only the folder's own lists count.
     rows: list[Row] = []

@@ -19,7 +19,6 @@ from edge.media.embedded import read_embedded, read_exif
 from edge.media.excerpts import METADATA_TASK, excerpt_of, parsing_bytes
 from edge.media.formats import Format
 from edge.media.makers import FIXED_MAKERS, flir_stamp, reconyx_stamp
-from edge.media.name_dates import stamp_from_name
 from edge.media.pixels import check_size, decode_jpeg
 from edge.media.stills import Still, decode_still, open_still
 from edge.media.video import Video
@@ -152,7 +151,7 @@ def clip_content(path: Path, video: Video, file: FileBytes, file_time_s: float, 
             tags |= read_exif(block)
     embedded = Embedded(tags, xmp=blocks.xmp)
     preview, xmp, iptc = _claims_of(embedded, path, problems)
-    claims, camera, is_fixed = clip_claims(video, blocks, preview, stamp_from_name(path), file_time_s)
+    claims, camera, is_fixed = clip_claims(video, blocks, preview, path, file_time_s)
     # As IPTC's, they are carried over into a new sidecar.
     embedded.iptc["Iptc.Application2.Keywords"] = claims.keywords
     return Content(

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from edge.media.exports import Parts, is_icloud_sheet
@@ -15,6 +16,7 @@ from edge.media.sidecar_names import SIDECAR_SUFFIXES, Sidecars
 from edge.records import PhotoFile, Problem
 from edge.util.mounts import mount_of
 from edge.util.storage import fingerprint
+from edge.util.text import tag_key
 
 # Thumbnail caches, bins and half-transferred files. Hidden names cover .thumbnails, ._*, .pending-* and .trashed-*.
 _SKIPPED_PREFIXES = (".", "~syncthing~")
@@ -44,6 +46,10 @@ class _Listing:
         self.sidecars = Sidecars(beside, self.names)
         self.sheets = [folder / name for name in beside if is_icloud_sheet(name)]
 
+    @cached_property
+    def folded_names(self) -> set[str]:
+        return set(map(tag_key, self.names))
+
 
 class _Folder:
     """Finds the sidecars of a folder's photos: in it, and in the same folder of an export's other parts."""
@@ -54,16 +60,19 @@ class _Folder:
             with suppress(OSError):
                 listings.append(_Listing(other))
         self.names, self._sidecars = listings[0].names, listings[0].sidecars
-        self._with_json = [listing for listing in listings if listing.sidecars.has_json]
-        self._sheets = tuple(sheet for listing in listings for sheet in listing.sheets)
-        states = " ".join(fingerprint(sheet.stat()) for sheet in self._sheets)
+        self._own, *self._elsewhere = listings
+        states = " ".join(fingerprint(sheet.stat()) for listing in listings for sheet in listing.sheets)
         self._sheets_state = [f"sheets:{zlib.crc32(states.encode())}"] if states else []
+
+    def _listings_for(self, name: str) -> list[_Listing]:
+        """List the folders that may describe a photo. One with a photo of the same name describes that one."""
+        return [self._own, *(other for other in self._elsewhere if tag_key(name) not in other.folded_names)]
 
     def _takeout_of(self, name: str) -> tuple[Path | None, bool]:
         """Return a photo's JSON, and whether it is only borrowed."""
         for find in (Sidecars.takeout_of, Sidecars.borrowed_takeout):
-            for listing in self._with_json:
-                if found := find(listing.sidecars, name):
+            for listing in self._listings_for(name):
+                if listing.sidecars.has_json and (found := find(listing.sidecars, name)):
                     return listing.folder / found, find is Sidecars.borrowed_takeout
         return None, False
 
@@ -86,7 +95,7 @@ class _Folder:
             changed_s,
             None,
             thm,
-            self._sheets,
+            tuple(sheet for listing in self._listings_for(path.name) for sheet in listing.sheets),
             frozenset(borrowed),
         )
 

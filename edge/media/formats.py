@@ -43,7 +43,7 @@ def container_of(head: bytes) -> str | None:
     if head.startswith(b"RIFF") and head[8:12] == b"AVI ":
         return "avi"
     # Each packet of a transport stream starts with a G. A camcorder puts four bytes of time before it.
-    if b"\0" in head and (head[:564:188] == b"GGG" or head[4:580:192] == b"GGG"):
+    if (head[:564:188] == b"GGG" or head[4:580:192] == b"GGG") and min(head) < ord("\t"):  # and so no text
         return "mpegts"
     return next((name for magic, name in _CONTAINER_MAGIC.items() if head.startswith(magic)), None)
 

@@ -17,12 +17,14 @@ _FIRST_UNIX_TIME_S = to_seconds(datetime(2010, 1, 1))  # apps did not name files
 _MORNING = r"a\.?\s?m\b|π\.μ|vorm|öö\b|sa\b|ص\b|上午|凌晨|清晨|早上|午前|오전"
 _AFTERNOON = r"p\.?\s?m\b|μ\.μ|nachm|ös\b|ch\b|م\b|下午|中午|傍晚|晚上|午後|오후"
 _DAY = r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<mark>[-_.]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)"
-_PARTED_TIME = r"(?P<hour>\d\d?)[-_.:h ](?P<minute>\d\d)[-_.:m ](?P<second>\d\d)(?!\d)"
+_UNPADDED_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:-(\d\d?)-(\d\d?)(?= )|年(\d\d?)月(\d\d?)日)")
+_PARTED_TIME = r"(?P<hour>\d\d?)[-_.:h 時时](?P<minute>\d\d)[-_.:m 分](?P<second>\d\d)(?!\d)"
 _PACKED_TIME = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)(?:\d{3})?(?!\d)"
 # "at" is one or two short words in any language: "um", "a la(s)", "kl.", "pukul".
 _AT = r",?(?:[ _](?:[^\s\d_-]{1,7}[ _-]){0,2}?)?"
 _HALF_BEFORE = rf"(?:(?P<before>{_MORNING}|{_AFTERNOON})\.?\s?)?"
 _HALF_AFTER = rf"(?:[\s_]?(?P<after>{_MORNING}|{_AFTERNOON}|[ap]m(?=_)))?"
+_IN_UTC = re.compile(r"(?:Z|[-_ ]?(?:UTC|GMT))(?![^\W_]|[+-]\d)", re.IGNORECASE)
 _DAY_AND_TIME = [
     re.compile(rf"{_DAY}(?:[-T.]| - |{_AT}){_HALF_BEFORE}{_PARTED_TIME}{_HALF_AFTER}", re.IGNORECASE),
     re.compile(rf"{_DAY}(?:[-_ T.]| - |[ _]at[ _])?{_PACKED_TIME}{_HALF_AFTER}", re.IGNORECASE),
@@ -31,6 +33,9 @@ _DAY_AND_TIME = [
 _DAY_ALONE = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.](\d\d)[-_.](\d\d)(?!\d)|(?<![^\W_])((?:19|20)\d\d)(\d\d)(\d\d)(?![^\W_])"
 )
+
+# The names that stock sites and Facebook give have ids of eight digits too.
+_WITH_IDS = re.compile(r"pexels|pixabay|(?:i|shutter|adobe.?)stock|^\d+_\d+_\d+_[no]\b", re.IGNORECASE)
 
 # The day's folder, as in 2024-06-14, 20240614 or 2024/06/14, and perhaps one for the hour or the kind of file below it.
 _DAY_FOLDERS = re.compile(r"/((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?:/[^/]*)?$")
@@ -58,7 +63,8 @@ def _day_and_time(name: str) -> Stamp | None:
         digits = found.group("year", "month", "day", "hour", "minute", "second")
         if (seconds := seconds_of(digits, is_afternoon=is_afternoon)) is not None:
             # Google's Pixel camera names its files in UTC; the others use the phone's clock.
-            return Stamp("filename", seconds, "utc" if name.upper().startswith("PXL_") else "wall")
+            is_utc = name.upper().startswith("PXL_") or _IN_UTC.match(name, found.end())
+            return Stamp("filename", seconds, "utc" if is_utc else "wall")
     return None
 
 
@@ -72,7 +78,7 @@ def _unix_time(name: str) -> Stamp | None:
 
 
 def _day_alone(name: str) -> Stamp | None:
-    found = _DAY_ALONE.search(name)
+    found = None if _WITH_IDS.search(name) else _DAY_ALONE.search(name)
     seconds = seconds_of([part for part in found.groups() if part]) if found else None
     return None if seconds is None else Stamp("filename", seconds, "date")
 
@@ -84,10 +90,19 @@ def _time_in_day_folder(name: str, folder: Path) -> Stamp | None:
     return None if seconds is None else Stamp("filename", seconds)
 
 
+def _in_usual_form(name: str) -> str:
+    """Rewrite 2024-3-7, 2024年3月7日 and a dashcam's 2024_0307_131503 with the day as 2024-03-07."""
+    name = re.sub(r"(?<!\d)(20\d\d)_(\d\d)(\d\d)(?=_\d{6}(?!\d))", r"\1-\2-\3", name)
+    return _UNPADDED_DAY.sub(lambda day: "{}-{:0>2}-{:0>2} ".format(*filter(None, day.groups())), name).replace(
+        "  ", " "
+    )
+
+
 def stamp_from_name(path: Path) -> Stamp | None:
     """Read a date from a file's name. One that is still to come is some other number."""
     # macOS decomposes accents, and right-to-left languages put invisible marks around numbers.
     name = "".join(each for each in unicodedata.normalize("NFC", path.stem) if unicodedata.category(each) != "Cf")
+    name = _in_usual_form(name)
     stamp = _day_and_time(name) or _day_alone(name) or _unix_time(name) or _time_in_day_folder(name, path.parent)
     # A year of slack, since this device's clock may be the one that is behind.
     return stamp if stamp and stamp.seconds < max(time.time(), _EARLIEST_PRESENT_S) + 366 * DAY_S else None

@@ -39,6 +39,11 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         raise UnreadableError(f"line {reader.line_num}: {error}; is a quotation mark unclosed?") from None
 
 
+def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(text.splitlines(), 1):
+        yield from ((number, cells) for _, cells in _rows(line, separator))
+
+
 def _columns(header: list[str], names: Mapping[str, Sequence[str]]) -> dict[str, int]:
     headings = [tag_key(re.sub(r"[_-]", " ", cell)) for cell in header]
     found = {name: [each for each in spellings if each in headings] for name, spellings in names.items()}
@@ -48,10 +53,13 @@ def _columns(header: list[str], names: Mapping[str, Sequence[str]]) -> dict[str,
     return {name: headings.index(spellings[0]) for name, spellings in found.items() if spellings}
 
 
-def read_sheet(path: Path, names: Mapping[str, Sequence[str]], needed: str) -> list[Row]:
+def read_sheet(
+    path: Path, names: Mapping[str, Sequence[str]], needed: str, *, is_line_by_line: bool = False
+) -> list[Row]:
     """Read a CSV file's rows by column name.
 
     `names` gives the headings that each column may have. The header is the first row with `needed` and one more.
+    `is_line_by_line` is for files in which no cell has several lines: a broken row then harms no other.
     """
     if path.stat().st_size > MAX_SHEET_BYTES:
         raise UnreadableError(f"refused: larger than {MAX_SHEET_BYTES // 1_000_000} MB")
@@ -59,10 +67,13 @@ def read_sheet(path: Path, names: Mapping[str, Sequence[str]], needed: str) -> l
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UnreadableError('not UTF-8 text; save it as "CSV UTF-8"') from None
+    rows_of = _lines if is_line_by_line else _rows
     for separator in _SEPARATORS:
-        for at, (_, header) in enumerate(islice(_rows(text, separator), _MAX_TITLE_ROWS)):
+        for at, (_, header) in enumerate(islice(rows_of(text, separator), _MAX_TITLE_ROWS)):
             if needed in (columns := _columns(header, names)) and len(columns) > 1:
-                rows = islice(_rows(text, separator), at + 1, None)
+                rows: Iterator[tuple[int, list[str]]] = islice(rows_of(text, separator), at + 1, None)
+                if is_line_by_line:
+                    rows = ((line, cells[: len(header)]) for line, cells in rows)
                 return [_row(line, cells, header, columns, names) for line, cells in rows if cells != header]
     others = joined([f"`{name}`" for name in names if name != needed])
     raise UnreadableError(f"no header row has a column `{needed}` and one of {others}")

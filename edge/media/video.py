@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,6 +82,7 @@ class Video:
     def __init__(self, path: Path, container: str) -> None:
         self._path, self.container = path, container
         self._passes = ExitStack()
+        self._is_joined = False  # from several recordings, so that its times start again midway
         with _opened(path, container) as (opened, stream):
             self._plan_memory(stream)
             self.tags: dict[str, str] = {name.lower(): text for name, text in opened.metadata.items()}
@@ -97,6 +99,18 @@ class Video:
             self.size: tuple[int, int] = max(width, 1), first.height
             self.orientation = _ORIENTATION_OF_TURN.get(round(first.rotation) % 360, 1)
 
+    def _packets(self, opened: Any, stream: Any) -> Iterator[Any]:
+        """Give the video's packets, with times that run on where two MPEG recordings were joined."""
+        shift, due = 0, None
+        for packet in opened.demux(stream):
+            if self.container in ("mpeg", "mpegts") and packet.dts is not None:
+                if due is not None and (due - packet.dts - shift) * stream.time_base > 1:
+                    shift, self._is_joined = due - packet.dts, True
+                packet.dts += shift
+                packet.pts = None if packet.pts is None else packet.pts + shift
+                due = packet.dts + (packet.duration or 0)
+            yield packet
+
     def _read_packets(self, opened: Any, stream: Any) -> None:
         """Hash the coded frames, and find the clip's length."""
         # The other containers are made to be played as far as they go, and past a damaged packet.
@@ -105,7 +119,7 @@ class Video:
         if must_be_whole and any(entry.pos + entry.size > size for entry in stream.index_entries):
             raise CutOffError
         self.opening, self.opening_hash = b"", b""
-        for packet in (packet for packet in opened.demux(stream) if packet.size):
+        for packet in (packet for packet in self._packets(opened, stream) if packet.size):
             if packet.is_corrupt and must_be_whole:
                 raise CutOffError
             digest.update(packet)
@@ -137,9 +151,14 @@ class Video:
                 if first := next((packet for packet in container.demux(stream) if packet.size), None):
                     yield from _decoded_alone(stream, first)
                 return
+            packets = self._packets(container, stream)
             if from_s is not None and (from_s > 0 or self.container == "mov"):
-                container.seek(int((from_s + self._start_s) / stream.time_base), stream=stream)
-            for packet in container.demux(stream):
+                start = int((from_s + self._start_s) / stream.time_base)
+                if self._is_joined:
+                    packets = dropwhile(lambda packet: packet.size and (packet.dts or 0) < start, packets)
+                else:
+                    container.seek(start, stream=stream)
+            for packet in packets:
                 # A stream may start between two key frames, and so may a seek without an index.
                 with suppress(*() if self.container == "mov" else (av.InvalidDataError,)):
                     yield from packet.decode()

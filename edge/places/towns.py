@@ -62,6 +62,13 @@ class Towns:
             for lat, lon, population, region, stored in np.sort(index[matching], order="population")[::-1].tolist()
         ]
 
+    def starting_with(self, words: str) -> list[str]:
+        """List the names of the towns that go on after these words, the largest first."""
+        wanted = f"{plain(words)} "
+        by_size = np.sort(self._index, order="population")[::-1]
+        names = (each.decode(errors="ignore") for each in by_size["name"].tolist())
+        return list(dict.fromkeys(name for name in names if plain(name).startswith(wanted)))
+
     def at(self, position: Position) -> Town | None:
         reach = MAX_DISTANCE_KM / KM_PER_DEGREE
         latitudes = self._index["lat"]

@@ -25,7 +25,8 @@ def _town(db: Database, text: str) -> Position | None:
     """Find a town by its name, which a comma and its region or country may follow."""
     name, *areas = (part.strip() for part in text.split(","))
     found = []
-    for town in Towns(db.settings.models).named(name):
+    towns = Towns(db.settings.models)
+    for town in towns.named(name):
         region = regions().get(town.region)
         names = [region.name, *region.country_names] if region else []
         if set(map(plain, areas)) <= set(map(plain, names)):
@@ -33,6 +34,8 @@ def _town(db: Database, text: str) -> Position | None:
     if len(found) > 1 and found[0][0].population < _CLEARLY_LARGER * found[1][0].population:
         choices = "; ".join(dict.fromkeys(full_name for _, full_name in found[:_MAX_CHOICES]))
         raise UsageError(f"several towns are called {name}. Give a position, or one of these: {choices}")
+    if not found and not areas and (longer := towns.starting_with(name)[:_MAX_CHOICES]):
+        raise UsageError(f"no place is called {name!r}; did you mean {' or '.join(longer)}?")
     return found[0][0].position if found else None
 
 

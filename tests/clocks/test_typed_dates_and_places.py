@@ -101,3 +101,32 @@ def test_a_date_and_a_place_from_the_hub_reach_the_device(own_home):
     own_home.hub.undo()
     sync_all(phone)
     assert phone.photo(photo).lat == own_home.hub.photo(photo).lat == PARIS[0]
+
+
+def test_an_event_across_the_repeated_hour_moves_with_its_true_gaps(engine, folder):
+    times = [("02:20", "+02:00"), ("02:50", "+02:00"), ("02:10", "+01:00")]
+    paths = [write_photo(folder / f"{n}.jpg", f"2023-10-29 {at}", offset=zone) for n, (at, zone) in enumerate(times)]
+    engine.scan(folder)
+    engine.set_event_date(paths[0], "2019-05-11 10:20")
+    assert [photo_at(engine, path)[11:16] for path in paths] == ["10:20", "10:50", "11:10"]
+
+
+@pytest.mark.parametrize("when", ["1978", "1978-06", "1978-06-12"])
+def test_events_that_are_given_the_same_date_stay_apart(engine, when):
+    days = {"Wedding": "2021-01-17", "Holiday": "2021-03-01", "Party": "2021-05-01"}
+    firsts = [
+        enter(engine, *(observation(f"{name}{n}", f"{day} 21:0{n}") for n in range(3)))[0] for name, day in days.items()
+    ]
+    for first, name in zip(firsts, days, strict=True):
+        engine.rename_event(first, name)
+    for first in [*firsts, firsts[0]]:
+        engine.set_event_date(first, when)
+    assert sorted((event.title, len(list(engine.photos(event=event.id)))) for event in engine.events()) == sorted(
+        (name, 3) for name in days
+    )
+
+
+def test_part_of_a_towns_name_gets_a_suggestion(engine):
+    [photo] = enter(engine, observation("a", NOON))
+    with pytest.raises(UsageError, match="did you mean New York City"):
+        engine.set_place("New York", photo)

@@ -173,3 +173,20 @@ def test_a_longer_clip_in_the_same_place_is_another(engine, folder):
     for seconds in (5, 8):
         engine.scan(write_video(folder / "a.mp4", UTC, seconds=seconds))
     assert sorted((photo.duration_s, photo.missing) for photo in engine.photos()) == [(5, True), (8, False)]
+
+
+def test_a_clip_that_is_stamped_at_its_end_gets_the_start_in_its_name(engine, folder):
+    engine.scan(path := write_video(folder / "2023_0701_140000_001F.MP4", "2023-07-01T14:00:40", seconds=40))
+    assert photo_at(engine, path) == "2023-07-01 14:00:00"
+
+
+def test_an_avi_files_date_in_words_is_read(engine, folder):
+    engine.scan(path := write_video(folder / "a.avi", date="Sat Jul 01 14:00:00 2006"))
+    assert photo_at(engine, path) == "2006-07-01 14:00:00"
+
+
+def test_joined_recordings_are_as_long_as_both(engine, folder):
+    parts = [write_video(folder / f"{n}.mts", codec="mpeg2video", container="mpegts", seconds=6) for n in (1, 2)]
+    (joined := folder / "joined.mts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert engine.scan(joined).problems == []
+    assert engine.photo(joined).duration_s == pytest.approx(12, abs=0.2)

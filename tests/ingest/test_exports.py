@@ -167,3 +167,27 @@ def test_a_screenshot_joins_no_event(engine, folder, name):
         exiftool("-EXIF:UserComment=Screenshot", path)
     engine.scan(folder)
     assert grouping(engine) == [["a"]]
+
+
+def test_a_part_that_has_a_photo_of_the_same_name_describes_only_that_one(engine, folder):
+    mine = write_photo(folder / "Takeout 2024" / YEAR / "IMG_1.jpg")
+    write_photo(folder / "Takeout 2019" / YEAR / "IMG_1.jpg")
+    write_takeout(folder / "Takeout 2019" / YEAR / "IMG_1.jpg.json", MAY, trashed=True)
+    (folder / "Takeout 2019" / YEAR / "Photo Details.csv").write_text(HEADER + row("IMG_1.jpg"))
+    engine.scan(folder)
+    assert [(photo.path, photo.clock) for photo in engine.photos()] == [(mine, "none")]
+
+
+@pytest.mark.parametrize("broken", ['b.jpg,A,no,no,no,"Tuesday June 5,2018 3:05\n', row("b.jpg").replace('"', "")])
+def test_a_row_with_broken_quotes_harms_no_other(engine, folder, broken):
+    paths = [write_photo(folder / f"{name}.jpg") for name in "abc"]
+    (folder / "Photo Details.csv").write_text(HEADER + row("a.jpg") + broken + row("c.jpg"))
+    assert [cause[:7] for _, cause in engine.scan(folder).problems] == ["line 3:"]
+    assert [engine.photo(path).clock for path in paths] == ["set", "none", "set"]
+
+
+def test_a_deleted_live_photo_takes_its_clip_along(engine, folder):
+    write_photo(folder / "gone.jpg")
+    write_video(folder / "gone.MP4", seconds=2)
+    write_takeout(folder / "gone.jpg.json", MAY, trashed=True)
+    assert (engine.scan(folder).deleted_in_export, list(engine.photos())) == (2, [])
