@@ -49,6 +49,14 @@ class DiskFullError(StorageError):
     """The disk has no room for the catalog or another file."""
 
 
+class LibraryError(EdgetagError):
+    """The hub's library folder cannot take or give files just now."""
+
+
+class LibraryFullError(LibraryError):
+    """A file would take the library's disk below its floor of free space."""
+
+
 class DamagedError(EdgetagError):
     """The catalog, or another file in the home folder, no longer holds what was written."""
 

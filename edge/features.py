@@ -5,6 +5,7 @@ from edge.catalog.feature import Features
 from edge.clocks.feature import CLOCKS
 from edge.events.feature import EVENTS
 from edge.objects.feature import OBJECTS
+from edge.originals.feature import ORIGINALS
 from edge.people.feature import PEOPLE
 from edge.places.feature import PLACES
 from edge.search.feature import SEARCH
@@ -14,7 +15,7 @@ from edge.sidecars.feature import SIDECARS
 from edge.stars.feature import STARS
 from edge.tags.feature import TAGS
 
-FEATURES = (CLOCKS, PLACES, SECOND_LOOK, TAGS, SIDECARS, PEOPLE, OBJECTS, EVENTS, STARS, SEARCH)
+FEATURES = (CLOCKS, PLACES, SECOND_LOOK, TAGS, SIDECARS, PEOPLE, OBJECTS, EVENTS, STARS, ORIGINALS, SEARCH)
 
 
 def open_catalog(settings: Settings, *, create: bool = True) -> Database:

@@ -15,6 +15,8 @@ from edge.clocks.order import UTC_S, as_happened
 from edge.events import timeline
 from edge.events.visits import Visit
 from edge.objects import store as object_store
+from edge.originals import sending
+from edge.originals import store as original_store
 from edge.people import matches as face_matches
 from edge.records import PERIODS, SHOWN_TIME_SOURCE, Clip, Clock, DetectedObject, Event, Photo, Status, Trip
 from edge.second_look import store as second_look_store
@@ -26,7 +28,9 @@ from edge.util.times import from_seconds, offset_text, period_around
 from edge.util.wording import with_people
 
 _PAGE = 500
-_MISSING = "NOT EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT missing)"
+_MISSING = (
+    f"NOT EXISTS (SELECT 1 FROM copies WHERE photo = photos.key AND NOT missing) AND NOT {original_store.IS_IN_LIBRARY}"
+)
 
 
 class EventOutline(NamedTuple):
@@ -59,6 +63,22 @@ def photos(db: Database, keys: list[int]) -> Iterator[Photo]:
         yield from page
 
 
+def _is_hub(db: Database) -> bool:
+    return bool(db.rows("SELECT 1 FROM devices WHERE id GLOB '@*' LIMIT 1"))
+
+
+def _only_on_device(db: Database, keys: list[int]) -> set[int] | None:
+    if sending.has_hub(db):
+        return sending.only_here(db, keys)
+    return original_store.only_on_devices(db, keys) if _is_hub(db) else None
+
+
+def _count_only_on_device(db: Database) -> int | None:
+    if sending.has_hub(db):
+        return sending.count_only_here(db)
+    return original_store.count_only_on(db) if _is_hub(db) else None
+
+
 def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
     tags, suggestions, people = tags_of(db, keys), suggested(db, keys), face_matches.of_photos(db, keys)
     stars, objects = STAR.photos(db, keys), object_store.objects_of(db, keys)
@@ -75,6 +95,11 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             anywhere.add(key)
             if is_here:  # another device's path means nothing on this one, and is never opened
                 here[key].append(to_path(path))
+    for key, paths in original_store.paths_of(db, keys).items():
+        last_seen[key] = here[key][0] if here[key] else paths[0]
+        here[key] += [path for path in paths if path not in here[key]]
+        anywhere.add(key)
+    unsafe = _only_on_device(db, keys)
     found = {}
     for row in db.named_rows(
         "SELECT p.key, p.id, devices.name, p.wall_s, p.offset_s, p.time_source, p.typed_time, p.offset_source, p.clock,"
@@ -108,6 +133,7 @@ def _photo_page(db: Database, keys: list[int]) -> list[Photo]:
             people=tuple(dict.fromkeys(each.name for each in people[key] if each.source != "not")),
             suggestions=tuple(suggestions[key]),
             starred=key in stars,
+            only_on_device=None if unsafe is None else key in unsafe,
             objects=tuple(DetectedObject(each.name, each.kind, each.score, each.box) for each in objects.get(key, ())),
             **(Clip.from_list(json.loads(row["clip"]))._asdict() if row["clip"] else {}),
         )
@@ -228,4 +254,5 @@ def status(db: Database, model: str, clustering: str, classifier: str) -> Status
             failures=failures(db),
             large_model=LARGE_MODEL if large_model.is_on(db) else None,
             waiting=second_look_store.waiting(db),
+            only_on_device=_count_only_on_device(db),
         )

@@ -29,6 +29,8 @@ def find_photo(db: Database, name: str | os.PathLike[str], noun: str = "photo") 
             if spelling.is_file() and _has_another_picture(db, spelling, copy.photo):
                 raise UsageError(f"{text} is not the photo that was scanned there; scan it first")
             return copy.photo
+        if key := files.photo_in_library(db, spelling):
+            return key
     if not re.fullmatch(r"[0-9a-fA-F]+", text):
         if path.is_dir():
             raise UsageError(f"{text} is a folder; name a photo in it")

@@ -199,6 +199,7 @@ class PhotoFile:
     thm: Path | None = None  # the small JPEG in which an older camera keeps a clip's EXIF
     icloud_sheets: tuple[Path, ...] = ()  # the CSV files of the iCloud export that it is part of
     borrowed: frozenset[Path] = frozenset()  # sidecars that may be another file's, and so overrule nothing
+    known_as: Path | None = None  # of an upload: its path where it came from, which may hold its date
 
     @property
     def sidecars(self) -> list[Path]:
@@ -327,6 +328,7 @@ class Photo:
 
     starred: bool = False
     objects: tuple[DetectedObject, ...] = ()
+    only_on_device: bool | None = None  # the hub lacks a file of it. `None` where there is no hub
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {
@@ -429,3 +431,4 @@ class Status:
     failures: list[Problem]
     large_model: str | None = None  # if one is on
     waiting: int = 0  # photos that it has yet to look at
+    only_on_device: int | None = None  # photos of which the hub lacks a file. `None` where there is no hub

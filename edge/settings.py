@@ -26,6 +26,7 @@ RUNTIMES = ("litert", "onnx")  # the faster first
 CONFIG_FILE = "config.toml"
 VENUES_FILE = "venues.db"
 CAPTURES_FOLDER = "captures"
+LIBRARY_FOLDER = "library"
 MEMBERSHIP_FILE = "membership.json"
 HUB_FOLDER, HOUSEHOLD_FILE, IDENTITY_FILE = "hub", "household.json", "identity.pem"
 
@@ -124,6 +125,9 @@ _Kinds = Annotated[
     length(1, 10),
     'a list of any of "animal", "person", "vehicle" and "unknown", or ["any"] for any change',
 ]
+_PublicUrl = Annotated[
+    str, matching(r"https?://[A-Za-z0-9.-]+(:\d{1,5})?/?"), 'a URL without a path, such as "https://photos.example.org"'
+]
 _HostNames = Annotated[
     Sequence[Annotated[str, matching(r"[A-Za-z0-9.-]+")]], 'a list of host names, such as ["photos.home.arpa"]'
 ]
@@ -170,6 +174,13 @@ class Settings:
     visit_quiet_s: Annotated[float, between(3, 86_400), "a number of seconds from 3 to 86400"] | None = None
     zones: _Polygons = field(default_factory=dict, hash=False)
     masks: _Polygons = field(default_factory=dict, hash=False)
+    library: _Text | None = None
+    library_free_mb: _Positive = 1000
+    originals_port: _Port | None = None
+    upload_mb_s: Annotated[float, between(0.01, 1e6), "a number of megabytes a second, from 0.01"] | None = None
+    certificate: _Text | None = None
+    certificate_key: _Text | None = None
+    public_url: _PublicUrl | None = None
 
     def __new__(cls, *by_position: object, **by_name: object) -> Self:
         # `__post_init__` alone could not tell a default from the same value given on purpose.
@@ -190,6 +201,10 @@ class Settings:
     @property
     def captures_folder(self) -> Path:
         return Path(os.path.realpath(self.home / expanded(self.captures or CAPTURES_FOLDER)))
+
+    @property
+    def library_folder(self) -> Path:
+        return Path(os.path.realpath(self.home / expanded(self.library or LIBRARY_FOLDER)))
 
     @property
     def has_retention(self) -> bool:

@@ -65,12 +65,12 @@ class Home:
             each.close()
         self.stop()
 
-    def device(self, name, folder=None, member=None):
+    def device(self, name, folder=None, member=None, originals=None):
         """Opens it, and pairs it unless it has been."""
         settings = Settings(self.folder / (folder or login_of(name)), timezone="UTC")
         if not (settings.home / "membership.json").exists():
             broker = self.mosquitto and self.mosquitto.url(login_of(name))
-            join(replace(settings, broker=broker), str(self.household.invite(name, member)))
+            join(replace(settings, broker=broker), str(self.household.invite(name, member, originals=originals)))
         self._open.append(Device(settings))
         return self._open[-1]
 

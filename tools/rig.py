@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
+from urllib.parse import urlsplit
 
 from edge.settings import Settings
 from edge.sync.household import Household
@@ -41,11 +42,19 @@ def find_mosquitto() -> str | None:
     return shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin:/usr/local/sbin")
 
 
+def rclone_remote(url: str) -> str:
+    """Spell a WebDAV URL, with its login, as rclone takes it."""
+    parts = urlsplit(url)
+    password = subprocess.check_output(["rclone", "obscure", parts.password or "none"], text=True).strip()
+    address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    return f":webdav,url='{address}',user='{parts.username or 'none'}',pass='{password}':"
+
+
 class Process:
     """Can be killed and started again. What it says goes to `log`."""
 
     def __init__(self, command: Sequence[object], log: Path) -> None:
-        self._command, self.log = list(map(str, command)), log
+        self.command, self.log = list(map(str, command)), log
         self._popen: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -59,7 +68,7 @@ class Process:
         if self._popen is None:
             self.log.parent.mkdir(parents=True, exist_ok=True)
             with self.log.open("ab") as log:
-                self._popen = subprocess.Popen(self._command, stdout=log, stderr=log)
+                self._popen = subprocess.Popen(self.command, stdout=log, stderr=log)
 
     def kill(self) -> None:
         if self._popen:

@@ -1,6 +1,29 @@
 """The devices that a catalog knows, whose they are, and on the hub their files."""
 
 from edge.catalog.database import Database
+from edge.util.text import key_of_name
+
+_BROWSER = "@+"  # how the id starts of the device that stands for a member's uploads from the page
+_IS_PAIRED = f"id NOT GLOB '{_BROWSER}*'"
+
+
+def browser_of(db: Database, member_name: str) -> str:
+    """Return the device that a member's uploads from the page are credited to, which is added if need be."""
+    member = key_of_name(member_name)
+    insert = "INSERT OR IGNORE INTO devices VALUES (?, ?, ?) RETURNING 1"
+    if db.rows(insert, _BROWSER + member, f"{member_name} (uploads)", member):
+        db.mark_jobs_due("members")
+    return _BROWSER + member
+
+
+def browser_members(db: Database) -> list[str]:
+    """List the names under which members have uploaded from the page."""
+    names = db.column("SELECT name FROM devices WHERE id GLOB ?", f"{_BROWSER}*")
+    return [name.removesuffix(" (uploads)") for name in names]
+
+
+def name_of(db: Database, device: str) -> str:
+    return str(db.value("SELECT name FROM devices WHERE id = ?", device))
 
 
 def set_name(db: Database, device: str, name: str) -> None:
@@ -32,16 +55,19 @@ def move_files_and_ids(db: Database, photo: int, to: int) -> None:
     """Give one photo's files and ids to another, once the two have turned out to be one."""
     db.run("UPDATE OR REPLACE copies SET photo = ? WHERE photo = ?", to, photo)
     db.run("UPDATE regions SET photo = ? WHERE photo = ?", to, photo)
+    db.run("UPDATE originals SET photo = ? WHERE photo = ?", to, photo)
     db.run("UPDATE ids SET photo = ? WHERE photo = ?", to, photo)
 
 
 def members(db: Database) -> dict[str, str]:
     """Return, on the hub, the key of each paired device's member."""
-    return dict(db.rows("SELECT id, member FROM devices WHERE member NOT NULL AND id != ?", db.device))
+    return dict(
+        db.rows("SELECT id, member FROM devices WHERE member NOT NULL AND id != ? AND " + _IS_PAIRED, db.device)
+    )
 
 
 def set_members(db: Database, member_of: dict[str, str]) -> None:
-    db.run("UPDATE devices SET member = NULL WHERE id != ?", db.device)
+    db.run("UPDATE devices SET member = NULL WHERE id != ? AND " + _IS_PAIRED, db.device)
     db.run_many("UPDATE devices SET member = ?2 WHERE id = ?1", member_of.items())
     db.mark_jobs_due("members")
 

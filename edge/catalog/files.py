@@ -155,6 +155,16 @@ def file_at(db: Database, path: Path, volume: int | None = None) -> StoredFile |
     return _copy(rows[0]) if rows else None
 
 
+def photo_in_library(db: Database, path: Path) -> int | None:
+    """Return the photo that a file in the hub's library holds."""
+    root = db.settings.library_folder
+    if not path.is_relative_to(root) or not str(path).isprintable():
+        return None
+    select = "SELECT photo FROM library_files CROSS JOIN originals ON file = library_files.key WHERE path = ?"
+    photo: int | None = db.value(f"{select} AND photo NOT NULL", str(path.relative_to(root)))
+    return photo
+
+
 def present_files(db: Database, photo: int) -> list[StoredFile]:
     """Return a photo's files that are not missing, on any device."""
     return [*map(_copy, db.named_rows(f"SELECT {_COPY_COLUMNS} FROM copies WHERE photo = ? AND NOT missing", photo))]
@@ -187,17 +197,18 @@ def turns_of(db: Database, photo: int) -> dict[Path, int | None]:
     return {to_path(path): turn for path, turn in rows}
 
 
-def namesakes(db: Database, path: Path, *, companion: bool) -> list[tuple[int, Path]]:
+def namesakes(db: Database, path: Path, *, companion: bool, device: str | None = None) -> list[tuple[int, Path]]:
     rows = db.rows(
         "SELECT photo, path FROM copies WHERE pair_name = ? AND is_companion = ? AND +device = ? ORDER BY path",
-        *(_pair_name(path), companion, db.device),
+        *(_pair_name(path), companion, device or db.device),
     )
     return [(photo, to_path(stored)) for photo, stored in rows]
 
 
-def camera_stamp_at(db: Database, photo: int, path: Path) -> Stamp:
+def camera_stamp_at(db: Database, device: str, photo: int, path: Path) -> Stamp:
     """Return the time inside a file, whatever a sidecar has made of it. If it has none, return the file's best."""
-    return _stamp_in(db.value(f"SELECT coalesce(camera_stamp, stamp) FROM copies WHERE {_ONE}", *_one(db, photo, path)))
+    select = f"SELECT coalesce(camera_stamp, stamp) FROM copies WHERE {_ONE}"
+    return _stamp_in(db.value(select, device, os.fsencode(path), photo))
 
 
 def has_still(db: Database, photo: int) -> bool:

@@ -4,7 +4,7 @@ import sys
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,6 +21,9 @@ from edge.cli.output import (
 )
 from edge.errors import UsageError
 from edge.util.wording import counted, short_id
+
+if TYPE_CHECKING:
+    from edge.sync.status import LibraryStatus
 
 photos_app = typer.Typer()
 
@@ -66,10 +69,16 @@ def remove(
     missing: Annotated[bool, typer.Option("--missing", help="Every photo whose files are gone.")] = False,
     home: Home = None,
 ) -> None:
-    """Drop photos from the catalog for good. Their files are left alone."""
+    """Drop photos from the catalog. Scanned files are left alone, and the hub's copies go to its trash."""
     if not photos and not missing:
         raise UsageError("name the photos to remove, or give --missing")
-    note(f"Removed {counted(engine_of(context).remove_photos(*(photos or ()), missing=missing), 'photo')}.")
+    engine = engine_of(context)
+    trashed = len(engine.trash())
+    note(f"Removed {counted(engine.remove_photos(*(photos or ()), missing=missing), 'photo')}.")
+    if len(engine.trash()) > trashed:
+        note("Their originals stay in the trash for 30 days; `edgetag trash list` shows them.")
+    if missing and (kept := engine.status().missing):
+        note(f"Kept {counted(kept, 'missing photo')} that the hub has. To remove one there too, name it.")
 
 
 @photos_app.command()
@@ -145,15 +154,40 @@ def trips(context: typer.Context, json: Json = False, home: Home = None) -> None
         note("No trips: two events in a row, located far from home. `edgetag places name Home LAT,LON` sets that.")
 
 
+def _safety_lines(only_on_device: int | None, library: "LibraryStatus | None") -> dict[str, str]:
+    lines = {}
+    if only_on_device is not None:
+        where = "a device" if library else "this device"
+        lines["Originals"] = (
+            f"{counted(only_on_device, 'photo')} only on {where}" if only_on_device else "all on the hub"
+        )
+    if library:
+        parts = [f"{counted(library.files, 'file')}, {library.bytes / 1e9:,.1f} GB, in {library.folder}"]
+        parts += [
+            f"{count:,} {what}"
+            for count, what in ((library.damaged, "damaged"), (library.trashed, "in the trash"))
+            if count
+        ]
+        lines["Library"] = "; ".join([", ".join(parts), *([f"STOPPED: {library.trouble}"] if library.trouble else [])])
+    return lines
+
+
 def status(context: typer.Context, json: Json = False, home: Home = None) -> None:
     """Show what the catalog holds, which files could not be read, and how far sync has come."""
-    from edge.sync.status import peer_statuses
+    from edge.sync.status import library_status, peer_statuses
 
     engine = engine_of(context)
     state, peers = engine.status(), peer_statuses(engine.settings)
+    library = library_status(engine.settings)
     if wants_json(context):
         lists: dict[str, list[Any]] = {"failures": state.failures, "peers": peers}
-        print_json([vars(state) | {name: [item._asdict() for item in items] for name, items in lists.items()}])
+        print_json(
+            [
+                vars(state)
+                | {"library": library and library._asdict()}
+                | {name: [item._asdict() for item in items] for name, items in lists.items()}
+            ]
+        )
         return
     waiting = f", which has yet to look at {counted(state.waiting, 'photo')}" if state.waiting else ""
     lines = {
@@ -163,6 +197,7 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
         "Photos": f"{state.photos:,} ({state.missing:,} missing, {state.undated:,} without a date)",
         "Events": f"{state.events:,} ({state.clustering}; labels by {state.classifier})",
         "Edits": f"{state.edits:,}",
+        **_safety_lines(state.only_on_device, library),
         "Failures": f"{len(state.failures):,}",
     }
     for name, value in lines.items():
@@ -172,6 +207,12 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
     for peer in peers:
         last = f"{datetime.fromtimestamp(peer.synced_s):%Y-%m-%d %H:%M}" if peer.synced_s else "never"
         parts = [f"last {last}", f"backlog {peer.backlog:,}"]
+        if peer.webdav:
+            parts = ["uploads by WebDAV"]
+        elif peer.synced_s and not peer.sends_originals:
+            parts.append("originals are off")
+        if peer.only_on_device and library:
+            parts.append(f"{counted(peer.only_on_device, 'photo')} only there")
         if peer.rejected:
             parts.append(f"{peer.rejected:,} rejected")
         if peer.held:

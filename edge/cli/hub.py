@@ -1,14 +1,18 @@
 """The commands that run on the hub."""
 
 import sys
+from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
 
 import typer
 
 from edge.cli.options import Home, Json, Verbose, settings_of, tune_allocator, wants_json
 from edge.cli.output import note, print_json, printable
 from edge.cli.service import Watchdog, stop_on_signal
+from edge.errors import UsageError
 from edge.util.extras import need
+from edge.util.wording import counted
 
 if TYPE_CHECKING:
     from edge.hub.server import Started
@@ -21,7 +25,8 @@ MqttPort = Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", hel
 
 
 def _need_the_extra() -> None:
-    need("a hub", "amqtt", "cryptography", "jinja2", "psutil", "pybase64", "python_multipart", "starlette", "uvicorn")
+    for_the_page = "a2wsgi", "jinja2", "python_multipart", "starlette", "uvicorn", "wsgidav"
+    need("a hub", "amqtt", "cryptography", "psutil", "pybase64", *for_the_page)
 
 
 @hub_app.callback(invoke_without_command=True)
@@ -48,10 +53,11 @@ def hub(
 
     def tell(started: "Started") -> None:
         note(f"The hub is running. Devices sync through {started.broker}; add one with `edgetag pair NAME`.")
-        if settings.lan:
-            note(f"A browser will warn about its certificate once. Its SHA-256 fingerprint is {started.fingerprint}.")
-        else:
+        if not settings.lan:
             note("Only this machine can reach it; --lan opens it to your network.")
+        elif not settings.certificate and not settings.public_url:
+            note(f"A browser will warn about its certificate once. Its SHA-256 fingerprint is {started.fingerprint}.")
+        note(f"Originals are kept in {printable(settings.library_folder)}.")
         note("This link logs you in, for the next 15 minutes:")
         if wants_json(context):
             print_json([vars(started)])
@@ -79,26 +85,88 @@ def link(
     print(logins.link(page))
 
 
+class Sending(StrEnum):
+    EVERYTHING = "everything"
+    NOTHING = "nothing"
+
+
 def pair(
     context: typer.Context,
     name: DeviceName,
     member: Annotated[str | None, typer.Option(metavar="WHO", help="Whose it is, as their face is named.")] = None,
+    originals: Annotated[
+        Sending | None, typer.Option(help="Which original files it sends. A new device sends everything.")
+    ] = None,
+    webdav: Annotated[
+        bool, typer.Option("--webdav", help="Print a WebDAV URL instead, for a phone's backup app.")
+    ] = False,
     home: Home = None,
 ) -> None:
     """On the hub: print a code with which one device can join."""
     from edge.sync.household import Household
 
-    code = Household(settings_of(context).home).invite(name, member)
+    household = Household(settings_of(context).home)
+    if webdav:
+        if originals == Sending.NOTHING:
+            raise UsageError("WebDAV carries nothing but originals; leave out --originals")
+        return _tell_webdav(household.add_webdav(name, member))
+    code = household.invite(name, member, originals=None if originals is None else originals == Sending.EVERYTHING)
     print(code)
     note("On the device, run `edgetag join CODE` within 15 minutes. The code works once.")
+    if not household.sends_originals(code.login) and not originals:
+        note(f"It sends no originals until you run `edgetag originals {code.login} everything`.")
     if not code.fingerprint:
         note(f"If the broker wants a login, make its user `{code.login}`, and give that to `join` with --broker.")
     elif all("127.0.0.1" in url for url in code.urls):
         note("The hub runs without --lan, so the code works only on this machine.")
+    return None
+
+
+def _tell_webdav(url: str) -> None:
+    parts = urlsplit(url)
+    print(url)
+    address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    note(
+        f"For an app that asks for each part: the address is {address}, the user {parts.username}, and the password"
+        f" {parts.password}. It is shown only now, and replaces any earlier one."
+    )
+    if parts.hostname == "127.0.0.1":
+        note("The hub runs without --lan, so this works only on this machine.")
+
+
+def choose_originals(
+    context: typer.Context,
+    name: DeviceName,
+    what: Annotated[Sending, typer.Argument(metavar="everything|nothing")],
+    home: Home = None,
+) -> None:
+    """On the hub: choose whether a device sends its original files. A camera's are its visits and starred photos."""
+    from edge.sync.household import Household
+
+    sends = what == Sending.EVERYTHING
+    name = printable(Household(settings_of(context).home).set_sends_originals(name, sends=sends))
+    note(
+        f"{name} sends its originals from its next sync."
+        if sends
+        else f"{name} sends no more originals. The hub keeps those it has."
+    )
 
 
 def unpair(context: typer.Context, name: DeviceName, home: Home = None) -> None:
-    """On the hub: cut a device off. Its photos stay on the timeline."""
-    from edge.sync.household import Household
+    """On the hub: cut a device off. Its photos stay on the timeline, and its originals in the library."""
+    from edge.sync.household import Household, login_of
+    from edge.sync.status import peer_statuses
 
-    note(f"{printable(Household(settings_of(context).home).unpair(name))} is cut off. Its photos stay on the timeline.")
+    settings = settings_of(context)
+    peer = next((each for each in peer_statuses(settings) if login_of(each.name) == login_of(name)), None)
+    note(f"{printable(Household(settings.home).unpair(name))} is cut off. Its photos stay on the timeline.")
+    if peer and peer.only_on_device:
+        photos = counted(peer.only_on_device, "photo")
+        note(
+            f"The hub has only thumbnails of {photos}: the originals exist only on that device."
+            " To fetch them, pair it again."
+        )
+    elif peer:
+        note("The hub has the original of every photo that it knows to be there.")
+    if peer and peer.backlog:
+        note(f"At its last sync it still had {counted(peer.backlog, 'change')} to send.")

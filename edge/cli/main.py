@@ -19,6 +19,7 @@ from edge.cli import (
     edit,
     hub,
     learn,
+    library,
     models,
     people,
     places,
@@ -54,11 +55,15 @@ app.command()(learn.recluster)
 app.command()(doctor.doctor)
 app.command()(hub.pair)
 app.command()(hub.unpair)
+app.command("originals")(hub.choose_originals)
+app.command()(library.verify)
 app.command()(sync.join)
 app.command()(sync.sync)
 app.add_typer(hub.hub_app, name="hub")
 date_and_place.add_commands()
 app.add_typer(browse.photos_app, name="photos")
+app.add_typer(library.library_app, name="library")
+app.add_typer(library.trash_app, name="trash")
 app.add_typer(edit.event_app, name="event")
 app.add_typer(edit.tag_app, name="tag")
 app.add_typer(clock.clock_app, name="clock")

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -46,14 +47,14 @@ def sync(
     verbose: Verbose = False,
     home: Home = None,
 ) -> None:
-    """Send photos and edits to the hub, and fetch its edits. Exits with 0 once the hub has stored them all."""
+    """Send photos, originals and edits to the hub, and fetch its edits. Exits with 0 once the hub has them all."""
     from edge.sync.device import Syncer
 
     with (
         closing(Syncer(settings_of(context).overridden(broker=broker))) as syncer,
         progress_bar("Syncing") as show,
     ):
-        report = syncer.sync(wait, show)
+        report = syncer.sync(wait, show, partial(show, verb="Originals, MB"))
     if wants_json(context):
         print_json([vars(report)])
     if report.held:
@@ -62,7 +63,10 @@ def sync(
         note("A watch is syncing this device, and has nothing left to send.")
     else:
         ending = f"; {counted(len(report.problems), 'problem')}" if report.problems else ". In step with the hub"
-        note(f"Sent {counted(report.sent, 'change')} and received {report.received:,}{ending}.")
+        originals = f", and {counted(report.originals, 'original')}," if report.originals else ""
+        note(f"Sent {counted(report.sent, 'change')}{originals} and received {report.received:,}{ending}.")
+    if report.only_on_device and not report.problems:
+        note(f"The originals of {counted(report.only_on_device, 'photo')} are only on this device.")
     raise typer.Exit(1 if report.problems or report.held else 0)
 
 

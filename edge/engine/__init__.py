@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,9 @@ from edge.engine.editing import Editing
 from edge.errors import UsageError
 from edge.events import deriving
 from edge.maintenance import backups
+from edge.originals import trash as library_trash
+from edge.originals.folder import LibraryFolder
+from edge.originals.trash import Trashed
 from edge.places import edits as place_edits
 from edge.places.venue_index import venues_of
 from edge.records import OnProgress, Pixels, Tag, Update
@@ -40,6 +44,7 @@ from edge.vision.siglip.towers import towers_in
 if TYPE_CHECKING:
     from edge.capture.cameras import Camera
     from edge.ingest.scan import OnProblem, ScanReport
+    from edge.originals.verifying import VerifyReport
     from edge.sidecars.writer import SidecarReport
     from edge.training.evaluation import Evaluation
     from edge.training.train import Training
@@ -214,6 +219,32 @@ class Engine(Editing):
 
     def export(self, event: Name, folder: PathLike) -> ExportReport:
         return export_photos(self._db, self.photos(event=event), expanded(folder))
+
+    def verify(self, on_progress: OnProgress = lambda done, total: None) -> "VerifyReport":
+        """Read the hub's library again. A file that has lost its hash is fetched again from a device that has it."""
+        from edge.originals.verifying import verify
+
+        return verify(self._db, on_progress)
+
+    def reset_library(self) -> "VerifyReport":
+        """Take the library folder as it now is, after its drive was lost. What it lacks is fetched again."""
+        self._db.open_for_writing()
+        LibraryFolder(self.settings).start(self._db)
+        return self.verify()
+
+    def trash(self) -> list[Trashed]:
+        """List what is in the library's trash, the latest last."""
+        return library_trash.contents(self._db)
+
+    def restore_from_trash(self, *numbers: int) -> list[Path]:
+        """Bring these entries back from the trash, and return their files."""
+        from edge.ingest.upload_tagging import restore
+
+        return restore(self._db, numbers)
+
+    def empty_trash(self) -> int:
+        """Delete all that is in the trash for good, and return how many entries that was."""
+        return library_trash.empty(self._db, LibraryFolder(self.settings), only_expired=False)
 
     def backup(self, file: PathLike) -> None:
         """Write the catalog, the keys and the settings to one file, even while another process is at work."""

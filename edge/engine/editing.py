@@ -18,6 +18,7 @@ from edge.events import timeline
 from edge.ingest import removal
 from edge.objects import store as object_store
 from edge.objects.edits import ASIDE
+from edge.originals import sending
 from edge.places import edits as place_edits
 from edge.places import typed_positions
 from edge.records import (
@@ -208,10 +209,14 @@ class Editing(Browsing):
         jobs.refresh(self._db)
 
     def remove_photos(self, *photos: Name, missing: bool = False) -> int:
-        """Drop records, and return how many. This cannot be undone. Files are left alone."""
+        """Drop records, and return how many. Scanned files are left alone, and the hub's copies go to its trash.
+
+        `missing` leaves out the photos that have only made room on this device, and are safe on its hub.
+        """
         with jobs.editing(self._db):
             keys = {self._photo(name) for name in photos}
-            keys.update(library.photo_keys(self._db, only_missing=True) if missing else ())
+            gone = library.photo_keys(self._db, only_missing=True) if missing else []
+            keys |= set(gone) - sending.on_hub(self._db, gone)
             removal.remove_photos(self._db, list(keys))
         return len(keys)
 

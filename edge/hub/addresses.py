@@ -3,6 +3,8 @@
 import ipaddress
 import re
 import socket
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 import psutil
 
@@ -10,6 +12,7 @@ from edge.errors import EdgetagError
 from edge.settings import Settings
 
 LOOPBACK = "127.0.0.1"
+ORIGINALS_PORT = 8472
 MAX_ADDRESSES = 3
 _VIRTUAL_INTERFACES = ("docker", "br-", "veth", "virbr", "hassio")
 
@@ -22,10 +25,19 @@ def listen(port: int, *, lan: bool, option: str) -> socket.socket:
         raise EdgetagError(f"cannot listen on port {port}: {cause}; choose another with {option}") from None
 
 
+def listen_for_originals(settings: Settings) -> socket.socket:
+    """Listen on the port that is set or the usual one. If that is taken, any will do: devices are told it."""
+    if settings.originals_port is None:
+        with suppress(EdgetagError):
+            return listen(ORIGINALS_PORT, lan=settings.lan, option="")
+    return listen(settings.originals_port or 0, lan=settings.lan, option="`originals_port` in config.toml")
+
+
 def host_names(settings: Settings) -> list[str]:
     """List the hub's host names, starting with the one that a home network's mDNS answers to."""
     own = re.sub(r"[^a-z0-9-]", "", socket.gethostname().lower().partition(".")[0]) or "localhost"
-    return [f"{own}.local", own, "localhost", *(name.lower() for name in settings.hub_names)]
+    given = filter(None, [*settings.hub_names, urlsplit(settings.public_url or "").hostname])
+    return [f"{own}.local", own, "localhost", *(name.lower() for name in given)]
 
 
 def lan_addresses() -> list[str]:

@@ -4,9 +4,10 @@ import asyncio
 import socket
 import threading
 from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -17,18 +18,22 @@ from edge.home_assistant.cameras import CameraPublisher
 from edge.home_assistant.household import HouseholdPublisher
 from edge.hub import addresses
 from edge.hub.broker import EmbeddedBroker
-from edge.hub.certificate import Identity, identity_in
+from edge.hub.certificate import Identity, PageCertificate, identity_in
+from edge.hub.library_keeper import LibraryKeeper
+from edge.hub.transfer_server import TransferServer
 from edge.hub.web.app import build_app
 from edge.hub.web.logins import Logins
 from edge.hub.web.site import Site
 from edge.settings import Settings
 from edge.sync import wire
 from edge.sync.household import Household
+from edge.sync.messages import Transfers
 from edge.sync.server import SyncServer
 from edge.sync.transport import Address, Connection
 from edge.util.storage import sole_use
 
 TICK_S = 0.2
+MAX_THREADS = 12
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,20 @@ class _Server(uvicorn.Server):
         yield  # they are the command's to handle
 
 
-def _web_server(app: ASGIApp, identity: Identity | None) -> uvicorn.Server:
+def _web_server(app: ASGIApp, certificate: PageCertificate | None) -> uvicorn.Server:
     # No access log: it would wear the card, and hold the login links.
     quiet: dict[str, Any] = {"access_log": False, "log_level": "error", "server_header": False, "proxy_headers": False}
     limits: dict[str, Any] = {"limit_concurrency": 500, "timeout_graceful_shutdown": 3}
+    chain, key = certificate.paths if certificate else (None, None)
     return _Server(
-        uvicorn.Config(app, lifespan="off", ws="none", ssl_certfile=identity and identity.path, **quiet, **limits)
+        uvicorn.Config(app, lifespan="off", ws="none", ssl_certfile=chain, ssl_keyfile=key, **quiet, **limits)
     )
+
+
+class _Listeners(NamedTuple):
+    web: socket.socket
+    mqtt: socket.socket | None
+    originals: socket.socket
 
 
 class Hub:
@@ -66,7 +78,11 @@ class Hub:
                 raise EdgetagError(f"a hub is already running in {settings.home}")
             identity, hosts = identity_in(folder, addresses.host_names(settings)), addresses.reachable_hosts(settings)
             web = stack.enter_context(addresses.listen(settings.port, lan=settings.lan, option="--port"))
-            page = f"{'https' if settings.lan else 'http'}://{hosts[0]}:{web.getsockname()[1]}"
+            certificate = PageCertificate(settings, identity) if settings.lan or settings.certificate else None
+            # A certificate of the user's own is for a name, and not for an address.
+            host = settings.hub_names[0] if settings.certificate and settings.hub_names else hosts[0]
+            page = f"{'https' if certificate else 'http'}://{host}:{web.getsockname()[1]}"
+            page = settings.public_url.rstrip("/") if settings.public_url else page
             if settings.broker:
                 mqtt, urls = None, self._urls_of(Address.parse(settings.broker))
             else:
@@ -74,7 +90,8 @@ class Hub:
                 urls = [str(Address(host, mqtt.getsockname()[1], tls=True)) for host in hosts]
             self._household.announce(urls, identity.fingerprint if mqtt else None, page)
             started = Started(Logins(self._household).link(), urls[0], identity.fingerprint)
-            asyncio.run(self._serve(identity, web, mqtt, stop, lambda: on_started(started), on_alive))
+            listeners = _Listeners(web, mqtt, stack.enter_context(addresses.listen_for_originals(settings)))
+            asyncio.run(self._serve(identity, certificate, listeners, stop, lambda: on_started(started), on_alive))
 
     def _urls_of(self, broker: Address) -> list[str]:
         """List the URLs at which devices reach an existing broker.
@@ -88,13 +105,15 @@ class Hub:
     async def _serve(
         self,
         identity: Identity,
-        web: socket.socket,
-        mqtt: socket.socket | None,
+        certificate: PageCertificate | None,
+        listeners: _Listeners,
         stop: threading.Event,
         on_started: Callable[[], None],
         on_alive: Callable[[], None],
     ) -> None:
-        settings = self._settings
+        settings, (web, mqtt, originals) = self._settings, listeners
+        # Each of these jobs keeps a thread for as long as the hub runs.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MAX_THREADS))
         ha_url = settings.ha_broker or settings.broker
         # Each has a connection of its own, so that a broker which denies one's topics still takes the other's.
         cameras = CameraPublisher(settings, ha_url) if ha_url else None
@@ -109,13 +128,17 @@ class Hub:
         def home_assistant_trouble() -> str | None:
             return next((publisher.trouble for publisher in publishers if publisher.trouble), None)
 
-        sync_server = SyncServer(settings, on_arrival, cameras.add_camera if cameras else lambda device, name: None)
-        second_looks = BackgroundLooks(settings)
-        with Site(settings, self._household, sync_server, second_looks, home_assistant_trouble, stop) as site:
-            server = _web_server(build_app(site), identity if settings.lan else None)
+        hosts = tuple(addresses.reachable_hosts(settings))
+        transfers = Transfers(hosts, originals.getsockname()[1], identity.fingerprint, mb_s=settings.upload_mb_s)
+        on_camera = cameras.add_camera if cameras else lambda device, name: None
+        sync_server = SyncServer(settings, on_arrival, on_camera, transfers)
+        second_looks, library = BackgroundLooks(settings), LibraryKeeper(settings)
+        transfer_server = TransferServer(originals, identity.server_context(), settings, self._household, library)
+        with Site(settings, self._household, sync_server, second_looks, library, home_assistant_trouble, stop) as site:
+            server = _web_server(build_app(site), certificate)
             jobs: list[Coroutine[Any, Any, None]] = [server.serve([web])]
             jobs += [asyncio.to_thread(publisher.run, stop) for publisher in publishers]
-            jobs += [asyncio.to_thread(second_looks.run, stop)]
+            jobs += [asyncio.to_thread(each.run, stop) for each in (second_looks, library, transfer_server)]
             listening = []
             if mqtt:
                 broker = EmbeddedBroker(self._household)
@@ -129,6 +152,8 @@ class Hub:
                 on_started()
                 while not stop.is_set() and not any(task.done() for task in (*tasks, *listening)):
                     on_alive()
+                    if certificate and server.started and server.config.ssl:
+                        certificate.renew(server.config.ssl)
                     await asyncio.sleep(TICK_S)
             finally:
                 stop.set()

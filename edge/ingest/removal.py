@@ -9,12 +9,14 @@ from edge.events import timeline
 from edge.events.edits import mark_neighbours_pending
 from edge.events.neighbours import stand_in
 from edge.events.timeline import TimelineEntry
+from edge.originals import trash
 
 
 def remove_photos(db: Database, photos: Sequence[int]) -> None:
     leaving = set(photos)
     new_anchors = _new_anchors(db, {photo for photo in leaving if edits.anchors_an_event(db, photo)}, leaving)
     for photo in leaving:
+        trash.take_files_of(db, photo)
         edits.detach_from(db, photo, new_anchors.get(photo))
     mark_neighbours_pending(db, leaving)
     for photo in leaving:

@@ -1,6 +1,7 @@
 """Deleting the oldest of our own captures, under a limit that the user set. No other original is ever deleted."""
 
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from edge.capture.recorder import free_bytes
@@ -11,6 +12,7 @@ from edge.ingest.scanned_photos import Imported
 from edge.media.sidecar import Sidecar, read_sidecar
 from edge.media.stamping import is_as_saved
 from edge.objects.store import IS_EMPTY
+from edge.originals.sending import IS_SENT
 from edge.settings import Settings
 from edge.sidecars.writer import take_out_of
 from edge.util.times import DAY_S
@@ -50,7 +52,7 @@ def _bytes_to_make_room(db: Database, settings: Settings, true_utc_s: float | No
 
 
 def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None) -> list[Imported]:
-    """Delete captures past `keep_mb` or `keep_days`. Empty frames are the first to make room.
+    """Delete captures past `keep_mb` or `keep_days`. Those that the hub has make room first, and then empty frames.
 
     Age counts only if a photo's time and the present are trusted.
     """
@@ -62,9 +64,10 @@ def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None
     doomed = []
     if excess > 0:
         before_s = true_utc_s - DAY_S if true_utc_s and over_limit <= 0 and _is_filled_by_others(settings) else None
-        empty = files.captures_under(db, folder, MAX_AT_ONCE, before_s, IS_EMPTY)
-        others = files.captures_under(db, folder, MAX_AT_ONCE - len(empty), before_s, f"NOT ({IS_EMPTY})")
-        for capture in empty + others:
+        # What the hub has is no loss at all, and an empty frame hardly one.
+        kinds = IS_SENT, f"NOT ({IS_SENT}) AND {IS_EMPTY}", f"NOT ({IS_SENT}) AND NOT ({IS_EMPTY})"
+        in_turn = (each for kind in kinds for each in files.captures_under(db, folder, MAX_AT_ONCE, before_s, kind))
+        for capture in islice(in_turn, MAX_AT_ONCE):
             doomed.append(capture)
             excess -= capture.size
             if excess <= 0:

@@ -53,16 +53,18 @@ def _is_same_moment(one: Stamp, other: Stamp, *, is_live: bool) -> bool:
     return apart_s <= (MAX_LIVE_PHOTO_S if is_live else PAIR_TOLERANCE_S)
 
 
-def _partner(db: Database, file: PhotoFile, metadata: Metadata) -> int | None:
+def partner_of(db: Database, device: str, file: PhotoFile, metadata: Metadata) -> int | None:
     """Find the other half of a RAW+JPEG pair or a Live Photo: the same name, and time or, without one, folder."""
-    for key, path in files.namesakes(db, file.path, companion=not metadata.is_companion):
+    for key, path in files.namesakes(db, file.path, companion=not metadata.is_companion, device=device):
         clips = sum(each.suffix.lower() in VIDEO_SUFFIXES for each in (path, file.path))
-        stamps = files.camera_stamp_at(db, key, path), metadata.camera_stamp or metadata.stamp
+        stamps = files.camera_stamp_at(db, device, key, path), metadata.camera_stamp or metadata.stamp
         timed = sum(each.source in EMBEDDED for each in stamps)
         if timed == 2:
             is_pair = _is_same_moment(*stamps, is_live=bool(clips))
         else:
-            is_pair = bool(clips or not timed) and path.parent == file.path.parent and path.exists()
+            is_pair = (
+                bool(clips or not timed) and path.parent == file.path.parent and (device != db.device or path.exists())
+            )
         if is_pair and clips < 2:
             return key
     return None
@@ -91,7 +93,12 @@ def _find_photo(
         elif len(files.present_files(db, at_path.photo)) <= 1:
             observations.drop_aliases(db, at_path.photo)  # or it would gain an id at every pause
         return key or at_path.photo, at_path
-    if key and metadata.is_companion and not files.has_still(db, key) and (still := _partner(db, file, metadata)):
+    if (
+        key
+        and metadata.is_companion
+        and not files.has_still(db, key)
+        and (still := partner_of(db, db.device, file, metadata))
+    ):
         merge_photos(db, key, still)  # an earlier release did not see that they are a pair
         return still, None
     if not key:
@@ -99,7 +106,7 @@ def _find_photo(
             return at_path.photo, at_path
         if renamed := _renamed_file(db, metadata):
             return renamed.photo, renamed
-        key = _partner(db, file, metadata)
+        key = partner_of(db, db.device, file, metadata)
     return key, at_path if at_path and at_path.photo == key else None
 
 
@@ -182,7 +189,7 @@ def _match(
     return Match(key, earlier, is_leading, replaces_time), found
 
 
-def _record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[str, Analysis]) -> IncomingPhoto:
+def record_of(db: Database, file: PhotoFile, metadata: Metadata, kept: Mapping[str, Analysis]) -> IncomingPhoto:
     file_record = FileRecord(
         path=file.path,
         image_hash=metadata.image_hash,
@@ -224,7 +231,7 @@ def import_file(db: Database, observation: Observation) -> Imported:
     match, kept = _match(db, observation, at_path)
     if at_path:
         files.mark_replaced(db, file)
-    key, [file_key] = import_photo(db, _record_of(db, file, metadata, kept), match)
+    key, [file_key] = import_photo(db, record_of(db, file, metadata, kept), match)
     if at_path and at_path.photo != key and observations.existing(db, [at_path.photo]):
         note_lost_file(db, at_path.photo)
 

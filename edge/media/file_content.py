@@ -144,14 +144,16 @@ def still_content(path: Path, kind: Format, file: FileBytes, problems: list[Prob
     )
 
 
-def clip_content(path: Path, video: Video, file: FileBytes, file_time_s: float, problems: list[Problem]) -> Content:
+def clip_content(
+    path: Path, name: Path, video: Video, file: FileBytes, file_time_s: float, problems: list[Problem]
+) -> Content:
     blocks, tags = blocks_of(video, file), dict[str, str]()
     for block in blocks.exif[:2]:
         with noting(problems, path):
             tags |= read_exif(block)
     embedded = Embedded(tags, xmp=blocks.xmp)
     preview, xmp, iptc = _claims_of(embedded, path, problems)
-    claims, camera, is_fixed = clip_claims(video, blocks, preview, path, file_time_s)
+    claims, camera, is_fixed = clip_claims(video, blocks, preview, name, file_time_s)
     # As IPTC's, they are carried over into a new sidecar.
     embedded.iptc["Iptc.Application2.Keywords"] = claims.keywords
     return Content(

@@ -18,6 +18,7 @@ from edge.util.mounts import mount_of
 from edge.util.storage import fingerprint
 from edge.util.text import tag_key
 
+_MAX_FOLDERS_KEPT = 100
 # Thumbnail caches, bins and half-transferred files. Hidden names cover .thumbnails, ._*, .pending-* and .trashed-*.
 _SKIPPED_PREFIXES = (".", "~syncthing~")
 _SKIPPED_SUFFIXES = (".lrdata",)
@@ -55,6 +56,7 @@ class _Folder:
     """Finds the sidecars of a folder's photos: in it, and in the same folder of an export's other parts."""
 
     def __init__(self, folder: Path, parts: Parts) -> None:
+        self.modified_ns = folder.stat().st_mtime_ns
         listings = [_Listing(folder)]
         for other in parts.same_folder_elsewhere(folder):
             with suppress(OSError):
@@ -157,6 +159,14 @@ class Finder:
                 yield self._folders[root.parent].describe(root, status, self._mount_of(root.parent))
         except OSError as error:
             yield _problem(root, error)
+
+    def is_outdated(self) -> bool:
+        """Whether a folder that was listed for a named file has changed since, or too many have been kept."""
+        try:
+            changed = any(path.stat().st_mtime_ns != each.modified_ns for path, each in self._folders.items())
+        except OSError:
+            return True
+        return changed or len(self._folders) > _MAX_FOLDERS_KEPT
 
     def _mount_of(self, folder: Path) -> str:
         device = folder.stat().st_dev

@@ -59,13 +59,14 @@ def _read(file: PhotoFile, stream: IO[bytes], turn: int | None) -> OpenPhoto:
     status, head = os.fstat(stream.fileno()), stream.read(SNIFF_BYTES)
     if status.st_size == 0:
         raise UnreadableError("empty file")
-    kind = sniff(head, file.path.suffix)
+    name = file.known_as or file.path
+    kind = sniff(head, name.suffix)
     if kind is None:
         raise UnreadableError(NOT_A_PHOTO)
     problems, data = list[Problem](), FileBytes(stream, 0, status.st_size)
     video = Video(file.path, container) if kind == "VIDEO" and (container := container_of(head)) else None
     if video:
-        content = clip_content(file.path, video, data, status.st_mtime, problems)
+        content = clip_content(file.path, name, video, data, status.st_mtime, problems)
     else:
         content = still_content(file.path, kind, data, problems)
     beside = dict(_xmp_sidecars(file, problems))
@@ -73,7 +74,7 @@ def _read(file: PhotoFile, stream: IO[bytes], turn: int | None) -> OpenPhoto:
     beside.update(_other_sidecars(file, problems))
     own = {path: claims for path, claims in beside.items() if path not in file.borrowed}
     sources = Sources(
-        path=file.path,
+        path=name,
         file_time_s=min(max(int(status.st_mtime), 0), 2**32),
         exif=content.exif,
         xmp=content.xmp,

@@ -22,8 +22,10 @@ _SEEN = (
     " FROM objects WHERE objects.photo = key)"
 )
 # And for whether it would see the original. A clip's thumbnail is its main key frame.
+_IN_LIBRARY = "originals o CROSS JOIN library_files f ON f.key = o.file WHERE o.image_hash NOT NULL AND NOT is_damaged"
 _HAS_ORIGINAL = (
-    "clip IS NULL AND EXISTS (SELECT 1 FROM copies c WHERE c.photo = photos.key AND +c.device = ?1 AND NOT missing)"
+    "clip IS NULL AND (EXISTS (SELECT 1 FROM copies c WHERE c.photo = photos.key AND +c.device = ?1 AND NOT missing)"
+    f" OR EXISTS (SELECT 1 FROM {_IN_LIBRARY} AND o.photo = photos.key))"
 )
 FROM_ORIGINAL, FROM_THUMBNAIL, ORIGINAL_UNREAD = " original", " thumbnail", " unread"  # how an analysis's version ends
 _LIVE_VISIT = 1 << 48  # more urgent than any date. Only the latest live visits have close-ups
@@ -87,6 +89,15 @@ class Queued(NamedTuple):
     turn: int | None
 
 
+def _originals_of(db: Database, photo: int) -> list[Path]:
+    own_files = "SELECT path FROM copies WHERE photo = ? AND +device = ? AND NOT missing ORDER BY is_companion"
+    in_library = db.column(f"SELECT path FROM {_IN_LIBRARY} AND o.photo = ? ORDER BY size", photo)
+    return [
+        *map(to_path, db.column(own_files, photo, db.device)),
+        *map(db.settings.library_folder.joinpath, in_library),
+    ]
+
+
 def most_urgent(db: Database, count: int, besides: Collection[int]) -> list[Queued]:
     rows = db.rows(
         f"SELECT key, urgency, {_SEEN}, {_HAS_ORIGINAL}, turn"
@@ -95,14 +106,13 @@ def most_urgent(db: Database, count: int, besides: Collection[int]) -> list[Queu
         " ORDER BY urgency DESC, q.photo DESC LIMIT ?3",
         *(db.device, listed(besides), count),
     )
-    own_files = "SELECT path FROM copies WHERE photo = ? AND +device = ? AND NOT missing ORDER BY is_companion"
     return [
         Queued(
             key,
             urgency > _LIVE_VISIT // 2,
             seen,
             db.column("SELECT id FROM ids WHERE photo = ?", key),
-            list(map(to_path, db.column(own_files, key, db.device))) if has_original else [],
+            _originals_of(db, key) if has_original else [],
             turn,
         )
         for key, urgency, seen, has_original, turn in rows

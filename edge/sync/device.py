@@ -3,21 +3,26 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 from edge.catalog import change_log, jobs
 from edge.catalog.change_log import HUB
 from edge.errors import EdgetagError, RefusedError, UnreachableError
 from edge.features import open_catalog
+from edge.originals import sending
 from edge.records import OnProgress
 from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.sync.channel import OutOfStepError
 from edge.sync.household import PAIR_AGAIN
 from edge.sync.membership import Membership, machine_id
+from edge.sync.messages import Transfers
 from edge.sync.secret_file import SecretFile
 from edge.sync.session import POLL_S, News, Session, SilenceError
 from edge.sync.transport import PasswordError
+from edge.sync.uploader import Uploader
 from edge.util.pacing import Retry
 from edge.util.storage import sole_use
 
@@ -43,6 +48,8 @@ class SyncReport:
     problems: list[str] = field(default_factory=list)
     by_watch: bool = False  # a running watch did the sending, and fetches the hub's edits when it can
     held: int = 0  # changes that the hub's release cannot take, which are sent once it has been upgraded
+    originals: int = 0  # files that the hub has taken
+    only_on_device: int = 0  # photos of which it still lacks a file
 
 
 class Syncer:
@@ -58,46 +65,85 @@ class Syncer:
         # Only progress counts: a hub that can store nothing still answers, and starts each session over.
         self._progress_at, self._reached = time.monotonic(), (0, 0)
         self._on_progress: OnProgress = lambda done, total: None
+        self._on_megabytes: OnProgress = lambda done, total: None
+        self._wait_s = 0.0
+        self._watched: tuple[int, int, int] | None = None  # how far a watch had come when last looked at
+        self._uploader: Uploader
+        self._on_welcome: Callable[[Transfers | None], None]
 
     def close(self) -> None:
         self._db.close()
 
-    def sync(self, wait_s: float = 10, on_progress: OnProgress = lambda done, total: None) -> SyncReport:
-        """Sync until the hub has committed everything, and this device all that the hub had for it."""
+    def sync(
+        self,
+        wait_s: float = 10,
+        on_progress: OnProgress = lambda done, total: None,
+        on_megabytes: OnProgress = lambda done, total: None,
+    ) -> SyncReport:
+        """Sync until the hub has stored everything, originals included, and this device all that it had to fetch."""
         db, membership = self._db, Membership.load(self._settings.home)
         db.open_for_writing()
         jobs.run_all(self._db)
         self._report = SyncReport(change_log.count_after(db, "up", change_log.peer(db, HUB).acknowledged))
-        goal, self._on_progress = db.last_change(), on_progress
+        self._on_progress, self._on_megabytes, self._wait_s = on_progress, on_megabytes, wait_s
         self._progress_at, self._reached = time.monotonic(), (0, 0)
+        with closing(Uploader(self._settings, self._settings.home / LOCK_FILE, logs=False)) as self._uploader:
+            self._sync_until(db.last_change(), membership)
+        report = self._report
+        report.held, report.originals = change_log.count_unaccepted(db, HUB), self._uploader.files_sent
+        report.only_on_device = sending.count_only_here(db)
+        for problem in self._uploader.problems():
+            report.problems.append(problem)
+            _log.warning("%s", problem)
+        return report
+
+    def _sync_until(self, goal: int, membership: Membership) -> None:
         while True:
             try:
                 with sole_use(self._settings.home / LOCK_FILE) as ours:
                     if ours:
                         self._connect_and_sync(membership, None)
-                if ours or self._another_has_reached(goal, wait_s):
-                    self._report.by_watch, self._report.held = not ours, change_log.count_unaccepted(db, HUB)
-                    return self._report
+                if ours or self._another_has_reached(goal):
+                    self._report.by_watch = not ours
+                    return
             except RefusedError:
                 raise
             except UnreachableError as error:
-                if time.monotonic() - self._progress_at >= wait_s:
+                if self._has_stalled():
                     raise UnreachableError(f"{error}. Nothing is lost: the next sync goes on from here") from None
                 self._retry.failed(error)
                 time.sleep(min(self._retry.delay_s, 1))
 
-    def _another_has_reached(self, goal: int, wait_s: float) -> bool:
-        before = change_log.peer(self._db, HUB).acknowledged
+    def _has_stalled(self) -> bool:
+        return time.monotonic() - max(self._progress_at, self._uploader.progress_at) >= self._wait_s
+
+    def _another_has_reached(self, goal: int) -> bool:
+        """Wait a moment for the watch that is syncing this device, and return whether it has sent everything."""
+
+        def state() -> tuple[int, int, int]:
+            due = sending.count_due(self._db)[0] if sending.hub_takes_originals(self._db) else 0
+            return (
+                change_log.peer(self._db, HUB).acknowledged,
+                due,
+                (self._settings.home / LOCK_FILE).stat().st_mtime_ns,
+            )
+
+        before = state()
         time.sleep(POLL_S)
-        reached = change_log.peer(self._db, HUB).acknowledged
-        if reached != before:
+        reached, due, _ = after = state()
+        if after != (self._watched or before):
             self._progress_at = time.monotonic()
-        if reached < goal and time.monotonic() - self._progress_at >= wait_s:
+        self._watched = after
+        if (reached < goal or due) and self._has_stalled():
             raise UnreachableError("a watch is syncing this device, and is not getting through; its log says why")
-        return reached >= goal
+        return reached >= goal and not due
 
     def follow(self, stop: threading.Event) -> None:
         """Keep syncing until `stop` is set, whatever goes wrong."""
+        with closing(Uploader(self._settings, self._settings.home / LOCK_FILE, logs=True)) as self._uploader:
+            self._follow(stop)
+
+    def _follow(self, stop: threading.Event) -> None:
         file = SecretFile(self._settings.home / MEMBERSHIP_FILE)
         while not stop.is_set():
             version = file.version()
@@ -134,6 +180,7 @@ class Syncer:
                 reached = self._reached
                 patience_s = PATIENCE_S[min(self._misses, len(PATIENCE_S) - 1)]
                 session = Session(self._db, connection, membership, patience_s)
+                self._on_welcome = partial(self._uploader.use, membership, broker_host=connection.address.host)
                 try:
                     session.greet(machine_id(self._settings.home), self._camera)
                     return self._run(session, stop)
@@ -152,10 +199,29 @@ class Syncer:
     def _run(self, session: Session, stop: threading.Event | None) -> None:
         while stop and not stop.is_set():
             self._step(session, finishing=False)  # events are the watcher's to derive
+        self._get_in_step(session, is_watch=bool(stop))
+        if stop is None and self._wait_for_originals(session):
+            self._get_in_step(session, is_watch=False)
+
+    def _wait_for_originals(self, session: Session) -> bool:
+        """Keep edits flowing until the originals are sent, and return whether that took any time."""
+        uploader, (_, due_bytes), before = self._uploader, sending.count_due(self._db), self._uploader.bytes_sent
+        uploader.finish()
+        if uploader.is_done(POLL_S):
+            return False
+        while not uploader.is_done():
+            self._step(session, finishing=False)
+            sent_bytes = uploader.bytes_sent - before
+            self._on_megabytes(sent_bytes // 10**6, max(sent_bytes, due_bytes) // 10**6)
+            if uploader.trouble and self._has_stalled():
+                raise UnreachableError(f"the originals wait, since {uploader.trouble}")
+        return True
+
+    def _get_in_step(self, session: Session, *, is_watch: bool) -> None:
         session.finish()
         while not session.is_in_step:
             self._step(session, finishing=True)
-            if stop is None:
+            if not is_watch:
                 jobs.run_all(self._db)
                 self._on_progress(max(0, self._report.sent - session.backlog), self._report.sent)
 
@@ -169,6 +235,8 @@ class Syncer:
         if news.reached and any(now > before for now, before in zip(news.reached, self._reached, strict=True)):
             self._reached = max(news.reached[0], self._reached[0]), max(news.reached[1], self._reached[1])
             self._progress_at = time.monotonic()
+        if news.welcome:
+            self._on_welcome(news.welcome.originals)
         if news.acknowledged:
             self._misses = 0
         self._report.sent = max(self._report.sent, news.to_send)

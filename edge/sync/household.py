@@ -19,6 +19,7 @@ from edge.util.text import clean_text, key_of_name, tag_key
 CODE_LIFE_S = 15 * 60
 MAX_NAME_CHARS = 64
 MAX_DEVICES = 200
+WEBDAV_PATH = "/dav"
 STRANGERS = "unpaired devices"  # the peer under which their messages are counted
 
 PAIR_AGAIN = "to let it back, run `edgetag pair NAME` on the hub with its old name, and `edgetag join CODE` here"
@@ -87,7 +88,26 @@ class Household:
         return {login: self._device(login).get("member") or key_of_name(name) for login, name in self.names().items()}
 
     def has_joined(self, login: str) -> bool:
-        return "token" in self._device(login)
+        return "token" in self._device(login) or self.has_webdav(login)
+
+    def has_webdav(self, login: str) -> bool:
+        return "webdav" in self._device(login)
+
+    def is_webdav_only(self, login: str) -> bool:
+        return self.has_webdav(login) and "token" not in self._device(login)
+
+    def sends_originals(self, login: str) -> bool:
+        """Whether a device is to send its originals. One that was paired before they could travel is not."""
+        return bool(self._device(login).get("originals"))
+
+    def set_sends_originals(self, name: str, *, sends: bool) -> str:
+        """Switch a device's originals on or off, and return its name."""
+        login = self._paired_login(name)
+        if self.is_webdav_only(login):
+            raise UsageError(f"{self.names()[login]} uploads by WebDAV, so its own app chooses what to send")
+        with self._file.changing() as state:
+            state["devices"].get(login, {})["originals"] = sends
+        return self.names()[login]
 
     def has_clone(self, login: str) -> bool:
         return bool(self._device(login).get("clones"))
@@ -102,28 +122,51 @@ class Household:
             raise UsageError(f"no hub has run in {self._home} yet; start it first, with `edgetag hub --lan`")
         return self._state[what]
 
-    def invite(self, name: str, member: str | None = None) -> Code:
-        """Make a pairing code for a device. A device that has this name goes on working until the code is used."""
+    def _add(self, name: str, member: str | None, keys: dict[str, Any], defaults: dict[str, Any]) -> None:
+        """Give a device these keys. A new one also gets the defaults."""
         if not len(clean_text(name[: MAX_NAME_CHARS + 1])) > 0 or len(name) > MAX_NAME_CHARS:
             raise UsageError(f"a device's name has 1 to {MAX_NAME_CHARS} characters")
-        login, urls = login_of(name), tuple(self.announced("urls"))
-        code = Code(login, secrets.token_hex(SECRET_BYTES), self.announced("fingerprint"), urls)
+        login, keys = (
+            login_of(name),
+            keys | {"name": clean_text(name)} | ({"member": key_of_name(member)} if member else {}),
+        )
         with self._file.changing() as state:
             if len(state["devices"].keys() | {login}) > MAX_DEVICES:
                 raise UsageError(f"a hub takes at most {MAX_DEVICES} devices; `edgetag unpair` one first")
-            invitation = {"name": clean_text(name), "code": digest(code.secret), "expires_s": time.time() + CODE_LIFE_S}
-            if member:
-                invitation["member"] = key_of_name(member)
-            state["devices"][login] = state["devices"].get(login, {}) | invitation
+            state["devices"][login] = state["devices"].get(login, defaults) | keys
+
+    def invite(self, name: str, member: str | None = None, *, originals: bool | None = None) -> Code:
+        """Make a pairing code for a device. A device that has this name goes on working until the code is used.
+
+        A new device sends its originals unless told not to, and a known one goes on as before.
+        """
+        urls = tuple(self.announced("urls"))
+        code = Code(login_of(name), secrets.token_hex(SECRET_BYTES), self.announced("fingerprint"), urls)
+        keys = {"code": digest(code.secret), "expires_s": time.time() + CODE_LIFE_S}
+        self._add(name, member, keys | ({} if originals is None else {"originals": originals}), {"originals": True})
         return code
 
-    def unpair(self, name: str) -> str:
+    def add_webdav(self, name: str, member: str | None = None) -> str:
+        """Give a device a new password for WebDAV, and return the URL that holds it."""
+        scheme, _, address = self.announced("page").partition("://")
+        login, password = login_of(name), secrets.token_hex(12)
+        self._add(name, member, {"webdav": digest(password)}, {"originals": True})
+        return f"{scheme}://{login}:{password}@{address}{WEBDAV_PATH}/{login}/"
+
+    def may_use_webdav(self, login: str, password: str) -> bool:
+        return _matches(password, self._device(login).get("webdav"))
+
+    def _paired_login(self, name: str) -> str:
         login, names = login_of(name), self.names()
         if login not in names:
             raise UsageError(
                 f"no device is called {name!r}; "
                 + (f"there are {', '.join(names.values())}" if names else "none is paired")
             )
+        return login
+
+    def unpair(self, name: str) -> str:
+        login, names = self._paired_login(name), self.names()
         with self._file.changing() as state:
             state["devices"].pop(login, None)
         return names[login]
@@ -139,11 +182,10 @@ class Household:
         """Trade a pairing code's secret for the device's own token, and return the device's name."""
         with self._file.changing() as state:
             if self.is_invited(login, secret):
-                state["devices"][login] = {
-                    "name": self._device(login)["name"],
-                    "token": digest(token),
-                    "member": self.members()[login],
+                kept = {
+                    key: value for key, value in self._device(login).items() if key in ("name", "originals", "webdav")
                 }
+                state["devices"][login] = kept | {"token": digest(token), "member": self.members()[login]}
             elif not self.is_paired(login, token):  # or it asks again, having missed the answer
                 raise RefusedError("this code has been used or has expired; make another with `edgetag pair NAME`")
         return self.names()[login]

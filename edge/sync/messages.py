@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
-from edge.util.checked import Count, length, matching
+from edge.util.checked import Count, between, length, matching
 from edge.util.text import clean_text
 
 MAX_RECORDS = 2000
@@ -69,6 +69,16 @@ class Joined(_Message):
         self.name = clean_text(self.name)
 
 
+class Transfers(Struct, frozen=True):
+    """Where the hub takes original files, and whether it wants this device's."""
+
+    hosts: Annotated[tuple[Annotated[str, matching(r"[A-Za-z0-9.:-]{1,253}")], ...], length(1, 50)]
+    port: Annotated[int, between(1, 65535)]
+    fingerprint: Annotated[str, matching(r"[0-9a-f]{64}")]
+    is_wanted: bool = False
+    mb_s: Annotated[float, between(0.01, 1e6)] | None = None  # the most that a device may send
+
+
 class Welcome(_Message):
     session: _Word
     epoch: _Word
@@ -76,6 +86,7 @@ class Welcome(_Message):
     down_from: Count
     notice: _Reason | None = None
     member: _Word | None = None
+    originals: Transfers | None = None
     accepts: _Accepts = None
 
 

@@ -8,15 +8,18 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
+from msgspec import structs
+
 from edge.catalog import change_log, devices, edits, jobs
 from edge.errors import DamagedError, DiskFullError, EdgetagError, RefusedError, RejectedError, StorageError
 from edge.features import open_catalog
+from edge.originals import store as original_store
 from edge.settings import Settings
 from edge.sync import versions, wire
 from edge.sync.channel import Channel, OutOfStepError
 from edge.sync.household import STRANGERS, Household, device_id
 from edge.sync.hub_replica import HubReplica
-from edge.sync.messages import Ack, Batch, Bye, Hello, Join, Ping
+from edge.sync.messages import Ack, Batch, Bye, Hello, Join, Ping, Transfers
 from edge.sync.session import PING_S
 from edge.sync.transport import Delivery, Transport
 from edge.util.pacing import Retry, Throttle
@@ -43,6 +46,7 @@ class ClientSession:
     channel: Channel
     replica: HubReplica
     token: str = field(repr=False)
+    terms: tuple[bool, int]  # whether its originals were wanted, and the library's count of losses, at its welcome
     heard_at: float = field(default_factory=time.monotonic)
     backlog: int = 0
 
@@ -51,13 +55,18 @@ class SyncServer:
     """Serves every device's session. `run` is for one thread; others may read `clients` and `trouble`."""
 
     def __init__(
-        self, settings: Settings, on_arrival: Callable[[str, float], None], on_camera: Callable[[str, str], None]
+        self,
+        settings: Settings,
+        on_arrival: Callable[[str, float], None],
+        on_camera: Callable[[str, str], None],
+        transfers: Transfers,
     ) -> None:
         """Open the hub's catalog.
 
-        `on_arrival` hears each new photo's id and age, and `on_camera` a camera's device and name.
+        `on_arrival` hears each new photo's id and age, and `on_camera` a camera's device and name. `transfers` is
+        where devices are to send their originals.
         """
-        self._on_camera = on_camera
+        self._on_camera, self._transfers = on_camera, transfers
         self._settings, self._on_arrival = settings, on_arrival
         self._db, self._household = open_catalog(settings), Household(settings.home)
         self._db.expect_bulk_writes()
@@ -104,7 +113,7 @@ class SyncServer:
                 stop.wait(self._retry.delay_s)
 
     def _take_all(self, transport: Transport, deliveries: list[Delivery]) -> None:
-        self._drop_silent_clients()
+        self._end_stale_sessions()
         changes = self._db.last_change()
         if deliveries:
             with self._db.writing():
@@ -138,9 +147,14 @@ class SyncServer:
     def _reply(self, login: str, kind: str, **content: object) -> None:
         self._replies.append((login, wire.encode(kind, **content)))
 
-    def _drop_silent_clients(self) -> None:
+    def _terms(self, login: str) -> tuple[bool, int]:
+        return self._household.sends_originals(login), original_store.losses(self._db)
+
+    def _end_stale_sessions(self) -> None:
+        """End the sessions of devices that are unpaired or silent, or that need a new welcome."""
         for login, client in list(self.clients.items()):
-            if not self._household.is_paired(login, client.token) or time.monotonic() - client.heard_at > SILENT_S:
+            is_silent = time.monotonic() - client.heard_at > SILENT_S
+            if is_silent or not self._household.is_paired(login, client.token) or client.terms != self._terms(login):
                 del self.clients[login]
                 self._reply(login, "reset", session=client.channel.session)
 
@@ -236,7 +250,7 @@ class SyncServer:
             self._on_camera(device, hello.camera)
         replica = HubReplica(db, device, self._household.secret, self._on_arrival)
         channel = Channel(db, replica, hello.session, down_from, up_from, hello.accepts)
-        self.clients[login] = ClientSession(channel, replica, hello.token)
+        self.clients[login] = ClientSession(channel, replica, hello.token, self._terms(login))
         self._reply(
             login,
             "welcome",
@@ -247,6 +261,7 @@ class SyncServer:
             notice=notice,
             member=self._household.members().get(login),
             accepts=versions.accepted_by(db.features),
+            originals=structs.replace(self._transfers, is_wanted=self.clients[login].terms[0]),
         )
 
     def _go_on(self, login: str, message: Batch | Ack | Ping | Bye) -> None:

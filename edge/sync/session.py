@@ -9,6 +9,7 @@ from edge.catalog import change_log, devices, learned
 from edge.catalog.change_log import HUB
 from edge.catalog.database import Database
 from edge.errors import RefusedError, RejectedError, UnreachableError
+from edge.originals import sending
 from edge.sync import versions, wire
 from edge.sync.channel import Channel, OutOfStepError
 from edge.sync.device_replica import DeviceReplica
@@ -35,6 +36,7 @@ class News:
     to_send: int = 0
     changes: int = 0  # that the hub's records have made here
     problems: list[str] = field(default_factory=list)
+    welcome: Welcome | None = None
 
 
 class SilenceError(UnreachableError):
@@ -155,10 +157,12 @@ class Session:
                 db, HUB, epoch=welcome.epoch, acknowledged=up_from, received=down_from, synced_s=time.time()
             )
             devices.set_own_member(db, welcome.member)
+            sending.note_hub_takes_originals(db, takes=bool(welcome.originals and welcome.originals.is_wanted))
             if not down_from:
                 learned.drop_the_hubs(db)  # a restored hub would never take back what it no longer knows
             channel = Channel(db, self._replica, self._id, up_from, down_from, welcome.accepts)
         self._channel, self._waiting_since = channel, None
+        self._news.welcome = welcome
         self._news.to_send = change_log.count_after(db, "up", up_from)
         self._news.is_in_step = not self._news.to_send
         if welcome.notice:

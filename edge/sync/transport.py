@@ -94,7 +94,7 @@ class Address:
         return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
 
 
-def _pinned_context(address: Address) -> ssl.SSLContext:
+def pinned_context(fingerprint: str, address: object) -> ssl.SSLContext:
     """Make a TLS context that accepts only the hub's certificate.
 
     Neither dates nor names are checked, so a clock at 1970 or a hub at a new address changes nothing.
@@ -103,8 +103,8 @@ def _pinned_context(address: Address) -> ssl.SSLContext:
     class PinnedSocket(ssl.SSLSocket):
         def do_handshake(self, block: bool = False) -> None:
             super().do_handshake(block)
-            # Before the first byte of MQTT, which holds the password.
-            if hashlib.sha256(self.getpeercert(binary_form=True) or b"").hexdigest() != address.fingerprint:
+            # Before the first byte is sent, which may hold the password.
+            if hashlib.sha256(self.getpeercert(binary_form=True) or b"").hexdigest() != fingerprint:
                 self.close()
                 raise RefusedError(f"{address} is not the hub that this device joined: its certificate differs")
 
@@ -165,7 +165,8 @@ class Connection:
         if address.user is not None:
             client.username_pw_set(address.user, address.password)
         if address.tls:
-            client.tls_set_context(_pinned_context(address) if address.fingerprint else ssl.create_default_context())
+            pin = address.fingerprint
+            client.tls_set_context(pinned_context(pin, address) if pin else ssl.create_default_context())
         if will:
             client.will_set(will.topic, will.payload, qos=1, retain=True)
         try:

@@ -18,7 +18,18 @@ PACKAGES = {
     ),
     # The `hub` extra:
     **dict.fromkeys(
-        ["amqtt", "cryptography", "jinja2", "psutil", "pybase64", "python_multipart", "starlette", "uvicorn"]
+        [
+            "a2wsgi",
+            "amqtt",
+            "wsgidav",
+            "cryptography",
+            "jinja2",
+            "psutil",
+            "pybase64",
+            "python_multipart",
+            "starlette",
+            "uvicorn",
+        ]
     ),
     **dict.fromkeys(["dateutil", "networkx", "osmium", "pycrfsuite", "sklearn"]),
 }

@@ -26,3 +26,21 @@ def file_system_id(mount: str) -> str | None:
             if link.stat().st_rdev == status.st_dev:
                 return f"{link.name} {status.st_ino}"
     return None
+
+
+def unmounted_above(folder: Path, table: Path = Path("/etc/fstab")) -> str | None:
+    """Return the mount point that a folder is meant to be under, if nothing is mounted there."""
+    with suppress(OSError):
+        entries = (line.split() for line in table.read_text(errors="replace").splitlines())
+        points = [entry[1].replace(r"\040", " ") for entry in entries if len(entry) > 2 and entry[0][0] != "#"]
+        return next((each for each in points if folder.is_relative_to(each) and not _is_mount_point(each)), None)
+    return None
+
+
+def _is_mount_point(path: str) -> bool:
+    # A folder of the same disk that is bound here shows only in the system's list.
+    with suppress(OSError):
+        mounted = Path("/proc/mounts").read_text(errors="replace")
+        if " {} ".format(os.path.normpath(path).replace(" ", r"\040")) in mounted:
+            return True
+    return os.path.ismount(path)

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import hashlib
 import os
 import shutil
 import stat
@@ -13,10 +14,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from edge.errors import DiskFullError, EdgetagError, StorageError
 
 PathLike = str | os.PathLike[str]
+
+CHUNK_BYTES = 256 * 1024
 
 
 def expanded(path: PathLike) -> Path:
@@ -68,6 +72,15 @@ def close_to_others(path: Path) -> None:
         status = path.stat()
         if status.st_mode & 0o077 and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
             path.chmod(status.st_mode & 0o7700)
+
+
+def sha256_of(file: IO[bytes], on_read: Callable[[int], object] = lambda count: None) -> "hashlib._Hash":
+    """Hash an open file from where it stands to its end."""
+    digest, buffer = hashlib.sha256(), memoryview(bytearray(CHUNK_BYTES))
+    while count := os.readv(file.fileno(), [buffer]):
+        digest.update(buffer[:count])
+        on_read(count)
+    return digest
 
 
 def flush(path: Path) -> None:

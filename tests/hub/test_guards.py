@@ -82,7 +82,7 @@ def test_a_form_needs_its_own_token_and_origin(own_home):
 
 
 def test_only_the_hubs_own_catalogued_pictures_are_served(own_home, folder, pack):
-    device, browser = own_home.device("a"), own_home.browser()
+    device, browser = own_home.device("a", originals=False), own_home.browser()
     own, theirs = write_photo(folder / "own.jpg", NOON), write_photo(folder / "theirs.jpg", NOON)
     own_home.hub.scan(own)
     device.scan(theirs)

@@ -85,7 +85,7 @@ def test_a_long_clip_or_one_of_another_time_only_shares_the_name(engine, folder,
 
 
 def test_a_clip_reaches_the_hub_with_its_shots(own_home, folder, pack):
-    phone = own_home.device("phone")
+    phone = own_home.device("phone", originals=False)
     phone.scan(write_clip(folder / "a.mp4", chain(filmed(STILLS[CAT], 20), filmed(STILLS[COFFEE], 20))))
     phone.sync()
     [here], [there] = phone.photos(), own_home.hub.search("video").photos

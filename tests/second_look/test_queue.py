@@ -77,7 +77,7 @@ def test_work_that_is_stopped_keeps_what_it_has_and_a_damaged_thumbnail_holds_up
 def test_the_hub_looks_at_a_devices_photos_at_low_priority_and_sends_it_nothing_of_that(new_home, tiny_models, folder):
     with new_home(models=tiny_models) as home:
         home.hub.enable_large_model()
-        phone = home.device("phone")
+        phone = home.device("phone", originals=False)
         phone.scan(write_photo(folder / "a.jpg", "2025-06-14 12:00"))
         [before] = phone.photos()
         sync_all(phone)
@@ -86,6 +86,9 @@ def test_the_hub_looks_at_a_devices_photos_at_low_priority_and_sends_it_nothing_
         assert 19 in [os.getpriority(os.PRIO_PROCESS, each.native_id) for each in threading.enumerate()]
         sync_all(phone)
         assert list(phone.photos()) == [before] and phone.status().large_model is None
+        home.household.set_sends_originals("phone", sends=True)
+        phone.sync()
+        until(lambda: sources(home.hub) == ["original"])
         assert "has looked at 1 photo" in home.browser().get("/search/large-model").text
 
 

@@ -28,8 +28,8 @@ def titles(*engines):
     return [[event.title for event in engine.events()] for engine in engines]
 
 
-def test_a_photo_arrives_whole_and_its_original_stays_behind(any_home, folder, tmp_path, pack):
-    garden = any_home.device("garden")
+def test_a_photos_record_arrives_whole_without_its_original(any_home, folder, tmp_path, pack):
+    garden = any_home.device("garden", originals=False)
     path = write_photo(folder / os.fsdecode(b"caf\xe9.jpg"), f"{DAY} 12:00", MONACO, offset="+02:00")
     path.with_suffix(".xmp").write_text(xmp_packet(["Chelsea"]))
     garden.scan(folder)
@@ -43,7 +43,7 @@ def test_a_photo_arrives_whole_and_its_original_stays_behind(any_home, folder, t
 
 
 def test_a_deleted_file_is_missing_on_the_hub_until_its_photo_is_removed(own_home, folder):
-    garden = own_home.device("garden")
+    garden = own_home.device("garden", originals=False)
     garden.scan(path := write_photo(folder / "a.jpg", f"{DAY} 12:00"))
     garden.sync()
     path.unlink()

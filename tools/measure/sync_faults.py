@@ -25,7 +25,7 @@ SHARED_SHARE = 0.03  # of the photos are on two devices
 OUTAGE_SHARE = 0.3  # of them arrive while the hub is down
 
 
-def _write_photos(folder: Path, count: int, rng: random.Random) -> list[tuple[Path, set[str]]]:
+def write_photos(folder: Path, count: int, rng: random.Random) -> list[tuple[Path, set[str]]]:
     """Each with the devices that will have it."""
     folder.mkdir()
     pictures = [sample_picture(name).resize((160, 120)) for _, _, names in DAY for name in names]
@@ -57,7 +57,7 @@ def _differences(hub: Engine, whole: Engine, removed: list[str]) -> list[str]:
 def run(scratch: Path, count: int, rounds: int, seed: int, *, use_mosquitto: bool) -> tuple[list[str], dict[str, int]]:
     """Returns what differs, and counts of what was done."""
     rng, counts = random.Random(seed), Counter[str]()
-    photos = _write_photos(scratch / "all", count, rng)
+    photos = write_photos(scratch / "all", count, rng)
     rng.shuffle(photos)
     settings = {name: Settings(scratch / name) for name in DEVICES}
 

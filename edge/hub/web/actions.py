@@ -136,7 +136,16 @@ def forget(request: Request) -> Response:
 
 
 def invite(request: Request) -> Response:
-    return views.devices_page(request, site_of(request).logins.link(str(request.base_url).rstrip("/")))
+    site = site_of(request)
+    return views.devices_page(
+        request, site.logins.link((site.settings.public_url or str(request.base_url)).rstrip("/"))
+    )
+
+
+def choose_originals(request: Request) -> Response:
+    name, choice = (request.state.form.get(field, "") for field in ("device", "send"))
+    site_of(request).household.set_sends_originals(name, sends=choice == "everything")
+    return RedirectResponse("/devices?done=originals", 303)
 
 
 def log_out(request: Request) -> Response:
@@ -185,5 +194,6 @@ def routes() -> list[Route]:
         *(Route(f"{page}/undo", undo, methods=["POST"]) for page in pages_with_undo),
         Route("/people/forget", forget, methods=["POST"]),
         Route("/devices", invite, methods=["POST"]),
+        Route("/devices/originals", choose_originals, methods=["POST"]),
         Route("/logout", log_out, methods=["POST"]),
     ]

@@ -10,7 +10,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from edge.errors import EdgetagError, UsageError
-from edge.hub.web import actions, people, search, views, visits
+from edge.hub.web import actions, people, search, upload, views, visits
 from edge.hub.web.security import SecurityMiddleware
 from edge.hub.web.site import FOLDER, Site, site_of
 from edge.people.records import PERSON_PATTERN
@@ -55,6 +55,8 @@ def build_app(site: Site) -> Starlette:
         Route("/search/large-model", search.large_model_page),
         Route("/search/large-model/enable", search.enable_large_model, methods=["POST"]),
         Route("/duplicates", search.duplicates_page),
+        Route("/upload", upload.upload_page),
+        Route(upload.FILE_PATH, upload.upload_file, methods=["PUT"]),
         Route("/live", views.live),
         Route("/login", views.login),
         *actions.routes(),

@@ -12,6 +12,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edge.hub.web.site import Site
+from edge.hub.web.upload import FILE_PATH
+from edge.hub.webdav import is_webdav
 
 MAX_FORM_BYTES = 8192
 
@@ -39,7 +41,9 @@ class SecurityMiddleware:
 
         with suppress(ClientDisconnect):
             refusal = await self._refusal(Request(scope, receive))
-            await (refusal or self._app)(scope, receive, send_guarded)
+            await (refusal or (self._site.webdav if is_webdav(scope["path"]) else self._app))(
+                scope, receive, send_guarded
+            )
 
     def _is_our_host(self, header: str) -> bool:
         """Whether a Host header is an IP address or one of the hub's names.
@@ -55,6 +59,8 @@ class SecurityMiddleware:
         site, host, path = self._site, request.headers.get("host", ""), request.scope["path"]
         if not self._is_our_host(host):
             return PlainTextResponse("The hub does not go by this name. Add it to `hub_names` in config.toml.", 400)
+        if is_webdav(path):
+            return None  # it has logins of its own, and takes no cookie
         if request.method in ("GET", "HEAD") and (path == "/login" or path.startswith("/static/")):
             return None
         cookie = request.cookies.get(site.cookie, "")
@@ -62,17 +68,21 @@ class SecurityMiddleware:
             return site.page(request, "login.html", 401, expired=False)
         if request.method in ("GET", "HEAD"):
             return None
-        length = request.headers.get("content-length", "0")
-        if "transfer-encoding" in request.headers or not length.isdigit() or int(length) > MAX_FORM_BYTES:
-            return site.page(request, "error.html", 413, message="That is more text than a form here takes.")
-        fields = FormData()
-        with suppress(MultiPartException, ValueError):  # it then lacks its token
-            fields = await request.form(max_files=0)
-        form = request.state.form = {name: str(value) for name, value in fields.items()}
-        is_from_here = request.headers.get("origin", f"://{host}").partition("://")[2] == host
-        if not is_from_here or not hmac.compare_digest(
-            form.get("token", "").encode(), site.logins.form_token(cookie).encode()
-        ):
+        if request.method == "PUT" and path == FILE_PATH:
+            token = request.headers.get("x-token", "")
+        else:
+            length = request.headers.get("content-length", "0")
+            if "transfer-encoding" in request.headers or not length.isdigit() or int(length) > MAX_FORM_BYTES:
+                return site.page(request, "error.html", 413, message="That is more text than a form here takes.")
+            fields = FormData()
+            with suppress(MultiPartException, ValueError):  # it then lacks its token
+                fields = await request.form(max_files=0)
+            request.state.form = {name: str(value) for name, value in fields.items()}
+            token = request.state.form.get("token", "")
+        # A proxy may pass on another Host than the browser has used.
+        origin, public = request.headers.get("origin", f"://{host}"), (site.settings.public_url or "").rstrip("/")
+        is_from_here = origin.partition("://")[2] == host or (bool(public) and origin == public.lower())
+        if not is_from_here or not hmac.compare_digest(token.encode(), site.logins.form_token(cookie).encode()):
             return site.page(
                 request, "error.html", 403, message="That form is not from this page. Reload, and try again."
             )

@@ -20,8 +20,11 @@ from edge.engine.background import BackgroundLooks
 from edge.features import open_catalog
 from edge.hub.addresses import host_names
 from edge.hub.large_model_setup import LargeModelSetup
+from edge.hub.library_keeper import LibraryKeeper
 from edge.hub.web import wording
 from edge.hub.web.logins import Logins
+from edge.hub.webdav import WebDav
+from edge.originals import store as original_store
 from edge.search.searcher import Searcher
 from edge.search.store import last_serial
 from edge.settings import Settings
@@ -41,6 +44,7 @@ class Site:
         household: Household,
         sync_server: SyncServer,
         second_looks: BackgroundLooks,
+        library: LibraryKeeper,
         home_assistant_trouble: Callable[[], str | None],
         stop: threading.Event,
     ) -> None:
@@ -48,6 +52,7 @@ class Site:
         self.sync_server, self.home_assistant_trouble = sync_server, home_assistant_trouble
         self.second_looks, self.large_model_setup = second_looks, LargeModelSetup(settings)
         self.logins, self.host_names = Logins(household), host_names(settings)
+        self.library, self.webdav = library, WebDav(settings, household, library)
         # Browsers do not keep cookies apart by port.
         self.cookie = f"edgetag-{household.id}"
         self._engine, self._engine_lock = Engine(settings), threading.Lock()
@@ -73,6 +78,7 @@ class Site:
     def __exit__(self, *_: object) -> None:
         with self._engine_lock, self._search_lock:
             self._engine.close()
+            self.webdav.close()
             for db in (self._search_db, *self._idle_readers):
                 db.close()
 
@@ -114,10 +120,16 @@ class Site:
         """Return a value that changes whenever a page might."""
         with self.reading() as db:
             stored = db.last_change(), db.meta("revision"), db.meta("gallery"), db.meta(SWITCH), last_serial(db)
-        troubles = self.sync_server.trouble, self.home_assistant_trouble(), self.second_looks.trouble
+            originals = original_store.last_arrival(db), original_store.losses(db)
+        troubles = (
+            self.sync_server.trouble,
+            self.home_assistant_trouble(),
+            self.second_looks.trouble,
+            self.library.trouble,
+        )
         setup = self.large_model_setup.state()
         members = tuple((login, self.household.has_joined(login)) for login in self.household.names())
-        return f"{hash((stored, troubles, setup, members, tuple(self.sync_server.clients))):x}"
+        return f"{hash((stored, originals, troubles, setup, members, tuple(self.sync_server.clients))):x}"
 
     def page(self, request: Request, template: str, status: int = 200, **content: Any) -> HTMLResponse:
         cookie = request.cookies.get(self.cookie, "")

@@ -2,7 +2,9 @@
 
 from datetime import datetime
 
+from edge.catalog import devices
 from edge.catalog.database import Database
+from edge.originals import store as original_store
 from edge.util.times import DAY_S, from_seconds, to_seconds
 
 Spot = tuple[int, int]  # an event's start and key: its place in the timeline
@@ -74,4 +76,6 @@ def devices_at(db: Database, event: int) -> list[str]:
 def devices_with(db: Database, photo: int) -> list[str]:
     """List the devices that have a photo's file or, if none does, those that had it."""
     rows = db.rows("SELECT name, missing FROM copies JOIN devices ON id = device WHERE photo = ?", photo)
+    if original_store.paths_of(db, [photo]):
+        rows.append((devices.name_of(db, db.device), False))
     return sorted({name for name, missing in rows if not missing} or {name for name, _ in rows})

@@ -14,6 +14,7 @@ from starlette.responses import FileResponse, RedirectResponse, Response, Stream
 
 from edge import library, lookup
 from edge.catalog import change_log, large_model, observations
+from edge.catalog import devices as device_store
 from edge.catalog.database import Database
 from edge.clocks.suggestions import suggest_offsets
 from edge.events import timeline
@@ -25,6 +26,7 @@ from edge.hub.web.site import page_number, photo_key, site_of
 from edge.hub.web.visits import day_of_visits
 from edge.lookup import still_holds
 from edge.media.formats import SNIFF_BYTES, sniff
+from edge.originals import store as original_store
 from edge.records import Photo
 from edge.search.duplicates import stacks
 from edge.sync.household import STRANGERS, device_id
@@ -159,11 +161,25 @@ def devices_page(request: Request, link: str | None = None) -> Response:
             client = site.sync_server.clients.get(login)
             device: dict[str, Any] = {"name": name, "peer": change_log.peer(db, device_id(login)), "client": client}
             device |= {"joined": site.household.has_joined(login), "has_clone": site.household.has_clone(login)}
-            devices.append(device)
+            device |= {
+                "is_webdav": site.household.is_webdav_only(login),
+                "sends": site.household.sends_originals(login),
+            }
+            devices.append(device | {"only_there": original_store.count_only_on(db, device_id(login))})
+        unpaired = set(device_store.ids(db)) - {db.device, *map(device_id, site.household.names())}
+        only_on_unpaired = sum(original_store.count_only_on(db, each) for each in unpaired)
         strangers = change_log.peer(db, STRANGERS).rejected
     troubles = {"Sync": site.sync_server.trouble, "Home Assistant": site.home_assistant_trouble()}
-    troubles["The large model"] = site.second_looks.trouble
-    return site.page(request, "devices.html", devices=devices, strangers=strangers, troubles=troubles, link=link)
+    troubles |= {"The large model": site.second_looks.trouble, "Originals": site.library.trouble}
+    return site.page(
+        request,
+        "devices.html",
+        devices=devices,
+        strangers=strangers,
+        troubles=troubles,
+        link=link,
+        only_on_unpaired=only_on_unpaired,
+    )
 
 
 def review_page(request: Request) -> Response:
@@ -199,7 +215,9 @@ def login(request: Request) -> Response:
     cookie = site.logins.log_in(request.query_params.get("key", ""))
     if not cookie:
         return site.page(request, "login.html", 401, expired="key" in request.query_params)
-    response.set_cookie(site.cookie, cookie, LOGIN_LIFE_S, secure=site.settings.lan, httponly=True, samesite="lax")
+    is_proxied = site.settings.public_url and request.headers.get("x-forwarded-proto") == "https"
+    is_secure = bool(request.url.scheme == "https" or is_proxied)
+    response.set_cookie(site.cookie, cookie, LOGIN_LIFE_S, secure=is_secure, httponly=True, samesite="lax")
     return response
 
 
@@ -215,4 +233,5 @@ async def live(request: Request) -> Response:
                 told = version
             await asyncio.sleep(LIVE_POLL_S)
 
-    return StreamingResponse(changes(), media_type="text/event-stream")
+    # nginx would otherwise hold the events back.
+    return StreamingResponse(changes(), headers={"X-Accel-Buffering": "no"}, media_type="text/event-stream")

@@ -1,0 +1,187 @@
+"""On the hub: tagging the uploads that have landed in the library, and photos that come back from its trash."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.catalog import analyses, edits, files, jobs, observations, sidecar_sites
+from edge.catalog.database import LIST, Database, listed, to_path
+from edge.errors import UsageError
+from edge.ingest import uploads
+from edge.ingest.analysis import Models, Observation, analyze_file, load_models
+from edge.ingest.importer import Match, import_photo
+from edge.ingest.scanned_photos import partner_of, record_of
+from edge.media.sidecar_names import Sidecars
+from edge.originals import names, store, trash
+from edge.originals.filing import Filing
+from edge.originals.folder import LibraryFolder
+from edge.originals.store import LibraryFile, Origin
+from edge.people.importing import import_regions
+from edge.records import Edit, Metadata, PhotoFile, Problem
+from edge.tags.custom import tag_photos
+
+BATCH_FILES = 16
+MAX_TRIES = 5  # a file that crashes a decoder must not stop the hub each time that it starts
+
+_log = logging.getLogger(__name__)
+
+
+class _Task(NamedTuple):
+    key: int
+    file: LibraryFile
+    origin: Origin
+    tries: int
+
+
+def has_waiting(db: Database) -> bool:
+    return bool(db.rows("SELECT 1 FROM originals WHERE tries IS NOT NULL LIMIT 1"))
+
+
+def _take_tasks(db: Database) -> list[_Task]:
+    """Choose the next uploads, and count the try. One that was tried before goes alone."""
+    select = "SELECT key, file, device, source, tries FROM originals WHERE tries IS NOT NULL ORDER BY key LIMIT ?"
+    with db.writing():
+        rows = db.rows(select, BATCH_FILES)
+        rows = rows[:1] if rows and rows[0][4] else [row for row in rows if not row[4]]
+        db.run(f"UPDATE originals SET tries = tries + 1 WHERE key IN {LIST}", listed(row[0] for row in rows))
+        found = (
+            (key, store.by_key(db, file), Origin(device, to_path(source)), tries)
+            for key, file, device, source, tries in rows
+        )
+        return [_Task(key, file, origin, tries + 1) for key, file, origin, tries in found if file]
+
+
+def _sidecars_of(db: Database, origin: Origin) -> dict[str, LibraryFile]:
+    """Find the latest of each sidecar that came from beside a file, by its name there."""
+    related = store.starting_with(db, origin.device, uploads.related_start(origin.source))
+    beside = {source.name: file for source, file in related if source.parent == origin.source.parent}
+    sidecars, name = Sidecars(filter(names.is_sidecar_name, beside)), origin.source.name
+    return {
+        each: beside[each]
+        for each in (*sidecars.xmp_of(name), sidecars.takeout_of(name), sidecars.thm_of(name))
+        if each
+    }
+
+
+def _described(root: Path, task: _Task, sidecars: dict[str, LibraryFile]) -> PhotoFile:
+    def ending_in(suffix: str) -> list[Path]:
+        return [root / each.path for name, each in sidecars.items() if name.lower().endswith(suffix)]
+
+    takeout, thm = (next(iter(ending_in(suffix)), None) for suffix in (".json", ".thm"))
+    return PhotoFile(root / task.file.path, "", tuple(ending_in(".xmp")), takeout, thm=thm, known_as=task.origin.source)
+
+
+def _import(db: Database, origin: Origin, found: Observation) -> int:
+    """Store an upload as its device's photo. Nothing says whether the device still has it, so its copy is missing."""
+    file, metadata = PhotoFile(origin.source, ""), found.metadata
+    key = observations.key_of(db, metadata.id) or partner_of(db, origin.device, file, metadata)
+    match, kept = None, dict(found.analyses)
+    if key:
+        is_leading = bool(kept) and not (metadata.is_companion and files.has_still(db, key))
+        takes_over = is_leading and not metadata.is_companion and observations.is_clip(db, key)
+        match = Match(key, files.by_device(db, key).get(origin.device), is_leading, takes_over)
+        kept = kept if is_leading else {}
+    record = record_of(db, file, metadata, kept)
+    copy = record.files[0]._replace(missing=True, signature="")
+    key, [copy_key] = import_photo(db, record._replace(device=origin.device, files=[copy]), match)
+    if kept:
+        observations.set_turn(db, key, metadata.turn)
+    import_regions(db, key, copy_key, metadata)
+    return key
+
+
+class UploadTagger:
+    """Works off the uploads that wait to be tagged."""
+
+    def __init__(self, db: Database, folder: LibraryFolder) -> None:
+        self._db, self._folder = db, folder
+
+    def _analyze(self, task: _Task, sidecars: dict[str, LibraryFile], models: Models) -> Observation | Problem:
+        file = _described(self._folder.root, task, sidecars)
+        if task.tries > MAX_TRIES:
+            return Problem(file.path, "the hub has stopped each time that it read this file")
+        analyzers = self._db.features.analyzers
+        versions = {name: model.version for name, model in models.items() if analyzers[name].is_for_every_photo}
+
+        def stale(metadata: Metadata) -> list[str]:
+            found = analyses.stale(self._db, metadata, versions)
+            return found and found + [name for name in models if name not in versions]
+
+        return analyze_file(file, models, stale)
+
+    def _store(
+        self, task: _Task, sidecars: dict[str, LibraryFile], found: Observation | Problem, filing: Filing
+    ) -> int | None:
+        db = self._db
+        # It may have been removed or uploaded again meanwhile.
+        if db.value("SELECT tries FROM originals WHERE key = ?", task.key) != task.tries:
+            return None
+        if isinstance(found, Problem):
+            _log.warning("%s is kept, but not tagged: %s", found.path, found.cause)
+            files.set_failures(db, found.path, [found])
+            store.link(db, task.file.key, task.origin, None, None)
+            return None
+        key = _import(db, task.origin, found)
+        files.set_failures(db, found.file.path, found.metadata.problems)
+        store.link(db, task.file.key, task.origin, key, found.metadata.image_hash)
+        for name, known in sidecars.items():
+            if sidecar := store.by_key(db, known.key):
+                self._put_beside(sidecar, name, task, filing)
+                store.link(db, sidecar.key, Origin(task.origin.device, task.origin.source.with_name(name)), key, None)
+        return key
+
+    def _put_beside(self, sidecar: LibraryFile, name: str, task: _Task, filing: Filing) -> None:
+        wanted = names.beside(task.file.path, task.origin.source.name, name)
+        if sidecar.path.parent != wanted.parent:
+            origin = Origin(task.origin.device, task.origin.source.with_name(name))
+            for earlier in store.from_origin(self._db, origin):
+                if earlier.path == wanted:  # an earlier version makes way, and is kept under another name
+                    filing.move(earlier, wanted.with_name(f"{wanted.stem}-earlier{wanted.suffix}"))
+            filing.move(sidecar, wanted)
+            sidecar_sites.add(self._db, self._folder.root / task.file.path)
+
+    def run_batch(self) -> int:
+        """Tag some of the waiting uploads, and return how many there were."""
+        db = self._db
+        self._folder.check(db)
+        self._folder.catch_up(db)
+        models, tasks = load_models(db), _take_tasks(db)
+        sidecars = [_sidecars_of(db, task.origin) for task in tasks]
+        results = [self._analyze(task, beside, models) for task, beside in zip(tasks, sidecars, strict=True)]
+        with self._folder.changing(db):
+            filing = Filing(db, self._folder)
+            keys = [self._store(*each, filing) for each in zip(tasks, sidecars, results, strict=True)]
+            tag_photos(db, [key for key in keys if key])
+        jobs.run_all(db)
+        return len(tasks)
+
+
+def restore(db: Database, numbers: Sequence[int]) -> list[Path]:
+    """Bring entries back from the trash, with their tags, stars, dates and places. Returns their files' paths."""
+    folder, restored = LibraryFolder(db.settings), []
+    with folder.changing(db):
+        known, filing = {each.number: each for each in trash.contents(db)}, Filing(db, folder)
+        for number in dict.fromkeys(numbers):
+            if number not in known:
+                raise UsageError(f"nothing in the trash has the number {number}; `edgetag trash list` shows them")
+            trashed, kept_edits = trash.take_out(db, number)
+            for file, former_path in trashed:
+                origins = trash.origins_of(db, file.key)
+                # The photo may have come back by itself, with the same bytes.
+                twins = [
+                    each for each in store.with_hash(db, file.sha256) if each.key != file.key and not each.is_damaged
+                ]
+                if twins and not file.is_damaged and not names.is_sidecar_name(file.path.name):
+                    filing.drop(file)
+                    file = twins[0]
+                else:
+                    file = filing.move(file, former_path)
+                restored.append(folder.root / file.path)
+                for origin in origins:
+                    uploads.queue(db, file, origin)
+            if photo_id := known[number].photo_id:
+                edits.record(db, [Edit(kind, photo_id, value=value) for kind, value in kept_edits])
+    while has_waiting(db):
+        UploadTagger(db, folder).run_batch()
+    return restored
