@@ -9,6 +9,7 @@ from edge.catalog import change_log
 from edge.catalog.change_log import HUB
 from edge.catalog.database import LIST, Database, listed, to_path
 from edge.objects import store as object_store
+from edge.settings import MEMBERSHIP_FILE
 from edge.stars.edits import STAR
 
 _PAGE = 200
@@ -36,7 +37,7 @@ class DueFile(NamedTuple):
 
 
 def has_hub(db: Database) -> bool:
-    return bool(change_log.peer(db, HUB).epoch)
+    return (db.settings.home / MEMBERSHIP_FILE).exists()
 
 
 def hub_takes_originals(db: Database) -> bool:

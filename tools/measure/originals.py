@@ -113,6 +113,7 @@ def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--only", choices=parts)
     args = parser.parse_args()
+    os.environ["RCLONE_WEBDAV_PACER_MIN_SLEEP"] = "1us"  # from 1.63 on. Else rclone waits 10 ms between requests
     for name in [args.only] if args.only else parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch), args.data)
