@@ -131,7 +131,7 @@ def test_a_device_that_was_paired_before_there_were_originals_sends_none(own_hom
 def test_a_camera_sends_only_starred_photos_and_deletes_those_that_are_safe_first(own_home, phone, monkeypatch):
     monkeypatch.setattr("edge.ingest.retention.is_as_saved", lambda path: True)  # they stand in for captures
     captures = phone.settings.home / "captures"
-    paths = [write_photo(captures / f"{n}.jpg", f"2025-06-14 1{n}:00", subject=COFFEE) for n in range(3)]
+    paths = [write_photo(captures / f"day/{n}.jpg", f"2025-06-14 1{n}:00", subject=COFFEE) for n in range(3)]
     phone.scan(captures, fixed=True)
     assert phone.sync().originals == 0
     own_home.hub.star(newest := phone.photo(paths[2]).id)

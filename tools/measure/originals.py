@@ -48,7 +48,9 @@ def _one_round(scratch: Path, photos: Path) -> dict[str, float]:
     with Process(serving, scratch / "plain.log") as server:
         until(lambda: b"started" in server.log.read_bytes())
         times["rclone to rclone's server"] = _timed(*rclone, "copy", photos, rclone_remote(f"http://127.0.0.1:{port}/"))
-        times["the same, and flushed to disk"] = times["rclone to rclone's server"] + seconds_of(os.sync)
+        # By default, rclone waits 10 ms between requests. From 1.63 on, it can be told not to.
+        unpaced = "--webdav-pacer-min-sleep=1us", "copy", photos, rclone_remote(f"http://127.0.0.1:{port}/") + "again"
+        times["the same, without rclone's pauses"] = _timed(*rclone, *unpaced)
     with HubProcess(scratch / "hub") as hub, Engine(scratch / "phone") as phone:
         hub.pair(phone.settings, "phone", None)
         phone.scan(photos)
@@ -113,7 +115,6 @@ def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--only", choices=parts)
     args = parser.parse_args()
-    os.environ["RCLONE_WEBDAV_PACER_MIN_SLEEP"] = "1us"  # from 1.63 on. Else rclone waits 10 ms between requests
     for name in [args.only] if args.only else parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch), args.data)
