@@ -21,6 +21,7 @@ from tests.library import DAY, NOON, all_files, stored
 from tests.media.raw_files import write_dng
 from tests.roll import write_sidecar, write_video
 from tests.support import COFFEE, catalog_of, write_photo
+from tools.measure import original_faults
 from tools.rig import edgetag as process_of
 from tools.rig import until
 
@@ -267,3 +268,9 @@ def test_the_trash_is_kept_for_30_days(own_home, phone, folder, monkeypatch, day
     with catalog_of(own_home.hub) as db:
         trash.empty(db, LibraryFolder(own_home.settings), only_expired=True)
     assert (len(own_home.hub.trash()), len(all_files(own_home))) == (left, left)
+
+
+def test_nothing_is_lost_doubled_or_partial_after_kills_and_a_full_disk(disks, tmp_path, pack):
+    disks.new(tmp_path / "drive", 150)
+    faults, counts = original_faults.run(tmp_path, 60, 40, 6, 0)
+    assert (faults, counts["files in the library"] > 60) == ([], True)

@@ -76,7 +76,7 @@ class _Auditor:
 
 
 def run(scratch: Path, count: int, clip_mb: int, kills: int, seed: int) -> tuple[list[str], dict[str, int]]:
-    """Return what is wrong, and counts of what was done."""
+    """Return what is wrong, and counts of what was done. A small file system must be mounted at `scratch`/drive."""
     rng, counts, library = random.Random(seed), Counter[str](), scratch / "drive"
     waiting = write_photos(scratch / "all", count, rng)
     for path, _ in waiting:
@@ -89,9 +89,6 @@ def run(scratch: Path, count: int, clip_mb: int, kills: int, seed: int) -> tuple
     auditor = _Auditor(library, [scratch / name for name in DEVICES])
 
     with ExitStack() as stack:
-        library.mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={clip_mb + count + 200}m", "tmpfs", library], check=True)
-        stack.callback(lambda: subprocess.run(["umount", "--lazy", library], check=True))
         (scratch / "hub").mkdir(mode=0o700)
         config = f'library = "{library}"\nlibrary_free_mb = {FLOOR_MB}\nupload_mb_s = {RATE_MB_S}\n'
         (scratch / "hub/config.toml").write_text(config)
@@ -99,6 +96,8 @@ def run(scratch: Path, count: int, clip_mb: int, kills: int, seed: int) -> tuple
         for name in DEVICES:
             (scratch / f"{name}-photos").mkdir()
             hub.pair(Settings(scratch / name), name, None)
+            with Engine(scratch / name) as engine:
+                engine.scan(scratch / f"{name}-photos")  # so that it has a catalog to audit
             watches.append(stack.enter_context(edgetag(scratch / name, "watch", scratch / f"{name}-photos")))
 
         for at in range(kills):
@@ -142,7 +141,13 @@ def main() -> None:
         parser.add_argument(option, type=int, default=default)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        faults, counts = run(Path(scratch), args.photos, args.clip_mb, args.kills, args.seed)
+        (drive := Path(scratch, "drive")).mkdir()
+        size = f"size={args.clip_mb + args.photos + 200}m"
+        subprocess.run(["mount", "-t", "tmpfs", "-o", size, "tmpfs", drive], check=True)
+        try:
+            faults, counts = run(Path(scratch), args.photos, args.clip_mb, args.kills, args.seed)
+        finally:
+            subprocess.run(["umount", "--lazy", drive], check=True)
     print(counts, *(faults[:20] or ["Nothing is wrong."]), sep="\n")
 
 
