@@ -105,7 +105,9 @@ def test_a_date_and_a_place_from_the_hub_reach_the_device(own_home):
 
 def test_an_event_across_the_repeated_hour_moves_with_its_true_gaps(engine, folder):
     times = [("02:20", "+02:00"), ("02:50", "+02:00"), ("02:10", "+01:00")]
-    paths = [write_photo(folder / f"{n}.jpg", f"2023-10-29 {at}", offset=zone) for n, (at, zone) in enumerate(times)]
+    paths = [
+        write_photo(folder / f"{n}.jpg", f"2023-10-29 {at}", PARIS, offset=zone) for n, (at, zone) in enumerate(times)
+    ]
     engine.scan(folder)
     engine.set_event_date(paths[0], "2019-05-11 10:20")
     assert [photo_at(engine, path)[11:16] for path in paths] == ["10:20", "10:50", "11:10"]

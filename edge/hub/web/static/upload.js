@@ -124,6 +124,7 @@ part("files").onchange = ({ target }) => {
   target.value = "";
   if (items.size) start();
 };
+part("choose").disabled = false;
 part("retry").onclick = retry;
 addEventListener("online", retry);
 addEventListener("beforeunload", (event) => running && event.preventDefault());
