@@ -154,13 +154,15 @@ def trips(context: typer.Context, json: Json = False, home: Home = None) -> None
         note("No trips: two events in a row, located far from home. `edgetag places name Home LAT,LON` sets that.")
 
 
-def _safety_lines(only_on_device: int | None, library: "LibraryStatus | None") -> dict[str, str]:
+def _safety_lines(only_on_device: int | None, unread: int, library: "LibraryStatus | None") -> dict[str, str]:
     lines = {}
     if only_on_device is not None:
         where = "a device" if library else "this device"
-        lines["Originals"] = (
-            f"{counted(only_on_device, 'photo')} only on {where}" if only_on_device else "all on the hub"
-        )
+        is_sure = not library or not (library.damaged or library.trouble)
+        safe = "all on the hub" if is_sure else "see Library"
+        lines["Originals"] = f"{counted(only_on_device, 'photo')} only on {where}" if only_on_device else safe
+        if unread and not library:
+            lines["Originals"] += "; a photo that could not be read is not sent"
     if library:
         parts = [f"{counted(library.files, 'file')}, {library.bytes / 1e9:,.1f} GB, in {library.folder}"]
         parts += [
@@ -197,7 +199,7 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
         "Photos": f"{state.photos:,} ({state.missing:,} missing, {state.undated:,} without a date)",
         "Events": f"{state.events:,} ({state.clustering}; labels by {state.classifier})",
         "Edits": f"{state.edits:,}",
-        **_safety_lines(state.only_on_device, library),
+        **_safety_lines(state.only_on_device, len(state.failures), library),
         "Failures": f"{len(state.failures):,}",
     }
     for name, value in lines.items():

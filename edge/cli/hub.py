@@ -155,7 +155,7 @@ def choose_originals(
 def unpair(context: typer.Context, name: DeviceName, home: Home = None) -> None:
     """On the hub: cut a device off. Its photos stay on the timeline, and its originals in the library."""
     from edge.sync.household import Household, login_of
-    from edge.sync.status import peer_statuses
+    from edge.sync.status import library_status, peer_statuses
 
     settings = settings_of(context)
     peer = next((each for each in peer_statuses(settings) if login_of(each.name) == login_of(name)), None)
@@ -166,6 +166,8 @@ def unpair(context: typer.Context, name: DeviceName, home: Home = None) -> None:
             f"The hub has only thumbnails of {photos}: the originals exist only on that device."
             " To fetch them, pair it again."
         )
+    elif peer and (library := library_status(settings)) and (library.trouble or library.damaged):
+        note("The library is stopped, or has damaged files. See `edgetag status` before you wipe that device.")
     elif peer:
         note("The hub has the original of every photo that it knows to be there.")
     if peer and peer.backlog:

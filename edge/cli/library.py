@@ -90,6 +90,8 @@ def restore(
     for path in paths:
         print(printable(path))
     note(f"Restored {counted(len(paths), 'file')}.")
+    if paths:
+        note("A device that still has a removed photo lists it again once you `scan` that file there, by its name.")
 
 
 @trash_app.command()

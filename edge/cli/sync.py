@@ -67,6 +67,8 @@ def sync(
         note(f"Sent {counted(report.sent, 'change')}{originals} and received {report.received:,}{ending}.")
     if report.only_on_device and not report.problems:
         note(f"The originals of {counted(report.only_on_device, 'photo')} are only on this device.")
+    if report.unread:
+        note(f"{counted(report.unread, 'file')} could not be read, and so cannot be sent; `edgetag status` says why.")
     raise typer.Exit(1 if report.problems or report.held else 0)
 
 

@@ -230,6 +230,7 @@ class Engine(Editing):
         """Take the library folder as it now is, after its drive was lost. What it lacks is fetched again."""
         self._db.open_for_writing()
         LibraryFolder(self.settings).start(self._db)
+        library_trash.forget_lost(self._db)
         return self.verify()
 
     def trash(self) -> list[Trashed]:

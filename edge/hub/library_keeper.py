@@ -14,7 +14,7 @@ from edge.util.pacing import Throttle
 
 POLL_S = 0.2
 RETRY_S = 2
-TIDY_S = 3600
+TIDY_S = 600
 
 _log = logging.getLogger(__name__)
 

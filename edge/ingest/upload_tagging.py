@@ -1,6 +1,7 @@
 """On the hub: tagging the uploads that have landed in the library, and photos that come back from its trash."""
 
 import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +76,8 @@ def _described(root: Path, task: _Task, sidecars: dict[str, LibraryFile]) -> Pho
 def _import(db: Database, origin: Origin, found: Observation) -> int:
     """Store an upload as its device's photo. Nothing says whether the device still has it, so its copy is missing."""
     file, metadata = PhotoFile(origin.source, ""), found.metadata
+    if reported := store.reported_copy(db, origin, metadata.id):
+        return reported[0]  # what the device itself has said of the file stands
     key = observations.key_of(db, metadata.id) or partner_of(db, origin.device, file, metadata)
     match, kept = None, dict(found.analyses)
     if key:
@@ -165,8 +168,12 @@ def restore(db: Database, numbers: Sequence[int]) -> list[Path]:
         for number in dict.fromkeys(numbers):
             if number not in known:
                 raise UsageError(f"nothing in the trash has the number {number}; `edgetag trash list` shows them")
+            if not all(map(os.path.lexists, known[number].paths)):
+                raise UsageError(f"the files of number {number} are no longer in the trash's folder")
             trashed, kept_edits = trash.take_out(db, number)
             for file, former_path in trashed:
+                if not known[number].photo_id:  # an earlier version is only a file: its photo has moved on
+                    store.unlink_all(db, file.key)
                 origins = trash.origins_of(db, file.key)
                 # The photo may have come back by itself, with the same bytes.
                 twins = [

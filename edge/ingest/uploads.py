@@ -26,6 +26,7 @@ TOO_LARGE = f"a file may have at most {MAX_FILE_BYTES // 10**9} GB"
 SIDECAR_PREFIX_CHARS = 40  # Takeout cuts names a little after this
 
 _ROOM_CHECK_BYTES = 8_000_000
+_TRIAL_SIDE_PX = 64
 
 
 def is_photo_name(name: str) -> bool:
@@ -86,12 +87,14 @@ class Upload:
         return Content(self._digest.hexdigest(), self._size, self._at)
 
 
-def metadata_of(path: Path, source: Path) -> Metadata | UnreadableError:
+def metadata_of(path: Path, source: Path, *, must_be_whole: bool = False) -> Metadata | UnreadableError:
     """Read a file as though it were at `source`, whose name may tell its format and its date."""
     from edge.media.reading import open_photo
 
     try:
         with open_photo(PhotoFile(path, "", known_as=source)) as photo:
+            if must_be_whole and photo.decode and not photo.metadata.is_complete:
+                photo.decode(_TRIAL_SIDE_PX)
             return photo.metadata
     except UnreadableError as error:
         return error

@@ -146,6 +146,12 @@ class Filing:
             return None
         if wanted.suffix.lower() == ".xmp":
             sidecar_sites.add(db, self._folder.root / owner.path)  # so that `people forget` finds it
+        if not own and (there := store.at_path(db, wanted)) and there.key not in self._arriving:
+            if not self._folder.is_taken(wanted):
+                db.run("DELETE FROM library_files WHERE key = ?", there.key)  # it is lost, and need not hold its name
+            elif store.is_left_over(db, there.key, owner.key, origin.device):
+                trash.put(db, [there], None)
+                self._vacated.add(wanted)
         for earlier in own:
             if not store.is_shared(db, earlier.key, origin):
                 # Its next version is written at every change of a tag, so the last one is not kept.

@@ -18,14 +18,14 @@ from edge.errors import LibraryError, LibraryFullError
 from edge.settings import Settings
 from edge.util.mounts import unmounted_above
 from edge.util.storage import flush, locked, replace_file
-from edge.util.times import DAY_S, HOUR_S
+from edge.util.times import DAY_S
 
 MAX_FILE_BYTES = 64_000_000_000
 MARKER = ".edgetag-library"
 INCOMING, TRASH = PurePosixPath(".incoming"), PurePosixPath(".trash")
 DISCARDED = INCOMING / "discarded"
 UPLOAD_SUFFIX = ".upload"  # of a file in INCOMING that cannot be resumed
-RESUMABLE_S = 7 * DAY_S
+RESUMABLE_S, ABANDONED_S = 7 * DAY_S, 600
 
 _MARKER_TEXT = b"This file tells edgetag that its library's drive is mounted. Move it with the rest of the folder.\n"
 _STARTED_AT = "library folder"
@@ -63,8 +63,8 @@ class LibraryFolder:
         was_here = db.meta(_STARTED_AT) == repr(os.fsencode(self.root)) and not self._is_default
         if was_here or db.rows("SELECT 1 FROM library_files LIMIT 1"):
             raise LibraryError(
-                f"the library is not at {self.root}; mount its drive or move its files there. If it is lost,"
-                " `edgetag library reset` starts anew"
+                f"the library is not at {self.root}; mount its drive, or move its files there with {MARKER}. If it is"
+                " lost, `edgetag library reset` starts anew"
             )
 
     def start(self, db: Database) -> None:
@@ -176,5 +176,7 @@ class LibraryFolder:
             shutil.rmtree(self.root / DISCARDED, ignore_errors=True)
             for path in (self.root / INCOMING).iterdir():
                 with suppress(OSError):
-                    if time.time() - path.stat().st_ctime > (HOUR_S if path.suffix == UPLOAD_SUFFIX else RESUMABLE_S):
+                    if time.time() - path.stat().st_ctime > (
+                        ABANDONED_S if path.suffix == UPLOAD_SUFFIX else RESUMABLE_S
+                    ):
                         path.unlink()

@@ -17,10 +17,7 @@ _HUB_TAKES = "hub takes originals"
 # The same as the condition of the index `copies_to_send`.
 _IS_DUE = "volume IS NOT NULL AND NOT missing AND sent_signature IS NOT signature AND (NOT fixed OR is_notable)"
 _DUE = f"copies INDEXED BY copies_to_send WHERE {_IS_DUE}"
-_IS_ONLY_HERE = (
-    "volume IS NOT NULL AND NOT missing AND NOT EXISTS (SELECT 1 FROM copies sent WHERE sent.photo = copies.photo"
-    " AND +sent.image_hash = copies.image_hash AND sent.sent_sha256 NOT NULL)"
-)
+_IS_ONLY_HERE = "volume IS NOT NULL AND NOT missing AND sent_signature IS NOT signature"
 # SQL: the hub has a row of `copies`.
 IS_SENT = "sent_sha256 NOT NULL"
 
@@ -91,9 +88,9 @@ def has_sent_any(db: Database) -> bool:
 
 
 def mark_lacking(db: Database, paths: Iterable[bytes]) -> None:
-    """Record that the hub lacks these files, whatever it has said before."""
-    update = f"UPDATE copies SET sent_signature = NULL, sent_sha256 = NULL WHERE device = ? AND path = ? AND {IS_SENT}"
-    db.run_many(update, [(db.device, path) for path in paths])
+    """Record that the hub lacks the files that are at these paths now, whatever it has said before."""
+    update = "UPDATE copies SET sent_signature = NULL, sent_sha256 = NULL WHERE device = ? AND path = ?"
+    db.run_many(f"{update} AND NOT missing AND {IS_SENT}", [(db.device, path) for path in paths])
 
 
 def only_here(db: Database, photos: Collection[int]) -> set[int]:
@@ -108,3 +105,9 @@ def count_only_here(db: Database) -> int:
 def on_hub(db: Database, photos: Collection[int]) -> set[int]:
     """Return those of these photos of which the hub has taken a file."""
     return set(db.column(f"SELECT photo FROM copies WHERE photo IN {LIST} AND {IS_SENT}", listed(photos)))
+
+
+def count_unread(db: Database) -> int:
+    """Count the files that a scan could not read. They have no record, so they are not sent."""
+    has_record = "SELECT 1 FROM copies WHERE device = ? AND copies.path = file AND NOT missing"
+    return int(db.value(f"SELECT count(DISTINCT file) FROM failures WHERE NOT EXISTS ({has_record})", db.device))

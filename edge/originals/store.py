@@ -15,8 +15,9 @@ _IS_SOUND = "NOT is_damaged AND trash IS NULL"
 # SQL: the library has a sound file of the picture of a row of `photos`.
 IS_IN_LIBRARY = f"EXISTS (SELECT 1 FROM {_FILES} WHERE photo = photos.key AND image_hash NOT NULL AND {_IS_SOUND})"
 # SQL: a row of `copies` is another device's, and its picture is neither in the library nor in the hub's own folders.
+# An upload's row is always `missing`, since nothing says whether its device still has it.
 _IS_ONLY_THERE = (
-    "+copies.device != ?1 AND NOT copies.missing"
+    "+copies.device != ?1 AND (NOT copies.missing OR copies.known_as IS NULL)"
     f" AND NOT EXISTS (SELECT 1 FROM {_FILES} WHERE originals.photo = copies.photo"
     f" AND originals.image_hash = copies.image_hash AND {_IS_SOUND})"
     " AND NOT EXISTS (SELECT 1 FROM copies own WHERE own.photo = copies.photo AND +own.device = ?1"
@@ -114,6 +115,22 @@ def unlink(db: Database, file: int, origin: Origin) -> None:
     db.run(delete, origin.device, os.fsencode(origin.source), file)
 
 
+def unlink_all(db: Database, file: int) -> None:
+    db.run("DELETE FROM originals WHERE file = ?", file)
+
+
+def is_left_over(db: Database, sidecar: int, owner: int, device: str) -> bool:
+    """Whether a sidecar is from before a device renamed its photo: that device has only one file of the picture."""
+    if db.rows("SELECT 1 FROM originals WHERE file = ? AND +device != ?", sidecar, device):
+        return False
+    present = db.value(
+        "SELECT count(DISTINCT copies.key) FROM originals CROSS JOIN copies ON copies.photo = originals.photo"
+        " AND +copies.image_hash = originals.image_hash WHERE file = ? AND +copies.device = ? AND NOT missing",
+        *(owner, device),
+    )
+    return bool(present == 1)
+
+
 def is_shared(db: Database, file: int, origin: Origin) -> bool:
     """Whether a file has also come from anywhere else."""
     others = "SELECT 1 FROM originals WHERE file = ? AND (device, source) != (?, ?)"
@@ -150,6 +167,11 @@ def paths_of(db: Database, photos: Iterable[int]) -> dict[int, list[Path]]:
     return found
 
 
+def damaged_paths_of(db: Database, photo_id: str) -> list[Path]:
+    condition = "photo = (SELECT photo FROM ids WHERE id = ?) AND is_damaged AND +trash IS NULL GROUP BY file"
+    return [db.settings.library_folder / file.path for file in select(db, condition, photo_id, source=_FILES)]
+
+
 def only_on_devices(db: Database, photos: Collection[int]) -> set[int]:
     """Return those of these photos that have a file which only another device has."""
     return set(
@@ -166,12 +188,12 @@ def count_only_on(db: Database, device: str | None = None) -> int:
 
 
 def lacking_from(db: Database, device: str, after: bytes, limit: int) -> list[bytes]:
-    """List the paths of a device's files that the library lacks, or that have a damaged part."""
+    """List the paths of a device's files that the library lacks, or that have a damaged sidecar."""
     sent = f"SELECT 1 FROM {_FILES} WHERE originals.photo = copies.photo AND +originals.device = copies.device"
     return db.column(
         "SELECT copies.path FROM copies WHERE copies.device = ? AND copies.path > ? AND NOT missing"
         f" AND known_as NOT NULL AND (NOT EXISTS ({sent} AND +source = copies.path AND {_IS_SOUND})"
-        f" OR EXISTS ({sent} AND is_damaged)) ORDER BY copies.path LIMIT ?",
+        f" OR EXISTS ({sent} AND is_damaged AND originals.image_hash IS NULL)) ORDER BY copies.path LIMIT ?",
         *(device, after, limit),
     )
 

@@ -120,3 +120,10 @@ def empty(db: Database, folder: LibraryFolder, *, only_expired: bool) -> int:
             if folder.is_taken(TRASH / str(number)):
                 shutil.rmtree(folder.root / TRASH / str(number))
     return len(numbers)
+
+
+def forget_lost(db: Database) -> None:
+    """Take the entries off the list whose files were on a drive that is lost."""
+    lost = [each.number for each in contents(db) if not any(path.exists() for path in each.paths)]
+    with db.writing():
+        db.run(f"DELETE FROM trash WHERE key IN {LIST}", listed(lost))

@@ -58,12 +58,13 @@ def _checked(db: Database, path: Path, file: LibraryFile) -> tuple[LibraryFile, 
 def _outlook(db: Database, file: LibraryFile) -> str:
     holders = db.column(
         "SELECT DISTINCT name FROM originals JOIN devices ON id = originals.device WHERE file = ?1 AND EXISTS"
-        " (SELECT 1 FROM copies WHERE copies.photo = originals.photo AND +copies.device = id AND NOT missing)"
+        " (SELECT 1 FROM copies WHERE copies.photo = originals.photo AND +copies.device = id AND NOT missing"
+        " AND coalesce(+copies.image_hash = originals.image_hash, 1))"
         " UNION SELECT name FROM devices WHERE id IN (SELECT device FROM webdav_entries WHERE file = ?1) ORDER BY 1",
         file.key,
     )
     if holders:
-        return f"{' or '.join(holders)} is asked for it again"
+        return f"{' or '.join(holders)} is asked for it again, if it is still paired"
     return "no device is known to have it, so put a copy from a backup there"
 
 

@@ -14,6 +14,7 @@ from edge.errors import StorageError, UnreadableError, UsageError
 from edge.lookup import still_holds
 from edge.media.folders import Finder
 from edge.media.sidecar_names import SIDECAR_SUFFIXES
+from edge.originals import store as original_store
 from edge.records import Photo, PhotoFile, Problem
 from edge.util.storage import staged
 
@@ -85,6 +86,8 @@ def export_photos(db: Database, photos: Iterable[Photo], folder: Path) -> Export
             where = "missing" if photo.missing or photo.copies else f"on {photo.device}"
             report.problems.append(Problem(photo.path, f"the original is {where}"))
             continue
+        damaged = original_store.damaged_paths_of(db, photo.id)
+        report.problems += [Problem(path, "the library's copy is damaged or gone") for path in damaged]
         try:
             targets = _free_names(sources, folder)
             _remember_sidecars(db, sources, targets)

@@ -50,6 +50,7 @@ class SyncReport:
     held: int = 0  # changes that the hub's release cannot take, which are sent once it has been upgraded
     originals: int = 0  # files that the hub has taken
     only_on_device: int = 0  # photos of which it still lacks a file
+    unread: int = 0  # files that a scan could not read, and that so are not sent
 
 
 class Syncer:
@@ -91,7 +92,7 @@ class Syncer:
             self._sync_until(db.last_change(), membership)
         report = self._report
         report.held, report.originals = change_log.count_unaccepted(db, HUB), self._uploader.files_sent
-        report.only_on_device = sending.count_only_here(db)
+        report.only_on_device, report.unread = sending.count_only_here(db), sending.count_unread(db)
         for problem in self._uploader.problems():
             report.problems.append(problem)
             _log.warning("%s", problem)

@@ -4,6 +4,7 @@ import base64
 import http.client
 import json
 import socket
+import ssl
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -69,7 +70,8 @@ class TransferClient:
             content = response.read(MAX_JSON_BYTES)
         except (OSError, http.client.HTTPException) as error:
             self.close()
-            raise UnreachableError(f"lost the hub: {getattr(error, 'strerror', None) or 'it hung up'}") from None
+            cause = None if isinstance(error, ssl.SSLError) else getattr(error, "strerror", None)
+            raise UnreachableError(f"lost the hub: {cause or 'it hung up'}") from None
         except BaseException:
             self.close()
             raise

@@ -20,7 +20,7 @@ from tests.disks import fill
 from tests.library import DAY, NOON, all_files, stored
 from tests.media.raw_files import write_dng
 from tests.roll import write_sidecar, write_video
-from tests.support import COFFEE, catalog_of, write_photo
+from tests.support import CAT, COFFEE, catalog_of, exiftool, write_photo
 from tools.measure import original_faults
 from tools.rig import edgetag as process_of
 from tools.rig import until
@@ -172,9 +172,12 @@ def test_a_part_that_a_power_cut_has_spoilt_is_sent_again(own_home, phone, folde
 
 def test_a_file_that_is_gone_is_reported_and_holds_up_no_other(own_home, phone, folder, edgetag):
     gone, _ = write_photo(folder / "a.jpg", NOON), write_photo(folder / "b.jpg", NOON, subject=COFFEE)
+    (folder / "cut.jpg").write_bytes(gone.read_bytes()[:5000])
     phone.scan(folder)
     gone.unlink()
-    assert "a.jpg: it is not there" in edgetag("sync", "--home", phone.settings.home, status=1).stderr
+    said = edgetag("sync", "--home", phone.settings.home, status=1).stderr
+    assert "a.jpg: it is not there" in said
+    assert "1 file could not be read, and so cannot be sent" in said
     assert list(stored(own_home)) == [f"phone/{DAY}/b.jpg"]
 
 
@@ -274,3 +277,52 @@ def test_nothing_is_lost_doubled_or_partial_after_kills_and_a_full_disk(disks, t
     disks.new(tmp_path / "drive", 150)
     faults, counts = original_faults.run(tmp_path, 60, 40, 6, 0)
     assert (faults, counts["files in the library"] > 60) == ([], True)
+
+
+def test_a_photo_whose_name_is_used_again_is_still_known_to_be_on_the_hub(own_home, phone, folder):
+    for subject in (CAT, COFFEE):
+        write_photo(folder / "IMG_1.jpg", NOON, subject=subject)
+        phone.scan(folder)
+        phone.sync()
+    assert (phone.remove_photos(missing=True), len(stored(own_home))) == (0, 2)
+
+
+def test_a_changed_file_is_unsafe_until_it_is_sent_and_its_earlier_version_changes_nothing(own_home, phone, folder):
+    phone.scan(path := write_photo(folder / "a.jpg", NOON))
+    phone.sync()
+    before = path.read_bytes()
+    exiftool("-AllDates=2020:01:01 10:00:00", path)
+    phone.scan(folder)
+    assert (phone.status().only_on_device, phone.sync().only_on_device) == (1, 0)
+    [restored] = own_home.hub.restore_from_trash(own_home.hub.trash()[0].number)
+    [photo] = own_home.hub.photos()
+    assert (restored.read_bytes(), photo.path.read_bytes(), photo.taken.year) == (before, path.read_bytes(), 2020)
+    photo.path.unlink()
+    own_home.hub.verify()
+    assert phone.sync().originals == 1
+
+
+def test_a_lost_raw_file_that_no_device_has_is_not_asked_for(own_home, phone, folder, tmp_path):
+    write_photo(folder / "a.jpg", NOON)
+    write_dng(folder / "a.dng", NOON)
+    for _ in range(2):
+        phone.scan(folder)
+        phone.sync()
+        (folder / "a.dng").unlink(missing_ok=True)
+    (own_home.settings.library_folder / f"phone/{DAY}/a.dng").unlink()
+    assert "no device is known to have it" in own_home.hub.verify().problems[0].cause
+    [problem] = own_home.hub.export(own_home.hub.events()[0].id, tmp_path / "out").problems
+    assert problem.path.name == "a.dng"
+    assert phone.sync().originals == 0
+
+
+def test_a_renamed_photos_new_sidecar_takes_the_place_of_the_old(own_home, phone, folder):
+    write_sidecar(path := write_photo(folder / "a.jpg", NOON), keywords=["one"])
+    phone.scan(folder)
+    phone.sync()
+    (folder / "a.jpg.xmp").unlink()
+    write_sidecar(path.rename(folder / "b.jpg"), keywords=["two"])
+    phone.scan(folder)
+    phone.sync()
+    assert [name.rpartition("/")[2] for name in sorted(stored(own_home))] == ["a.jpg", "a.jpg.xmp"]
+    assert b"two" in stored(own_home)[f"phone/{DAY}/a.jpg.xmp"]

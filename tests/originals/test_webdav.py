@@ -13,7 +13,7 @@ from edge.hub.certificate import identity_in
 from edge.util.text import key_of_name
 from tests.library import DAY, NOON, all_files, stored, webdav
 from tests.roll import write_sidecar, write_video
-from tests.support import COFFEE, program, sql_rows, write_photo
+from tests.support import COFFEE, PARIS, exiftool, program, sql_rows, write_photo
 from tools.rig import Process, free_port, rclone_remote, until
 
 pytestmark = pytest.mark.usefixtures("pack")
@@ -168,3 +168,25 @@ def test_the_page_and_webdav_work_behind_nginx(new_home, tmp_path, folder):
                 in client.post(f"{origin}/devices", data={"token": token}, headers={"Origin": origin}).text
             )
         assert list(stored(home)) == [f"iphone/{DAY}/a.jpg"]
+
+
+def test_a_lost_upload_counts_as_only_on_its_phone_until_it_comes_again(own_home, folder):
+    content = write_photo(folder / "a.jpg", NOON).read_bytes()
+    with webdav(own_home) as client:
+        client.put("a.jpg", content=content)
+        until(lambda: list(own_home.hub.photos()))[0].path.unlink()
+        own_home.hub.verify()
+        assert (own_home.hub.status().only_on_device, client.get("a.jpg").status_code) == (1, 404)
+        client.put("a.jpg", content=content)
+    assert (own_home.hub.status().only_on_device, list(stored(own_home).values())) == (0, [content])
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_photo_keeps_its_position_whether_its_stripped_copy_comes_first_or_last(own_home, folder, step):
+    contents = [(path := write_photo(folder / "a.jpg", NOON, PARIS)).read_bytes()]
+    exiftool("-gps:all=", path)
+    with webdav(own_home) as client:
+        for content in [*contents, path.read_bytes()][::step]:
+            client.put("a.jpg", content=content)
+            until(lambda: not sql_rows(own_home.hub, "SELECT 1 FROM originals WHERE tries NOT NULL"))
+    assert [round(photo.lat or 0) for photo in own_home.hub.photos()] == [49]

@@ -17,9 +17,9 @@ const having = (state) => [...items.values()].filter((item) => item.state === st
 function sayPositions(done) {
   const blanked = done.filter((item) => item.answer.is_blanked).length;
   const lacking = done.filter((item) => item.answer.lacks_position).length;
-  const how = "On an iPhone, switch on Location under Options in the photo picker. On Android, choose them through Browse or Files. Then upload them again: no photo is doubled.";
+  const how = "On an iPhone, switch on Location under Options in the photo picker. On Android, choose them through Browse or Files. Then upload them again: each stays one photo, and gains its position.";
   part("positions").hidden = !lacking;
-  part("positions").textContent = blanked
+  part("positions").textContent = blanked === lacking
     ? `The browser has stripped the position from ${counted(lacking, "photo")}. ${how}`
     : `${counted(lacking, "photo")} came without a position. If the camera recorded one, the browser has stripped it. ${how}`;
 }
@@ -32,6 +32,7 @@ function show() {
   part("report").hidden = false;
   part("summary").textContent = [
     `${done.length} of ${counted(all.length, "file")} ${isOver ? "on the hub" : "sent"}`,
+    all.some((item) => item.state === "sending" && item.problem) ? "the hub is not answering; trying again" : "",
     known ? `${known} of them there already` : "",
     failed.length ? `${failed.length} failed` : "",
   ].filter(Boolean).join(", ");
@@ -81,7 +82,9 @@ async function upload(item) {
     Object.assign(item, { sent: 0, problem: response?.problem ?? fallback ?? `the hub has answered ${status}`, mayWork: status !== 400 });
     const isPassing = [0, 408, 502, 504].includes(status);
     if (!isPassing || delay === undefined) break;
+    show();
     await new Promise((resolve) => setTimeout(resolve, delay));
+    item.problem = undefined;
   }
   item.state = "failed";
 }
@@ -90,7 +93,7 @@ async function work() {
   running++;
   wakeLock ??= navigator.wakeLock?.request("screen").catch(() => undefined);
   for (let item; (item = having("waiting")[0]); show()) {
-    item.state = "sending";
+    Object.assign(item, { state: "sending", problem: undefined });
     await upload(item);
   }
   if (--running === 0) {
