@@ -19,10 +19,13 @@ _VIRTUAL_INTERFACES = ("docker", "br-", "veth", "virbr", "hassio")
 
 def listen(port: int, *, lan: bool, option: str) -> socket.socket:
     try:
-        return socket.create_server(("" if lan else LOOPBACK, port), backlog=256)
+        listener = socket.create_server(("" if lan else LOOPBACK, port), backlog=256)
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
         raise EdgetagError(f"cannot listen on port {port}: {cause}; choose another with {option}") from None
+    # Connections inherit this. Without it, an answer's body waits 40 ms for the client to acknowledge its header.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def listen_for_originals(settings: Settings) -> socket.socket:

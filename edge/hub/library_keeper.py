@@ -43,8 +43,9 @@ class LibraryKeeper:
                         self.folder.tidy(db)
                         tidying.rest()
                     if upload_tagging.has_waiting(db):
-                        upload_tagging.UploadTagger(db, self.folder).run_batch()
-                        wait_s = 0
+                        # After a short batch it waits for more, since each batch costs commits and jobs.
+                        count = upload_tagging.UploadTagger(db, self.folder).run_batch()
+                        wait_s = 0 if count == upload_tagging.BATCH_FILES else POLL_S
                 except EdgetagError as error:
                     self.note_trouble(str(error))
                     wait_s = RETRY_S
