@@ -95,6 +95,14 @@ def takeout_claims(text: bytes) -> Claims:
     )
 
 
+def refuse_takeout_time(text: bytes) -> None:
+    """Say what is wrong with a JSON file from which no time was read, if it states one. Zero stands for none."""
+    taken = _takeout_record(text).get("photoTakenTime")
+    stated = taken.get("timestamp") if isinstance(taken, dict) else taken
+    if stated not in (None, "", 0, "0"):
+        raise UnreadableError(f"`photoTakenTime` has {str(stated)[:40]!r}, which is no time")
+
+
 def is_icloud_sheet(name: str) -> bool:
     return bool(_ICLOUD_SHEET.fullmatch(name))
 

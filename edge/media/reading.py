@@ -13,7 +13,7 @@ from edge.media.blocks import Embedded
 from edge.media.claims import Claims, exif_claims, exposure_of
 from edge.media.contents import FileBytes
 from edge.media.embedded import read_embedded
-from edge.media.exports import icloud_claims, icloud_rows, takeout_claims
+from edge.media.exports import icloud_claims, icloud_rows, refuse_takeout_time, takeout_claims
 from edge.media.file_content import Content, clip_content, noting, read_xmp, still_content
 from edge.media.formats import SNIFF_BYTES, Format, container_of, sniff
 from edge.media.garbled import without_garbled
@@ -175,7 +175,10 @@ def _other_sidecars(file: PhotoFile, problems: list[Problem]) -> Iterator[tuple[
     """Read the sidecars that give only a time and a position."""
     if file.takeout:
         with noting(problems, file.takeout):
-            yield file.takeout, takeout_claims(read_sidecar(file.takeout))
+            claims = takeout_claims(text := read_sidecar(file.takeout))
+            yield file.takeout, claims
+            if not claims.original:
+                refuse_takeout_time(text)
     if file.thm:
         with noting(problems, file.thm):
             stated = exif_claims(read_embedded(read_sidecar(file.thm)))

@@ -191,3 +191,12 @@ def test_a_deleted_live_photo_takes_its_clip_along(engine, folder):
     write_video(folder / "gone.MP4", seconds=2)
     write_takeout(folder / "gone.jpg.json", MAY, trashed=True)
     assert (engine.scan(folder).deleted_in_export, list(engine.photos())) == (2, [])
+
+
+def test_a_takeout_time_that_is_none_is_reported_and_costs_no_position(engine, folder):
+    path = write_photo(folder / "a.jpg")
+    (folder / "a.jpg.json").write_text(
+        '{"photoTakenTime": {"timestamp": "abc"}, "geoData": {"latitude": 41, "longitude": 8}}'
+    )
+    [problem] = engine.scan(folder).problems
+    assert ("'abc', which is no time" in problem.cause, engine.photo(path).lat) == (True, 41)
