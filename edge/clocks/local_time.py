@@ -26,6 +26,11 @@ def clock_of(time: CaptureTime) -> Clock:
     return "reset" if restarted and time.stamp.source != "correction" else "set"
 
 
+def period_stream(period: str) -> str:
+    """Name the stream of the photos that have only a day, only a month or only a year."""
+    return f"{period}s"
+
+
 def stream_of(
     clock: Clock, device: str, camera: str | None, fixed: bool, boot: str | None, *, is_visit: bool = False
 ) -> str | None:
@@ -36,7 +41,7 @@ def stream_of(
     if clock == "none":
         return None
     if clock in PERIODS:
-        return f"{clock}s"
+        return period_stream(clock)
     start = VISIT_STREAM if is_visit else FIXED_STREAM
     if clock == "reset":
         return f"{start if fixed else ''}reset {device} {camera} {boot}"

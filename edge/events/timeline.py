@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from edge.catalog.database import LIST, Database, listed
+from edge.clocks.local_time import period_stream
 from edge.clocks.order import UTC_S, as_happened
 from edge.records import Clock, Stamp
 from edge.util.times import DAY_S, spans_of
@@ -208,7 +209,7 @@ def ends_of_others(db: Database, event: int, period: Stamp) -> dict[str, int]:
     rows = db.rows(
         f"SELECT id, max(moment) FROM {_JOINED} WHERE stream = ? AND moment BETWEEN ? AND ? AND event != ?"
         " GROUP BY event ORDER BY 2",
-        *(f"{period.kind}s", period.seconds, period.seconds + DAY_S - 1, event),
+        *(period_stream(period.kind), period.seconds, period.seconds + DAY_S - 1, event),
     )
     return dict(rows)
 

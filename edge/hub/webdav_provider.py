@@ -227,11 +227,7 @@ class _File(_Named, DAVNonCollection):  # type: ignore[misc]
             with db.writing():
                 devices.set_name(db, provider.device, provider.device_name)
         assert content.at
-        metadata = (
-            uploads.metadata_of(folder.root / content.at, Path(self.path))
-            if uploads.is_photo_name(self.entry.name)
-            else None
-        )
+        metadata = uploads.metadata_of(folder.root / content.at, Path(self.path))
         landing = Landing.prepare(db, folder, content, Origin(provider.device, Path(self.path)), metadata)
         with folder.changing(db):
             self.entry = self.entry._replace(file=landing.keep(db, folder).key)
@@ -253,11 +249,7 @@ class _File(_Named, DAVNonCollection):  # type: ignore[misc]
             and Path(self.path).suffix.lower() != origin.source.suffix.lower()
         ):
             with self.provider.as_statuses():
-                metadata = (
-                    uploads.metadata_of(folder.root / file.path, origin.source)
-                    if uploads.is_photo_name(origin.source.name)
-                    else None
-                )
+                metadata = uploads.metadata_of(folder.root / file.path, origin.source)
                 with folder.changing(db):
                     uploads.name_it(
                         db, Filing(db, folder), file, origin, uploads.folder_for(db, origin.device, metadata)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import secrets
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
@@ -16,7 +15,7 @@ from edge.media.folders import is_skipped
 from edge.media.formats import PHOTO_SUFFIXES
 from edge.originals import names, store
 from edge.originals.filing import Content, Filing
-from edge.originals.folder import INCOMING, MAX_FILE_BYTES, UPLOAD_SUFFIX, LibraryFolder, is_planned
+from edge.originals.folder import INCOMING, MAX_FILE_BYTES, LibraryFolder, is_planned, new_upload_path
 from edge.originals.store import LibraryFile, Origin
 from edge.records import Metadata, PhotoFile
 from edge.util.storage import flush
@@ -49,7 +48,7 @@ class Upload:
         folder.check_room(size or 0)
         self._db = db
         self._folder, self._expected, self._digest, self._size = folder, size, hashlib.sha256(), 0
-        self._at = INCOMING / f"{secrets.token_hex(8)}{UPLOAD_SUFFIX}"
+        self._at = new_upload_path()
         with folder.explained():
             self._file = (folder.make_folder(self._at.parent) / self._at.name).open("xb")
 
@@ -87,10 +86,15 @@ class Upload:
         return Content(self._digest.hexdigest(), self._size, self._at)
 
 
-def metadata_of(path: Path, source: Path, *, must_be_whole: bool = False) -> Metadata | UnreadableError:
-    """Read a file as though it were at `source`, whose name may tell its format and its date."""
+def metadata_of(path: Path, source: Path, *, must_be_whole: bool = False) -> Metadata | UnreadableError | None:
+    """Read a file as though it were at `source`, whose name may tell its format and its date.
+
+    Returns `None` if that is no photo's name. `must_be_whole` also decodes a picture whose end was not found.
+    """
     from edge.media.reading import open_photo
 
+    if not is_photo_name(source.name):
+        return None
     try:
         with open_photo(PhotoFile(path, "", known_as=source)) as photo:
             if must_be_whole and photo.decode and not photo.metadata.is_complete:

@@ -52,6 +52,15 @@ class _Listing:
         return set(map(tag_key, self.names))
 
 
+def _takeout_of(name: str, listings: list[_Listing]) -> tuple[Path | None, bool]:
+    """Return a photo's JSON, and whether it is only borrowed."""
+    for find in (Sidecars.takeout_of, Sidecars.borrowed_takeout):
+        for listing in listings:
+            if listing.sidecars.has_json and (found := find(listing.sidecars, name)):
+                return listing.folder / found, find is Sidecars.borrowed_takeout
+    return None, False
+
+
 class _Folder:
     """Finds the sidecars of a folder's photos: in it, and in the same folder of an export's other parts."""
 
@@ -61,8 +70,8 @@ class _Folder:
         for other in parts.same_folder_elsewhere(folder):
             with suppress(OSError):
                 listings.append(_Listing(other))
-        self.names, self._sidecars = listings[0].names, listings[0].sidecars
         self._own, *self._elsewhere = listings
+        self.names = self._own.names
         states = " ".join(fingerprint(sheet.stat()) for listing in listings for sheet in listing.sheets)
         self._sheets_state = [f"sheets:{zlib.crc32(states.encode())}"] if states else []
 
@@ -70,19 +79,12 @@ class _Folder:
         """List the folders that may describe a photo. One with a photo of the same name describes that one."""
         return [self._own, *(other for other in self._elsewhere if tag_key(name) not in other.folded_names)]
 
-    def _takeout_of(self, name: str) -> tuple[Path | None, bool]:
-        """Return a photo's JSON, and whether it is only borrowed."""
-        for find in (Sidecars.takeout_of, Sidecars.borrowed_takeout):
-            for listing in self._listings_for(name):
-                if listing.sidecars.has_json and (found := find(listing.sidecars, name)):
-                    return listing.folder / found, find is Sidecars.borrowed_takeout
-        return None, False
-
     def describe(self, path: Path, status: os.stat_result, mount: str) -> PhotoFile:
-        xmp = tuple(path.with_name(name) for name in self._sidecars.xmp_of(path.name))
-        (takeout, is_borrowed), thm_name = self._takeout_of(path.name), self._sidecars.thm_of(path.name)
+        sidecars, listings = self._own.sidecars, self._listings_for(path.name)
+        xmp = tuple(path.with_name(name) for name in sidecars.xmp_of(path.name))
+        (takeout, is_borrowed), thm_name = _takeout_of(path.name, listings), sidecars.thm_of(path.name)
         thm = path.with_name(thm_name) if thm_name else None
-        borrowed = {each for each in xmp if each.name == self._sidecars.borrowed_xmp(path.name)}
+        borrowed = {each for each in xmp if each.name == sidecars.borrowed_xmp(path.name)}
         borrowed.update([takeout] if takeout and is_borrowed else [])
         parts = [status, *(sidecar.stat() for sidecar in (*xmp, takeout, thm) if sidecar)]
         signature = " ".join([*map(fingerprint, parts), *self._sheets_state, *("borrowed" for _ in borrowed)])
@@ -95,10 +97,9 @@ class _Folder:
             mount,
             status.st_size,
             changed_s,
-            None,
-            thm,
-            tuple(sheet for listing in self._listings_for(path.name) for sheet in listing.sheets),
-            frozenset(borrowed),
+            thm=thm,
+            icloud_sheets=tuple(sheet for listing in listings for sheet in listing.sheets),
+            borrowed=frozenset(borrowed),
         )
 
 

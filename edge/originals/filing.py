@@ -1,6 +1,5 @@
 """Giving a file that has arrived its place in the library. All of this runs inside `LibraryFolder.changing`."""
 
-import secrets
 import shutil
 from collections.abc import Iterator
 from itertools import islice
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from edge.catalog import sidecar_sites
 from edge.catalog.database import Database
 from edge.originals import names, store, trash
-from edge.originals.folder import DISCARDED, INCOMING, UPLOAD_SUFFIX, LibraryFolder, is_planned, plan_move
+from edge.originals.folder import INCOMING, LibraryFolder, is_planned, new_upload_path, plan_deletion, plan_move
 from edge.originals.store import LibraryFile, Origin
 from edge.util.storage import flush, sha256_of
 
@@ -26,6 +25,8 @@ class Content(NamedTuple):
 
 
 class Filing:
+    """Chooses paths for files, and plans their renames. Use a new one for each transaction."""
+
     def __init__(self, db: Database, folder: LibraryFolder) -> None:
         self._db, self._folder = db, folder
         self._arriving: set[int] = set()  # files whose renames are still to come
@@ -39,11 +40,16 @@ class Filing:
         for path in islice(names.numbered(wanted), _MAX_STRAYS_TRIED):
             if not self._folder.is_taken(path):
                 break
-            if not store.at_path(self._db, path) and self._folder.has_whole(path, content.size):
-                with (self._folder.root / path).open("rb") as file:
-                    if sha256_of(file).hexdigest() == content.sha256:
-                        return content._replace(at=path)
+            if not store.at_path(self._db, path) and self._holds(path, content):
+                return content._replace(at=path)
         return content
+
+    def _holds(self, path: PurePosixPath, content: Content) -> bool:
+        """Whether the file at a path has these bytes."""
+        if not self._folder.has_whole(path, content.size):
+            return False
+        with (self._folder.root / path).open("rb") as file:
+            return sha256_of(file).hexdigest() == content.sha256
 
     def _is_sound(self, file: LibraryFile) -> bool:
         return not file.is_damaged and (file.key in self._arriving or self._folder.has_whole(file.path, file.size))
@@ -120,18 +126,28 @@ class Filing:
         """Copy a sidecar's bytes if they have arrived only once, and another sidecar has taken them."""
         if content.at and not is_planned(self._db, content.at):
             return content
-        root, copy = self._folder.root, INCOMING / f"{secrets.token_hex(8)}{UPLOAD_SUFFIX}"
+        root, copy = self._folder.root, new_upload_path()
         twin = content.at or store.path_with_hash(self._db, content.sha256)
         if not twin or not self._folder.has_whole(twin, content.size):
             return content._replace(at=None)
         shutil.copy2(root / twin, root / copy)
-        with (root / copy).open("rb") as file:
-            if sha256_of(file).hexdigest() != content.sha256:
-                self._discard(copy)
-                return content._replace(at=None)
+        if not self._holds(copy, content):
+            self._discard(copy)
+            return content._replace(at=None)
         flush(root / copy)
         flush(root / INCOMING)
         return content._replace(at=copy)
+
+    def _clear_sidecar_path(self, wanted: PurePosixPath, owner: LibraryFile, device: str) -> None:
+        """Free a sidecar's path if the file that has it is lost, or is from before its photo was renamed."""
+        there = store.at_path(self._db, wanted)
+        if not there or there.key in self._arriving:
+            return
+        if not self._folder.is_taken(wanted):
+            store.delete_file(self._db, there.key)
+        elif store.is_left_over(self._db, there.key, owner.key, device):
+            trash.put(self._db, [there], None)
+            self._vacated.add(wanted)
 
     def keep_sidecar(self, content: Content, origin: Origin, owner: LibraryFile, owner_name: str) -> LibraryFile | None:
         """Do as `keep` for a sidecar, which lies beside its photo however many others have the same bytes."""
@@ -146,16 +162,12 @@ class Filing:
             return None
         if wanted.suffix.lower() == ".xmp":
             sidecar_sites.add(db, self._folder.root / owner.path)  # so that `people forget` finds it
-        if not own and (there := store.at_path(db, wanted)) and there.key not in self._arriving:
-            if not self._folder.is_taken(wanted):
-                db.run("DELETE FROM library_files WHERE key = ?", there.key)  # it is lost, and need not hold its name
-            elif store.is_left_over(db, there.key, owner.key, origin.device):
-                trash.put(db, [there], None)
-                self._vacated.add(wanted)
+        if not own:
+            self._clear_sidecar_path(wanted, owner, origin.device)
         for earlier in own:
             if not store.is_shared(db, earlier.key, origin):
                 # Its next version is written at every change of a tag, so the last one is not kept.
-                plan_move(db, earlier.path, DISCARDED / secrets.token_hex(8))
+                plan_deletion(db, earlier.path)
                 store.update_file(
                     db, newer := LibraryFile(earlier.key, earlier.path, content.sha256, content.size, False)
                 )
@@ -183,5 +195,5 @@ class Filing:
 
     def drop(self, file: LibraryFile) -> None:
         """Delete a file whose bytes another has."""
-        self._db.run("DELETE FROM library_files WHERE key = ?", file.key)
-        plan_move(self._db, file.path, DISCARDED / secrets.token_hex(8))
+        store.delete_file(self._db, file.key)
+        plan_deletion(self._db, file.path)

@@ -6,6 +6,7 @@ kill at any moment they are done again, so no file is lost, doubled or seen half
 
 import errno
 import os
+import secrets
 import shutil
 import threading
 import time
@@ -34,6 +35,15 @@ _STARTED_AT = "library folder"
 def plan_move(db: Database, source: PurePosixPath, target: PurePosixPath) -> None:
     """Have a file renamed once this transaction has been committed."""
     db.run("INSERT INTO library_moves (source, target) VALUES (?, ?)", str(source), str(target))
+
+
+def plan_deletion(db: Database, path: PurePosixPath) -> None:
+    """Have a file moved to where `LibraryFolder.tidy` deletes it."""
+    plan_move(db, path, DISCARDED / secrets.token_hex(8))
+
+
+def new_upload_path() -> PurePosixPath:
+    return INCOMING / f"{secrets.token_hex(8)}{UPLOAD_SUFFIX}"
 
 
 def is_planned(db: Database, source: PurePosixPath) -> bool:

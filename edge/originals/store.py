@@ -100,6 +100,10 @@ def update_file(db: Database, file: LibraryFile) -> None:
     db.run(update, str(file.path), *file[2:], file.key)
 
 
+def delete_file(db: Database, key: int) -> None:
+    db.run("DELETE FROM library_files WHERE key = ?", key)
+
+
 def link(db: Database, file: int, origin: Origin, photo: int | None, image_hash: bytes | None) -> None:
     """Record that a file has come from there, and which photo it holds or is a sidecar of."""
     db.run(

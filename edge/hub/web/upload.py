@@ -42,13 +42,8 @@ def upload_page(request: Request) -> Response:
 def _land(db: Database, site: Site, content: Content, member: str, name: str) -> dict[str, object]:
     folder, source = site.library.folder, Path("/", name)
     assert content.at
-    metadata = (
-        None
-        if names.is_sidecar_name(name)
-        else uploads.metadata_of(
-            folder.root / content.at, source, must_be_whole=source.suffix.lower() in (".jpg", ".jpeg")
-        )
-    )
+    is_jpeg = source.suffix.lower() in (".jpg", ".jpeg")
+    metadata = uploads.metadata_of(folder.root / content.at, source, must_be_whole=is_jpeg)
     if isinstance(metadata, UnreadableError):
         raise RejectedError(str(metadata))
     was_known = bool(metadata) and any(not file.is_damaged for file in store.with_hash(db, content.sha256))
