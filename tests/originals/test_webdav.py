@@ -130,6 +130,7 @@ def test_a_certificate_of_the_users_own_serves_webdav_while_devices_keep_their_p
     with new_home(certificate=str(own), hub_names=["localhost"]) as home:
         trusting = ssl.create_default_context(cafile=own)
         with httpx.Client(base_url=home.household.add_webdav("iphone"), verify=trusting, trust_env=False) as client:
+            assert client.base_url.scheme == "https"
             assert client.put("a.txt", content=b"x").status_code == 201
         phone = home.device("phone")
         phone.scan(write_photo(folder / "a.jpg", NOON))
