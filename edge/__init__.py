@@ -13,18 +13,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from edge.engine import Engine
     from edge.errors import EdgetagError
-    from edge.records import Event, Photo, Tag
+    from edge.records import Event, EventUpdate, Frame, Notice, Photo, PhotoUpdate, Problem, Tag
     from edge.settings import Settings
 
-__all__ = ["EdgetagError", "Engine", "Event", "Photo", "Settings", "Tag"]
+__all__ = [
+    "EdgetagError",
+    "Engine",
+    "Event",
+    "EventUpdate",
+    "Frame",
+    "Notice",
+    "Photo",
+    "PhotoUpdate",
+    "Problem",
+    "Settings",
+    "Tag",
+]
 
 _MODULE_OF = {
     "EdgetagError": "errors",
     "Engine": "engine",
-    "Event": "records",
-    "Photo": "records",
     "Settings": "settings",
-    "Tag": "records",
+    **dict.fromkeys(["Event", "EventUpdate", "Frame", "Notice", "Photo", "PhotoUpdate", "Problem", "Tag"], "records"),
 }
 
 

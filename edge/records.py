@@ -1,15 +1,21 @@
 """The plain records that pass between packages, and out through the Python API."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from PIL import Image
+
 Pixels = NDArray[np.uint8]  # upright, height x width x (blue, green, red)
+# What a program may give as a picture: pixels, a PIL image, a file's bytes or its path.
+GivenPicture: TypeAlias = "NDArray[np.uint8] | Image.Image | bytes | bytearray | memoryview | str | os.PathLike[str]"
 OnProgress = Callable[[int, int], None]  # how many are done, and of how many
 
 TimeSource = Literal["capture", "exif", "xmp", "sidecar", "filename", "mtime"]
@@ -70,6 +76,15 @@ class Exposure(NamedTuple):
 
 UNKNOWN_EXPOSURE = Exposure()
 MAX_EXPOSURE_VALUE = 1e7
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A program's own picture, with when and where it was taken."""
+
+    picture: GivenPicture
+    time: datetime | float | None = None  # a number is seconds since 1970
+    position: tuple[float, float] | None = None  # latitude and longitude
 
 
 class Boot(NamedTuple):

@@ -183,6 +183,7 @@ class Settings:
     certificate: _Text | None = None
     certificate_key: _Text | None = None
     public_url: _PublicUrl | None = None
+    mdns: _Switch = True
 
     def __new__(cls, *by_position: object, **by_name: object) -> Self:
         # `__post_init__` alone could not tell a default from the same value given on purpose.

@@ -11,7 +11,6 @@ from hypothesis import HealthCheck, settings
 
 from edge import Engine, Settings
 from edge.clocks.zones import Zones
-from edge.places.towns import Towns
 from edge.settings import DEFAULT_MODEL, LARGE_MODEL, default_models
 from edge.vision.packs import find_pack
 from edge.vision.siglip.pack import ENABLE_COMMAND, fetch_large_pack
@@ -145,7 +144,6 @@ def tiny_models(tmp_path_factory, tiny_weights, pack):
     from edge.vision.siglip.build import build_pack
 
     (published, manifest), models = tiny_weights, tmp_path_factory.mktemp("models")
-    Towns(default_models()).prepare()
     Zones(Settings()).prepare()
     for path in (each for each in default_models().glob("[!.]*") if each.name != LARGE_MODEL):
         (models / path.name).symlink_to(path)

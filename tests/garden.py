@@ -8,8 +8,8 @@ from functools import cache
 import cv2
 from PIL import Image
 
-from edge.capture.cameras import Frame, jpeg_of
-from edge.media.pixels import reduced
+from edge.capture.cameras import CameraFrame
+from edge.media.pixels import jpeg_of, reduced
 from edge.media.stamping import fill_exif
 from edge.objects.kinds import kind_of
 from edge.objects.records import ANALYZER, LIVE_VERSION, FoundObject, ObjectAnalysis, VisitPart
@@ -52,7 +52,7 @@ class GardenCamera:
     def frame(self):
         self.time_s += 0.2
         pixels = self.scene.frame(self.time_s)
-        yield Frame(reduced(pixels), lambda: jpeg_of(pixels), lambda: pixels)
+        yield CameraFrame(reduced(pixels), lambda: jpeg_of(pixels), lambda: pixels)
 
     def idle(self, seconds):
         time.sleep(max(min(seconds, 0.02), 0))

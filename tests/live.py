@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edge import Engine
-from edge.capture.cameras import Frame
+from edge.capture.cameras import CameraFrame
 from edge.clocks.system_clock import DeviceClock
 from edge.records import EventUpdate, Notice, PhotoUpdate, Problem
 from tests.support import CAT, picture
@@ -91,7 +91,7 @@ class StillLife:
         self.frames += 1
         pixels = self.scene.copy()
         pixels[:4, :16] = np.repeat([255 * (self.frames >> bit & 1) for bit in range(16)], 3).reshape(16, 3)
-        yield Frame(pixels, lambda: cv2.imencode(".jpg", pixels)[1].tobytes())
+        yield CameraFrame(pixels, lambda: cv2.imencode(".jpg", pixels)[1].tobytes())
 
     def idle(self, seconds):
         time.sleep(min(seconds, 0.01))

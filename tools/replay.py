@@ -9,8 +9,8 @@ import cv2
 import msgspec
 import numpy as np
 
-from edge.capture.cameras import Frame, OpenCvCamera
-from edge.capture.triggers import Shot
+from edge.capture.cameras import CameraFrame, OpenCvCamera
+from edge.capture.shots import Shot, ShotMetadata
 from edge.capture.visit_trigger import VisitTrigger
 from edge.media.pixels import reduced
 from edge.objects.classifier import CropClassifier
@@ -41,8 +41,10 @@ class Replay:
 
     def look(self, time_s: float, pixels: Pixels) -> list[TrackedObject]:
         """Look at one frame, and return the objects in it."""
-        self._now_s, frame = time_s, Frame(reduced(pixels), lambda: b"", lambda: pixels)
-        self._keep(self._trigger.look(frame, time_s, (time_s, Boot("replay", time_s, True)), patience_s=600))
+        self._now_s, frame = time_s, CameraFrame(reduced(pixels), lambda: b"", lambda: pixels)
+        self._keep(
+            self._trigger.look(frame, time_s, ShotMetadata(time_s, Boot("replay", time_s, True)), patience_s=600)
+        )
         return [each for each in self._trigger.detector.objects() if each.is_visible]
 
     def play(self, frames: Iterable[tuple[float, Pixels]]) -> "Replay":
@@ -59,7 +61,7 @@ class Replay:
             analysis = msgspec.convert(json.loads(shot.objects or ""), ObjectAnalysis)
             if analysis.visit and not analysis.visit.joins_s:
                 self.visits.append([])
-            self.visits[-1].append(Saved(shot.utc_s, self._now_s, analysis))
+            self.visits[-1].append(Saved(shot.metadata.utc_s, self._now_s, analysis))
 
 
 def looks_at(video: Path) -> Iterator[tuple[int, float, Pixels]]:

@@ -19,11 +19,10 @@ from PIL import ExifTags
 from edge.capture.termux import run_termux
 from edge.errors import CameraError, UnreadableError
 from edge.media.formats import VIDEO_SUFFIXES, is_photo
-from edge.media.pixels import decode_jpeg, open_picture, reduced
+from edge.media.pixels import JPEG_QUALITY, decode_jpeg, jpeg_of, open_picture, reduced
 from edge.objects.describing import DETAIL_SHORT_SIDE_PX
 from edge.records import Pixels
 
-JPEG_QUALITY = 90
 TIMEOUT_S = 9  # so that a frozen camera is reported within 10 s
 LORES_SHORT_SIDE_PX, LORES_SHRINK = 720, 3  # the Pi's second stream, and how much smaller its previews are
 CONTINUOUS_AUTOFOCUS = 2  # libcamera's AfModeEnum.Continuous
@@ -33,7 +32,7 @@ LAG_STEADY_S = 0.3
 KEY_FRAME_TRIES = 4  # each of `TIMEOUT_S`: cameras that save bandwidth send a key frame only every 30 s
 
 
-class Frame(NamedTuple):
+class CameraFrame(NamedTuple):
     preview: Pixels  # about the size that the model needs
     jpeg: Callable[[], bytes]  # the whole picture, encoded only if it is kept
     detail: Callable[[], Pixels] | None = None  # large enough to crop small subjects from; else `jpeg` is decoded
@@ -48,16 +47,12 @@ class Camera(Protocol):
 
     look_s: float  # how often it is reasonable to look for a change
 
-    def frame(self) -> AbstractContextManager[Frame]:
+    def frame(self) -> AbstractContextManager[CameraFrame]:
         """Return the current picture. `jpeg` works only inside the block."""
 
     def idle(self, seconds: float) -> None: ...
 
     def close(self) -> None: ...
-
-
-def jpeg_of(pixels: Pixels) -> bytes:
-    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
 def is_url(source: str) -> bool:
@@ -130,13 +125,13 @@ class OpenCvCamera:
             self._grab()
 
     @contextmanager
-    def frame(self) -> Iterator[Frame]:
+    def frame(self) -> Iterator[CameraFrame]:
         self._grab()
         decoded, whole = self._capture.retrieve()
         if not decoded:
             raise CameraError("it sent a picture that cannot be decoded")
         pixels = np.asarray(whole, np.uint8)
-        yield Frame(reduced(pixels), lambda: jpeg_of(pixels), lambda: pixels)
+        yield CameraFrame(reduced(pixels), lambda: jpeg_of(pixels), lambda: pixels)
 
     def close(self) -> None:
         self._capture.release()
@@ -190,7 +185,7 @@ class PiCamera:
         try:
             from picamera2 import Picamera2
         except (ImportError, ValueError) as error:  # a ValueError is apt's simplejpeg meeting pip's NumPy
-            raise CameraError(f"picamera2 cannot be imported ({error}); see docs/raspberry-pi.md") from None
+            raise CameraError(f"picamera2 cannot be imported ({error}); see docs/install.md") from None
         with self._explained():
             if not Picamera2.global_camera_info():
                 raise CameraError("none is connected; check the ribbon cable with `rpicam-hello --list-cameras`")
@@ -224,7 +219,7 @@ class PiCamera:
         time.sleep(seconds)
 
     @contextmanager
-    def frame(self) -> Iterator[Frame]:
+    def frame(self) -> Iterator[CameraFrame]:
         with self._explained():
             request = self._camera.wait(self._camera.capture_request(wait=False), TIMEOUT_S)
 
@@ -238,7 +233,7 @@ class PiCamera:
             with self._explained():
                 planes = request.make_array("lores")
             width, height = self._size
-            yield Frame(
+            yield CameraFrame(
                 from_yuv420(planes, width, height, LORES_SHRINK), jpeg, lambda: from_yuv420(planes, width, height)
             )
         finally:
@@ -262,7 +257,7 @@ class TermuxCamera:
         time.sleep(seconds)
 
     @contextmanager
-    def frame(self) -> Iterator[Frame]:
+    def frame(self) -> Iterator[CameraFrame]:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "shot.jpg")
             try:
@@ -281,7 +276,7 @@ class TermuxCamera:
         except UnreadableError:
             said = " ".join(printed.decode(errors="replace").split()) or "may Termux:API use the camera?"
             raise CameraError(f"termux-camera-photo took no photo: {said}") from None
-        yield Frame(preview, lambda: jpeg, lambda: decode_jpeg(jpeg, orientation, DETAIL_SHORT_SIDE_PX))
+        yield CameraFrame(preview, lambda: jpeg, lambda: decode_jpeg(jpeg, orientation, DETAIL_SHORT_SIDE_PX))
 
     def close(self) -> None:
         """Do nothing, since it holds the camera only while it takes a photo."""

@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from edge.capture.shots import ShotMetadata
 from edge.capture.termux import run_termux
 from edge.clocks.system_clock import DeviceClock
 from edge.records import Notice, Position, PositionSource
@@ -55,6 +56,11 @@ class Locator:
     def position(self) -> Position | None:
         fix = self._fix
         return fix[0] if fix and self.source and time.monotonic() - fix[1] <= MAX_AGE_S[self.source] else None
+
+    def here_and_now(self) -> ShotMetadata:
+        """Return the time and the position of a frame that is taken at this moment."""
+        position = self.position()
+        return ShotMetadata(*self._clock.read(), position, position and self.source)
 
     def _note(self, position: Position | None) -> None:
         if position:

@@ -1,15 +1,16 @@
 """What a trigger is, and the one that takes a photo whenever the scene changes."""
 
 from math import inf
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.capture.cameras import Frame
+from edge.capture.cameras import CameraFrame
+from edge.capture.shots import Shot, ShotMetadata
 from edge.objects.zones import Areas
-from edge.records import Boot, Pixels
+from edge.records import Pixels
 
 _GRID = (64, 48)
 MIN_LEVEL_CHANGE = 20  # of 255, after averaging over a cell, which takes most sensor noise away
@@ -18,20 +19,10 @@ ADAPTATION = 0.25  # a thing that arrives and stays becomes background within a 
 COOLDOWN_S = 2
 
 
-class Shot(NamedTuple):
-    """A frame to be saved."""
-
-    jpeg: bytes
-    preview: Pixels
-    utc_s: float
-    boot: Boot
-    objects: str | None = None  # JSON
-
-
 class Trigger(Protocol):
     """Decides which frames to save, besides those that a timer or a person asks for."""
 
-    def look(self, frame: Frame, now_s: float, moment: tuple[float, Boot], patience_s: float) -> list[Shot]:
+    def look(self, frame: CameraFrame, now_s: float, metadata: ShotMetadata, patience_s: float) -> list[Shot]:
         """Look at a frame for at most `patience_s`, and return the frames to save now."""
 
     def objects_in_view(self) -> str | None:
@@ -49,11 +40,11 @@ class ChangeTrigger:
         self._background: NDArray[np.float32] | None = None
         self._shot_s = -inf
 
-    def look(self, frame: Frame, now_s: float, moment: tuple[float, Boot], patience_s: float) -> list[Shot]:
+    def look(self, frame: CameraFrame, now_s: float, metadata: ShotMetadata, patience_s: float) -> list[Shot]:
         if not self.sees_change(frame.preview) or now_s < self._shot_s + COOLDOWN_S:
             return []
         self._shot_s = now_s
-        return [Shot(frame.jpeg(), frame.preview, *moment)]
+        return [Shot(frame.jpeg(), frame.preview, metadata)]
 
     def objects_in_view(self) -> str | None:
         return None

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from edge.capture.cameras import Frame, jpeg_of
-from edge.capture.triggers import Shot
+from edge.capture.cameras import CameraFrame
+from edge.capture.shots import Shot, ShotMetadata
 from edge.capture.visits import VisitPhotos, as_found, as_json
-from edge.media.pixels import decode_jpeg, reduced
+from edge.media.pixels import decode_jpeg, jpeg_of, reduced
 from edge.objects.classifier import CropClassifier
 from edge.objects.describing import DETAIL_SHORT_SIDE_PX
 from edge.objects.live import LiveDetector, TrackedObject
 from edge.objects.zones import Areas
-from edge.records import Boot, Pixels
+from edge.records import Pixels
 from edge.settings import Settings
 
 NOTICE_REST_S = 3600
@@ -41,14 +41,14 @@ class VisitTrigger:
         self._trouble_spans: dict[str, tuple[float, float]] = {}
         self._told_at: dict[str, float] = {}
 
-    def look(self, frame: Frame, now_s: float, moment: tuple[float, Boot], patience_s: float) -> list[Shot]:
+    def look(self, frame: CameraFrame, now_s: float, metadata: ShotMetadata, patience_s: float) -> list[Shot]:
         """Look at a frame, and return those to save. If the model takes longer than `patience_s`, a later look does."""
         if self._late:
             return self._collect_late() if self._late[0].done() else []
 
         def conclude(jpeg: Callable[[], bytes]) -> list[Shot]:
             def shoot() -> Shot:
-                return Shot(jpeg(), frame.preview, *moment)
+                return Shot(jpeg(), frame.preview, metadata)
 
             self._in_view = self.detector.objects()
             shots = self._photos.observe(now_s, self._in_view, shoot, frame.preview)

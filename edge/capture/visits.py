@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from edge.capture.triggers import Shot
+from edge.capture.shots import Shot
 from edge.objects.describing import found_object, prominence, quality_of
 from edge.objects.live import TrackedObject
 from edge.objects.records import LIVE_VERSION, MAX_OBJECTS, FoundObject, ObjectAnalysis, VisitPart
@@ -150,7 +150,7 @@ class VisitPhotos:
         """Note that a frame is saved, and return it with what it is to tell of the visit."""
         is_first = visit.first_saved_s is None
         if visit.first_saved_s is None:
-            visit.first_saved_s, visit.second_utc_s = frame.taken_s, floor(frame.shot.utc_s) + 1
+            visit.first_saved_s, visit.second_utc_s = frame.taken_s, floor(frame.shot.metadata.utc_s) + 1
         visit.last_saved_s, visit.best_quality = now_s, max(visit.best_quality, frame.quality)
         part = VisitPart(
             joins_s=0 if is_first else ceil(frame.taken_s - visit.first_saved_s) + 1,
@@ -168,9 +168,10 @@ class VisitPhotos:
             for each in frame.objects
         )
         # The catalog has whole seconds. A later photo in the same one might be put first, and give the event a new id.
-        is_too_early = not is_first and 0 < visit.second_utc_s - frame.shot.utc_s <= 1
-        utc_s = visit.second_utc_s if is_too_early else frame.shot.utc_s
-        return frame.shot._replace(utc_s=utc_s, objects=as_json(objects, part))
+        metadata = frame.shot.metadata
+        if not is_first and 0 < visit.second_utc_s - metadata.utc_s <= 1:
+            metadata = metadata._replace(utc_s=visit.second_utc_s)
+        return frame.shot._replace(metadata=metadata, objects=as_json(objects, part))
 
     def finish(self) -> list[Shot]:
         """End the visit, if there is one, and return its last photo."""

@@ -128,3 +128,9 @@ def vectors_of(db: Database, photos: list[int]) -> list[bytes | None]:
     kinds = [(model, len(vector)) for _, model, vector in rows]
     vectors = {photo: vector for (photo, _, vector), kind in zip(rows, kinds, strict=True) if kind == kinds[-1]}
     return [vectors.get(photo) for photo in photos]
+
+
+def seen_by_other_model(db: Database, photos: Sequence[int], model: str) -> set[int]:
+    """Return those of these photos whose tags are from another model than this one."""
+    select = f"SELECT photo FROM appearances WHERE photo IN {LIST} AND model != ?"
+    return {photo for (photo,) in db.rows(select, listed(photos), model)}

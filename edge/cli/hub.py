@@ -28,11 +28,6 @@ Port = Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", help="F
 MqttPort = Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", help="For the devices. Else 8471.")]
 
 
-def _need_the_extra() -> None:
-    for_the_page = "a2wsgi", "jinja2", "python_multipart", "segno", "starlette", "uvicorn", "wsgidav", "zipstream"
-    need("a hub", "amqtt", "cryptography", "psutil", "pybase64", *for_the_page)
-
-
 @hub_app.callback(invoke_without_command=True)
 def hub(
     context: typer.Context,
@@ -53,7 +48,7 @@ def hub(
     stop = stop_on_signal()
     options = {"lan": lan or None, "port": port, "mqtt_port": mqtt_port, "broker": broker, "ha_broker": ha_broker}
     settings = settings_of(context).overridden(**options)
-    _need_the_extra()
+    need("a hub", "server")
     from edge.hub.server import Hub
 
     def tell(started: "Started") -> None:

@@ -1,23 +1,14 @@
 """The commands that tie a device to its hub."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from edge.cli.options import Home, Json, Verbose, settings_of, wants_json
 from edge.cli.output import note, print_json, printable, progress_bar
-from edge.util.activity import ACTIVITY
 from edge.util.wording import counted
-
-if TYPE_CHECKING:
-    from edge.settings import Settings
-
-JOIN_CHECK_S = 2
-LAST_WORDS_S = 5
 
 Broker = Annotated[
     str | None,
@@ -71,29 +62,3 @@ def sync(
     if report.unread:
         note(f"{counted(report.unread, 'file')} could not be read, and so cannot be sent; `edgetag status` says why.")
     raise typer.Exit(1 if report.problems or report.held else 0)
-
-
-@contextmanager
-def syncing(settings: "Settings", camera: str | None) -> Iterator[None]:
-    """Sync in the background during the block, from when this device has joined a hub."""
-    from edge.settings import MEMBERSHIP_FILE
-
-    stop = threading.Event()
-
-    def follow() -> None:
-        # A device without a hub is spared the memory of TLS and MQTT.
-        while not (settings.home / MEMBERSHIP_FILE).exists():
-            if stop.wait(JOIN_CHECK_S):
-                return
-        from edge.sync.device import Syncer
-
-        with closing(Syncer(settings, camera)) as syncer:
-            syncer.follow(stop)
-
-    thread = threading.Thread(target=follow, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        ACTIVITY.stop(stop)
-        thread.join(LAST_WORDS_S)

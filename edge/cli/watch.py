@@ -10,13 +10,11 @@ import typer
 from edge.cli.options import Fixed, Gpx, Home, Json, Verbose, Xmp, engine_of, tune_allocator, wants_json
 from edge.cli.output import note, print_json, printable, report
 from edge.cli.service import Watchdog, stop_on_signal
-from edge.cli.sync import syncing
 from edge.errors import UsageError
 from edge.util.wording import counted, short_id
 
 if TYPE_CHECKING:
     from edge.records import EventUpdate, PhotoUpdate
-    from edge.settings import Settings
 
 Source = Annotated[
     str | None,
@@ -48,16 +46,6 @@ def _shares(text: str | None) -> list[float] | None:
         raise UsageError("--region takes four shares of the frame, such as 0.5,0,0.5,1 for its right half") from None
 
 
-def _camera_with_visits(settings: "Settings", source: str | None) -> str | None:
-    """Return the name of the camera whose visits this watch looks for, if it does."""
-    from edge.capture.cameras import is_camera, name_of
-    from edge.settings import ANY_CHANGE
-
-    source = source or settings.source or ""
-    has_visits = settings.on_change and ANY_CHANGE not in settings.kinds and is_camera(source)
-    return settings.camera_name or name_of(source) if has_visits else None
-
-
 def watch(
     context: typer.Context,
     source: Source = None,
@@ -86,21 +74,10 @@ def watch(
     stop, shutter = stop_on_signal(), threading.Event()
     signal.signal(signal.SIGUSR1, lambda *_: shutter.set())
 
-    from edge.catalog.large_model import large_model_in_use
     from edge.records import Notice, PhotoUpdate, Problem
 
     triggers = {"interval_s": interval, "on_change": on_change or bool(region) or None, "region": _shares(region)}
     engine = engine_of(context, **triggers, poll=poll or None, fixed=fixed or None, xmp=xmp, ha_broker=ha_broker)
-    settings, camera = engine.settings, _camera_with_visits(engine.settings, source)
-    context.with_resource(syncing(settings, camera))
-    if large_model_in_use(settings):
-        from edge.engine.background import BackgroundLooks
-
-        context.with_resource(BackgroundLooks(settings).running())
-    if settings.ha_broker:
-        from edge.home_assistant.cameras import publishing
-
-        context.with_resource(publishing(settings, settings.ha_broker, camera))
     for update in engine.watch(source, gpx=gpx or (), stop=stop, shutter=shutter, on_alive=Watchdog().ping):
         if isinstance(update, Problem):
             report(update)

@@ -1,19 +1,14 @@
 """The public Python API: one method for each thing that a person can ask for."""
 
-import os
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from edge.catalog import files as file_store
 from edge.catalog import jobs, large_model
 from edge.engine.browsing import Name
-from edge.engine.editing import Editing
-from edge.errors import UsageError
+from edge.engine.live import Live
 from edge.events import deriving
 from edge.maintenance import backups
 from edge.originals import trash as library_trash
@@ -21,14 +16,13 @@ from edge.originals.folder import LibraryFolder
 from edge.originals.trash import Trashed
 from edge.places import edits as place_edits
 from edge.places.venue_index import venues_of
-from edge.records import OnProgress, Pixels, Tag, Update
+from edge.records import OnProgress, Tag
 from edge.second_look import store as second_look_store
 from edge.settings import default_home
 from edge.sidecars.export import ExportReport, export_photos
 from edge.tags import by_name, custom_store
 from edge.tags import custom as custom_tags
 from edge.tags import suggestions as tag_suggestions
-from edge.tags.analyzer import image_model
 from edge.tags.custom_store import TAG_SKILL
 from edge.tags.topics import Theme
 from edge.training import review, side_effects
@@ -42,7 +36,6 @@ from edge.vision.siglip.towers import towers_in
 
 # The decoders and the model are imported on first use, so that listing and editing start quickly.
 if TYPE_CHECKING:
-    from edge.capture.cameras import Camera
     from edge.ingest.scan import OnProblem, ScanReport
     from edge.originals.verifying import VerifyReport
     from edge.sidecars.writer import SidecarReport
@@ -50,22 +43,12 @@ if TYPE_CHECKING:
     from edge.training.train import Training
 
 
-class Engine(Editing):
+class Engine(Live):
     """One catalog and one model. Use it from one thread at a time; other processes may share the catalog.
 
-    The methods that read are in `Browsing`, and those that edit in `Editing`. The ones here tag, learn and export.
+    The methods that read are in `Browsing`, those that edit in `Editing`, and a camera's in `Live`. The ones here scan,
+    learn and export.
     """
-
-    def tag(self, picture: PathLike | Pixels, *, bgr: bool = False) -> list[Tag]:
-        """Return the model's tags for a file or a frame, likeliest first. Nothing is stored.
-
-        A frame is uint8, grey or RGB; pass `bgr=True` for one from OpenCV.
-        """
-        if isinstance(picture, np.ndarray):
-            concepts = tuple(image_model(self._db).concepts(_as_bgr(picture, bgr)))
-        else:
-            concepts = self._analysis(picture).concepts
-        return [Tag(concept.name, concept.score, "model") for concept in concepts if concept.shown]
 
     def scan(
         self,
@@ -97,28 +80,6 @@ class Engine(Editing):
             on_problem=on_problem,
             on_second_look=on_second_look,
         )
-
-    def watch(
-        self,
-        source: "PathLike | Callable[[], Camera] | None" = None,
-        *,
-        gpx: PathLike | Iterable[PathLike] = (),
-        stop: threading.Event | None = None,
-        shutter: threading.Event | None = None,
-        on_alive: Callable[[], None] = lambda: None,
-    ) -> Iterator[Update]:
-        """Tag live from a folder or a camera, for as long as the result is iterated, or until `stop` is set.
-
-        Setting `shutter` takes a photo. `on_alive` is called several times a second while all is well.
-        """
-        from edge.ingest.watch import Controls, Watcher
-
-        source = source or self.settings.source
-        if not source:
-            raise UsageError("name a folder or a camera to watch, or set `source` in config.toml")
-        controls = Controls(stop or threading.Event(), shutter or threading.Event(), on_alive)
-        watcher = Watcher(self._db, controls)
-        return watcher.run(source if callable(source) else os.fspath(source), real_paths(gpx))
 
     def enable_large_model(self) -> None:
         """Turn the large model on for this catalog, after downloading and building it if need be.
@@ -208,7 +169,7 @@ class Engine(Editing):
 
     def evaluate(self, *truth: PathLike, on_progress: OnProgress = lambda done, total: None) -> "Evaluation":
         """Score each clusterer and classifier against folders of albums, or CSV files."""
-        need("evaluating", "sklearn", "networkx", "pycrfsuite", "dateutil")
+        need("evaluating", "learn")
         from edge.training.evaluation import evaluate
 
         jobs.refresh(self._db)
@@ -275,10 +236,3 @@ class Engine(Editing):
             for _ in Scanner(self._db).run(known, core_count()):
                 pass
         return take_out(roots, dry_run=dry_run)
-
-
-def _as_bgr(frame: Pixels, bgr: bool) -> Pixels:
-    channels = frame[..., None] if frame.ndim == 2 else frame
-    if frame.dtype != np.uint8 or channels.ndim != 3 or channels.shape[2] not in (1, 3, 4) or not frame.size:
-        raise UsageError(f"a frame must be uint8, height x width x 1, 3 or 4; this is {frame.dtype}, {frame.shape}")
-    return np.ascontiguousarray(channels[..., [0, 0, 0] if channels.shape[2] == 1 else [0, 1, 2] if bgr else [2, 1, 0]])

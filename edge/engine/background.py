@@ -68,7 +68,7 @@ class BackgroundLooks:
     def running(self) -> Iterator[None]:
         """Run in a thread while the block does."""
         stop = threading.Event()
-        thread = threading.Thread(target=self.run, args=[stop], name="second look")
+        thread = threading.Thread(target=self.run, args=[stop], name="second look", daemon=True)
         thread.start()
         try:
             yield

@@ -24,13 +24,13 @@ from edge.events.timeline import TimelineEntry
 from edge.events.trips import Waypoint, find_trips, trip_title
 from edge.events.visits import CLIP_JOINS_S
 from edge.places import store as place_store
-from edge.places.towns import INDEX_FILE, Towns
 from edge.places.venue_index import venues_of
 from edge.records import HOME, Position
 from edge.util.text import tag_key
 
-# Raise this when the code would derive other events from the same catalog; every event is then derived again.
-DERIVATION_VERSION = 6
+# Raise this when the code or the list of towns would derive other events from the same catalog.
+# Every event is then derived again.
+DERIVATION_VERSION = 7
 
 
 def clustering(db: Database) -> str:
@@ -45,7 +45,7 @@ def choose_clustering(db: Database, method: str, attributes: Sequence[str]) -> N
 
 
 def _hash_rules(_: Database) -> str:
-    rules = repr((DERIVATION_VERSION, RULES, INDEX_FILE)).encode() + MODEL_FILE.read_bytes() + LOOKS_FILE.read_bytes()
+    rules = repr((DERIVATION_VERSION, RULES)).encode() + MODEL_FILE.read_bytes() + LOOKS_FILE.read_bytes()
     return hashlib.sha256(rules).hexdigest()[:12]
 
 
@@ -54,16 +54,10 @@ def version(db: Database) -> str:
     return f"{db.cached(_hash_rules)} {venues_of(db).version()} {clustering(db)} {photo_days.grain_in_use(db)}"
 
 
-def _open_towns(db: Database) -> Towns:
-    return Towns(db.settings.models)
-
-
 def derive_events(db: Database, photos: list[int]) -> None:
     """Cluster the timeline around these photos again, and describe each event that this touches."""
     method, *attributes = clustering(db).split()
-    describer = Describer(
-        db, db.cached(_open_towns), venues_of(db), place_store.as_derived(db), learning.classifier_of(db)
-    )
+    describer = Describer(db, venues_of(db), place_store.as_derived(db), learning.classifier_of(db))
     photos = [*photos, *timeline.fixed_clips_near(db, photos, CLIP_JOINS_S)]  # they may now be part of a visit
     pending = without_excluded(db, timeline.pending(db, photos))
     leave_names_behind(db, pending)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from statistics import median
 
-from edge.catalog import observations
+from edge.catalog import analyses, observations
 from edge.catalog.database import Database
 from edge.catalog.edits import StoredEdit
 from edge.events import timeline, visits
@@ -14,7 +14,7 @@ from edge.events.labels.features import MAX_FEATURE_PHOTOS, Classifier, EventFea
 from edge.events.labels.large_looks import summary_of
 from edge.events.naming import TitleInputs, naming_of
 from edge.events.store import EventInputs
-from edge.events.summary import COVERS, covers_of, subject_of, typical_tags
+from edge.events.summary import COVERS, covers_of, main_classes, subject_of, typical_tags
 from edge.events.timeline import TimelineEntry
 from edge.events.titles import hour_of
 from edge.events.trips import Waypoint
@@ -22,10 +22,11 @@ from edge.events.visits import Visit
 from edge.objects import drawn_zones
 from edge.objects import store as object_store
 from edge.objects.records import VisitPart
-from edge.places.towns import Towns
+from edge.places.towns import town_at
 from edge.places.venue_index import VenueIndex
 from edge.places.venues import surroundings_of
 from edge.records import Clock, Edit, Event, NamedPlace, Position, Tag
+from edge.settings import DEFAULT_MODEL
 from edge.tags import store as tag_store
 from edge.tags.custom_store import LABEL_SKILL
 from edge.util.geography import distance_km
@@ -104,10 +105,8 @@ def _best_of_visit(group: list[TimelineEntry], parts: Mapping[int, VisitPart]) -
 class Describer:
     """Works out the label, place, title, tags and covers of a group of photos."""
 
-    def __init__(
-        self, db: Database, towns: Towns, venues: VenueIndex, places: list[NamedPlace], classifier: Classifier
-    ) -> None:
-        self._db, self._towns, self._venues, self._places, self._classifier = db, towns, venues, places, classifier
+    def __init__(self, db: Database, venues: VenueIndex, places: list[NamedPlace], classifier: Classifier) -> None:
+        self._db, self._venues, self._places, self._classifier = db, venues, places, classifier
         self._zones = drawn_zones.by_camera(db)
 
     def describe(self, group: list[TimelineEntry], decisions: list[StoredEdit]) -> tuple[Event, EventInputs]:
@@ -117,7 +116,7 @@ class Describer:
         resolved = tag_store.tags_of(self._db, [entry.key for entry in judged])
         spots = [Position(each.lat, each.lon) for each in group if each.lat is not None and each.lon is not None]
         middle = _middle(spots)
-        town = self._towns.at(middle) if middle else None
+        town = town_at(middle) if middle else None
         categories, sites = surroundings_of(evenly(spots, MAX_SPOTS), self._venues.near, self._places)
         shown = {entry.key: resolved[entry.key] for entry in evenly(judged, MAX_FEATURE_PHOTOS)}
         cameras = timeline.carried_cameras(self._db, [entry.key for entry in judged])
@@ -149,8 +148,10 @@ class Describer:
             camera_name = next(parts[entry.key].camera_name for entry in group if entry.key in parts)
             fixed_title = fixed_title or visits.title_of(visit, camera_name, start if clock == "set" else None)
         subject = subject_of(resolved.values()) if large and cameras and not given else None
+        with_own_model = () if given else analyses.seen_by_other_model(self._db, list(resolved), DEFAULT_MODEL)
+        classes = main_classes([tags for key, tags in resolved.items() if key in with_own_model], _parents())
         title_inputs = TitleInputs(
-            start, end, clock, town and town.name, bool(town and town.inside), sites, fixed_title, subject
+            start, end, clock, town and town.name, bool(town and town.inside), sites, fixed_title, subject, classes
         )
         title, venue = naming_of(prediction.label, title_inputs)
         main_tags = typical_tags(resolved.values(), _parents())

@@ -11,7 +11,10 @@ MAX_EVENT_TAGS = 5
 MIN_TAG_SHARE = 0.1
 COVERS = 3
 SUBJECT_SCORE = 0.7  # from which a photo's tag counts towards its event's subject
+MAX_CLASSES_IN_TITLE = 3
 _TYPICAL_WEIGHT = 0.04
+# What classifiers call a picture that shows none of their classes.
+_NO_CLASS = frozenset(["background", "blank", "empty", "negative", "none", "nothing", "other", "unknown"])
 
 
 def typical_tags(photos: Iterable[Mapping[str, Tag]], parents: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
@@ -37,6 +40,15 @@ def subject_of(photos: Collection[Mapping[str, Tag]]) -> str | None:
     needed = 2 if len(photos) <= 4 else max(3, len(photos) / 3)  # at a wedding, many photos show only guests
     sure = [key for key, count in counts.items() if count >= needed]
     return max(sure, key=lambda key: (len(words()[key].ancestors), counts[key], key), default=None)
+
+
+def main_classes(photos: Collection[Mapping[str, Tag]], parents: Mapping[str, Sequence[str]]) -> list[str]:
+    """Return what a user's own classifier has mostly seen in these photos, the commonest first."""
+    telling = [
+        {key: tag for key, tag in photo.items() if tag.source == "model" and key.strip("_ ") not in _NO_CLASS}
+        for photo in photos
+    ]
+    return list(typical_tags(filter(None, telling), parents)[:MAX_CLASSES_IN_TITLE])
 
 
 def covers_of(

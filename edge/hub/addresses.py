@@ -10,10 +10,10 @@ import psutil
 
 from edge.errors import EdgetagError
 from edge.settings import Settings
+from edge.sync.mdns import MAX_ADDRESSES
+from edge.sync.transport import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 ORIGINALS_PORT = 8472
-MAX_ADDRESSES = 3
 _VIRTUAL_INTERFACES = ("docker", "br-", "veth", "virbr", "hassio")
 
 
@@ -61,6 +61,6 @@ def lan_addresses() -> list[str]:
 def reachable_hosts(settings: Settings) -> list[str]:
     """List the addresses and names that go into a pairing code.
 
-    A device tries each in turn, so a name finds the hub again when its address has changed.
+    A device tries each in turn.
     """
     return [*lan_addresses(), *settings.hub_names, host_names(settings)[0]] if settings.lan else [LOOPBACK]

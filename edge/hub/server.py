@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import uvicorn
@@ -21,6 +22,7 @@ from edge.hub import addresses
 from edge.hub.broker import EmbeddedBroker
 from edge.hub.certificate import Identity, PageCertificate, identity_in
 from edge.hub.library_keeper import LibraryKeeper
+from edge.hub.mdns import follow_addresses
 from edge.hub.transfer_server import TransferServer
 from edge.hub.web.app import build_app
 from edge.hub.web.logins import Logins
@@ -30,7 +32,7 @@ from edge.sync import wire
 from edge.sync.household import Household
 from edge.sync.messages import Transfers
 from edge.sync.server import SyncServer
-from edge.sync.transport import Address, Connection
+from edge.sync.transport import LOOPBACK, Address, Connection
 from edge.util.activity import ACTIVITY, IDLE_S
 from edge.util.storage import sole_use
 
@@ -78,8 +80,12 @@ def _notice_commits(settings: Settings, stop: threading.Event) -> None:
 
 class _Listeners(NamedTuple):
     web: socket.socket
-    mqtt: socket.socket | None
+    mqtt: socket.socket | None  # `None` with an existing broker
     originals: socket.socket
+
+    @property
+    def mqtt_port(self) -> int | None:
+        return self.mqtt.getsockname()[1] if self.mqtt else None
 
 
 class Hub:
@@ -93,29 +99,39 @@ class Hub:
         with sole_use(folder / "running.lock") as alone, ExitStack() as stack:
             if not alone:
                 raise EdgetagError(f"a hub is already running in {settings.home}")
-            identity, hosts = identity_in(folder, addresses.host_names(settings)), addresses.reachable_hosts(settings)
+            identity = identity_in(folder, addresses.host_names(settings))
             web = stack.enter_context(addresses.listen(settings.port, lan=settings.lan, option="--port"))
             certificate = PageCertificate(settings, identity) if settings.lan or settings.certificate else None
-            # A certificate of the user's own is for a name, and not for an address.
-            host = settings.hub_names[0] if settings.certificate and settings.hub_names else hosts[0]
-            page = f"{'https' if certificate else 'http'}://{host}:{web.getsockname()[1]}"
-            page = settings.public_url.rstrip("/") if settings.public_url else page
-            if settings.broker:
-                mqtt, urls = None, self._urls_of(Address.parse(settings.broker))
-            else:
+            mqtt = None
+            if not settings.broker:
                 mqtt = stack.enter_context(addresses.listen(settings.mqtt_port, lan=settings.lan, option="--mqtt-port"))
-                urls = [str(Address(host, mqtt.getsockname()[1], tls=True)) for host in hosts]
-            self._household.announce(urls, identity.fingerprint if mqtt else None, page)
-            started = Started(Logins(self._household).link(), urls[0], identity.fingerprint)
             listeners = _Listeners(web, mqtt, stack.enter_context(addresses.listen_for_originals(settings)))
+            urls = self._record_addresses(identity, listeners)
+            started = Started(Logins(self._household).link(), urls[0], identity.fingerprint)
             asyncio.run(self._serve(identity, certificate, listeners, stop, lambda: on_started(started), on_alive))
+
+    def _record_addresses(self, identity: Identity, listeners: _Listeners) -> list[str]:
+        """Store where the hub now is, for pairing codes and links, and return its broker's URLs."""
+        settings, hosts = self._settings, addresses.reachable_hosts(self._settings)
+        # A certificate of the user's own is for a name, and not for an address.
+        host = settings.hub_names[0] if settings.certificate and settings.hub_names else hosts[0]
+        page = (
+            f"{'https' if settings.lan or settings.certificate else 'http'}://{host}:{listeners.web.getsockname()[1]}"
+        )
+        page = settings.public_url.rstrip("/") if settings.public_url else page
+        if listeners.mqtt_port:
+            urls = [str(Address(host, listeners.mqtt_port, tls=True)) for host in hosts]
+        else:
+            urls = self._urls_of(Address.parse(settings.broker or ""))
+        self._household.announce(urls, identity.fingerprint if listeners.mqtt_port else None, page)
+        return urls
 
     def _urls_of(self, broker: Address) -> list[str]:
         """List the URLs at which devices reach an existing broker.
 
         A broker on this machine has another name on the devices.
         """
-        is_local = broker.host in ("localhost", addresses.LOOPBACK)
+        is_local = broker.host in ("localhost", LOOPBACK)
         hosts = addresses.reachable_hosts(self._settings) if is_local and self._settings.lan else []
         return [str(Address(host, broker.port, broker.tls)) for host in (*hosts, broker.host)]
 
@@ -158,6 +174,10 @@ class Hub:
             jobs: list[Coroutine[Any, Any, None]] = [server.serve([web]), transfer_server.serve(stopped)]
             jobs += [asyncio.to_thread(publisher.run, stop) for publisher in publishers]
             jobs += [asyncio.to_thread(run, stop) for run in (second_looks.run, library.run, library.run_on_clips)]
+            if settings.lan:
+                on_change = partial(self._record_addresses, identity, listeners)
+                port = listeners.mqtt_port if settings.mdns else None
+                jobs += [asyncio.to_thread(follow_addresses, identity.fingerprint, port, on_change, stop)]
             listening = []
             if mqtt:
                 broker = EmbeddedBroker(self._household)

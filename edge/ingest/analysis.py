@@ -12,7 +12,6 @@ from edge.ingest.clip_study import VIEW_SHORT_SIDE_PX, study_clip
 from edge.media.pixels import upright
 from edge.media.reading import OpenPhoto, open_photo
 from edge.media.video import Video
-from edge.places.towns import Towns
 from edge.records import Metadata, PhotoFile, Picture, Pixels, Problem
 from edge.tags.analyzer import image_model
 from edge.vision.keyframes import View
@@ -35,8 +34,7 @@ class Observation(NamedTuple):
 def load_models(db: Database) -> Models:
     """Load the analyzers that are switched on."""
     image_model(db)  # a missing pack is told first. Its network is not loaded until the first picture
-    # Building these takes memory and seconds, so it comes before any network is loaded, and outside any transaction.
-    Towns(db.settings.models).prepare()
+    # Building the map takes memory and seconds, so it comes before any network is loaded, and outside any transaction.
     Zones(db.settings).prepare()
     return {name: analyzer.load(db) for name, analyzer in db.features.analyzers.items() if analyzer.is_on(db)}
 

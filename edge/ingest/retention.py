@@ -4,9 +4,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from edge.capture.recorder import free_bytes
+from edge.capture.shots import free_bytes
 from edge.catalog import captures, files, observations
 from edge.catalog.database import Database
+from edge.clocks.timing import device_clock
 from edge.errors import UnreadableError
 from edge.ingest.scanned_photos import Imported
 from edge.media.sidecar import Sidecar, read_sidecar
@@ -93,3 +94,9 @@ def enforce_retention(db: Database, settings: Settings, true_utc_s: float | None
                 gone.append(Imported(capture.photo, "missing"))
             observations.mark_changed(db, capture.photo)
     return gone
+
+
+def enforce_retention_now(db: Database) -> list[Imported]:
+    """Enforce the catalog's own settings, by this device's clock."""
+    utc_s, boot = device_clock(db).read()
+    return enforce_retention(db, db.settings, utc_s if boot.trusted else None)

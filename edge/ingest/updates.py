@@ -30,6 +30,7 @@ ALWAYS_AFFORDABLE_S = 0.02
 # An event from the past ends once its photos have stopped arriving for this long.
 QUIET_S = 10
 SIDECAR_RETRY_S = 600
+RECENT_PHOTOS = 8  # whose objects are looked for again when a frame follows them
 
 
 class _Open(NamedTuple):
@@ -57,7 +58,7 @@ class UpdateStream:
         self._known = set(event_store.ids(db))
         self._open: dict[str, _Open] = {}
         self._deriving, self._retrying_sidecars = Throttle(0, MAX_REFRESH_SHARE), Throttle(SIDECAR_RETRY_S)
-        self._changes_seen, self._recent = -1, deque[int](maxlen=8)
+        self._changes_seen, self._recent = -1, deque[int](maxlen=RECENT_PHOTOS)
         self._checking_jobs = Throttle(IDLE_S)  # without a commit too, since they depend on files such as the venues'
         self._is_refresh_put_off = False
         self._blank_gps = blank_gps.BlankGps()

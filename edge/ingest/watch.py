@@ -1,18 +1,21 @@
-"""Tagging live, from a folder or from a camera."""
+"""Tagging live, from a folder, a camera or a program's own frames."""
 
 import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from edge.capture.cameras import Camera, is_camera, name_of, open_camera
+from edge.capture.frame_recorder import FrameRecorder
+from edge.capture.own_frames import CAMERA_NAME, FRESH_S
 from edge.capture.position import Locator
-from edge.capture.recorder import Outbox, Recorder, SavedCapture, free_bytes
+from edge.capture.recorder import CameraRecorder, Outbox, Recorder, Recording, SavedCapture
+from edge.capture.shots import free_bytes
 from edge.capture.triggers import ChangeTrigger, Trigger
 from edge.capture.visit_trigger import VisitTrigger
 from edge.catalog import files
@@ -26,8 +29,7 @@ from edge.ingest.annotation import Annotator, photos_under
 from edge.ingest.clip_queue import ClipQueue
 from edge.ingest.debouncer import WriteDebouncer
 from edge.ingest.folder_changes import TICK_S, changes_under
-from edge.ingest.retention import enforce_retention
-from edge.ingest.scanned_photos import Imported
+from edge.ingest.retention import enforce_retention_now
 from edge.ingest.scanner import BATCH_PHOTOS, Committed, Result, Scanner, is_clip
 from edge.ingest.updates import UpdateStream
 from edge.media.folders import photos_beside
@@ -47,10 +49,19 @@ RETENTION_S = 5
 MAX_RETENTION_CPU_SHARE = 0.003
 # A paired camera lets sync go first, since the hub may know of stars and tags that it does not, as after a restore.
 SYNC_HEAD_START_S = 30
-# A file whose own time is this close to the present was taken here and now.
-FRESH_S = 120
 STUCK_CAMERA_S = 90
 FULL_DISK_RETRY_S = 30
+
+
+# A folder's path or a camera's name; a function that connects to a camera; or frames.
+Source = str | Callable[[], Camera] | Iterable[object]
+
+
+def camera_name_of(source: Source, settings: Settings) -> str | None:
+    """Return what a source's photos say that their camera is called, unless it is a folder."""
+    if not isinstance(source, str):
+        return settings.camera_name or CAMERA_NAME
+    return settings.camera_name or name_of(source) if is_camera(source) else None
 
 
 @dataclass(frozen=True)
@@ -111,22 +122,20 @@ class Watcher:
         self._outbox: Outbox = queue.SimpleQueue()
         self._has_started = False
 
-    def run(self, source: str | Callable[[], Camera], gpx: Sequence[Path]) -> Iterator[Update]:
+    def run(self, source: Source, gpx: Sequence[Path], *, bgr: bool = False) -> Iterator[Update]:
         yield from self._retrying_on_full_disk(self._open_catalog)
         if self._controls.stop.is_set() and not self._db.is_stored:
             return
         self._annotator = Annotator(self._db, self._settings, gpx)
         yield from self._annotator.problems
         with closing(Locator(self._settings, self._clock, self._outbox.put)) as locator:
-            if callable(source):
-                yield from self._watch_camera(source, "camera", locator)
-            elif is_camera(source):
-                yield from self._watch_camera(partial(open_camera, source), name_of(source), locator)
-            elif (root := Path(os.path.realpath(expanded(source)))).is_dir():
+            if name := camera_name_of(source, self._settings):
+                yield from self._watch_camera(source, name, locator, bgr)
+            elif (root := Path(os.path.realpath(expanded(str(source))))).is_dir():
                 yield from self._watch_folder(root, locator)
             else:
                 raise EdgetagError(
-                    f"{shown_source(source)} is no folder, video file, /dev/videoN, URL, `picamera` or `termux`"
+                    f"{shown_source(str(source))} is no folder, video file, /dev/videoN, URL, `picamera` or `termux`"
                 )
 
     def _open_catalog(self) -> Iterator[Update]:
@@ -230,19 +239,24 @@ class Watcher:
                 if self._controls.stop.is_set():
                     return
 
-    def _watch_camera(self, connect: Callable[[], Camera], name: str, locator: Locator) -> Iterator[Update]:
-        settings, root = self._settings, self._settings.captures_folder
+    def _recorder(self, source: Source, name: str, locator: Locator, bgr: bool) -> Recorder:
+        trigger = self._trigger(name) if self._settings.on_change else None
+        recording = Recording(name, self._settings, locator, self._controls.shutter, self._outbox, trigger)
+        if isinstance(source, str):
+            return CameraRecorder(partial(open_camera, source), recording)
+        if isinstance(source, Iterable):
+            return FrameRecorder(source, recording, bgr=bgr)
+        return CameraRecorder(source, recording)
+
+    def _watch_camera(self, source: Source, name: str, locator: Locator, bgr: bool) -> Iterator[Update]:
+        root = self._settings.captures_folder
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        name = settings.camera_name or name
-        trigger = self._trigger(name) if settings.on_change else None
-        recorder = Recorder(
-            connect, name, settings, self._clock, locator, self._controls.shutter, self._outbox, trigger
-        )
+        recorder = self._recorder(source, name, locator, bgr)
         recorder.start()  # before any backlog, and before the model loads unless the trigger needs it
         try:
             stream, scanner = self._start_stream(root), Scanner(self._db)
             yield from self._retrying_on_full_disk(
-                partial(self._tag_captures, recorder, scanner, stream), self._enforce_retention
+                partial(self._tag_captures, recorder, scanner, stream), partial(enforce_retention_now, self._db)
             )
         finally:
             recorder.stopping.set()
@@ -279,7 +293,7 @@ class Watcher:
             may_delete = time.monotonic() >= delete_from or None in endings
             if self._settings.has_retention and retention.is_due and may_delete:
                 started = time.thread_time()
-                gone = self._enforce_retention()
+                gone = enforce_retention_now(self._db)
                 retention.rest(0 if gone else time.thread_time() - started)
                 yield from stream.committed(Committed(gone, []))
             yield from stream.tick(last=bool(endings))
@@ -287,10 +301,6 @@ class Watcher:
                 if ending:
                     raise ending
                 return
-
-    def _enforce_retention(self) -> list[Imported]:
-        utc_s, boot = self._clock.read()
-        return enforce_retention(self._db, self._settings, utc_s if boot.trusted else None)
 
     def _analyze(self, scanner: Scanner, capture: SavedCapture) -> Result | None:
         with suppress(FileNotFoundError):

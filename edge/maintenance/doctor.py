@@ -17,7 +17,7 @@ from PIL import Image
 
 from edge.capture.cameras import is_camera, name_of, open_camera
 from edge.capture.position import Locator
-from edge.capture.recorder import free_bytes
+from edge.capture.shots import free_bytes
 from edge.catalog.analyses import IMAGE
 from edge.catalog.connection import CATALOG_FILE
 from edge.catalog.integrity import verify
@@ -29,7 +29,7 @@ from edge.ingest.folder_changes import must_poll
 from edge.records import Notice, PhotoFile
 from edge.settings import DEFAULT_MODEL, LARGE_MODEL, Settings
 from edge.tags.image_model import ImageModel
-from edge.util.extras import PACKAGES, is_installed
+from edge.util.extras import LOSS_WITHOUT, is_installed
 from edge.util.storage import expanded
 from edge.vision.encoder import ImageEncoder
 from edge.vision.manifest import MANIFEST
@@ -39,6 +39,7 @@ from edge.vision.trial import try_pack
 
 POSITION_WAIT_S = 10
 TIMED_RUNS = 7
+UNITS, CGROUPS = Path("/etc/systemd/system"), Path("/sys/fs/cgroup")
 
 
 Verdict = Literal["ok", "warn", "fail"]
@@ -89,7 +90,9 @@ def _large_model(settings: Settings) -> Finding:
 
 def _runtime(pack: Pack, runtime: str, settings: Settings) -> Finding:
     if runtime not in pack.runnable:
-        return "fail" if runtime == settings.runtime or not pack.runnable else "warn", "not installed"
+        if runtime == settings.runtime or not pack.runnable:
+            ImageEncoder(pack, runtime)  # which says what to install
+        return "ok", "not installed, and not in use"
     encoder, frame = ImageEncoder(pack, runtime), np.zeros((240, 320, 3), np.uint8)
     in_use = " (in use)" if runtime == (settings.runtime or pack.runnable[0]) else ""
     return "ok", f"{_median_ms(lambda: encoder.embed_with_branch(frame)):.1f} ms a frame{in_use}"
@@ -160,15 +163,29 @@ def _disk(folder: Path, settings: Settings) -> Finding:
     return "fail" if free_mb < settings.min_free_mb else "ok", f"{free_mb:,.0f} MB free in {folder}"
 
 
+def _has_memory_controller() -> bool:
+    unified = CGROUPS / "cgroup.controllers"
+    return "memory" in unified.read_text().split() if unified.exists() else (CGROUPS / "memory").is_dir()
+
+
+def _memory_cap() -> Finding:
+    if _has_memory_controller():
+        return "ok", "the kernel enforces the service's MemoryMax"
+    return "warn", (
+        "the service's MemoryMax has no effect, since the kernel's memory cgroup is off."
+        " On a Pi, add cgroup_enable=memory to the line in /boot/firmware/cmdline.txt, and reboot"
+    )
+
+
 def check_device(settings: Settings, source: str | None) -> Iterator[Check]:
-    """Check the model, runtimes, camera, clock, catalog and disk. Nothing is downloaded."""
+    """Check the model, runtimes, camera, clock, catalog, disk and memory cap. Nothing is downloaded."""
     yield (model := _checked("model", _model, settings))
     if model.verdict == "ok":
         pack = read_pack(settings.models / settings.model)
         yield from (_checked(f"runtime {runtime}", _runtime, pack, runtime, settings) for runtime in pack.networks)
         yield _checked("speed", _speed, settings)
-    for name, loss in PACKAGES.items():
-        if loss and not is_installed(name):
+    for name, loss in LOSS_WITHOUT.items():
+        if not is_installed(name):
             yield Check(name, "warn", f"not installed: {loss}")
     yield _checked("camera", _source, source or settings.source)
     clock = DeviceClock(settings.trust_clock)
@@ -180,3 +197,5 @@ def check_device(settings: Settings, source: str | None) -> Iterator[Check]:
         yield _checked("large model", _large_model, settings)
     for folder in (settings.home, *([settings.captures_folder] if settings.captures else [])):
         yield _checked("disk", _disk, folder, settings)
+    if any(UNITS.glob("edgetag*.service")):
+        yield _checked("memory cap", _memory_cap)

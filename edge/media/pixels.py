@@ -24,6 +24,7 @@ from edge.util.extras import is_installed
 MAX_SIDE_PX = 250_000
 MIN_SHORT_SIDE_PX = 224  # unless the model takes more
 THUMBNAIL_QUALITY = 70
+JPEG_QUALITY = 90  # of the photos that edgetag takes
 
 # By EXIF orientation: whether to swap rows and columns, and then OpenCV's code for the axes to flip.
 _TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
@@ -183,3 +184,8 @@ def thumbnail_of(pixels: Pixels) -> Pixels:
 
 def encoded(thumbnail: Pixels) -> bytes:
     return cv2.imencode(".jpg", thumbnail, [cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY])[1].tobytes()
+
+
+def jpeg_of(pixels: Pixels) -> bytes:
+    """Encode a frame as a photo."""
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

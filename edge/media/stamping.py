@@ -7,6 +7,7 @@ import io
 import os
 import re
 import zlib
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from lxml import etree
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import IFDRational
 
+from edge.errors import UnreadableError
 from edge.media import xmp
 from edge.media.opening import open_image
 from edge.records import Boot, Position, PositionSource
@@ -48,6 +50,8 @@ def _degrees_minutes_seconds(degrees: float) -> tuple[IFDRational, ...]:
 
 
 def _segment(body: bytes) -> bytes:
+    if len(body) > _MAX_SEGMENT_BYTES:
+        raise UnreadableError("refused: its metadata is too large for a JPEG's header")
     return b"\xff\xe1" + (len(body) + 2).to_bytes(2) + body
 
 
@@ -61,8 +65,9 @@ def stamp_jpeg(
     position: Position | None,
     position_source: PositionSource | None,
     objects: str | None = None,
+    keywords: Sequence[str] = (),
 ) -> bytes:
-    """Write a capture's time, position, boot and objects (as JSON) into its EXIF and XMP.
+    """Write a capture's time, position, boot, objects (as JSON) and keywords into its EXIF and XMP.
 
     The picture data is not touched, and EXIF that the camera wrote (exposure, orientation) is kept.
     """
@@ -78,6 +83,10 @@ def stamp_jpeg(
         marks["Objects"] = objects
     for name, value in (marks | {"PositionSource": position_source or "", "AsSaved": "0" * 8}).items():
         description.set(xmp.qualified(f"edgetag:{name}"), str(value))
+    if keywords:
+        bag = xmp.append(xmp.append(description, "dc:subject"), "rdf:Bag")
+        for keyword in keywords:
+            xmp.append(bag, "rdf:li").text = keyword
 
     start = 2
     while jpeg[start : start + 2] in (b"\xff\xe0", b"\xff\xe1"):  # the JFIF, EXIF and XMP that ours replace

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from edge.errors import UsageError
 from edge.records import Pixels
+from edge.util.extras import MissingExtraError
 from edge.util.vectors import unit
 from edge.vision.runtimes import open_runtime
 
@@ -40,6 +41,8 @@ class _Model:
     def __init__(self, path: Path) -> None:
         try:
             self.runtime = open_runtime(path)
+        except MissingExtraError:
+            raise
         except Exception as error:  # onnxruntime's errors share no narrower base class
             raise UsageError(f"it cannot be loaded as an ONNX or TFLite model ({str(error).strip()[:200]})") from None
         shape = self.runtime.input_shape

@@ -18,7 +18,7 @@ from edge.errors import EdgetagError, UsageError
 from edge.people.face_models import Detector, Embedder
 from edge.people.records import FaceModel
 from edge.util.checked import checked
-from edge.util.extras import is_installed
+from edge.util.extras import MissingExtraError, is_installed
 from edge.util.storage import locked, staged
 from edge.vision.download import download
 from edge.vision.manifest import (
@@ -171,6 +171,8 @@ def install_face_pack(models: Path, detector: Path, embedder: Path) -> FacePack:
 
 def get_face_pack(models: Path, detector: Path | None, embedder: Path | None) -> FacePack:
     """Install a detector and an embedder as a pack. Whichever is not given is downloaded."""
+    if not ((detector and embedder) or is_installed("onnxruntime")):  # told before the download
+        raise MissingExtraError("finding faces", "onnx")
     advice = "Or download the two files elsewhere, and give them with --detector FILE and --embedder FILE."
     with tempfile.TemporaryDirectory() as scratch:
         detector = detector or download(published()["detector"], Path(scratch), "the face detector", advice)

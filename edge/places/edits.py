@@ -31,7 +31,7 @@ def _venues_in(path: Path, home: Path) -> Iterator[tuple[str, Venue]]:
     if is_index(path):
         yield from read_copy(path)
         return
-    need("reading an extract (a copy from `edgetag places export` on the hub does not)", "osmium")
+    need("reading an extract (a copy from `edgetag places export` on the hub does not)", "maps")
     from edge.places.osm import read_extract
 
     with tempfile.TemporaryDirectory(prefix=".edgetag-", dir=home) as scratch:

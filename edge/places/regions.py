@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from edge.vision.manifest import SHIPPED
 
-REGIONS_FILE = SHIPPED / "regions.json"
+REGIONS_FILE = SHIPPED / "towns" / "regions.json"
 _KIND_OF_REGION = re.compile(r"^(State|Province|Canton|Region) of | (State|Province|Prefecture|Region|County|Oblast)$")
 
 

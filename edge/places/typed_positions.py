@@ -9,7 +9,7 @@ from edge.clocks.timing import update_time
 from edge.errors import UsageError
 from edge.places import store as place_store
 from edge.places.regions import regions
-from edge.places.towns import Towns
+from edge.places.towns import names_starting_with, towns_named
 from edge.records import Position
 from edge.util.geography import position_in, valid_position
 from edge.util.text import plain, tag_key
@@ -21,12 +21,11 @@ _CLEARLY_LARGER = 5
 _MAX_CHOICES = 4
 
 
-def _town(db: Database, text: str) -> Position | None:
+def _town(text: str) -> Position | None:
     """Find a town by its name, which a comma and its region or country may follow."""
     name, *areas = (part.strip() for part in text.split(","))
     found = []
-    towns = Towns(db.settings.models)
-    for town in towns.named(name):
+    for town in towns_named(name):
         region = regions().get(town.region)
         names = [region.name, *region.country_names] if region else []
         if set(map(plain, areas)) <= set(map(plain, names)):
@@ -34,7 +33,7 @@ def _town(db: Database, text: str) -> Position | None:
     if len(found) > 1 and found[0][0].population < _CLEARLY_LARGER * found[1][0].population:
         choices = "; ".join(dict.fromkeys(full_name for _, full_name in found[:_MAX_CHOICES]))
         raise UsageError(f"several towns are called {name}. Give a position, or one of these: {choices}")
-    if not found and not areas and (longer := towns.starting_with(name)[:_MAX_CHOICES]):
+    if not found and not areas and (longer := names_starting_with(name)[:_MAX_CHOICES]):
         raise UsageError(f"no place is called {name!r}; did you mean {' or '.join(longer)}?")
     return found[0][0].position if found else None
 
@@ -46,7 +45,7 @@ def find_place(db: Database, text: str) -> Position | None:
             raise UsageError(f"{text} has no position on the map; give one like 43.7325,7.419")
         return position
     own = (place.position for place in place_store.named_places(db) if tag_key(place.name) == tag_key(text))
-    return next(own, None) or _town(db, text[:200])
+    return next(own, None) or _town(text[:200])
 
 
 def unknown_place(text: str) -> UsageError:

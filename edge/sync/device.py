@@ -169,7 +169,7 @@ class Syncer:
 
     def _connect_and_sync(self, membership: Membership, stop: threading.Event | None) -> None:
         try:
-            connection = membership.connect(self._settings.broker)
+            connection = membership.connect(self._settings.broker, mdns=self._settings.mdns)
         except PasswordError:
             if not membership.fingerprint:
                 raise
@@ -178,6 +178,8 @@ class Syncer:
                 f" {PAIR_AGAIN}"
             ) from None
         with closing(connection), ACTIVITY.calling(connection.wake):
+            if not self._settings.broker:
+                membership.remember_address(self._settings.home, connection)
             restarts = 0
             while True:
                 reached = self._reached

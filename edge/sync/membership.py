@@ -8,14 +8,15 @@ from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from edge.errors import RefusedError, RejectedError, UnreachableError, UsageError
+from edge.errors import RefusedError, RejectedError, StorageError, UnreachableError, UsageError
 from edge.settings import MEMBERSHIP_FILE, Settings
 from edge.sync import wire
 from edge.sync.codes import Code
 from edge.sync.household import Household
+from edge.sync.mdns import MAX_ADDRESSES, find_hub
 from edge.sync.messages import Joined, Refused
 from edge.sync.secret_file import SecretFile
-from edge.sync.transport import ANSWER_S, Address, Connection, PasswordError
+from edge.sync.transport import ANSWER_S, LOOPBACK, Address, Connection, PasswordError
 from edge.util.storage import make_private
 from edge.util.text import clean_text
 
@@ -34,9 +35,20 @@ class Membership:
             return cls(**content)
         raise UsageError("this device has joined no hub; run `edgetag pair NAME` there, then `edgetag join CODE` here")
 
-    def connect(self, moved_to: str | None) -> Connection:
+    def connect(self, moved_to: str | None, *, mdns: bool = False) -> Connection:
+        """Connect at the first address that answers. With `mdns`, a hub that is at none is asked for by that."""
         errors: list[UnreachableError] = []
-        for address in map(Address.parse, [moved_to] if moved_to else self.urls):
+        connection = self._first_to_answer([moved_to] if moved_to else self.urls, errors)
+        is_on_the_network = any(Address.parse(url).host != LOOPBACK for url in self.urls)
+        if not connection and mdns and self.fingerprint and is_on_the_network and not moved_to:
+            # A stranger's answer is not reported, or it could keep the device waiting as a refusal does.
+            connection = self._first_to_answer(find_hub(self.fingerprint), [])
+        if not connection:
+            raise next((error for error in errors if isinstance(error, RefusedError)), errors[0])
+        return connection
+
+    def _first_to_answer(self, urls: list[str], errors: list[UnreachableError]) -> Connection | None:
+        for address in map(Address.parse, urls):
             if self.fingerprint:
                 address = replace(address, tls=True, fingerprint=self.fingerprint, user=self.login, password=self.token)
             try:
@@ -45,7 +57,22 @@ class Membership:
                 raise  # it is the hub, so its other addresses would say the same
             except UnreachableError as error:
                 errors.append(error)
-        raise next((error for error in errors if isinstance(error, RefusedError)), errors[0])
+        return None
+
+    def urls_after(self, connection: Connection) -> list[str]:
+        """Return the URLs to try next time. A new address of the hub's goes first, and the oldest may be dropped."""
+        url = str(connection.address)
+        if not self.fingerprint or url in self.urls:
+            return self.urls
+        numeric = [each for each in self.urls if Address.parse(each).host.replace(".", "").isdigit()]
+        return [url, *(each for each in self.urls if each not in numeric[MAX_ADDRESSES - 1 :])]
+
+    def remember_address(self, home: Path, connection: Connection) -> None:
+        """Store where the hub was found, so that the next connection need not wait for the old addresses."""
+        if (urls := self.urls_after(connection)) != self.urls:
+            with suppress(StorageError), SecretFile(home / MEMBERSHIP_FILE).changing() as content:
+                if content.get("token") == self.token:  # or it has joined anew meanwhile
+                    content["urls"] = urls
 
 
 def machine_id(home: Path) -> str:
@@ -72,7 +99,7 @@ def join(settings: Settings, text: str) -> Membership:
     with file.changing():  # a code must not be spent where its outcome cannot be saved
         make_private(settings.home)
     try:
-        connection = guest.connect(None)
+        connection = guest.connect(None, mdns=settings.mdns and not settings.broker)
     except PasswordError as error:
         if code.fingerprint:
             raise RefusedError(
@@ -81,7 +108,9 @@ def join(settings: Settings, text: str) -> Membership:
         raise RefusedError(f"{error}. Give this device's with --broker") from None
     with closing(connection):
         request = wire.encode("join", session=session, secret=code.secret, token=token)
-        membership = replace(guest, name=_answer(connection, code.login, session, request).name, token=token)
+        name = _answer(connection, code.login, session, request).name
+    urls = guest.urls if settings.broker else guest.urls_after(connection)
+    membership = replace(guest, name=name, token=token, urls=urls)
     with file.changing() as content:
         content.update(asdict(membership))
     return membership

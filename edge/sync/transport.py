@@ -19,6 +19,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edge.errors import RefusedError, UnreachableError
 from edge.sync.wire import MAX_MESSAGE_BYTES
 
+LOOPBACK = "127.0.0.1"
 KEEPALIVE_S = 60
 ANSWER_S = 10
 # Past this, messages are dropped; their senders notice, and send them again.

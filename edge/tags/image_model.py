@@ -57,7 +57,7 @@ class ImageModel:
                 self._idle_encoders.append(encoder)
 
     @cached_property
-    def _short_side_px(self) -> int:
+    def short_side_px(self) -> int:
         with self._encoder() as encoder:
             return max(MIN_SHORT_SIDE_PX, min(encoder.size))
 
@@ -80,11 +80,11 @@ class ImageModel:
         """Analyze a photo. A clip looks like its main key frame, and has the concepts of them all."""
         if picture is None:
             return ImageAnalysis(self.version, self.tagger_version)
-        pixels = picture.reduced(self._short_side_px)
+        pixels = picture.reduced(self.short_side_px)
         embedding, concepts = self._embed_and_tag(pixels)
         if picture.clip:
             for frame in picture.other_frames:
-                concepts += self.concepts(frame(self._short_side_px))
+                concepts += self.concepts(frame(self.short_side_px))
             best = {tag_key(each.name): each for each in sorted(concepts, key=lambda each: (each.shown, each.score))}
             concepts = list(reversed(best.values()))
         thumbnail = thumbnail_of(pixels)

@@ -7,6 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
+def next_due(was_due_s: float, period_s: float, now_s: float) -> float:
+    """Return when something is due again: on the beat, unless it has fallen a whole one behind."""
+    return (was_due_s if now_s - was_due_s < period_s else now_s) + period_s
+
+
 class Throttle:
     """Keeps some work from being done too often. It is due at once, and then after each rest."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.errors import EdgetagError
 from edge.records import Embedding, Pixels
+from edge.util.extras import MissingExtraError
 from edge.vision.packs import Pack, branch_stem
 from edge.vision.runtimes import Runtime, open_runtime
 from edge.vision.tagger import Floats, embedding_of
@@ -22,6 +23,8 @@ class ImageEncoder:
         self._suffix = path.suffix
         try:
             self._runtime = open_runtime(path)
+        except MissingExtraError:
+            raise
         except Exception as error:  # onnxruntime's errors share no narrower base class
             raise EdgetagError(f"{path} cannot be loaded: {error}") from None
         shape = self._runtime.input_shape

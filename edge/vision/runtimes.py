@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.util.extras import is_installed
+from edge.util.extras import MissingExtraError, is_installed
 
 _STDERR_LOCK = Lock()
 
@@ -64,6 +64,8 @@ class LiteRtRuntime:
 
 class OnnxRuntime:
     def __init__(self, path: Path) -> None:
+        if not is_installed("onnxruntime"):
+            raise MissingExtraError("an ONNX model", "onnx")
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library is imported
         import onnxruntime
 

@@ -100,6 +100,31 @@ class Picamera2:
         self.started = Picamera2.in_use = False
 
 
+class VideoPicamera2(Picamera2):
+    """Films a video file, and then its last frame. It has what a program's own loop uses."""
+
+    video = None
+
+    def __enter__(self):
+        self._video, self._frame = cv2.VideoCapture(self.video), None
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def create_video_configuration(self, main):
+        return {"main": {"format": "XBGR8888", "size": (1280, 720)} | main}
+
+    def configure(self, config):
+        self.config = config
+
+    def capture_array(self):
+        assert self.started
+        has_frame, frame = self._video.read()
+        self._frame = cv2.resize(frame, self.config["main"]["size"]) if has_frame else self._frame
+        return {"RGB888": self._frame, "BGR888": self._frame[..., ::-1]}[self.config["main"]["format"]]
+
+
 def install_termux(folder, photo, location):
     """Like the real commands, these exit with 0 whatever happens, and the camera first makes an empty file.
 

@@ -90,7 +90,7 @@ def test_only_the_hubs_own_catalogued_pictures_are_served(own_home, folder, pack
 
 
 def test_on_the_lan_the_page_is_https_with_a_secure_cookie(new_home):
-    with new_home(lan=True) as home:
+    with new_home(lan=True, mdns=False) as home:
         [cookie] = home.browser().cookies.jar
         assert home.link.startswith("https://") and cookie.secure and cookie.has_nonstandard_attr("HttpOnly")
 

@@ -131,7 +131,7 @@ def test_a_clip_that_no_browser_plays_gets_a_copy_and_seeks_by_its_storyboard(vi
 
 
 def test_over_https_on_the_lan_a_phones_clip_plays_and_a_link_is_copied(open_browser, new_home, data, pack):
-    with new_home(lan=True) as home:
+    with new_home(lan=True, mdns=False) as home:
         home.hub.scan(clip := data / "formats/other/with-gps.mp4")
         link = f"https://127.0.0.1:{home.settings.port}/login?{home.link.partition('?')[2]}"
         options = PROFILES["phone"] | {

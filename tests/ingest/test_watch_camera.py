@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from edge import Engine, Settings
-from edge.capture import recorder
+from edge.capture import recorder, shots
 from edge.catalog import edits
 from edge.errors import CameraError
 from edge.ingest import retention, watch
@@ -132,7 +132,7 @@ def small_card(home, monkeypatch):
     def free_bytes(_):
         return 200_300_000 - 25_000 * len(captures(home))
 
-    for module in (recorder, retention):
+    for module in (shots, retention):
         monkeypatch.setattr(module, "free_bytes", free_bytes)
 
 

@@ -6,7 +6,7 @@ import tzfpy
 
 from edge.clocks.zone_map import zone_map
 from edge.clocks.zones import Zones, resolve_time
-from edge.places.towns import Towns
+from edge.places.towns import town_at
 from edge.records import Position, Stamp
 from edge.settings import Settings, default_models
 from edge.util.times import from_seconds, to_seconds
@@ -28,7 +28,7 @@ NOON = to_seconds(datetime(2025, 6, 14, 12))
     ],
 )
 def test_the_town_is_the_one_a_person_would_name(spot, town):
-    found = Towns(default_models()).at(Position(*spot))
+    found = town_at(Position(*spot))
     assert (found and (found.name, found.inside)) == town
 
 

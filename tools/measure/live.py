@@ -19,7 +19,7 @@ import cv2
 import numpy as np
 
 from edge import Engine, Settings
-from edge.capture.cameras import Frame
+from edge.capture.cameras import CameraFrame
 from edge.media.pixels import reduced
 from edge.records import PhotoUpdate, Pixels
 from edge.tags.analyzer import image_model
@@ -107,9 +107,9 @@ def from_a_frame(data: Path, scratch: Path) -> None:
         look_s = 0.0
 
         @contextmanager
-        def frame(self) -> Iterator[Frame]:
+        def frame(self) -> Iterator[CameraFrame]:
             whole = frames[next(numbers) % len(frames)]
-            yield Frame(reduced(whole), lambda: cv2.imencode(".jpg", whole)[1].tobytes())
+            yield CameraFrame(reduced(whole), lambda: cv2.imencode(".jpg", whole)[1].tobytes())
 
         def idle(self, seconds: float) -> None:
             shutter.wait(seconds)

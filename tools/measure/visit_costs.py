@@ -16,10 +16,10 @@ import cv2
 import numpy as np
 
 from edge import Engine, Settings
-from edge.capture.cameras import Frame, jpeg_of
+from edge.capture.cameras import CameraFrame
 from edge.capture.triggers import ChangeTrigger
 from edge.home_assistant.cameras import publishing
-from edge.media.pixels import reduced
+from edge.media.pixels import jpeg_of, reduced
 from edge.objects.zones import Areas
 from edge.records import Pixels
 from edge.sync.transport import Address, Connection
@@ -79,9 +79,9 @@ class _SceneCamera:
         self._scene, self.started_s = scene, time.monotonic()
 
     @contextmanager
-    def frame(self) -> Iterator[Frame]:
+    def frame(self) -> Iterator[CameraFrame]:
         pixels = self._scene.frame(time.monotonic() - self.started_s)
-        yield Frame(reduced(pixels), lambda: jpeg_of(pixels), lambda: pixels)
+        yield CameraFrame(reduced(pixels), lambda: jpeg_of(pixels), lambda: pixels)
 
     def idle(self, seconds: float) -> None:
         time.sleep(max(seconds, 0))

@@ -38,5 +38,5 @@ def clusterer_named(method: str, attributes: Sequence[str] = ()) -> Clusterer:
         raise UsageError(f"only {AGGLOMERATIVE} clustering takes EXIF attributes")
     if method == STREAMING:
         return Streaming()
-    need(f"{method} clustering (`edgetag recluster {STREAMING}` does not)", "sklearn", "networkx")
+    need(f"{method} clustering (`edgetag recluster {STREAMING}` does not)", "learn")
     return Louvain() if method == LOUVAIN else Agglomerative(tuple(attributes))

@@ -136,7 +136,7 @@ def choose_classifier(db: Database) -> "tuple[list[LabelScore], Fitted | None, s
     if lacking := what_is_lacking(labelled_events):
         return [], None, f"too few labelled events: {lacking}. Each correction counts already"
     try:
-        need("comparing event classifiers", "sklearn", "pycrfsuite")
+        need("comparing event classifiers", "learn")
     except EdgetagError as error:
         return [], None, str(error)
     from edge.events.scoring import cross_validate

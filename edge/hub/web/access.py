@@ -7,7 +7,6 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from edge import library
-from edge.hub.addresses import LOOPBACK
 from edge.hub.web import store as page_store
 from edge.hub.web import wording
 from edge.hub.web.forms import Done, Form, form_route
@@ -16,6 +15,7 @@ from edge.hub.web.notices import Secret
 from edge.hub.web.pages import login_of, page
 from edge.hub.web.site import Site, site_of
 from edge.sync.household import MAX_NAME_CHARS
+from edge.sync.transport import LOOPBACK
 from edge.util.text import checked_text
 
 

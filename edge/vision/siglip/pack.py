@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.errors import DiskFullError, EdgetagError
 from edge.settings import LARGE_MODEL
-from edge.util.extras import is_installed
+from edge.util.extras import need
 from edge.util.memory import need_memory
 from edge.util.storage import build_once
 from edge.vision.manifest import MANIFEST, SHIPPED, read_manifest
@@ -57,8 +57,7 @@ def _check_room(models: Path) -> None:
 
 def fetch_large_pack(models: Path) -> Pack:
     """Return the pack, which is first downloaded and built if it is missing or damaged."""
-    if not is_installed("onnxruntime", "sentencepiece"):
-        raise EdgetagError("this platform lacks ONNX Runtime or SentencePiece, which the large model runs on")
+    need("the large model", "onnx")
     need_memory(NEEDED_MEMORY_BYTES, "the large model")
     remove_if_damaged(models / LARGE_MODEL)
     if not (models / LARGE_MODEL).exists():

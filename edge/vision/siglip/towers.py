@@ -12,6 +12,7 @@ import numpy as np
 
 from edge.errors import EdgetagError
 from edge.records import Pixels
+from edge.util.extras import MissingExtraError
 from edge.util.memory import give_back_freed_memory, need_memory
 from edge.util.vectors import Floats, unit
 from edge.vision.packs import Pack
@@ -31,6 +32,8 @@ def _load(pack: Pack, name: str) -> OnnxRuntime:
     pack.file(name + layout.WEIGHTS_SUFFIX)
     try:
         return OnnxRuntime(path)
+    except MissingExtraError:
+        raise
     except Exception as error:  # onnxruntime's errors share no narrower base class
         raise EdgetagError(f"{path} cannot be loaded: {error}") from None
     finally:

@@ -153,7 +153,7 @@ def test_malformed_knowledge_is_rejected(name, content):
 def test_without_the_extra_the_message_says_what_to_install(engine, monkeypatch):
     monkeypatch.setattr("edge.util.extras.find_spec", lambda name: None)
     for job in (lambda: engine.recluster("louvain"), engine.evaluate):
-        with pytest.raises(EdgetagError, match=r"pip install '\.\[hub\]'"):
+        with pytest.raises(EdgetagError, match=r"pip install '\.\[learn\]'"):
             job()
     taught(engine)
     assert "pip install" in engine.train().lacking
