@@ -8,8 +8,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 from urllib.parse import urlsplit
@@ -57,6 +57,17 @@ def rclone_remote(url: str) -> str:
     return f":webdav,url='{address}',user='{parts.username or 'none'}',pass='{password}':"
 
 
+@contextmanager
+def disk_in_memory(folder: Path, megabytes: int) -> Iterator[Path]:
+    """Mount a small file system that can be filled. It needs root."""
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder], check=True)
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
 class Process:
     """Can be killed and started again. What it says goes to `log`."""
 
@@ -89,6 +100,9 @@ class Process:
         status, self._popen = self._popen.wait(30), None
         return status
 
+    def is_running(self) -> bool:
+        return self._popen is not None and self._popen.poll() is None
+
     @property
     def pid(self) -> int:
         assert self._popen
@@ -116,8 +130,8 @@ class HubProcess(Process):
     """Keeps its ports when it starts again. `link` is its latest login link."""
 
     def __init__(self, home: Path, *options: object) -> None:
-        self.home, self.link = home, ""
-        ports = "--port", free_port(), "--mqtt-port", free_port()
+        self.home, self.link, self.mqtt_port = home, "", free_port()
+        ports = "--port", free_port(), "--mqtt-port", self.mqtt_port
         super().__init__(*_edgetag(home, "hub", "--json", *ports, *options))
 
     def start(self) -> None:

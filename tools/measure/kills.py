@@ -1,7 +1,12 @@
-"""Kill `scan --xmp`, a folder watch and a camera watch at random moments, and check what is left each time."""
+"""Kill `scan --xmp`, a folder watch and a camera watch at random moments, and check what is left each time.
+
+Before every seventh start the disk is filled. It is a file system in memory, so this needs root.
+"""
 
 import argparse
+import os
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -19,9 +24,12 @@ from edge import Engine
 from edge.errors import UnreadableError
 from edge.media import xmp
 from edge.media.keywords import their_keywords
+from tools.rig import disk_in_memory
 from tools.sample_day import exif_for, sample_picture, xmp_packet
 
 PHOTOS_A_ROUND = 25
+FULL_DISK_EVERY = 7  # kills
+DISK_MB = 600
 
 
 class Outcome(NamedTuple):
@@ -67,7 +75,12 @@ def _damage(scratch: Path) -> list[str]:
     return faults
 
 
-def survive_kills(scratch: Path, kills: int, rng: random.Random) -> Outcome:
+def _fill(disk: Path, leave_bytes: int) -> None:
+    with (disk / "filler").open("wb") as filler:
+        os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(disk).free - leave_bytes)
+
+
+def survive_kills(scratch: Path, kills: int, rng: random.Random, *, fills_disk: bool = False) -> Outcome:
     home, folder, video = scratch / "home", scratch / "photos", scratch / "clip.avi"
     folder.mkdir()
     Engine(home).close()
@@ -79,15 +92,19 @@ def survive_kills(scratch: Path, kills: int, rng: random.Random) -> Outcome:
         if video not in command:
             _add_photos(folder, number)
         before = _counts(home)
+        is_full = fills_disk and number % FULL_DISK_EVERY == FULL_DISK_EVERY - 1
+        if is_full:
+            _fill(scratch, rng.randrange(1_000_000))
         quiet = subprocess.DEVNULL
         with subprocess.Popen(
             [sys.executable, "-m", "edge", "--home", home, *command, "--xmp"], stdout=quiet, stderr=quiet
         ) as process:
             # Start-up is most of a short run, so the moment is counted from the first commit.
-            while _counts(home) == before and process.poll() is None:
+            while not is_full and _counts(home) == before and process.poll() is None:
                 time.sleep(0.002)
-            time.sleep(rng.uniform(0, 0.4 if video in command else 0.06))
+            time.sleep(rng.uniform(1, 3) if is_full else rng.uniform(0, 0.4 if video in command else 0.06))
             process.kill()
+        (scratch / "filler").unlink(missing_ok=True)
         photos, due = _counts(home)
         mid_work += bool(due or photos < len(list(scratch.rglob("*.jpg"))))
         faults += _damage(scratch)
@@ -107,9 +124,11 @@ def survive_kills(scratch: Path, kills: int, rng: random.Random) -> Outcome:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
-    count = parser.parse_args().kills
-    with tempfile.TemporaryDirectory() as directory:
-        outcome = survive_kills(Path(directory), count, random.Random(0))
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    count = args.kills
+    with tempfile.TemporaryDirectory() as directory, disk_in_memory(Path(directory), DISK_MB + 2 * count) as disk:
+        outcome = survive_kills(disk, count, random.Random(args.seed), fills_disk=True)
     print(f"{count} kills, {outcome.mid_work} of them with work half done, over {outcome.photos:,} photos:", end=" ")
     print(*outcome.faults or ["no fault"], sep="\n")
     sys.exit(bool(outcome.faults))

@@ -1,4 +1,4 @@
-"""Three devices send originals while they and the hub are killed at random, and the hub's disk fills up on the way.
+"""Three devices send originals while they and the hub are killed, the network partitioned and the hub's disk full.
 
 The photos are generated, and the clip is a short one that is padded to its size. The library is on a file system of
 its own in memory, so this needs root. A kill is no power cut: what was written but not flushed survives it.
@@ -22,8 +22,9 @@ from edge.originals.folder import INCOMING, MARKER
 from edge.sync.device import Syncer
 from edge.util.storage import sha256_of
 from tools.clips import write_clip
-from tools.measure.sync_faults import DEVICES, write_photos
-from tools.rig import HubProcess, Process, edgetag, until
+from tools.measure.sync_faults import DEVICES, PARTITION_EVERY, write_photos
+from tools.relay import HOST, Relay
+from tools.rig import HubProcess, Process, disk_in_memory, edgetag, free_port, until
 from tools.sample_day import xmp_packet
 
 FLOOR_MB = 20
@@ -91,11 +92,13 @@ def run(scratch: Path, count: int, clip_mb: int, kills: int, seed: int) -> tuple
     with ExitStack() as stack:
         (scratch / "hub").mkdir(mode=0o700)
         config = f'library = "{library}"\nlibrary_free_mb = {FLOOR_MB}\nupload_mb_s = {RATE_MB_S}\n'
-        (scratch / "hub/config.toml").write_text(config)
+        (scratch / "hub/config.toml").write_text(f"{config}originals_port = {(originals_port := free_port())}")
         hub, watches = stack.enter_context(HubProcess(scratch / "hub")), list[Process]()
+        relay = stack.enter_context(closing(Relay([hub.mqtt_port, originals_port])))
         for name in DEVICES:
             (scratch / f"{name}-photos").mkdir()
             hub.pair(Settings(scratch / name), name, None)
+            (scratch / name / "config.toml").write_text(f'broker = "mqtts://{HOST}:{hub.mqtt_port}"')
             with Engine(scratch / name) as engine:
                 engine.scan(scratch / f"{name}-photos")  # so that it has a catalog to audit
             watches.append(stack.enter_context(edgetag(scratch / name, "watch", scratch / f"{name}-photos")))
@@ -113,6 +116,9 @@ def run(scratch: Path, count: int, clip_mb: int, kills: int, seed: int) -> tuple
             elif at == kills // 2 + max(1, kills // 10):
                 (library / ".filler").unlink()
             time.sleep(rng.uniform(0.3, 2.5))
+            if at % PARTITION_EVERY == 1:
+                relay.partition_for(rng.uniform(0.5, 2.5))
+                counts["partitions"] += 1
             counts["kills with a file on its way"] += any((library / INCOMING).glob("@*"))
             victim = hub if at % 2 else rng.choice(watches)
             victim.kill()
@@ -140,14 +146,9 @@ def main() -> None:
     for option, default in {"--photos": 2000, "--clip-mb": 1000, "--kills": 100, "--seed": 0}.items():
         parser.add_argument(option, type=int, default=default)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        (drive := Path(scratch, "drive")).mkdir()
-        size = f"size={args.clip_mb + args.photos + 200}m"
-        subprocess.run(["mount", "-t", "tmpfs", "-o", size, "tmpfs", drive], check=True)
-        try:
-            faults, counts = run(Path(scratch), args.photos, args.clip_mb, args.kills, args.seed)
-        finally:
-            subprocess.run(["umount", "--lazy", drive], check=True)
+    megabytes = args.clip_mb + args.photos + 200
+    with tempfile.TemporaryDirectory() as scratch, disk_in_memory(Path(scratch, "drive"), megabytes):
+        faults, counts = run(Path(scratch), args.photos, args.clip_mb, args.kills, args.seed)
     print(counts, *(faults[:20] or ["Nothing is wrong."]), sep="\n")
 
 

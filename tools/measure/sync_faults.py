@@ -1,4 +1,4 @@
-"""Three devices watch folders and sync while they, the hub and the broker are killed at random.
+"""Three devices watch and sync while they, the hub and the broker are killed, and the network partitioned.
 
 The photos are generated, with made-up times and places. At the end the hub is compared with one catalog that scanned
 them all.
@@ -17,11 +17,13 @@ from pathlib import Path
 from edge import Engine, Settings
 from edge.sync.device import Syncer
 from edge.sync.status import peer_statuses
-from tools.rig import HUB_USER, HubProcess, Mosquitto, Process, edgetag, until
+from tools.relay import HOST, Relay
+from tools.rig import HUB_USER, HubProcess, Mosquitto, Process, edgetag, free_port, until
 from tools.sample_day import DAY, exif_for, sample_picture
 
 DEVICES = ("a", "b", "c")
 SHARED_SHARE = 0.03  # of the photos are on two devices
+PARTITION_EVERY = 5  # kills
 OUTAGE_SHARE = 0.3  # of them arrive while the hub is down
 
 
@@ -68,15 +70,20 @@ def run(scratch: Path, count: int, rounds: int, seed: int, *, use_mosquitto: boo
 
     with ExitStack() as stack:
         mosquitto = stack.enter_context(Mosquitto(scratch / "broker", DEVICES)) if use_mosquitto else None
+        (scratch / "hub").mkdir(mode=0o700)
+        (scratch / "hub/config.toml").write_text(f"originals_port = {(originals_port := free_port())}")
         hub = stack.enter_context(
             HubProcess(scratch / "hub", *(["--broker", mosquitto.url(HUB_USER)] if mosquitto else []))
         )
         victims: dict[str, list[Process]] = {"hub": [hub], "device": []}
         if mosquitto:
             victims["broker"] = [mosquitto]
+        relay = stack.enter_context(closing(Relay([mosquitto.port if mosquitto else hub.mqtt_port, originals_port])))
         for name in DEVICES:
             (scratch / f"{name}-photos").mkdir()
             hub.pair(settings[name], name, mosquitto)
+            broker = mosquitto.url(name) if mosquitto else f"mqtts://127.0.0.1:{hub.mqtt_port}"
+            (scratch / name / "config.toml").write_text(f'broker = "{broker.replace("127.0.0.1", HOST)}"')
             victims["device"].append(stack.enter_context(edgetag(scratch / name, "watch", scratch / f"{name}-photos")))
         devices = [stack.enter_context(Engine(each)) for each in settings.values()]
         on_hub = stack.enter_context(Engine(hub.home))
@@ -99,6 +106,9 @@ def run(scratch: Path, count: int, rounds: int, seed: int, *, use_mosquitto: boo
                 deliver(
                     -(-len(photos) // (rounds - at)) if at > rounds // 3 else round(count * (1 - OUTAGE_SHARE) / rounds)
                 )
+            if at % PARTITION_EVERY == 1 and at != rounds // 3:
+                relay.partition_for(rng.uniform(0.5, 2.5))
+                counts["partitions"] += 1
             # Each kill comes while photos are flowing, a random moment after the hub has taken one in.
             until(lambda: on_hub.status().photos > before, 120)  # noqa: B023
             time.sleep(rng.uniform(0, 0.2))
