@@ -39,11 +39,15 @@ def add_system_packages(names: Collection[str]) -> None:
         raise InstallError(f"First install this system's packages for {', '.join(names)}.")
     say(f"Getting {', '.join(names)} from apt")
     install = "apt-get", "install", "--yes", "--no-install-recommends", "-o", "DPkg::Lock::Timeout=300", *names
+    unreached = ""
     try:
-        run("apt-get", "update", "-o", "Acquire::Retries=0")  # which only warns without a network
+        run("apt-get", "update", "-o", "Acquire::Retries=0", "-o", "APT::Update::Error-Mode=any", "-qq")
+    except InstallError as error:
+        unreached = str(error).splitlines()[0]  # it may be a repository that is not needed
+    try:
         run(*install, "--download-only")
     except InstallError as error:
-        raise InstallError(f"{error}\napt cannot get {', '.join(names)}. {NO_NETWORK}.") from None
+        raise InstallError(f"{unreached or error}\napt cannot get {', '.join(names)}. {NO_NETWORK}.") from None
     run(*install, variables={"DEBIAN_FRONTEND": "noninteractive"})
 
 

@@ -99,11 +99,8 @@ class System:
 
     def create_user(self) -> None:
         """Make the service's user and its home folder, unless they are there."""
-        try:
-            user = pwd.getpwnam(self.user_name)
-        except KeyError:
-            options = "--system", "--user-group", "--groups", "video", "--shell", "/usr/sbin/nologin"
-            run("useradd", *options, "--home-dir", self.home, self.user_name)
-            user = pwd.getpwnam(self.user_name)
+        if self.user_name not in (each.pw_name for each in pwd.getpwall()):
+            run("systemd-sysusers", "--inline", f"u {self.user_name} - - {self.home}", f"m {self.user_name} video")
+        user = pwd.getpwnam(self.user_name)
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.chown(self.home, user.pw_uid, user.pw_gid)
