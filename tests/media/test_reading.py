@@ -147,7 +147,7 @@ def test_xml_entities_are_never_expanded(tmp_path):
 def test_real_cameras_files_agree_with_exiftool(data):
     checked, differing = disagreements(data / "formats")
     assert checked == 78
-    # docs/reading.md explains each of these.
+    # docs/measurements.md explains each of these.
     assert {(name, field) for name, field, *_ in differing} == {
         ("dates/gps-datetime.jpg", "time"),
         ("gps/Nikon_D5000.jpg", "position"),
