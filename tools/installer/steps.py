@@ -79,12 +79,14 @@ def _start(system: System, new: Path, pack: Path | None, roles: Collection[str])
 
 
 def _go_back(switch: Switch, cause: BaseException) -> InstallError:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not stop this halfway
     say(f"{str(cause) or 'Interrupted.'}\nGoing back to the earlier version")
     try:
         switch.back()
     except InstallError as error:
         return InstallError(f"{error}\nThe upgrade failed, and the earlier version does not start either.")
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
     return InstallError("The upgrade failed. The earlier version is running again, on its catalog as it was.")
 
 
