@@ -17,7 +17,7 @@ LOSS_WITHOUT = {
     "tzfpy": "time zones are not looked up from positions",
     "inotify_simple": "folders are polled",
 }
-_FOR_MODELS = ("ai_edge_litert", "tflite_runtime", "httpx", "onnx", "safetensors")
+_FOR_MODELS = ("ai_edge_litert", "tflite_runtime", "onnx", "safetensors")
 _FOR_THE_PAGE = ("a2wsgi", "jinja2", "python_multipart", "segno", "starlette", "uvicorn", "wsgidav", "zipstream")
 MODULES_OF_EXTRA: dict[Extra, tuple[str, ...]] = {
     "onnx": ("onnxruntime", "sentencepiece"),
@@ -32,10 +32,9 @@ class MissingExtraError(EdgetagError):
     """A job needs packages that are not installed."""
 
     def __init__(self, job: str, extra: Extra) -> None:
-        advice = (
-            f"In edgetag's source folder, run `pip install '.[{extra}]'`,"
-            f" or the `tools/install` that you ran before, with `--with {extra}`"
-        )
+        again = f"the `tools/install` that you ran before, with `--with {extra}`"
+        installer = "`sudo tools/install hub`" if extra == "server" else again
+        advice = f"In edgetag's source folder, run `pip install '.[{extra}]'`, or {installer}"
         if sys.platform == "android":
             advice = "`tools/install-termux` installs those that there are for Android"
         super().__init__(f"{job} needs more packages. {advice}")

@@ -99,7 +99,7 @@ def installed_packs(models: Path) -> list[Pack]:
 
 
 def _can_build() -> bool:
-    return is_installed("ai_edge_litert", "httpx", "onnx", "safetensors")
+    return is_installed("ai_edge_litert", "onnx", "safetensors")
 
 
 def _with_branch(pack: Pack) -> Pack:

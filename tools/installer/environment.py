@@ -83,6 +83,7 @@ def build_environment(source: Path, target: Path, scratch: Path, extras: Collect
         raise InstallError(f"pip cannot reach its packages. {NO_NETWORK}.") from None
     copy = _copy_source(source, scratch / "source")
     run(python, "-m", "pip", "install", *packages, f"{copy}{wanted}", variables=variables)
+    run(python, "-m", "pip", "uninstall", "--yes", "setuptools", variables=variables)  # 3.11 adds it, and it is unused
 
 
 def stage_pack(source: Path, environment: Path, scratch: Path) -> Path:
