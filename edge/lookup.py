@@ -7,8 +7,18 @@ from pathlib import Path
 from edge.catalog import files, observations
 from edge.catalog.database import LIST, Database, listed
 from edge.errors import UnreadableError, UsageError
-from edge.records import Photo, PhotoFile
-from edge.util.storage import expanded, is_unchanged
+from edge.records import Event, Photo, PhotoFile
+from edge.util.storage import PathLike, expanded, is_unchanged
+
+Name = PathLike | Photo | Event  # a path, an id, a unique prefix of one, or the thing itself
+
+
+def text_of(name: Name) -> str:
+    if isinstance(name, Photo | Event):
+        return name.id
+    if not isinstance(name, str | os.PathLike):
+        raise UsageError(f"name a photo or an event, its id or its path; this is of type {type(name).__name__}")
+    return os.fspath(name)
 
 
 def still_holds(db: Database, path: Path, photo: Photo) -> bool:
@@ -25,9 +35,9 @@ def has_picture(db: Database, path: Path, key: int) -> bool:
         return False
 
 
-def find_photo(db: Database, name: str | os.PathLike[str], noun: str = "photo") -> int:
+def find_photo(db: Database, name: Name, noun: str = "photo") -> int:
     """Find a photo by its path, its id, or a prefix of the id that no other photo has."""
-    text = os.fspath(name)
+    text = text_of(name)
     path = expanded(text)
     for spelling in (Path(os.path.abspath(path)), Path(os.path.realpath(path))):  # noqa: PTH100
         if copy := files.file_at(db, spelling):
@@ -66,11 +76,9 @@ def _has_picture(db: Database, path: Path, key: int) -> bool:
         return opened.metadata.image_hash in files.image_hashes(db, key)
 
 
-def find_event(db: Database, name: str | os.PathLike[str]) -> int:
+def find_event(db: Database, name: Name) -> int:
     """Find an event by its own id, or by any of its photos."""
     event: int | None = db.value("SELECT event FROM timeline WHERE photo = ?", find_photo(db, name, "event"))
     if event is None:
-        raise UsageError(
-            f"{os.fspath(name)} is in no event: it has no date of its own, or is a screenshot or a receipt"
-        )
+        raise UsageError(f"{text_of(name)} is in no event: it has no date of its own, or is a screenshot or a receipt")
     return event

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from edge.capture.own_frames import OwnFrame, read_frame
 from edge.capture.recorder import IDLE_STEP_S, MAX_PREVIEWS_WAITING, Recorder, Recording
 from edge.capture.shots import Shot
+from edge.capture.visits import DEFAULT_QUIET_S
 from edge.errors import UnreadableError, UsageError
 from edge.records import Notice
 from edge.util.pacing import Retry, next_due
@@ -27,6 +28,7 @@ class _Arrival(NamedTuple):
     arrived_s: float  # on the monotonic clock
     utc_s: float
     is_timed: bool
+    is_live: bool
 
 
 class _Reader(threading.Thread):
@@ -106,6 +108,7 @@ class FrameRecorder(Recorder):
             try:
                 item, error = self._reader.replies.get(timeout=IDLE_STEP_S)
             except queue.Empty:
+                self._end_quiet_visit()
                 continue
             if error and not isinstance(error, SystemExit):
                 raise error
@@ -114,8 +117,14 @@ class FrameRecorder(Recorder):
             is_asked = False
             yield item
 
+    def _end_quiet_visit(self) -> None:
+        """End a visit whose live source has stopped giving frames. A recording that is slow to read is waited for."""
+        quiet_s = self._settings.visit_quiet_s or DEFAULT_QUIET_S
+        if self._last and self._last.is_live and time.monotonic() - self._last.arrived_s > quiet_s:
+            self._finish_trigger()
+
     def _advance_clock(self, frame: OwnFrame) -> None:
-        arrival = _Arrival(time.monotonic(), frame.metadata.utc_s, frame.is_timed)
+        arrival = _Arrival(time.monotonic(), frame.metadata.utc_s, frame.is_timed, frame.is_live)
         if last := self._last:
             step_s = arrival.utc_s - last.utc_s if frame.is_timed else arrival.arrived_s - last.arrived_s
             if step_s < -NEW_RECORDING_S:

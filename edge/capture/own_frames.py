@@ -37,6 +37,11 @@ class OwnFrame(NamedTuple):
     metadata: ShotMetadata
     is_timed: bool  # it came with its time, and so may be part of a recording
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it was taken just now."""
+        return self.metadata.boot != _NO_BOOT
+
     def as_camera_frame(self) -> CameraFrame:
         decode = self.picture.decode
         return CameraFrame(decode(MIN_SHORT_SIDE_PX), self.picture.jpeg, lambda: decode(DETAIL_SHORT_SIDE_PX))
@@ -59,7 +64,10 @@ def _checked_position(given: object) -> Position:
         lat, lon = np.asarray(given, float).tolist()
         if position := valid_position(lat, lon):
             return position
-    raise UsageError(f"a frame's position must be (latitude, longitude) on the map, or None; this is {given!r:.80}")
+    raise UsageError(
+        "a frame's position must be (latitude, longitude) on the map, or None where a receiver gives (0, 0) for no fix;"
+        f" this is {given!r:.80}"
+    )
 
 
 def _checked_time(given: object) -> datetime:
@@ -68,8 +76,8 @@ def _checked_time(given: object) -> datetime:
     if isinstance(given, Real) and MIN_SECONDS <= float(given) <= MAX_SECONDS:
         return datetime.fromtimestamp(float(given), UTC)
     raise UsageError(
-        f"a frame's time must be a datetime from {FIRST_YEAR} to {LAST_YEAR}, or seconds as `time.time()` gives them;"
-        f" this is {given!r:.80}"
+        f"a frame's time must be a datetime from {FIRST_YEAR} to {LAST_YEAR}, or seconds as `time.time()` gives them,"
+        f" not from the start of a recording; this is {given!r:.80}"
     )
 
 

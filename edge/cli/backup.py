@@ -9,7 +9,7 @@ from edge.cli.options import Home, settings_of
 from edge.cli.output import note, printable
 from edge.util.wording import joined
 
-File = Annotated[Path, typer.Argument(metavar="FILE")]
+File = Annotated[Path, typer.Argument(metavar="FILE", readable=False)]
 
 
 def backup(context: typer.Context, file: File, home: Home = None) -> None:

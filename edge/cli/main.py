@@ -33,6 +33,7 @@ from edge.cli import (
 from edge.cli.options import Home, Json, Verbose
 from edge.cli.output import note, printable
 from edge.errors import EdgetagError, UsageError, unexpected
+from edge.util.storage import cause_of
 
 # Plain help: the formatted kind takes longer to import than everything else in `--help` together.
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -131,7 +132,7 @@ def run() -> None:
         note(message if message.startswith("Usage") else f"edgetag: {message}\nAdd --help to see how it is used.")
         sys.exit(error.exit_code)
     except (EdgetagError, OSError) as error:
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        cause = f"{error.filename}: {cause_of(error)}" if isinstance(error, OSError) and error.filename else str(error)
         note("edgetag: " + "\n".join(map(printable, cause.split("\n"))))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except Exception as error:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from edge.catalog import files as file_store
 from edge.catalog import jobs, large_model
-from edge.engine.browsing import Name
 from edge.engine.live import Live
 from edge.events import deriving
+from edge.lookup import Name
 from edge.maintenance import backups
 from edge.originals import trash as library_trash
 from edge.originals.folder import LibraryFolder

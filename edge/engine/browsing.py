@@ -19,6 +19,7 @@ from edge.errors import UnreadableError
 from edge.events import deriving, timeline
 from edge.events.labels import learning
 from edge.features import open_catalog
+from edge.lookup import Name
 from edge.objects import store as object_store
 from edge.objects.edits import ASIDE
 from edge.people import matches as face_matches
@@ -42,8 +43,6 @@ if TYPE_CHECKING:
     from edge.search.found import Found
     from edge.search.searcher import Searcher
     from edge.search.similarity import Example
-
-Name = PathLike  # an id, a unique prefix of one, or the path of a photo
 
 
 class Browsing:
@@ -153,6 +152,7 @@ class Browsing:
         jobs.refresh(self._db)
         example: int | Example | None = None
         if like is not None:
+            like = lookup.text_of(like)
             is_foreign = expanded(like).is_file() and not file_store.holds(self._db, expanded(like).resolve())
             example = self._example(like) if is_foreign else self._photo(like)
         return self._searcher.search(Query(text, filters or {}, first, last, example), skip, limit, as_events=events)

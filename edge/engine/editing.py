@@ -1,6 +1,5 @@
 """The part of the API that records a person's decisions."""
 
-import os
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import partial
@@ -12,11 +11,12 @@ from edge.catalog.edits import ActionName
 from edge.clocks import edits as clock_edits
 from edge.clocks import store as clock_store
 from edge.clocks import timing, typed_dates
-from edge.engine.browsing import Browsing, Name
+from edge.engine.browsing import Browsing
 from edge.errors import UnreadableError, UsageError
 from edge.events import edits as event_edits
 from edge.events import timeline
 from edge.ingest import removal
+from edge.lookup import Name, text_of
 from edge.objects import store as object_store
 from edge.objects.edits import ASIDE
 from edge.originals import sending
@@ -153,7 +153,7 @@ class Editing(Browsing):
             return typed_positions.place_photos(self._db, keys, position)
 
     def _place_meant(self, where: Name | tuple[float, float]) -> Position | None:
-        text = "{:f},{:f}".format(*where) if isinstance(where, tuple) else os.fspath(where).strip()
+        text = "{:f},{:f}".format(*where) if isinstance(where, tuple) else text_of(where).strip()
         if text.lower() == typed_dates.AUTOMATIC:
             return None
         if position := self.find_place(text):
@@ -243,6 +243,6 @@ class Editing(Browsing):
             photo = self.photo(name)
         except UsageError as error:
             raise UsageError(f"{error}. A position is written like 43.7325,7.419") from None
-        means_event = photo.lat is None or (photo.event == photo.id and photo.id.startswith(os.fspath(name).lower()))
+        means_event = photo.lat is None or (photo.event == photo.id and photo.id.startswith(text_of(name).lower()))
         located = self.event(name) if means_event and photo.event else photo
         return located.lat, located.lon

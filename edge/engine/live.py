@@ -1,5 +1,6 @@
 """The methods of `Engine` for a camera: tagging and adding frames, watching, and syncing with a hub."""
 
+import inspect
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable
@@ -100,6 +101,8 @@ class Live(Editing):
         watched = (named or settings.source) if named is None or isinstance(named, str) else named
         if watched is None:
             raise UsageError("name a folder or a camera to watch, or set `source` in config.toml")
+        if inspect.isgeneratorfunction(watched):
+            raise UsageError("watch takes the frames that a generator function gives: call it, as in `watch(frames())`")
         if not callable(watched):
             check_iterable(watched)
         has_visits = settings.on_change and ANY_CHANGE not in settings.kinds

@@ -37,6 +37,7 @@ class _Open(NamedTuple):
     event: Event
     stream: str
     ends_at: float  # on the monotonic clock
+    is_over: bool  # a visit that has its last photo
 
 
 class UpdateStream:
@@ -98,8 +99,9 @@ class UpdateStream:
             self._refresh_if_affordable(regardless=last)
             yield from self._revised_events()
         now = time.monotonic()
-        for event_id in [event_id for event_id, each in self._open.items() if each.ends_at <= now]:
-            yield EventUpdate("end", self._open.pop(event_id).event)
+        for ended in [each.event for each in self._open.values() if each.ends_at <= now or (last and each.is_over)]:
+            del self._open[ended.id]
+            yield EventUpdate("end", ended)
         if has_news:
             yield from self._write_sidecars()
 
@@ -132,9 +134,13 @@ class UpdateStream:
                     self._known.remove(old)
                     self._open.pop(old, None)
                 yield from self._ended_by(event, stream)
-                yield EventUpdate("update" if event.id in self._known else "new", event, replaces)
+                is_known, open_for_s = event.id in self._known, self._open_for_s(key, event)
+                yield EventUpdate("update" if is_known else "new", event, replaces)
                 self._known.add(event.id)
-                self._open[event.id] = _Open(event, stream, time.monotonic() + self._open_for_s(key, event))
+                # A visit that was over may grow by several photos, as when a recording is taken up again.
+                was_over = is_known and (not was_open or was_open.is_over)
+                ends_at = time.monotonic() + (open_for_s or (QUIET_S if was_over else 0))
+                self._open[event.id] = _Open(event, stream, ends_at, is_over=not open_for_s)
 
     def _open_for_s(self, key: int, event: Event) -> float:
         """Return how long from now an event ends, unless it grows."""

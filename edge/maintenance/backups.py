@@ -12,7 +12,7 @@ from edge.catalog.connection import CATALOG_FILE, side_files
 from edge.errors import DamagedError, DiskFullError, EdgetagError, UsageError
 from edge.people.forgetting import FORGOTTEN_FILE
 from edge.settings import CONFIG_FILE, HOUSEHOLD_FILE, HUB_FOLDER, IDENTITY_FILE, MEMBERSHIP_FILE, VENUES_FILE
-from edge.util.storage import flush, locked, make_private, replace_file
+from edge.util.storage import cause_of, flush, locked, make_private, replace_file
 
 _HOUSEHOLD, _IDENTITY = f"{HUB_FOLDER}/{HOUSEHOLD_FILE}", f"{HUB_FOLDER}/{IDENTITY_FILE}"
 _KEY_FILES = (_HOUSEHOLD, _IDENTITY, MEMBERSHIP_FILE)
@@ -48,7 +48,7 @@ def back_up(home: Path, target: Path) -> None:
     try:
         backup_file.write(home / CATALOG_FILE, files, target)
     except OSError as error:
-        raise EdgetagError(f"{target} could not be written: {error.strerror}") from None
+        raise EdgetagError(f"{target} could not be written: {cause_of(error)}") from None
     except DiskFullError:
         raise EdgetagError(f"{target} could not be written; is its disk full? An earlier backup is as it was") from None
 
@@ -87,7 +87,7 @@ def restore(backup: Path, home: Path, *, replace: bool) -> Restored:
     catalog = home / CATALOG_FILE
     if catalog.exists() and backup.samefile(catalog):
         raise UsageError(f"{backup} is the catalog itself; name a backup")
-    backup.stat()  # a mistyped name should leave no new home folder behind
+    backup.open("rb").close()  # a mistyped name should leave no new home folder behind
     make_private(home)
     with locked(home), tempfile.TemporaryDirectory(prefix=".edgetag-", dir=home) as scratch:
         if catalog.exists() and backup_file.is_in_use(catalog):

@@ -24,6 +24,7 @@ from edge.media.stills import Still, decode_still, open_still
 from edge.media.video import Video
 from edge.media.xmp import parse_xmp, properties_of, qualified
 from edge.records import Pixels, Problem, Stamp, StampSource
+from edge.util.storage import cause_of
 
 MAX_FILE_BYTES = 500_000_000
 
@@ -59,7 +60,7 @@ def noting(problems: list[Problem], path: Path) -> Iterator[None]:
     except UnreadableError as error:
         problems.append(Problem(path, str(error)))
     except OSError as error:
-        problems.append(Problem(path, f"cannot be read: {error.strerror}"))
+        problems.append(Problem(path, f"cannot be read: {cause_of(error)}"))
 
 
 def read_xmp(source: StampSource, packet: bytes) -> Claims:

@@ -15,7 +15,7 @@ from edge.media.exports import Parts, is_icloud_sheet
 from edge.media.sidecar_names import SIDECAR_SUFFIXES, Sidecars
 from edge.records import PhotoFile, Problem
 from edge.util.mounts import mount_of
-from edge.util.storage import fingerprint
+from edge.util.storage import cause_of, fingerprint
 from edge.util.text import tag_key
 
 _MAX_FOLDERS_KEPT = 100
@@ -135,7 +135,7 @@ def photos_beside(changed: set[Path]) -> set[Path]:
 
 
 def _problem(path: Path, error: OSError) -> Problem:
-    return Problem(path, "symbolic link loop" if error.errno == errno.ELOOP else f"cannot be read: {error.strerror}")
+    return Problem(path, "symbolic link loop" if error.errno == errno.ELOOP else f"cannot be read: {cause_of(error)}")
 
 
 class Finder:

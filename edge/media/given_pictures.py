@@ -20,10 +20,11 @@ from edge.media.pixels import JPEG_QUALITY, decode_jpeg, decoder_errors, jpeg_of
 from edge.media.reading import open_photo
 from edge.media.shrinking import shrink
 from edge.records import Metadata, PhotoFile, Pixels
-from edge.util.storage import expanded
+from edge.util.storage import cause_of, expanded
 
 MAX_SIDE_PX = 65_500  # a JPEG's own limit
 MAX_BYTES = 100_000_000
+MIN_DECODED_SHARE = 0.9  # of its stated length; the preview in a RAW file may lack a few rows
 
 # Readers need a file. One in memory spares a camera's card a write for each frame.
 _SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -86,17 +87,19 @@ def _from_image(image: Image.Image) -> OpenPicture:
     return _from_bytes(encoded.getvalue())
 
 
-def _from_bytes(content: bytes) -> OpenPicture:
-    with tempfile.NamedTemporaryFile(dir=_SCRATCH) as scratch:
+def _from_bytes(content: bytes, suffix: str = "") -> OpenPicture:
+    with tempfile.NamedTemporaryFile(dir=_SCRATCH, suffix=suffix) as scratch:
         scratch.write(content)
         scratch.flush()
-        with open_photo(PhotoFile(Path(scratch.name), "", known_as=Path("frame"))) as photo:
+        with open_photo(PhotoFile(Path(scratch.name), "", known_as=Path(f"frame{suffix}"))) as photo:
             metadata = photo.metadata
             if photo.video or not photo.decode:
                 raise UnreadableError("not a still picture; `scan` takes clips and RAW files")
             if sniff(content[:SNIFF_BYTES], "") == "JPEG":
                 return OpenPicture(partial(decode_jpeg, content, metadata.turn), lambda: content, metadata)
             pixels = photo.decode(min(metadata.width or MAX_SIDE_PX, metadata.height or MAX_SIDE_PX))
+    if max(pixels.shape[:2]) < MIN_DECODED_SHARE * max(metadata.width or 0, metadata.height or 0):
+        raise UnreadableError("only a small preview of it can be decoded; `scan` takes RAW and very large files")
     _check_size(pixels.shape[1], pixels.shape[0], f"a picture of {pixels.shape[1]} x {pixels.shape[0]}")
     return _from_pixels(lambda: pixels, metadata)
 
@@ -109,9 +112,9 @@ def _check_length(count: int) -> None:
 def _from_file(path: Path) -> OpenPicture:
     try:
         _check_length(path.stat().st_size)
-        return _from_bytes(path.read_bytes())
+        return _from_bytes(path.read_bytes(), path.suffix)
     except OSError as error:
-        raise UnreadableError(f"{path}: cannot be read: {error.strerror}") from None
+        raise UnreadableError(f"{path}: cannot be read: {cause_of(error)}") from None
     except UnreadableError as error:
         raise UnreadableError(f"{path}: {error}") from None
 

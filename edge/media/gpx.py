@@ -13,6 +13,7 @@ from edge.errors import UnreadableError
 from edge.media.dates import as_instant, parse_stamp
 from edge.records import Position
 from edge.util.geography import valid_position
+from edge.util.storage import cause_of
 
 MAX_GPX_BYTES = 200_000_000
 # A photo this close in time to a point is placed; so is one in a longer pause over which the logger hardly moved.
@@ -45,7 +46,7 @@ def read_points(path: Path) -> "array[float]":
     except etree.XMLSyntaxError as error:
         raise UnreadableError(f"not a GPX file that parses: {error.msg}") from None
     except OSError as error:
-        raise UnreadableError(f"cannot be read: {error.strerror}") from None
+        raise UnreadableError(f"cannot be read: {cause_of(error)}") from None
     if not points:
         raise UnreadableError("it has no track points with times; a planned route cannot place photos")
     return points

@@ -48,7 +48,7 @@ def decoder_errors() -> Iterator[None]:
     except Exception as error:  # Pillow's plugins raise a dozen built-in types over bad data
         if "truncated" in str(error).lower():
             raise CutOffError from None
-        raise UnreadableError(f"damaged or cut off: {str(error).strip()}") from None
+        raise UnreadableError(f"damaged or cut off: {str(error).strip() or type(error).__name__}") from None
 
 
 def check_size(size: tuple[int, int]) -> None:

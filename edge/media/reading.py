@@ -24,6 +24,7 @@ from edge.media.sidecar import Sidecar, read_sidecar
 from edge.media.sources import Sources, position_of, time_of
 from edge.media.video import Video
 from edge.records import Metadata, PhotoFile, Pixels, Problem
+from edge.util.storage import cause_of
 from edge.util.text import clean_text, tag_key
 
 # Raise this when the same file would now give other metadata; the next scan then reads every file's metadata again.
@@ -52,7 +53,7 @@ def open_photo(file: PhotoFile, turn: int | None = None) -> Iterator[OpenPhoto]:
             with closing(photo.video) if photo.video else nullcontext():
                 yield photo
     except OSError as error:
-        raise UnreadableError(f"cannot be read: {error.strerror}") from None
+        raise UnreadableError(f"cannot be read: {cause_of(error)}") from None
 
 
 def _read(file: PhotoFile, stream: IO[bytes], turn: int | None) -> OpenPhoto:

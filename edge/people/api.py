@@ -1,7 +1,6 @@
 """`engine.people`: turning faces on, naming them, and forgetting a person."""
 
 from collections.abc import Iterator, Sequence
-from os import PathLike, fspath
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from edge import lookup
 from edge.catalog import edits, jobs, learned, observations
 from edge.catalog.database import Database
 from edge.errors import UsageError
+from edge.lookup import Name
 from edge.people import edits as face_edits
 from edge.people import forgetting
 from edge.people import matches as face_matches
@@ -23,12 +23,9 @@ from edge.people.matches import FaceMatch
 from edge.people.records import FaceModel
 from edge.people.store import DetectedFace
 from edge.records import Edit
-from edge.util.storage import expanded
+from edge.util.storage import PathLike, expanded
 from edge.util.text import MAX_TAG_CHARS, checked_text, key_of_name
 from edge.util.wording import joined
-
-# A photo, for its most prominent face; or its id, a colon and a face's number.
-FaceName = str | PathLike[str]
 
 MAX_EXAMPLES_A_GROUP = 40
 _EXAMPLE_MARGIN = 0.1  # above the threshold, since a gallery keeps only means of the examples
@@ -63,7 +60,7 @@ class People:
             if switches != self.switches:
                 edits.record(self._db, [face_edits.switches_edit(switches)])
 
-    def enable(self, detector: FaceName | None = None, embedder: FaceName | None = None) -> None:
+    def enable(self, detector: PathLike | None = None, embedder: PathLike | None = None) -> None:
         """Turn faces on.
 
         From now on a scan finds faces, also in photos that it has seen before. A model not given is downloaded.
@@ -114,7 +111,7 @@ class People:
             for group, size in face_store.largest_groups(self._db, skip, limit)
         ]
 
-    def name(self, name: str, *named: FaceName) -> Person:
+    def name(self, name: str, *named: Name) -> Person:
         """Name these faces, and with each its whole group."""
         name = checked_text(name, "name", MAX_TAG_CHARS)
         self._group()
@@ -143,7 +140,7 @@ class People:
             edits.record(self._db, names + denials)
         return self._person(new_name)
 
-    def deny(self, name: str, *named: FaceName) -> None:
+    def deny(self, name: str, *named: Name) -> None:
         """Say that these faces are not that person. Nor then are any that look more like them than like the person."""
         with jobs.editing(self._db):
             person, erring = self._person(name), []
@@ -155,7 +152,7 @@ class People:
                     if one.person == person.id and one.source != "not"
                 ]
                 if not (found := [one for one in theirs if number in (None, one.number)]):
-                    raise UsageError(f"{person.name} is not in {fspath(each)}")
+                    raise UsageError(f"{person.name} is not in {lookup.text_of(each)}")
                 erring += found
             edits.record(self._db, self._edits("face_not", person.id, person.name, erring))
 
@@ -181,23 +178,28 @@ class People:
     def _edits(self, kind: str, person: str, name: str, about: Sequence[DetectedFace | FaceMatch]) -> list[Edit]:
         return [face_edits.edit_for(self._id_of(face), FaceEdit(kind, face.box, person, name)) for face in about]
 
-    def _photo_and_number(self, name: FaceName) -> tuple[int, int | None]:
-        photo, colon, number = fspath(name).rpartition(":")
-        if colon and number.isascii() and number.isdigit() and len(number) < 4 and not expanded(name).exists():
+    def _photo_and_number(self, name: Name) -> tuple[int, int | None]:
+        """A face is named by its photo, if it is the most prominent, or by the photo's id, a colon and its number."""
+        photo, colon, number = (text := lookup.text_of(name)).rpartition(":")
+        if colon and number.isascii() and number.isdigit() and len(number) < 4 and not expanded(text).exists():
             return lookup.find_photo(self._db, photo), int(number)
         return lookup.find_photo(self._db, name), None
 
-    def _face(self, name: FaceName) -> DetectedFace:
+    def _face(self, name: Name) -> DetectedFace:
         key, number = self._photo_and_number(name)
         if not face_store.model_of(self._db, key):
             first = "scan it again" if self.switches.model else "run `edgetag people enable`, and scan it again"
-            raise UsageError(f"{fspath(name)} has not been searched for faces; {first}")
+            raise UsageError(f"{lookup.text_of(name)} has not been searched for faces; {first}")
         for face in face_store.of_photos(self._db, [key]):
             if number in (None, face.number):
                 return face
         if any(each.kind == "face_erase" for each in face_edits.about(self._db, [key])[key]):
-            raise UsageError(f"{fspath(name)} has no such face; a forgotten person's was erased from it for good")
-        raise UsageError(f"{fspath(name)} has no {'such face' if number else 'face that is large and sharp enough'}")
+            raise UsageError(
+                f"{lookup.text_of(name)} has no such face; a forgotten person's was erased from it for good"
+            )
+        raise UsageError(
+            f"{lookup.text_of(name)} has no {'such face' if number else 'face that is large and sharp enough'}"
+        )
 
     def _examples(self, person: str, chosen: Sequence[DetectedFace]) -> Iterator[DetectedFace]:
         """Yield the faces of their groups that the chosen ones would not be enough to recognise."""

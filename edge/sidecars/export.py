@@ -16,7 +16,7 @@ from edge.media.folders import Finder
 from edge.media.sidecar_names import SIDECAR_SUFFIXES
 from edge.originals import store as original_store
 from edge.records import Photo, PhotoFile, Problem
-from edge.util.storage import staged
+from edge.util.storage import cause_of, staged
 
 
 @dataclass
@@ -100,5 +100,5 @@ def export_photos(db: Database, photos: Iterable[Photo], folder: Path) -> Export
                         shutil.copy2(source, draft)
                 report.files.append(target)
         except OSError as error:
-            report.problems.append(Problem(photo.path, f"could not be copied: {error.strerror}"))
+            report.problems.append(Problem(photo.path, f"could not be copied: {cause_of(error)}"))
     return report

@@ -21,7 +21,7 @@ from edge.records import PhotoFile, Problem, Region
 from edge.settings import Settings
 from edge.sidecars.forgetting import without_forgotten
 from edge.tags import store as tag_store
-from edge.util.storage import fingerprint, replace_file
+from edge.util.storage import cause_of, fingerprint, replace_file
 
 _BATCH_FILES = 64
 
@@ -37,7 +37,7 @@ class _ChangedMeanwhileError(Exception):
 
 
 def _cause(error: UnreadableError | OSError) -> str:
-    return f"cannot be written: {error.strerror}" if isinstance(error, OSError) else f"left alone: {error}"
+    return f"cannot be written: {cause_of(error)}" if isinstance(error, OSError) else f"left alone: {error}"
 
 
 def _opened(file: PhotoFile) -> OpenPhoto:

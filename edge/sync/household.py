@@ -119,7 +119,7 @@ class Household:
 
     def announced(self, what: str) -> Any:
         if "urls" not in self._state:
-            raise UsageError(f"no hub has run in {self._home} yet; start it first, with `edgetag hub --lan`")
+            raise UsageError(f"no hub has run in {self._home} yet; `pair` is run on the hub, after `edgetag hub --lan`")
         return self._state[what]
 
     def _add(self, name: str, member: str | None, keys: dict[str, Any], defaults: dict[str, Any]) -> None:

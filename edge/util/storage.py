@@ -4,6 +4,7 @@ import errno
 import fcntl
 import hashlib
 import os
+import pwd
 import shutil
 import stat
 import subprocess
@@ -39,6 +40,15 @@ def real_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     return list(dict.fromkeys(Path(os.path.realpath(expanded(path))) for path in paths))
 
 
+def cause_of(error: OSError) -> str:
+    """Say why a file cannot be used. A refusal names the user, since an installed `edgetag` runs as its own."""
+    cause = error.strerror or str(error)
+    with suppress(KeyError):  # a user without a name
+        if isinstance(error, PermissionError):
+            return f"{cause} for the user {pwd.getpwuid(os.geteuid()).pw_name}"
+    return cause
+
+
 def fingerprint(status: os.stat_result) -> str:
     # Editors can rewrite keywords and keep both size and mtime, but nothing keeps ctime.
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
@@ -59,7 +69,7 @@ def os_errors_as_storage_errors(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         kind = DiskFullError if error.errno in (errno.ENOSPC, errno.EDQUOT) else StorageError
-        raise kind(f"{path} cannot be written: {error.strerror or error}") from None
+        raise kind(f"{path} cannot be written: {cause_of(error)}") from None
 
 
 def make_private(folder: Path) -> None:

@@ -237,3 +237,51 @@ def test_live_frames_reach_the_hub_and_home_assistant_but_a_recording_alerts_nob
         engine.star(engine.add(cat()).id)
         assert engine.sync().originals >= 1
     ha.close()
+
+
+def test_a_visit_ends_while_its_live_source_gives_no_frames(home, pack, data):
+    released = threading.Event()
+
+    def frames():
+        yield from recording(data, 5, datetime.now(UTC) - timedelta(seconds=5))
+        released.wait(20)
+        released.set()
+
+    with Engine(Settings(home, on_change=True, visit_quiet_s=3)) as engine:
+        updates = engine.watch(frames(), bgr=True)
+        assert any(each.change == "end" for each in updates if isinstance(each, EventUpdate)) and not released.is_set()
+        released.set()
+
+
+def test_a_recording_that_is_taken_up_again_ends_its_visit_once(home, pack, data):
+    frames = list(recording(data, 9))
+
+    def slowly():  # so that each photo is committed alone
+        for frame in frames:
+            time.sleep(0.02)
+            yield frame
+
+    with Engine(Settings(home, on_change=True)) as engine:
+        list(engine.watch(frames[:35], bgr=True))
+        changes = [each.change for each in engine.watch(slowly(), bgr=True) if isinstance(each, EventUpdate)]
+    assert changes.count("update") > 1 and changes.index("end") == len(changes) - 1
+
+
+def test_a_generator_function_is_to_be_called(engine):
+    with pytest.raises(EdgetagError, match="call it"):
+        engine.watch(recording)
+
+
+@pytest.mark.parametrize("name", ["other/canon_eos_6d.dng", "other/with-gps.mp4"])
+def test_a_raw_file_or_a_clip_is_left_to_a_scan(engine, data, name):
+    with pytest.raises(EdgetagError, match="`scan` takes"):
+        engine.add(data / "formats" / name)
+
+
+def test_a_photo_or_an_event_stands_for_its_id(engine):
+    photo = engine.add(cat(), position=OSAKA)
+    [event] = engine.events()
+    assert engine.star(photo) == 1 and engine.rename_event(event, "Ours").title == "Ours"
+    assert engine.name_place("Home", event).name == "Home" and engine.search(like=photo).total == 0
+    with pytest.raises(EdgetagError, match="of type list"):
+        engine.star([photo])

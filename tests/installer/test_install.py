@@ -20,7 +20,7 @@ from edge import Engine
 from tests.networks import Network
 from tests.support import program, write_photo
 from tools.installer import checks, environment, services
-from tools.installer.config import with_values
+from tools.installer.config import camera_settings, with_values
 from tools.installer.steps import Request, install, uninstall
 from tools.installer.system import InstallError, System
 
@@ -120,6 +120,29 @@ def test_an_upgrade_that_does_not_start_goes_back(machine, capsys):
     assert "its last words" in capsys.readouterr().err and machine.schema() == 1
     assert system.installed_roles() == ["camera"] and system.unit_file("camera").read_text() == "the first unit"
     assert environment.extras_in(system.current) == {"onnx"} and len([*system.environments.iterdir()]) == 1
+
+
+def test_a_mistake_in_the_settings_is_found_before_a_service_is_stopped(machine):
+    machine.set_up_by_hand()
+    (machine.system.home / "config.toml").write_text("keep_md = 3")
+    before = machine.files()
+    with pytest.raises(InstallError, match=r"var/lib/edgetag/config\.toml.*keep_md"):
+        machine.install("hub")
+    assert machine.files() == before
+
+
+def test_a_camera_in_place_of_a_folder_looks_for_visitors(machine, folder):
+    (machine.system.home / "config.toml").write_text(f'source = "{folder}"')
+    assert camera_settings(machine.system, "rtsp://127.0.0.1/a", None)["on_change"]
+    (machine.system.home / "config.toml").write_text('source = "picamera"')
+    assert "on_change" not in camera_settings(machine.system, "rtsp://127.0.0.1/a", None)
+
+
+def test_a_folder_that_the_service_cannot_read_is_refused(tmp_path):
+    (tmp_path / "private").mkdir(mode=0o300)
+    user = getpass.getuser() if os.geteuid() else "not-made-yet"
+    with pytest.raises(InstallError, match=f"user {user}, who cannot read"):
+        camera_settings(System(tmp_path, user), str(tmp_path / "private"), None)
 
 
 def test_a_wrong_code_still_leaves_a_running_camera(machine, folder):

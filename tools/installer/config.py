@@ -1,17 +1,18 @@
 """The service's config.toml. An install sets only what it is told to, and what a new camera cannot do without."""
 
 import json
+import pwd
 import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tools.installer.system import InstallError, System
+from tools.installer.system import InstallError, System, run
 
 Values = Mapping[str, str | bool]
 
-_HEADER = "# After a change, restart the service. docs/settings.md has every key.\n"
+_HEADER = "# After a change, restart the service. docs/settings.md, in the clone or the bundle, has every key.\n"
 
 
 def read_config(system: System) -> tuple[str, dict[str, Any]]:
@@ -34,6 +35,17 @@ def _attached_camera(system: System) -> str:
     raise InstallError("No camera is attached. Name one with --source: /dev/video0, rtsp://..., or a folder to watch.")
 
 
+def _check_readable(system: System, source: Path) -> None:
+    user = pwd.getpwnam(system.user_name if system.has_user() else "nobody")
+    try:
+        run("test", "-r", source, user=user)
+    except InstallError:
+        raise InstallError(
+            f"The service runs as the user {system.user_name}, who cannot read {source}."
+            " Use a folder outside your home folder, such as /srv/photos, and let all users read it."
+        ) from None
+
+
 def camera_settings(system: System, source: str | None, name: str | None) -> Values:
     """Return the keys to set for a camera."""
     _, present = read_config(system)
@@ -45,8 +57,11 @@ def camera_settings(system: System, source: str | None, name: str | None) -> Val
             raise InstallError(
                 "--source names nothing that is here. It takes picamera, /dev/videoN, a URL or a folder."
             )
+        if not is_camera_name and not Path(source).is_char_device():
+            _check_readable(system, Path(source).absolute())
         values["source"] = source if is_camera_name else str(Path(source).absolute())
-        if not {"source", "on_change", "interval_s"} & present.keys() and not Path(source).is_dir():
+        had_camera = "source" in present and not Path(str(present["source"])).is_dir()
+        if not (had_camera or {"on_change", "interval_s"} & present.keys() or Path(source).is_dir()):
             values["on_change"] = True
     return values
 
@@ -68,6 +83,16 @@ def with_values(text: str, values: Values) -> str:
     except ValueError:
         pass
     raise InstallError(f"Set {' and '.join(values)} in config.toml yourself; the installer could not.")
+
+
+def check_config(system: System, text: str, environment: Path, scratch: Path) -> None:
+    """Have a new environment read the settings, so that a mistake in them is found before a service is stopped."""
+    (home := scratch / "settings").mkdir(mode=0o700)
+    (home / "config.toml").write_text(text, encoding="utf-8")
+    try:
+        run(environment / "bin/edgetag", "--home", home, "status")
+    except InstallError as error:
+        raise InstallError(str(error).replace(str(home), str(system.home))) from None
 
 
 def write_config(system: System, text: str) -> None:

@@ -22,6 +22,10 @@ class Request(NamedTuple):
     extras: Collection[str] = ()
 
 
+def _cause(error: BaseException) -> str:
+    return "Interrupted." if isinstance(error, KeyboardInterrupt) else str(error)
+
+
 def _remove_unused_environments(system: System) -> None:
     for folder in system.environments.glob("*"):
         if folder != system.current.resolve():
@@ -51,19 +55,20 @@ def _prepare(system: System, request: Request, origin: Path, roles: Collection[s
     scratch.mkdir()
     say("Installing the packages. That is the long part")
     environment.build_environment(origin, new, scratch, extras, is_camera="camera" in roles)
+    config.check_config(system, text, new, scratch)
     if (system.models / PACK_NAME).exists() and not environment.is_bundle(origin):
         return new, None, text
     say("Getting the model")
     return new, environment.stage_pack(origin, new, scratch), text
 
 
-def _join(system: System, new: Path, code: str) -> bool:
+def _join(system: System, new: Path, code: str) -> str | None:
+    """Join the hub, or return why that failed."""
     try:
         say(system.edgetag(new, "join", code).partition(". ")[0])
     except InstallError as error:
-        say(f"Could not join the hub: {error}")
-        return False
-    return True
+        return str(error).removeprefix("edgetag: ")
+    return None
 
 
 def _start(system: System, new: Path, pack: Path | None, roles: Collection[str]) -> None:
@@ -80,7 +85,7 @@ def _start(system: System, new: Path, pack: Path | None, roles: Collection[str])
 
 def _go_back(switch: Switch, cause: BaseException) -> InstallError:
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not stop this halfway
-    say(f"{str(cause) or 'Interrupted.'}\nGoing back to the earlier version")
+    say(f"{_cause(cause)}\nGoing back to the earlier version")
     try:
         switch.back()
     except InstallError as error:
@@ -102,7 +107,7 @@ def _next_steps(system: System, request: Request, new: Path) -> str:
         "The camera is running. `journalctl -u edgetag -f` shows what it sees, and `edgetag events` what it has seen.\n"
         f"Its settings are in {system.home / 'config.toml'}."
     )
-    if "hub" in system.installed_roles() or (system.home / "membership.json").exists():
+    if request.code or "hub" in system.installed_roles() or (system.home / "membership.json").exists():
         return text
     return f"{text}\nNext, if you have a hub: run `edgetag pair NAME` there, and `edgetag join CODE` here."
 
@@ -115,20 +120,20 @@ def install(system: System, request: Request, origin: Path) -> None:
     try:
         try:
             new, pack, config_text = _prepare(system, request, origin, roles)
-        except InstallError as error:
-            raise InstallError(f"{error}\nNothing of edgetag's was changed.") from None
+        except (InstallError, KeyboardInterrupt) as error:
+            raise InstallError(f"{_cause(error)}\nNothing of edgetag's was changed.") from None
         system.create_user()
         switch, earlier_config = Switch(system, new, roles), config.read_config(system)[0]
         try:
             switch.back_up()
             config.write_config(system, config_text)
-            has_joined = _join(system, new, request.code) if request.code else True
+            join_failure = _join(system, new, request.code) if request.code else None
             switch.forward()
             _start(system, new, pack, roles)
         except (InstallError, OSError, KeyboardInterrupt) as error:
             if not switch.earlier:
                 units = " and ".join(UNIT_OF_ROLE[role] for role in roles)
-                raise InstallError(f"{error}\nMend that, and run this again. {units} is not running yet.") from None
+                raise InstallError(f"{_cause(error)}\nRun this again when ready. {units} is not running yet.") from None
             with suppress(InstallError):
                 config.write_config(system, earlier_config)
             raise _go_back(switch, error) from None
@@ -138,8 +143,8 @@ def install(system: System, request: Request, origin: Path) -> None:
     if switch.backup:
         say(f"The catalog as it was before is in {switch.backup}.")
     say(_next_steps(system, request, new))
-    if not has_joined:
-        raise InstallError("It has not joined the hub with that code. Make a new one, and run `edgetag join CODE`.")
+    if join_failure:
+        raise InstallError(f"It has not joined the hub: {join_failure}\nWhen that is mended, run `edgetag join CODE`.")
 
 
 def uninstall(system: System) -> None:

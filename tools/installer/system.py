@@ -97,9 +97,12 @@ class System:
     def edgetag(self, environment: Path, *arguments: object) -> str:
         return self.as_user(environment / "bin/edgetag", *arguments)
 
+    def has_user(self) -> bool:
+        return any(each.pw_name == self.user_name for each in pwd.getpwall())
+
     def create_user(self) -> None:
         """Make the service's user and its home folder, unless they are there."""
-        if self.user_name not in (each.pw_name for each in pwd.getpwall()):
+        if not self.has_user():
             run("systemd-sysusers", "--inline", f"u {self.user_name} - - {self.home}", f"m {self.user_name} video")
         user = pwd.getpwnam(self.user_name)
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
