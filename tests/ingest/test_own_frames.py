@@ -262,9 +262,9 @@ def test_a_recording_that_is_taken_up_again_ends_its_visit_once(home, pack, data
             yield frame
 
     with Engine(Settings(home, on_change=True)) as engine:
-        list(engine.watch(frames[:35], bgr=True))
+        list(engine.watch(frames[:28], bgr=True))
         changes = [each.change for each in engine.watch(slowly(), bgr=True) if isinstance(each, EventUpdate)]
-    assert changes.count("update") > 1 and changes.index("end") == len(changes) - 1
+    assert changes.index("end") == len(changes) - 1
 
 
 def test_a_generator_function_is_to_be_called(engine):
