@@ -66,7 +66,7 @@ def _try(python: str, location: str, data: Path, scratch: Path) -> None:
 
 
 def run(python: str, data: Path, scratch: Path) -> None:
-    url = f"git+{ROOT.as_uri()}"
+    url = f"git+file://localhost{ROOT}"
     _run(python, "-m", "venv", scratch / "builder")
     _run(scratch / "builder/bin/pip", "wheel", "--no-deps", "--wheel-dir", scratch, url)
     for kind, location in {"a wheel": next(scratch.glob("*.whl")).as_uri(), "a git URL": url}.items():
