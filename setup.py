@@ -4,7 +4,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Fused multiply-add rounds differently, and a Pi must find the same events as its hub.
-FLAGS = ["-O3", "-ffp-contract=off", "-g0"]  # debugging symbols would be four fifths of each file
+FLAGS = ["-O3", "-ffp-contract=off", "-g0"]  # no debugging symbols, which a device has no use for
 
 KERNELS = [
     Extension("edge.events.clustering._stream", ["native/stream.pyx"], extra_compile_args=FLAGS),
