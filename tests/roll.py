@@ -50,7 +50,8 @@ def write_video(path, utc=None, *, codec="mpeg4", container=None, seconds=5, opt
     with av.open(str(path), "w", format=container, options=options) as file:
         file.metadata.update(tags | ({"creation_time": f"{utc}Z"} if utc else {}))
         stream = file.add_stream(codec, 25)
-        stream.width, stream.height, stream.gop_size = 160, 120, 12
+        context = stream.codec_context
+        context.width, context.height, context.gop_size = 160, 120, 12
         stream.metadata.update(stream_tags or {})
         for number in range(25 * seconds):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(frame, number // 5, axis=1), "rgb24")))

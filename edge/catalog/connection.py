@@ -50,7 +50,9 @@ def side_files(path: Path) -> list[Path]:
 @contextmanager
 def _new_connection(target: Path | str) -> Iterator[sqlite3.Connection]:
     """Open a connection, which is closed again only if the block fails."""
-    connection = sqlite3.connect(target, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True)
+    connection = sqlite3.connect(
+        target, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
+    )
     try:
         connection.executescript(_PRAGMAS)
         yield connection

@@ -124,9 +124,10 @@ def _unfiltered(above: bytes, filtered: bytes, rows: int, pixel_bytes: int) -> b
 
 def bands(data: Contents, size: Size) -> Iterator[Image.Image]:
     """Decode the rows from the top. Of an interlaced file they are its first pass, whose size `size` must be."""
-    header = header_chunks(data)
-    blank = open_image(io.BytesIO(file_of(header)), ["PNG"])
-    depth, colour_type = header[0][16:18]
+    header, *palette = header_chunks(data)
+    not_interlaced = _new_chunk(b"IHDR", header[8:20] + b"\0")  # one pass is stored as a plain picture is
+    blank = open_image(io.BytesIO(file_of([not_interlaced, *palette])), ["PNG"])
+    depth, colour_type = header[16:18]
     pixel_bits, raw_mode = depth * _CHANNELS[colour_type], cast(str, blank.tile[0].args)
     stored_row_bytes = 1 + (size[0] * pixel_bits + 7) // 8
     # Pillow keeps only the high bytes of 16-bit colour, and no filter mixes those with the low ones.

@@ -54,7 +54,7 @@ def _points(seen: LargeEmbeddings) -> Floats:
 
 def _name_rule(text: Floats) -> Rule:
     """Return the rule that gives a photo the score that its margin for a text is worth."""
-    weights = (np.append(text * TEMPERATURE, -1 / _LEVEL_SCALE) / LOG_ODDS_PER_SCORE).astype(np.float32)
+    weights = (np.append(text * TEMPERATURE, [-1 / _LEVEL_SCALE]) / LOG_ODDS_PER_SCORE).astype(np.float32)
     return Rule(weights, SUGGESTED - EVEN_MARGIN / LOG_ODDS_PER_SCORE)
 
 

@@ -105,6 +105,6 @@ def sample(
         state.prepare()
         _gibbs.sweep(corpus, state, priors, int(random.integers(2**63)))
         if priors.gamma:
-            draws = random.gamma(np.append(state.tables, priors.gamma))
+            draws = random.gamma(np.append(state.tables, [priors.gamma]))
             state.sticks = draws / draws.sum()
     return state

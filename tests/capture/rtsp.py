@@ -62,7 +62,8 @@ class RtspServer(Process):
         options = {"tune": "zerolatency", "g": str(self._key_frame_s * FPS), "sc_threshold": "0"}
         with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", options={"rtsp_transport": "tcp"}) as output:
             stream = output.add_stream("libx264", FPS, options=options)
-            stream.width, stream.height, started = BITS * BAR_PX, 240, time.monotonic()
+            stream.codec_context.width, stream.codec_context.height = BITS * BAR_PX, 240
+            started = time.monotonic()
             while not self._stop.wait(1 / FPS):
                 bars = (_hundredths() >> np.arange(BITS) & 1).astype(np.uint8).repeat(BAR_PX) * 255
                 frame = av.VideoFrame.from_ndarray(np.tile(bars, (240, 1)), "gray")

@@ -10,7 +10,7 @@ from tools.rig import HUB_USER, HubProcess, until
 
 
 def test_pair_and_sync_say_what_must_come_first(edgetag):
-    assert "start it first" in edgetag("pair", "garden", status=2).stderr
+    assert "`pair` is run on the hub, after `edgetag hub --lan`" in edgetag("pair", "garden", status=2).stderr
     assert "joined no hub" in edgetag("sync", status=2).stderr
 
 

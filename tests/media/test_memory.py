@@ -2,6 +2,7 @@ import hashlib
 import io
 import struct
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -11,7 +12,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from edge.errors import CutOffError, UnreadableError
-from edge.media import budget, jpeg
+from edge.media import budget, jpeg, png
 from edge.media.codings import av1_frame_pixels, coding_of
 from edge.media.contents import FileBytes
 from edge.media.identity import hash_jpeg
@@ -167,6 +168,14 @@ def test_a_large_progressive_jpeg_that_ends_after_its_first_scan_is_cut_off(tmp_
 def test_a_large_interlaced_png_is_read_from_its_first_pass(tmp_path):
     write_blank_png(tmp_path / "a.png", (15000, 15000), palette=True, interlaced=True)
     assert read(tmp_path / "a.png")[1].shape == (375, 375, 3)
+
+
+def test_the_first_pass_of_an_interlaced_png_is_every_eighth_pixel():
+    first_pass = scene((400, 320))[::8, ::8]
+    rows = b"".join(b"\0" + row.tobytes() for row in first_pass)
+    header = struct.pack(">IIBBBBB", 400, 320, 8, 2, 0, 0, 1)
+    data = png.file_of([png_chunk(b"IHDR", header), png_chunk(b"IDAT", zlib.compress(rows))])
+    assert np.array_equal(np.vstack(list(png.bands(data, (50, 40)))), first_pass)
 
 
 def test_a_jpeg_that_cannot_be_decoded_is_known_by_its_thumbnail(tmp_path, limit_to):

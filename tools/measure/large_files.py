@@ -107,11 +107,12 @@ def write_clip(
     path: Path, size: Size, codec: str = "libx265", pixel_format: str = "yuv420p", frames: int = 24, settings: str = ""
 ) -> None:
     """`settings` are x264's or x265's own."""
-    options = {"preset": "veryfast", "x265-params": f"log-level=none:{settings}", "x264-params": settings}
+    own = {"x265-params": f"log-level=none:{settings}"} if codec == "libx265" else {"x264-params": settings}
     pixels = scene(size)
     with av.open(path, "w") as container:
-        stream: Any = container.add_stream(codec, 30, options)
-        stream.width, stream.height, stream.pix_fmt = *size, pixel_format
+        stream: Any = container.add_stream(codec, 30, {"preset": "veryfast", **own})
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = *size, pixel_format
         for number in range(frames):
             frame = av.VideoFrame.from_ndarray(np.roll(pixels, 8 * number, axis=1), "rgb24")
             container.mux(stream.encode(frame))
