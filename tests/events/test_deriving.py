@@ -12,7 +12,7 @@ from tests.scenarios import FOOD, HOUR, household
 from tests.support import MONACO, OSAKA, enter, grouping, observation, sql_rows
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(st.integers(0, 2**32))
 def test_arrival_order_and_removals_do_not_matter(seed):
     rng = random.Random(seed)

@@ -80,7 +80,8 @@ def test_the_cache_stays_within_its_limit_and_keeps_what_was_used_last(tmp_path_
 )
 def test_a_copy_is_h264_with_the_clips_sound_and_length(tmp_path, name, video, pixels, sound, plays):
     with av.open(str(tmp_path / name), "w") as clip:
-        pictures = clip.add_stream(video, 25, {"x265-params": "log-level=none"}, width=320, height=240, pix_fmt=pixels)
+        quiet = {"x265-params": "log-level=none"} if video == "libx265" else {}
+        pictures = clip.add_stream(video, 25, quiet, width=320, height=240, pix_fmt=pixels)
         tone = clip.add_stream(sound, 48_000, layout="mono")
         for number in range(50):
             clip.mux(pictures.encode(av.VideoFrame.from_ndarray(np.full((240, 320, 3), 4 * number, np.uint8))))

@@ -108,7 +108,7 @@ def test_keywords_inside_a_clip_are_read_and_leave_its_id(engine, folder, tag, n
     assert [photo.id for photo in engine.photos("regatta")] == [before]
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_the_stills_around_a_clip_show_that_it_has_local_time_in_any_order(engine, folder, order):
     paths = [
         write_photo(folder / "DSC_0041.JPG", "2022-07-16 10:00"),

@@ -61,16 +61,18 @@ def test_a_slow_model_loses_no_shot(shooting, home, monkeypatch):
     released, analyze = threading.Event(), ImageModel.analyze
     monkeypatch.setattr(ImageModel, "analyze", lambda *arguments: released.wait() and analyze(*arguments))
     released.set()
-    with shooting(interval_s=0.01) as watch:
-        until(lambda: len(watch.photos()) >= 20)  # past the look for a backlog, which would find a lost shot
+    with shooting() as watch:
+        watch.shoot()
+        watch.idle()  # past the look for a backlog, which would find a lost shot
         released.clear()
-        tagged = len(captures(home))
-        until(lambda: len(captures(home)) >= tagged + 40)
-        assert len(watch.photos()) <= tagged
-        released.set()
-        waiting = set(captures(home))
-        until(lambda: waiting <= {photo.path for photo in watch.photos()})
-    assert len({photo.id for photo in watch.photos()}) == len(watch.photos())
+        try:
+            for saved in range(2, 42):
+                watch.shutter.set()
+                until(lambda saved=saved: len(captures(home)) == saved)
+            assert len(watch.photos()) == 1
+        finally:
+            released.set()
+    assert len({photo.id for photo in watch.photos()}) == len(watch.photos()) == 41
     with Engine(home) as engine:
         assert sorted(photo.path for photo in engine.photos()) == captures(home)
 
