@@ -8,7 +8,6 @@ after a pause in the first.
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,8 @@ MAX_SPLIT_SHARE = 0.35  # of those days, for long outings
 DAYS_VOTES, OUTINGS_VOTES = 2, -2
 # A merge across a shorter pause may only mend a near miss, and a split inside an outing may be for any reason.
 CLEAR_PAUSE_S, WEAK_VOTE = 2 * HOUR_S, 0.5
+_CAMERAS_FOLDER = re.compile(r"\d{3}\w{5}")  # such as 100CANON
+_PART_OF_A_DATE = re.compile(r"\d+|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 
 
 class DayEvidence(NamedTuple):
@@ -65,9 +66,10 @@ def evidence_of(points: Points, folders: Sequence[str], edits: Iterable[tuple[st
 
 def _is_album(folder: str, days_in_folder: int) -> bool:
     """Whether a person has made a folder for one occasion. An importer's is named by its date, or holds many days."""
-    name = re.sub(r"\d+|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", "", PurePath(folder).name.lower())
-    is_a_cameras = re.fullmatch(r"\d{3}[\w]{5}", PurePath(folder).name)
-    return days_in_folder == 1 and sum(map(str.isalpha, name)) >= 2 and not is_a_cameras
+    name = folder.rpartition("/")[2]
+    if days_in_folder != 1 or _CAMERAS_FOLDER.fullmatch(name):
+        return False
+    return sum(map(str.isalpha, _PART_OF_A_DATE.sub("", name.lower()))) >= 2
 
 
 def choose_grain(days: Sequence[DayEvidence], max_split_share: float = MAX_SPLIT_SHARE) -> Grain:
