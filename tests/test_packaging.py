@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[1]
 
 def test_a_wheel_built_from_the_source_archive_works_outside_the_checkout(pack, tmp_path):
     source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info"))
+    built = shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, source, ignore=built)
     subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, source], check=True, capture_output=True)
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
     # Without `site`, the checkout's editable install cannot stand in for a file that the wheel lacks.

@@ -3,6 +3,7 @@
 import getpass
 import json
 import re
+import secrets
 import shutil
 import socket
 import subprocess
@@ -41,8 +42,11 @@ def written_by(pid: int) -> int:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Find a free port below those that the system gives to outgoing connections, any of which could take it first."""
+    while True:
+        port = 20_000 + secrets.randbelow(12_000)  # not by `random`, which tests that run at once seed alike
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def find_mosquitto() -> str | None:

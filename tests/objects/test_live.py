@@ -143,7 +143,7 @@ def test_rain_at_night_gives_a_notice_and_few_photos(replay, data):
             cv2.line(frame, (x, y), (x + 8, y + 60), (230, 230, 230), width, cv2.LINE_AA)
         return frame
 
-    played = replay().play(changed(garden(data, night=True), 60, raining))
+    played = replay().play(changed(garden(data, night=True), 70, raining))
     assert sum(map(len, played.visits)) <= 12 + len(played.visits) <= 24 and set().union(*kinds_of(played)) <= {
         "unknown"
     }
