@@ -129,10 +129,10 @@ class Index:
         low, high = (np.datetime64(day, "D").astype(int) for day in (first or date.min, last or date.max))
         found = np.asarray(self.columns.dated & (low <= self._days) & (self._days <= high))
         # A photo of some month or year counts only if all of that is asked for.
-        for exactness, length in ((MONTH_KNOWN, np.timedelta64(1, "M")), (YEAR_KNOWN, np.timedelta64(1, "Y"))):
+        for exactness, unit in ((MONTH_KNOWN, "M"), (YEAR_KNOWN, "Y")):
             keys = np.flatnonzero(found & (self.columns.exactness == exactness))
-            unit, _ = np.datetime_data(length.dtype)
-            next_period = self._days[keys].astype("datetime64[D]").astype(f"datetime64[{unit}]") + length
+            period = self._days[keys].astype("datetime64[D]").astype(f"datetime64[{unit}]")
+            next_period = period + np.array(1, f"timedelta64[{unit}]")
             found[keys] = next_period.astype("datetime64[D]").astype(int) <= high + 1
         return found
 

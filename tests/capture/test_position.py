@@ -1,6 +1,5 @@
 import os
 import signal
-import socket
 import subprocess
 import time
 from contextlib import closing, contextmanager
@@ -14,15 +13,9 @@ from edge.capture.position import Locator
 from edge.clocks.system_clock import DeviceClock
 from tests.live import StillLife, Watch
 from tests.support import program
-from tools.rig import until
+from tools.rig import free_port, until
 
 START = datetime(2026, 5, 9, 10, 0, tzinfo=UTC)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def nmea(second):
