@@ -49,6 +49,7 @@ class Home:
         self._thread = threading.Thread(target=run)
         self._thread.start()
         until(lambda: started or self._error)
+        assert started, self._error
         self.link, self.hub = started[0].link, Engine(self.settings)
         return self
 

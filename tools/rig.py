@@ -3,7 +3,6 @@
 import getpass
 import json
 import re
-import secrets
 import shutil
 import socket
 import subprocess
@@ -24,8 +23,11 @@ from tools.measure.memory import megabytes_of
 
 ACL = Path(__file__).parent / "deploy" / "mosquitto.acl"
 HUB_USER = "edgetag-hub"
+MAX_RESERVED_PORTS = 128  # far more than a test needs, and far fewer than a process may have open files
 
 Found = TypeVar("Found")
+
+_reservations: list[socket.socket] = []
 
 
 def until(condition: Callable[[], Found | None], seconds: float = 60, every_s: float = 0.01) -> Found:
@@ -42,11 +44,18 @@ def written_by(pid: int) -> int:
 
 
 def free_port() -> int:
-    """Find a free port below those that the system gives to outgoing connections, any of which could take it first."""
-    while True:
-        port = 20_000 + secrets.randbelow(12_000)  # not by `random`, which tests that run at once seed alike
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
+    """Reserve a port for a server that is yet to start, or will start again.
+
+    The port stays bound here, so Linux gives it to no other test and to no outgoing connection. As nothing listens
+    on it, a server that also sets SO_REUSEADDR can still take it.
+    """
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    _reservations.append(reservation)
+    if len(_reservations) > MAX_RESERVED_PORTS:
+        _reservations.pop(0).close()
+    return int(reservation.getsockname()[1])
 
 
 def find_mosquitto() -> str | None:
