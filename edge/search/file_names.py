@@ -17,6 +17,8 @@ Ints = NDArray[np.int64]
 FOLDER_LEVELS = 3  # above a file. Further up, names are the machine's and not the owner's
 _BETWEEN_WORDS = (string.punctuation + string.whitespace).encode()
 _TO_SPACES = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
+# Thai, Lao, kana and Chinese. One character alone is part of too many other words.
+_SCRIPT_WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{2}")
 # Paths in a row that have one folder, which is the group.
 _IN_ONE_FOLDER = re.compile(rb"((?:[^\0]*/)?)[^/\0]*+\0(?:\1[^/\0]*+\0)*+")
 
@@ -78,17 +80,31 @@ class FileNames:
     def in_folder(self, phrase: str, *, in_part: bool) -> Ints:
         """Return the photos below a folder with this name, or with `in_part` one that has this word in its name."""
         numbers = self._by_name.get(phrase, set()) | (self._by_word.get(phrase, set()) if in_part else set())
-        if not numbers or not phrase:
+        return self._in_folders(numbers if phrase else set(), is_last_name=phrase in self._last_names)
+
+    def _in_folders(self, numbers: set[int], *, is_last_name: bool) -> Ints:
+        if not numbers:
             return np.zeros(0, np.int64)
         is_there = self._photos > 0
         is_inside = np.isin(self._folders, list(numbers), kind="table") & is_there
         # A folder high above every photo, such as the owner's home, tells nothing.
-        tells_nothing = phrase not in self._last_names and is_inside.sum() == is_there.sum()
+        tells_nothing = not is_last_name and is_inside.sum() == is_there.sum()
         return self._photos[is_inside & (not tells_nothing)]
 
     def in_file(self, phrase: str) -> Ints:
         """Return the photos that have a file with these words in its name."""
-        wanted = re.escape(f" {phrase.replace('-', ' ')} ".encode(errors="replace"))
+        return self._with_text(f" {phrase.replace('-', ' ')} ")
+
+    def inside_names(self, phrase: str) -> Ints:
+        """Return the photos with this phrase anywhere in a file's or a folder's name, if its script has no spaces."""
+        if not _SCRIPT_WITHOUT_SPACES.search(phrase):
+            return np.zeros(0, np.int64)
+        numbers = {number for name, folders in self._by_name.items() if phrase in name for number in folders}
+        in_folders = self._in_folders(numbers, is_last_name=any(phrase in name for name in self._last_names))
+        return np.append(in_folders, self._with_text(phrase))
+
+    def _with_text(self, text: str) -> Ints:
+        wanted = re.escape(text.encode(errors="replace"))
         starts = np.array([found.start() for found in re.finditer(wanted, self._text)], np.int64)
         photos = self._photos[np.searchsorted(self._line_ends, starts)]
         return photos[photos > 0]

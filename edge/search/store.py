@@ -99,11 +99,21 @@ def people_postings(db: Database) -> list[tuple[str, Ints]]:
 def files(db: Database, photos: Collection[int] | None) -> tuple[Ints, dict[str, Ints], bytes]:
     """Read these photos' or all photos' files: the photo of each, the photos by device, and their paths.
 
-    A zero byte ends each path.
+    A zero byte ends each path. A missing file counts only if its device has no other of that photo.
     """
     wanted, parameters = _among("photo", photos)
-    select = "SELECT device, group_concat(photo), CAST(group_concat(path, x'00') AS BLOB) FROM copies"
-    rows = db.rows(f"{select} WHERE {wanted} GROUP BY {'device' if photos is None else '+device'}", *parameters)
+    # Few photos have several files, and an index finds those without reading every row.
+    former_paths = db.column(
+        "SELECT key FROM copies former"
+        f" WHERE photo IN (SELECT photo FROM copies WHERE {wanted} GROUP BY photo HAVING count(*) > 1) AND missing"
+        " AND EXISTS (SELECT 1 FROM copies WHERE photo = former.photo AND +device = former.device AND NOT missing)",
+        *parameters,
+    )
+    rows = db.rows(
+        "SELECT device, group_concat(photo), CAST(group_concat(path, x'00') AS BLOB) FROM copies"
+        f" WHERE {wanted} AND key NOT IN {LIST} GROUP BY {'device' if photos is None else '+device'}",
+        *(*parameters, listed(former_paths)),
+    )
     by_device = {device: _ints(text) for device, text, _ in rows}
     keys, paths = np.concatenate([_ints(""), *by_device.values()]), b"".join(paths + b"\0" for *_, paths in rows)
     return keys, {device: _distinct(each) for device, each in by_device.items()}, paths

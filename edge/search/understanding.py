@@ -149,7 +149,7 @@ class Reader:
         """Score the photos whose file or folder has this phrase in its name, and say if it surely means that."""
         files = self._index.contents.files
         in_folders, in_files = files.in_folder(phrase, in_part=True), files.in_file(phrase)
-        scores[in_folders] = scores[in_files] = WEAK
+        scores[in_folders] = scores[in_files] = scores[files.inside_names(phrase)] = WEAK
         if _is_everyday(phrase) or not len(in_folders) + len(in_files):
             return None
         is_sure = has_cue or " " in phrase or len(files.in_folder(phrase, in_part=False)) or not self._is_common(phrase)

@@ -12,7 +12,7 @@ from edge.errors import UsageError
 from edge.records import Embedding
 from edge.search import contents
 from tests.large_model import look_at
-from tests.support import OSAKA, PARIS, enter, observation
+from tests.support import OSAKA, PARIS, enter, observation, write_photo
 from tools.simulated import with_image
 
 QUERIES = ("", "dog", "kite", "mine", "paris", "party", "trip", "2023", "cat -mine", "p7")
@@ -91,3 +91,39 @@ def test_a_file_is_found_by_its_name_and_not_by_its_ending_alone(engine, text, w
     names = "IMG_42", "sub/IMG_421", "foo\tzorkly", "Łódź Ørsted"
     ids = dict(zip(enter(engine, *(observation(name, "2025-06-14 12:00") for name in names)), names, strict=True))
     assert [ids[photo.id] for photo in engine.search(text).photos] == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("京都", {"2023京都旅行/a", "b/京都の夜景_01"}),
+        ("夜景", {"b/京都の夜景_01"}),
+        ("ทะเล", {"เที่ยวทะเล/c"}),
+        ("大阪", set()),
+        ("京", set()),
+        ("山田", set()),
+        ("ork", set()),
+    ],
+)
+def test_in_a_script_without_spaces_a_word_is_found_inside_a_name(engine, text, wanted):
+    names = "2023京都旅行/a", "b/京都の夜景_01", "เที่ยวทะเล/c", "zorkly/zorkly"
+    photos = [observation(f"山田太郎/{name}", "2025-06-14 12:00") for name in names]
+    ids = dict(zip(enter(engine, *photos), names, strict=True))
+    assert {ids[photo.id] for photo in engine.search(text).photos} == wanted
+
+
+def test_a_moved_photo_is_found_where_it_is_and_a_lost_one_where_it_was(engine, folder):
+    def found(text):
+        with Engine(engine.settings) as fresh:
+            assert fresh.search(text).total == engine.search(text).total
+        return engine.search(text).total
+
+    moved = write_photo(folder / "rejects/zorkly.jpg", "2025-06-14 12:00")
+    lost = write_photo(folder / "oldcard/quuxly.jpg", "2025-06-15 12:00")
+    engine.scan(folder)
+    assert found("rejects") == found("zorkly") == 1
+    (folder / "keepers").mkdir()
+    moved.rename(folder / "keepers/blorp.jpg")
+    lost.unlink()
+    engine.scan(folder)
+    assert [found(text) for text in ("rejects", "zorkly", "keepers", "blorp", "quuxly")] == [0, 0, 1, 1, 1]
