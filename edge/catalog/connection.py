@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from importlib import resources
 from pathlib import Path
 
@@ -75,6 +76,14 @@ def _migrate(connection: sqlite3.Connection, version: int) -> None:
         connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {step}; COMMIT;")
 
 
+@cache
+def _empty_catalog() -> bytes:
+    """Return the file of a new catalog."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        _migrate(connection, 0)
+        return connection.serialize()
+
+
 def _refuse_empty(path: Path) -> None:
     # SQLite would take it for a new database, and the loss would go unnoticed.
     if not path.stat().st_size:
@@ -85,9 +94,7 @@ def create(path: Path) -> None:
     """Make a new catalog in one step, so that an empty file is always a sign of damage."""
     with staged(path) as draft:
         draft.touch(mode=0o600)
-        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-            connection.execute("PRAGMA synchronous = OFF")  # `staged` flushes it
-            _migrate(connection, 0)
+        draft.write_bytes(_empty_catalog())
         for left_by_another_catalog in side_files(path):
             left_by_another_catalog.unlink(missing_ok=True)
 

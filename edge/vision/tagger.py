@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -104,7 +105,7 @@ def with_branch(head: Floats, branch: Floats, columns: list[int]) -> Floats:
 class Head:
     """One hidden layer on the embedding, plus the rolled-up ImageNet classes as further evidence."""
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], classifier: ImageNetClassifier) -> None:
+    def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.names = [str(name) for name in arrays["names"]]
         # In eight bits a layer is quick to read from memory, which is most of what it costs.
         self._hidden, self._output = (
@@ -113,12 +114,19 @@ class Head:
         self._hidden_bias, self._output_bias, self._roll_up_gain = (
             arrays[name].astype(np.float32) for name in ("hidden_bias", "output_bias", "roll_up_gain")
         )
-        self._classifier, self._roll_up = classifier, RollUp(self.names)
+        self._roll_up = RollUp(self.names)
 
-    def log_odds(self, vectors: Floats) -> Floats:
+    def log_odds(self, vectors: Floats, classifier: ImageNetClassifier) -> Floats:
         hidden = np.maximum(self._hidden.times(vectors) + self._hidden_bias, 0)
-        evidence = roll_up_evidence(self._roll_up.shares(self._classifier.probabilities(vectors)))
+        evidence = roll_up_evidence(self._roll_up.shares(classifier.probabilities(vectors)))
         return np.asarray(self._output.times(hidden) + evidence * self._roll_up_gain + self._output_bias)
+
+
+@cache
+def _shipped_head(model: str) -> Head:
+    """Load a model's head once for all the engines of a process."""
+    with np.load(SHIPPED / model / "head.npz") as arrays:
+        return Head(arrays)
 
 
 class _OwnClassifier:
@@ -162,8 +170,7 @@ class Tagger:
         manifest = pack.manifest
         self._scorer: Head | _OwnClassifier
         if manifest.output == "embedding":
-            with np.load(SHIPPED / manifest.id / "head.npz") as arrays:
-                self._scorer = Head(arrays, ImageNetClassifier(pack))
+            self._scorer, self._classifier = _shipped_head(manifest.id), ImageNetClassifier(pack)
             with np.load(BRANCH_FILE) as arrays:
                 self._branch_columns = list(map(self._scorer.names.index, arrays["names"].tolist()))
             column = self._scorer.names.index
@@ -182,7 +189,7 @@ class Tagger:
         """Score one vector, or several, for each of `names`. `branch` is the branch's log odds, if it has been run."""
         if isinstance(self._scorer, _OwnClassifier):
             return self._scorer.scores(vectors)
-        log_odds = self._scorer.log_odds(vectors)
+        log_odds = self._scorer.log_odds(vectors, self._classifier)
         scores = sigmoid(log_odds if branch is None else with_branch(log_odds, branch, self._branch_columns))
         for column, rivals in self._rivals.items():
             scores[..., column] *= 1 - scores[..., rivals].max(axis=-1)

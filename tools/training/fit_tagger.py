@@ -56,9 +56,9 @@ def cross_validated(corpus: Corpus, targets: Targets, cache: Path) -> Floats:
     """Score each photo by a head that has not seen it."""
     scores = np.zeros_like(targets.chance)
     for fold in range(FOLDS):
-        head = Head(head_for(corpus, targets, corpus.folds != fold, cache), ImageNetClassifier(_pack()))
+        head = Head(head_for(corpus, targets, corpus.folds != fold, cache))
         rows = np.flatnonzero(corpus.folds == fold)
-        scores[rows] = sigmoid(head.log_odds(corpus.embeddings(rows)))
+        scores[rows] = sigmoid(head.log_odds(corpus.embeddings(rows), ImageNetClassifier(_pack())))
     return scores
 
 
