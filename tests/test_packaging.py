@@ -19,7 +19,11 @@ def test_a_wheel_built_from_the_source_archive_works_outside_the_checkout(pack, 
     source = tmp_path / "source"
     built = shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info", "__pycache__")
     shutil.copytree(ROOT, source, ignore=built)
-    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, source], check=True, capture_output=True)
+    compiler = tmp_path / "cc"
+    compiler.write_text('#!/bin/sh\nexec cc "$@" -O0')  # optimizing takes most of the time, and changes no file's name
+    compiler.chmod(0o755)
+    build = [sys.executable, "-m", "build", "--outdir", tmp_path, source]
+    subprocess.run(build, env=os.environ | {"CC": str(compiler)}, check=True, capture_output=True)
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
     # Without `site`, the checkout's editable install cannot stand in for a file that the wheel lacks.
     environment = os.environ | {"PYTHONPATH": f"{tmp_path / 'site'}:{sysconfig.get_path('purelib')}"}

@@ -11,7 +11,9 @@ _NO_TOOLBAR_PAGES = "--disable-features=InitialWebUI,WebUIReloadButton,WebUIOmni
 
 
 def find_chromium() -> str | None:
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    """Find Chromium, by preference its headless shell, which is the quickest."""
+    names = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 @contextmanager
