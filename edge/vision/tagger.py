@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -123,9 +124,9 @@ class Head:
 
 
 @cache
-def _shipped_head(model: str) -> Head:
-    """Load a model's head once for all the engines of a process."""
-    with np.load(SHIPPED / model / "head.npz") as arrays:
+def _head_in(file: Path) -> Head:
+    """Load a head once for all the engines of a process."""
+    with np.load(file) as arrays:
         return Head(arrays)
 
 
@@ -170,7 +171,7 @@ class Tagger:
         manifest = pack.manifest
         self._scorer: Head | _OwnClassifier
         if manifest.output == "embedding":
-            self._scorer, self._classifier = _shipped_head(manifest.id), ImageNetClassifier(pack)
+            self._scorer, self._classifier = _head_in(SHIPPED / manifest.id / "head.npz"), ImageNetClassifier(pack)
             with np.load(BRANCH_FILE) as arrays:
                 self._branch_columns = list(map(self._scorer.names.index, arrays["names"].tolist()))
             column = self._scorer.names.index
