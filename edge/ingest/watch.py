@@ -1,5 +1,6 @@
 """Tagging live, from a folder, a camera or a program's own frames."""
 
+import math
 import os
 import queue
 import threading
@@ -51,6 +52,7 @@ MAX_RETENTION_CPU_SHARE = 0.003
 SYNC_HEAD_START_S = 30
 STUCK_CAMERA_S = 90
 FULL_DISK_RETRY_S = 30
+TAGGING_AFTER_STOP_S = 10  # a longer backlog is on the disk, where the next watch finds it
 
 
 # A folder's path or a camera's name; a function that connects to a camera; or frames.
@@ -278,15 +280,22 @@ class Watcher:
         retention = Throttle(RETENTION_S, MAX_RETENTION_CPU_SHARE)
         is_paired = (self._settings.home / MEMBERSHIP_FILE).exists()
         delete_from = time.monotonic() + (SYNC_HEAD_START_S if is_paired else 0)
+        tag_until, leaves_backlog = math.inf, False
         while True:
             if self._controls.stop.is_set():
                 recorder.stopping.set()  # it answers with `None`, after the last of its shots
+                tag_until = min(tag_until, time.monotonic() + TAGGING_AFTER_STOP_S)
             if recorder.is_alive() and time.monotonic() - recorder.alive_at > STUCK_CAMERA_S:
                 raise EdgetagError(f"camera {recorder.name}: its driver has not answered for {STUCK_CAMERA_S} s")
             self._controls.on_alive()
             items = self._waiting(TICK_S) or ([] if recorder.is_alive() or not self._outbox.empty() else [None])
             yield from (item for item in items if isinstance(item, Notice))
-            results = (self._analyze(scanner, item) for item in items if isinstance(item, SavedCapture))
+            captures = [item for item in items if isinstance(item, SavedCapture)]
+            if captures and time.monotonic() >= tag_until:
+                if not leaves_backlog:
+                    yield Notice("Some photos are saved, but not yet tagged. The next watch tags them.")
+                captures, leaves_backlog = [], True
+            results = (self._analyze(scanner, capture) for capture in captures)
             yield from stream.committed(scanner.commit([result for result in results if result]))
             endings = [item for item in items if item is None or isinstance(item, Exception)]
             # A watch that is shorter than the head start makes room as it ends.

@@ -320,3 +320,22 @@ def test_keep_days_expires_nothing_while_the_clock_is_not_set(shooting, home):
     with shooting(PiClock(JUNE_NOON_IN_MONACO), keep_days=2) as watch:
         watch.shoot()
     assert kept.exists()
+
+
+def test_a_stop_leaves_a_long_backlog_to_the_next_watch(home, pack, camera, monkeypatch):
+    def saved():
+        return len(list(home.glob("captures/*/*.jpg")))
+
+    def slowly(*given):
+        running.stop.wait()
+        return analyze(*given)
+
+    analyze = ImageModel.analyze
+    monkeypatch.setattr(ImageModel, "analyze", slowly)
+    monkeypatch.setattr(watch, "TAGGING_AFTER_STOP_S", 0)
+    running = Watch(Settings(home=home, interval_s=0.02), lambda: camera)
+    with running:
+        until(lambda: saved() >= 3 * watch.BATCH_PHOTOS)
+    assert len(running.photos()) < saved() and running.has_said("The next watch tags them")
+    with Watch(Settings(home=home, interval_s=0), lambda: camera) as later:
+        until(lambda: len(running.photos()) + len(later.photos()) == saved())
