@@ -23,6 +23,7 @@ from edge.originals.store import LibraryFile, Origin
 from edge.people.importing import import_regions
 from edge.records import Edit, PhotoFile, Problem
 from edge.tags.custom import tag_photos
+from edge.util.storage import locked, os_errors_as_storage_errors
 
 BATCH_FILES = 16
 MAX_TRIES = 5  # a file that crashes a decoder must not stop the hub each time that it starts
@@ -156,6 +157,12 @@ class UploadTagger:
 
     def run_batch(self, kind: UploadKind) -> int:
         """Tag some of the waiting uploads, and return how many there were."""
+        # A restore and the running hub take turns. Each would otherwise count the other's try as a crash.
+        lock = self._db.settings.home / f"{kind}-uploads.lock"
+        with os_errors_as_storage_errors(lock), locked(lock):
+            return self._tag_batch(kind)
+
+    def _tag_batch(self, kind: UploadKind) -> int:
         db = self._db
         self._folder.check(db)
         self._folder.catch_up(db)

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.errors import UnreachableError
+from edge.ingest.analysis import analyze_file
 from edge.ingest.retention import enforce_retention
 from edge.originals import trash
 from edge.originals.folder import LibraryFolder
@@ -259,6 +260,21 @@ def test_a_removed_photo_comes_back_from_the_trash_with_its_tags(own_home, phone
     phone.sync()
     assert (stored(own_home), own_home.hub.trash()) == (before, [])
     assert {"ours", "kite"} <= {tag.name for tag in own_home.hub.photo(photo.id).tags}
+
+
+def test_a_restore_and_the_running_hub_do_not_both_tag_the_photo(own_home, phone, folder, monkeypatch):
+    def slowly(file, *others, **options):
+        analyzed.append(file)
+        time.sleep(0.5)  # for the other one to find it waiting
+        return analyze_file(file, *others, **options)
+
+    phone.scan(path := write_photo(folder / "a.jpg", NOON))
+    phone.sync()
+    own_home.hub.remove_photos(photo := phone.photo(path).id)
+    analyzed = []
+    monkeypatch.setattr("edge.ingest.upload_tagging.analyze_file", slowly)
+    own_home.hub.restore_from_trash(own_home.hub.trash()[0].number)
+    assert len(analyzed) == 1 and "cat" in {tag.name for tag in own_home.hub.photo(photo).tags}
 
 
 @pytest.mark.parametrize(("days", "left"), [(29, 1), (31, 0)])
