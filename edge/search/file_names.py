@@ -83,6 +83,7 @@ class FileNames:
         return self._in_folders(numbers if phrase else set(), is_last_name=phrase in self._last_names)
 
     def _in_folders(self, numbers: set[int], *, is_last_name: bool) -> Ints:
+        """Return the photos in these folders. `is_last_name` is whether the name sought ends some folder's path."""
         if not numbers:
             return np.zeros(0, np.int64)
         is_there = self._photos > 0
@@ -104,6 +105,7 @@ class FileNames:
         return np.append(in_folders, self._with_text(phrase))
 
     def _with_text(self, text: str) -> Ints:
+        """Return the photos that have a file with this text anywhere in its name."""
         wanted = re.escape(text.encode(errors="replace"))
         starts = np.array([found.start() for found in re.finditer(wanted, self._text)], np.int64)
         photos = self._photos[np.searchsorted(self._line_ends, starts)]
