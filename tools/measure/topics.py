@@ -94,7 +94,10 @@ def speed(random: np.random.Generator) -> None:
 
 
 def main() -> None:
-    data, random = parser_with_data(__doc__).parse_args().data, np.random.default_rng(0)
+    parser = parser_with_data(__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    data, random = args.data, np.random.default_rng(args.seed)
     for name, (training, testing) in {"Flickr users": flickr(data, random), "COCO": coco(data, random)}.items():
         print(name)
         compare(training, testing, words_are_tags=name != "COCO")
