@@ -3,13 +3,14 @@
 import os
 import re
 import string
+import unicodedata
 from collections import defaultdict
 from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.search.words import phrase_of
+from edge.search.words import NON_ASCII_PUNCTUATION, phrase_of
 from edge.util.text import without_accents
 
 Ints = NDArray[np.int64]
@@ -17,15 +18,28 @@ Ints = NDArray[np.int64]
 FOLDER_LEVELS = 3  # above a file. Further up, names are the machine's and not the owner's
 _BETWEEN_WORDS = (string.punctuation + string.whitespace).encode()
 _TO_SPACES = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
-# Thai, Lao, kana and Chinese. One character alone is part of too many other words.
-_SCRIPT_WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{2}")
+# Thai, Lao, Japanese and Chinese; and Korean, which joins its compounds and particles.
+_SCRIPT_WITHOUT_SPACES = re.compile("([\u0e00-\u0eff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]+)")
 # Paths in a row that have one folder, which is the group.
 _IN_ONE_FOLDER = re.compile(rb"((?:[^\0]*/)?)[^/\0]*+\0(?:\1[^/\0]*+\0)*+")
 
 
+def _split_by_script(text: str) -> str:
+    """Put spaces around each run of a script that has none, so that "USJ" is a word of "大阪USJ旅行"."""
+    if text.isascii():
+        return text
+    # Taking off accents has taken Korean syllables apart too.
+    composed = unicodedata.normalize("NFC", re.sub(f"[{NON_ASCII_PUNCTUATION}]", " ", text))
+    return " ".join(_SCRIPT_WITHOUT_SPACES.split(composed))
+
+
+def _words_of(phrase: str) -> str:
+    return " ".join(_split_by_script(phrase).split())
+
+
 def _in_words(names: bytes) -> bytes:
     """Turn file names, each ended by a zero byte, into lines of plain words with a space on both sides of each."""
-    text = without_accents(os.fsdecode(names).casefold()).encode(errors="replace")
+    text = _split_by_script(without_accents(os.fsdecode(names).casefold())).encode(errors="replace")
     spaced = b" " + text.translate(_TO_SPACES).replace(b"\0", b" \n ")
     return re.sub(b"  +", b" ", spaced)[:-1]
 
@@ -44,11 +58,11 @@ class FileNames:
     def _add_folder(self, folder: bytes) -> None:
         number = self._folder_numbers[folder] = len(self._folder_numbers)
         names = [phrase_of(name) for name in os.fsdecode(folder).split("/")[-FOLDER_LEVELS:]]
-        self._last_names.update(names[-1:], names[-1].split())
+        self._last_names.update(names[-1:], names[-1].split(), _split_by_script(names[-1]).split())
         for name in names:
             self._by_name[name].add(number)
             self._by_name[" ".join(word for word in name.split() if not word[0].isdigit())].add(number)
-            for word in name.split():
+            for word in {*name.split(), *_split_by_script(name).split()}:
                 self._by_word[word].add(number)
 
     def copy(self) -> "FileNames":
@@ -94,15 +108,20 @@ class FileNames:
 
     def in_file(self, phrase: str) -> Ints:
         """Return the photos that have a file with these words in its name."""
-        return self._with_text(f" {phrase.replace('-', ' ')} ")
+        return self._with_text(f" {_words_of(phrase.replace('-', ' '))} ")
 
     def inside_names(self, phrase: str) -> Ints:
         """Return the photos with this phrase anywhere in a file's or a folder's name, if its script has no spaces."""
-        if not _SCRIPT_WITHOUT_SPACES.search(phrase):
+        part = _words_of(phrase)
+        if len(part) < 2 or not _SCRIPT_WITHOUT_SPACES.search(part):  # one character is part of too many other words
             return np.zeros(0, np.int64)
-        numbers = {number for name, folders in self._by_name.items() if phrase in name for number in folders}
-        in_folders = self._in_folders(numbers, is_last_name=any(phrase in name for name in self._last_names))
-        return np.append(in_folders, self._with_text(phrase))
+        # A number or a Latin word at either end must be whole: "1月" is not in "11月".
+        before, after = ("" if _SCRIPT_WITHOUT_SPACES.match(end) else " " for end in (part[0], part[-1]))
+        part = f"{before}{part}{after}"
+        names = [name for name in self._by_name if phrase in name and part in f" {_words_of(name)} "]
+        numbers = {number for name in names for number in self._by_name[name]}
+        in_folders = self._in_folders(numbers, is_last_name=not self._last_names.isdisjoint(names))
+        return np.append(in_folders, self._with_text(part))
 
     def _with_text(self, text: str) -> Ints:
         """Return the photos that have a file with this text anywhere in its name."""

@@ -49,8 +49,8 @@ class Matches(NamedTuple):
 def _all_hold(terms: Iterable[Term], size: int) -> Scores:
     """Multiply the terms' scores, so that each must match. Of several dates of one kind, any will do."""
     either = defaultdict[object, list[Scores]](list)
-    for term in terms:
-        either[term.dates.grain if term.dates and term.exact else term.start, bool(term.dates)].append(term.scores)
+    for at, term in enumerate(terms):
+        either[term.dates.grain if term.dates and term.exact else at, bool(term.dates)].append(term.scores)
     product = np.ones(size, np.float32)
     for alternatives in either.values():
         product *= np.sqrt(np.max(alternatives, axis=0))

@@ -112,6 +112,27 @@ def test_in_a_script_without_spaces_a_word_is_found_inside_a_name(engine, text, 
     assert {ids[photo.id] for photo in engine.search(text).photos} == wanted
 
 
+@pytest.mark.parametrize(
+    ("text", "name", "other"),
+    [
+        ("佐々木", "佐々木さん", "代々木公園"),
+        ("1月3日", "1月3日初詣", "11月3日文化の日"),
+        ("第3回", "第3回運動会", "第13回運動会"),
+        ("USJ", "大阪USJ旅行", "大阪USJX旅行"),
+        ("「西安」", "西安城墙", "北京"),
+        ("西安\uff0c兵马俑", "西安\uff0c兵马俑", "西安城墙"),
+        ("西安\ufe50兵马俑", "兵马俑、西安", "西安城墙"),
+        ("제주도", "제주도여행", "서울여행"),
+        ("바다", "바다에서", "바닥에서"),
+        ("quuxly", "zorkly\u2013quuxly", "zorklyquuxly"),
+    ],
+)
+@pytest.mark.parametrize("pattern", ["{}", "{}/a"])
+def test_a_part_of_a_name_finds_it_and_not_a_similar_name(engine, text, name, other, pattern):
+    wanted, _ = enter(engine, *(observation(pattern.format(each), "2025-06-14 12:00") for each in (name, other)))
+    assert [photo.id for photo in engine.search(text).photos] == [wanted]
+
+
 def test_a_moved_photo_is_found_where_it_is_and_a_lost_one_where_it_was(engine, folder):
     def found(text):
         with Engine(engine.settings) as fresh:
