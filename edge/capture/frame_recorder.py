@@ -1,11 +1,13 @@
 """Taking photos from a program's own frames, as a camera's recorder would."""
 
+import inspect
 import math
 import os
 import queue
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from edge.capture.own_frames import OwnFrame, read_frame
@@ -20,6 +22,7 @@ LOOK_S = 0.2
 EARLY_SHARE = 0.1  # of a wait, by which a frame may be early: those that come every 0.199 s are all looked at
 NEW_RECORDING_S = 1  # a time that goes back by more than this starts another recording
 PATIENCE_S = 3600  # a program's frames wait for a slow model, as a camera's do not
+LAST_FRAME_S = 2  # for which a watch that ends waits for the frame that it has asked for
 
 _END = object()
 
@@ -59,6 +62,8 @@ class FrameRecorder(Recorder):
 
     def __init__(self, frames: Iterable[object], recording: Recording, *, bgr: bool) -> None:
         super().__init__(recording)
+        if inspect.isgenerator(frames) and inspect.getgeneratorstate(frames) == inspect.GEN_RUNNING:
+            raise UsageError("this generator is still running, as for an earlier watch that it has given no frame yet")
         self._reader, self._bgr = _Reader(frames), bgr
         interval_s = self._settings.interval_s
         self._saves_all = interval_s is None and not self._trigger
@@ -116,6 +121,15 @@ class FrameRecorder(Recorder):
                 return
             is_asked = False
             yield item
+        if is_asked:
+            yield from self._last_item()
+
+    def _last_item(self) -> Iterator[object]:
+        """Yield the frame that was on its way at the stop, if it comes soon. A later watch would not get it."""
+        with suppress(queue.Empty):
+            item, _ = self._reader.replies.get(timeout=LAST_FRAME_S)
+            if item is not _END:
+                yield item
 
     def _end_quiet_visit(self) -> None:
         """End a visit whose live source has stopped giving frames. A recording that is slow to read is waited for."""

@@ -53,6 +53,7 @@ class Recorder(threading.Thread):
         _, self._settings, self._locator, self._shutter, self._outbox, self._trigger = recording
         self.stopping = threading.Event()
         self.alive_at = time.monotonic()
+        self.has_failed = False
         self._trouble: str | None = None
 
     def _record(self) -> None:
@@ -63,6 +64,7 @@ class Recorder(threading.Thread):
         try:
             self._record()
         except Exception as error:  # raised again by the thread that reads the outbox
+            self.has_failed = True
             self._outbox.put(error)
         else:
             self._outbox.put(None)

@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeVar
 from edge.catalog import connection
 from edge.catalog.connection import CATALOG_FILE, SCHEMA_VERSION, explained
 from edge.catalog.feature import Features
-from edge.errors import StorageError
+from edge.errors import StorageError, UsageError
 from edge.settings import CAPTURES_FOLDER, VENUES_FILE, Settings
 from edge.util.activity import ACTIVITY
 from edge.util.pacing import PAGES_FIRST
@@ -62,7 +62,7 @@ class Database:
         self.gives_way = False  # whether its queries wait while a hub shows a page
         self.last_action: tuple[int, str] | None = None  # the latest that was recorded through this connection
         self._cache: dict[object, tuple[object, Any]] = {}
-        self._connection = sqlite3.connect(":memory:", check_same_thread=False)
+        self._opened: sqlite3.Connection | None = sqlite3.connect(":memory:", check_same_thread=False)
         self._mode: Literal["file", "read-only", "memory"] = "read-only"
         self._connections_made = 0
         self._noticed: object = None
@@ -80,7 +80,15 @@ class Database:
     def close(self) -> None:
         self.on_close.close()
         self._cache.clear()
-        self._connection.close()
+        if self._opened:
+            self._opened.close()
+        self._opened = None
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        if self._opened is None:
+            raise UsageError("this engine has been closed; open another")
+        return self._opened
 
     def cached(self, load: "Callable[[Database], Result]", version: object = None) -> Result:
         """Return `load(self)`, which is called only the first time and whenever `version` has changed."""
@@ -91,7 +99,7 @@ class Database:
 
     def _use(self, opened: sqlite3.Connection, mode: Literal["file", "read-only", "memory"]) -> None:
         self._connection.close()
-        self._connection, self._mode = opened, mode
+        self._opened, self._mode = opened, mode
         self._connections_made += 1
 
     def open_for_writing(self) -> None:

@@ -44,6 +44,7 @@ class Live(Editing):
                 watch.close()
         if "_importer" in vars(self):
             self._importer.close()
+            del self._importer  # so that `add` now fails before it saves a file
         super().close()
 
     def tag(self, picture: GivenPicture, *, bgr: bool = False) -> list[Tag]:

@@ -181,12 +181,17 @@ class Watcher:
         writer = SidecarWriter(self._db, self._settings) if self._settings.xmp else None
         return UpdateStream(self._db, root, self._annotator, writer, local_now, self._controls.on_alive)
 
-    def _scan(self, scanner: Scanner, stream: UpdateStream, roots: Sequence[Path]) -> Iterator[Update]:
+    def _is_ending(self, recorder: Recorder | None) -> bool:
+        return self._controls.stop.is_set() or bool(recorder and recorder.has_failed)
+
+    def _scan(
+        self, scanner: Scanner, stream: UpdateStream, roots: Sequence[Path], recorder: Recorder | None = None
+    ) -> Iterator[Update]:
         for step in scanner.run(roots, self._settings.jobs or 1):
             self._controls.on_alive()
             if isinstance(step, Committed):
                 yield from stream.committed(step)
-            elif self._controls.stop.is_set():
+            elif self._is_ending(recorder):
                 return
 
     def _waiting(self, wait_s: float) -> list[SavedCapture | Notice | Exception | None]:
@@ -275,14 +280,14 @@ class Watcher:
 
     def _tag_captures(self, recorder: Recorder, scanner: Scanner, stream: UpdateStream) -> Iterator[Update]:
         # What was saved but not tagged when the power went, or the disk was full.
-        yield from self._scan(scanner, stream, [self._settings.captures_folder])
+        yield from self._scan(scanner, stream, [self._settings.captures_folder], recorder)
         stream.catch_up()
         retention = Throttle(RETENTION_S, MAX_RETENTION_CPU_SHARE)
         is_paired = (self._settings.home / MEMBERSHIP_FILE).exists()
         delete_from = time.monotonic() + (SYNC_HEAD_START_S if is_paired else 0)
         tag_until, leaves_backlog = math.inf, False
         while True:
-            if self._controls.stop.is_set():
+            if self._is_ending(recorder):
                 recorder.stopping.set()  # it answers with `None`, after the last of its shots
                 tag_until = min(tag_until, time.monotonic() + TAGGING_AFTER_STOP_S)
             if recorder.is_alive() and time.monotonic() - recorder.alive_at > STUCK_CAMERA_S:

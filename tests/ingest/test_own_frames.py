@@ -11,8 +11,9 @@ import pytest
 from PIL import Image
 
 from edge import EdgetagError, Engine, EventUpdate, Frame, Notice, PhotoUpdate, Settings
-from edge.capture import shots
+from edge.capture import frame_recorder, shots
 from edge.ingest import watch as watching
+from edge.tags.image_model import ImageModel
 from tests.garden import garden, visitor
 from tests.home_assistant.listener import Listener
 from tests.live import PiClock, Watch
@@ -173,8 +174,69 @@ def test_the_programs_own_error_comes_out_after_its_frames(engine):
     assert len(list(engine.photos())) == 1
 
 
+def test_the_programs_own_error_does_not_wait_for_an_earlier_backlog(engine, home, monkeypatch):
+    def slowly(*given):
+        time.sleep(0.1)
+        return analyze(*given)
+
+    def frames():
+        yield cat()
+        raise ZeroDivisionError
+
+    for minute in range(30):
+        write_photo(home / f"captures/2025-06-14/{minute}.jpg", f"2025-06-14 12:{minute:02}")
+    analyze = ImageModel.analyze
+    monkeypatch.setattr(ImageModel, "analyze", slowly)
+    with pytest.raises(ZeroDivisionError):
+        list(engine.watch(frames()))
+    assert 1 <= engine.status().photos < 30
+
+
+def test_a_later_watch_goes_on_with_a_generator_that_was_making_a_frame(engine, monkeypatch):
+    def frames():
+        yield cat(0)
+        is_making.set()
+        time.sleep(1)
+        yield from (cat(1), cat(2))
+
+    monkeypatch.setattr(frame_recorder, "LAST_FRAME_S", 30)
+    is_making, source = threading.Event(), frames()
+    for _ in engine.watch(source):
+        is_making.wait()
+        break
+    list(engine.watch(source))
+    assert engine.status().photos == 3
+
+
+def test_a_generator_that_still_blocks_an_earlier_watchs_thread_is_refused(engine):
+    def frames():
+        yield cat()
+        is_blocked.set()
+        released.wait()
+
+    is_blocked, released, source = threading.Event(), threading.Event(), frames()
+    for _ in engine.watch(source):
+        is_blocked.wait()
+        break
+    try:
+        with pytest.raises(EdgetagError, match="still running"):
+            list(engine.watch(source))
+    finally:
+        released.set()
+
+
+@pytest.mark.parametrize("use", [lambda engine: engine.add(cat(1)), Engine.events, Engine.status, Engine.search])
+def test_a_closed_engine_says_so_and_saves_nothing(home, pack, use):
+    with Engine(home) as engine:
+        engine.add(cat())
+    with pytest.raises(EdgetagError, match="has been closed"):
+        use(engine)
+    assert len(list(home.glob("captures/*/*.jpg"))) == 1
+
+
 def test_a_source_may_block_for_long_and_the_watch_still_stops(home, pack, monkeypatch):
     monkeypatch.setattr(watching, "STUCK_CAMERA_S", 1.5)
+    monkeypatch.setattr(frame_recorder, "LAST_FRAME_S", 0.1)
     released = threading.Event()
     with Watch(Settings(home), iter(lambda: released.wait() and None, None)) as watch:
         until(lambda: watch.ticks)
