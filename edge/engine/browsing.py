@@ -1,6 +1,6 @@
 """The part of the API that opens a catalog and reads it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, cast
@@ -43,6 +43,11 @@ if TYPE_CHECKING:
     from edge.search.found import Found
     from edge.search.searcher import Searcher
     from edge.search.similarity import Example
+
+
+def _texts(values: str | int | Iterable[str | int]) -> list[str]:
+    """List one value or several as texts. A single text would otherwise be taken letter by letter."""
+    return [str(value) for value in ([values] if isinstance(values, str | int) else values)]
 
 
 class Browsing:
@@ -99,7 +104,7 @@ class Browsing:
             if event is not None:
                 wanted = set(keys)
                 keys = [key for key in timeline.photo_keys_of(self._db, self._event(event)) if key in wanted]
-            for name in people:
+            for name in _texts(people):
                 wanted = face_matches.photos_of(self._db, key_of_name(name))
                 keys = [key for key in keys if key in wanted]
             if starred:
@@ -134,18 +139,18 @@ class Browsing:
     def search(
         self,
         text: str = "",
-        filters: Mapping[str, Sequence[str]] | None = None,
+        filters: Mapping[str, str | int | Iterable[str | int]] | None = None,
         first: date | None = None,
         last: date | None = None,
         *,
         like: Name | None = None,
         events: bool = False,
         skip: int = 0,
-        limit: int = 50,
+        limit: int | None = 50,
     ) -> "Found":
         """Find photos or their events by words or a description, by filters, and by similarity.
 
-        `filters` has lists by "year", "place", "person", "label", "tag" or "device". `like` may be any picture.
+        `filters` has values by "year", "place", "person", "label", "tag" or "device". `like` may be any picture.
         """
         from edge.search.searcher import Query
 
@@ -155,7 +160,8 @@ class Browsing:
             like = lookup.text_of(like)
             is_foreign = expanded(like).is_file() and not file_store.holds(self._db, expanded(like).resolve())
             example = self._example(like) if is_foreign else self._photo(like)
-        return self._searcher.search(Query(text, filters or {}, first, last, example), skip, limit, as_events=events)
+        by_facet = {facet: _texts(values) for facet, values in (filters or {}).items()}
+        return self._searcher.search(Query(text, by_facet, first, last, example), skip, limit, as_events=events)
 
     def duplicates(
         self,

@@ -172,7 +172,7 @@ class Searcher:
             keys: list[int] = self._ranked(query, self._nothing_found())[1].tolist()
             return keys
 
-    def search(self, query: Query, skip: int, limit: int, *, as_events: bool) -> Found:
+    def search(self, query: Query, skip: int, limit: int | None, *, as_events: bool) -> Found:
         """Answer a query with a page of photos or events.
 
         Filters only ever take photos away, so a facet's count is what narrowing by it finds.
@@ -187,8 +187,8 @@ class Searcher:
             found.facets = index.facets(chosen, top, counts_events=query.facets_count_events)
             if as_events:
                 events = [key for key in dict.fromkeys(index.columns.event[ranked].tolist()) if key]
-                found.events = [event for key in events[skip : skip + limit] for event in library.events(db, [key])]
+                found.events = [event for key in events[skip:][:limit] for event in library.events(db, [key])]
             else:
-                found.photos = list(library.photos(db, ranked[skip : skip + limit].tolist()))
+                found.photos = list(library.photos(db, ranked[skip:][:limit].tolist()))
             found.total = len(events) if as_events else len(ranked)
             return found

@@ -60,6 +60,14 @@ def test_turning_faces_on_has_known_photos_searched_once_and_only_for_faces(
     assert engine.people.groups()[0].size == 4
 
 
+def test_photos_takes_one_persons_name_without_a_list(engine, folder, portraits, face_files):
+    first, *_ = portraits.write(folder, 0, range(2)) + portraits.write(folder, 1, range(1))
+    engine.people.enable(*face_files)
+    engine.scan(folder)
+    engine.people.name("Anna", first)
+    assert len(list(engine.photos(people="Anna"))) == 2
+
+
 def test_one_name_covers_a_group_in_photos_and_events_until_it_is_undone(edgetag, folder, portraits, face_files):
     first, *_ = portraits.write(folder, 0, range(4)) + portraits.write(folder, 1, range(2))
     edgetag("people", "enable", "--detector", face_files[0], "--embedder", face_files[1])

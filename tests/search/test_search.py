@@ -56,6 +56,15 @@ def test_every_word_must_match_a_tag_label_place_or_date(engine, ids):
     assert {text: names(engine, text) for text in expected} == expected
 
 
+@pytest.mark.parametrize("filters", [{"year": [2024]}, {"year": 2024}, {"year": "2024"}, {"place": "Osaka"}])
+def test_a_filter_takes_a_number_and_a_single_value(engine, ids, filters):
+    assert names(engine, "", filters) == ["puppy", "noodles"]
+
+
+def test_a_search_without_a_limit_lists_the_rest(engine, ids):
+    assert names(engine, "", skip=3, limit=None) == ["sand", "walk"]
+
+
 def test_a_name_finds_neither_its_plural_nor_all_of_a_device_that_is_named_after_it():
     named = {
         "person": ["Anna Smith", "Andrea", "Andreas", "James"],
