@@ -85,8 +85,7 @@ def restore(
     engine = engine_of(context)
     if not numbers and not everything:
         raise UsageError("give the numbers that `edgetag trash list` shows, or --all")
-    removed = [each.number for each in engine.trash() if each.photo_id and everything]
-    paths = engine.restore_from_trash(*numbers or (), *removed)
+    paths = engine.restore_from_trash(*numbers or (), all_photos=everything)
     for path in paths:
         print(printable(path))
     note(f"Restored {counted(len(paths), 'file')}.")

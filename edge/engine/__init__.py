@@ -198,11 +198,11 @@ class Engine(Live):
         """List what is in the library's trash, the latest last."""
         return library_trash.contents(self._db)
 
-    def restore_from_trash(self, *numbers: int) -> list[Path]:
-        """Bring these entries back from the trash, and return their files."""
+    def restore_from_trash(self, *numbers: int, all_photos: bool = False) -> list[Path]:
+        """Bring these entries back from the trash, or all removed photos, and return their files."""
         from edge.ingest.upload_tagging import restore
 
-        return restore(self._db, numbers)
+        return restore(self._db, numbers, all_photos=all_photos)
 
     def empty_trash(self) -> int:
         """Delete all that is in the trash for good, and return how many entries that was."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from edge.catalog import devices, edits, observations
 from edge.catalog.database import Database
 from edge.events import anchors
+from edge.events.clustering.regroup import NAMING_KINDS
 from edge.events.edits import mark_neighbours_pending
 from edge.originals import trash
 
@@ -13,7 +14,8 @@ def remove_photos(db: Database, photos: Sequence[int]) -> None:
     leaving = set(photos)
     new_anchors = anchors.new_anchors(db, leaving)
     for photo in leaving:
-        trash.take_files_of(db, photo)
+        # An event's title and label go to the trash only if none of its photos stays to carry them.
+        trash.take_files_of(db, photo, () if photo in new_anchors else NAMING_KINDS)
         edits.detach_from(db, photo, new_anchors.get(photo))
     mark_neighbours_pending(db, leaving)
     for photo in leaving:

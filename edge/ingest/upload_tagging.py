@@ -177,12 +177,16 @@ class UploadTagger:
         return len(tasks)
 
 
-def restore(db: Database, numbers: Sequence[int]) -> list[Path]:
-    """Bring entries back from the trash, with their tags, stars, dates and places. Returns their files' paths."""
+def restore(db: Database, numbers: Sequence[int], *, all_photos: bool) -> list[Path]:
+    """Bring entries back from the trash with their edits, and with `all_photos` every removed photo too.
+
+    Returns their files' paths.
+    """
     folder, restored = LibraryFolder(db.settings), []
     with folder.changing(db):
         known, filing = {each.number: each for each in trash.contents(db)}, Filing(db, folder)
-        for number in dict.fromkeys(numbers):
+        photos = [each.number for each in known.values() if each.photo_id] if all_photos else []
+        for number in dict.fromkeys([*numbers, *photos]):
             if number not in known:
                 raise UsageError(f"nothing in the trash has the number {number}; `edgetag trash list` shows them")
             if not all(map(os.path.lexists, known[number].paths)):

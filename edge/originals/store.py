@@ -123,6 +123,19 @@ def unlink_all(db: Database, file: int) -> None:
     db.run("DELETE FROM originals WHERE file = ?", file)
 
 
+def unlink_former_paths(db: Database, photo: int) -> None:
+    """Forget the paths that a photo's files have been moved away from on their devices."""
+    its_copy = "copies.photo = ?1 AND +copies.device = originals.device"
+    db.run(
+        "DELETE FROM originals WHERE photo = ?1"
+        f" AND EXISTS (SELECT 1 FROM copies WHERE {its_copy} AND +copies.path = originals.source AND missing)"
+        " AND EXISTS (SELECT 1 FROM originals later CROSS JOIN copies"
+        f" WHERE later.file = originals.file AND +later.device = originals.device AND {its_copy}"
+        " AND +copies.path = later.source AND NOT missing)",
+        photo,
+    )
+
+
 def is_left_over(db: Database, sidecar: int, owner: int, device: str) -> bool:
     """Whether a sidecar is from before a device renamed its photo: that device has only one file of the picture."""
     if db.rows("SELECT 1 FROM originals WHERE file = ? AND +device != ?", sidecar, device):

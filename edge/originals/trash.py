@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path, PurePosixPath
@@ -61,8 +61,11 @@ def keep_damaged(db: Database, file: LibraryFile) -> None:
     store.update_file(db, file)
 
 
-def take_files_of(db: Database, photo: int) -> None:
-    """Move the files of a photo that is about to be removed to the trash. Its edits must still be there."""
+def take_files_of(db: Database, photo: int, event_edit_kinds: Collection[str]) -> None:
+    """Move the files of a photo that is about to be removed to the trash. Its edits must still be there.
+
+    Its own edits are kept with them, and those of its event that are of these kinds.
+    """
     files = store.select(
         db,
         "key IN (SELECT file FROM originals WHERE photo = ?1) AND +trash IS NULL"
@@ -71,9 +74,9 @@ def take_files_of(db: Database, photo: int) -> None:
     )
     if files:
         on_photo = "anchor IN (SELECT id FROM ids WHERE photo = ?) AND NOT undone"
-        own = edits.select(
-            db, f"{on_photo} AND +kind IN {LIST} ORDER BY counter, author, part", photo, listed(_KEPT_EDITS)
-        )
+        kinds = listed([*_KEPT_EDITS, *event_edit_kinds])
+        own = edits.select(db, f"{on_photo} AND +kind IN {LIST} ORDER BY counter, author, part", photo, kinds)
+        store.unlink_former_paths(db, photo)  # or it would come back under each name that it has ever had
         put(db, files, observations.id_of(db, photo), [(each.edit.kind, each.edit.value) for each in own])
         db.mark_jobs_due(MOVES)
 
