@@ -447,3 +447,4 @@ class Status:
     large_model: str | None = None  # if one is on
     waiting: int = 0  # photos that it has yet to look at
     only_on_device: int | None = None  # photos of which the hub lacks a file. `None` where there is no hub
+    untagged: int = 0  # captures that are saved, but not yet in the catalog

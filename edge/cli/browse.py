@@ -23,6 +23,7 @@ from edge.errors import UsageError
 from edge.util.wording import counted, short_id
 
 if TYPE_CHECKING:
+    from edge.records import Status
     from edge.sync.status import LibraryStatus
 
 photos_app = typer.Typer()
@@ -154,14 +155,18 @@ def trips(context: typer.Context, json: Json = False, home: Home = None) -> None
         note("No trips: two events in a row, located far from home. `edgetag places name Home LAT,LON` sets that.")
 
 
-def _safety_lines(only_on_device: int | None, unread: int, library: "LibraryStatus | None") -> dict[str, str]:
-    lines = {}
+def _safety_lines(state: "Status", captures: Path, library: "LibraryStatus | None") -> dict[str, str]:
+    lines, only_on_device = {}, state.only_on_device
+    if state.untagged:
+        waiting = counted(state.untagged, "capture")
+        lines["Untagged"] = f"{waiting}, which the next camera watch tags, or a scan of {captures}"
     if only_on_device is not None:
         where = "a device" if library else "this device"
         is_sure = not library or not (library.damaged or library.trouble)
         safe = "all on the hub" if is_sure else "see Library"
+        safe = "see Untagged" if state.untagged else safe
         lines["Originals"] = f"{counted(only_on_device, 'photo')} only on {where}" if only_on_device else safe
-        if unread and not library:
+        if state.failures and not library:
             lines["Originals"] += "; a photo that could not be read is not sent"
     if library:
         parts = [f"{counted(library.files, 'file')}, {library.bytes / 1e9:,.1f} GB, in {library.folder}"]
@@ -199,7 +204,7 @@ def status(context: typer.Context, json: Json = False, home: Home = None) -> Non
         "Photos": f"{state.photos:,} ({state.missing:,} missing, {state.undated:,} without a date)",
         "Events": f"{state.events:,} ({state.clustering}; labels by {state.classifier})",
         "Edits": f"{state.edits:,}",
-        **_safety_lines(state.only_on_device, len(state.failures), library),
+        **_safety_lines(state, engine.settings.captures_folder, library),
         "Failures": f"{len(state.failures):,}",
     }
     for name, value in lines.items():

@@ -61,4 +61,6 @@ def sync(
         note(f"The originals of {counted(report.only_on_device, 'photo')} are only on this device.")
     if report.unread:
         note(f"{counted(report.unread, 'file')} could not be read, and so cannot be sent; `edgetag status` says why.")
+    if report.untagged:
+        note(f"Not sent: {counted(report.untagged, 'capture')} not yet tagged. `edgetag status` says what to do.")
     raise typer.Exit(1 if report.problems or report.held else 0)

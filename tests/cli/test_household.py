@@ -74,7 +74,7 @@ def test_a_mistake_with_an_existing_broker_is_named_and_shows_no_password(edgeta
             assert cause in said and "secret-of" not in said
         assert "secret-of" not in edgetag("join", code, "--broker", mosquitto.url("garden")[7:], status=2).stderr
         edgetag("join", code, "--broker", mosquitto.url("garden"))
-        counts = dict.fromkeys(("sent", "received", "held", "originals", "only_on_device", "unread"), 0)
+        counts = dict.fromkeys(("sent", "received", "held", "originals", "only_on_device", "unread", "untagged"), 0)
         assert edgetag.json("sync") == [counts | {"problems": [], "by_watch": False}]
 
 
