@@ -63,7 +63,7 @@ class FrameRecorder(Recorder):
     def __init__(self, frames: Iterable[object], recording: Recording, *, bgr: bool) -> None:
         super().__init__(recording)
         if inspect.isgenerator(frames) and inspect.getgeneratorstate(frames) == inspect.GEN_RUNNING:
-            raise UsageError("this generator is still running, as for an earlier watch that it has given no frame yet")
+            raise UsageError("this generator is still running: an earlier watch asked it for a frame that has not come")
         self._reader, self._bgr = _Reader(frames), bgr
         interval_s = self._settings.interval_s
         self._saves_all = interval_s is None and not self._trigger

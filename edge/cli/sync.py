@@ -54,7 +54,8 @@ def sync(
     elif report.by_watch:
         note("A watch is syncing this device, and has nothing left to send.")
     else:
-        ending = f"; {counted(len(report.problems), 'problem')}" if report.problems else ". In step with the hub"
+        in_step = "" if report.untagged else ". In step with the hub"
+        ending = f"; {counted(len(report.problems), 'problem')}" if report.problems else in_step
         originals = f", and {counted(report.originals, 'original')}," if report.originals else ""
         note(f"Sent {counted(report.sent, 'change')}{originals} and received {report.received:,}{ending}.")
     if report.only_on_device and not report.problems:

@@ -182,6 +182,7 @@ class Watcher:
         return UpdateStream(self._db, root, self._annotator, writer, local_now, self._controls.on_alive)
 
     def _is_ending(self, recorder: Recorder | None) -> bool:
+        """Whether the watch has been stopped, or its source has failed for good."""
         return self._controls.stop.is_set() or bool(recorder and recorder.has_failed)
 
     def _scan(

@@ -311,7 +311,8 @@ def test_a_capture_that_is_not_yet_tagged_is_not_said_to_be_on_the_hub(own_home,
     day, on_phone = phone.settings.captures_folder / "2025-06-14", ("--home", phone.settings.home)
     phone.scan(write_photo(day / "a.jpg", NOON))
     write_photo(day / "b.jpg", NOON, subject=COFFEE)
-    assert "1 capture" in edgetag("sync", *on_phone).stderr
+    said = edgetag("sync", *on_phone).stderr
+    assert "1 capture" in said and "In step" not in said
     said = edgetag("status", *on_phone).stdout
     assert "1 capture" in said and "all on the hub" not in said
     phone.scan(day)
