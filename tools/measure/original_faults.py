@@ -104,14 +104,16 @@ def run(scratch: Path, count: int, clip_mb: int, kills: int, seed: int) -> tuple
             watches.append(stack.enter_context(edgetag(scratch / name, "watch", scratch / f"{name}-photos")))
 
         for at in range(kills):
+            # To the last byte, below the hub's floor. It comes before the new photos, so that some are left to refuse.
+            if at == kills // 2:
+                subprocess.run(
+                    ["dd", "if=/dev/zero", f"of={library}/.filler", "bs=64k"], capture_output=True, check=False
+                )
             for path, owners in (waiting.pop() for _ in range(-(-len(waiting) // (kills - at)))):
                 for part in filter(Path.exists, (path.with_suffix(".xmp"), path)):
                     for name in owners:
                         os.link(part, scratch / f"{name}-photos" / part.name)
-            if at == kills // 2:  # to the last byte, below the floor that the hub keeps
-                subprocess.run(
-                    ["dd", "if=/dev/zero", f"of={library}/.filler", "bs=64k"], capture_output=True, check=False
-                )
+            if at == kills // 2:
                 until(lambda: b"disk is full" in hub.log.read_bytes())
             elif at == kills // 2 + max(1, kills // 10):
                 (library / ".filler").unlink()
