@@ -11,7 +11,6 @@ from typing import NamedTuple
 from edge.catalog import large_model
 from edge.catalog.database import LIST, Database, NamedRow, listed, path_range, to_path
 from edge.catalog.failures import all_failures
-from edge.catalog.files import count_untagged_captures
 from edge.clocks.order import UTC_S, as_happened
 from edge.events import timeline
 from edge.events.visits import Visit
@@ -256,5 +255,5 @@ def status(db: Database, model: str, clustering: str, classifier: str) -> Status
             large_model=LARGE_MODEL if large_model.is_on(db) else None,
             waiting=second_look_store.waiting(db),
             only_on_device=_count_only_on_device(db),
-            untagged=count_untagged_captures(db),
+            untagged=sending.count_untagged_captures(db),
         )

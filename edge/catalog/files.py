@@ -1,6 +1,5 @@
 """The files that hold each photo, and the keywords in them."""
 
-import glob
 import json
 import os
 import re
@@ -113,21 +112,6 @@ def count_at(db: Database, path: Path) -> int:
     """How many photos have their file at this path: more than one only if several volumes take turns there."""
     select = "SELECT count(*) FROM copies WHERE device = ? AND path = ? AND NOT missing"
     return int(db.value(select, db.device, os.fsencode(path)))
-
-
-def count_untagged_captures(db: Database) -> int:
-    """Count the photos that a camera has saved, and that no watch or scan has read yet."""
-    count = 0
-    for day in db.settings.captures_folder.glob("*/"):
-        _, after, end = path_range(day)
-        known = db.column(
-            "SELECT path FROM copies WHERE device = ?3 AND path > ?1 AND path < ?2"
-            " UNION ALL SELECT file FROM failures WHERE file > ?1 AND file < ?2"
-            " UNION ALL SELECT path FROM passed_over WHERE path > ?1 AND path < ?2",
-            *(after, end, db.device),
-        )
-        count += len({after + name for name in glob.iglob(b"*.jpg", root_dir=after)}.difference(known))  # noqa: PTH207
-    return count
 
 
 def holds(db: Database, path: Path) -> bool:

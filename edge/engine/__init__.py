@@ -199,7 +199,7 @@ class Engine(Live):
         return library_trash.contents(self._db)
 
     def restore_from_trash(self, *numbers: int, all_photos: bool = False) -> list[Path]:
-        """Bring these entries back from the trash, or all removed photos, and return their files."""
+        """Bring these entries back from the trash, and with `all_photos` every removed photo. Returns their files."""
         from edge.ingest.upload_tagging import restore
 
         return restore(self._db, numbers, all_photos=all_photos)

@@ -1,5 +1,6 @@
 """On a device: which files the hub has, and which are still to be sent."""
 
+import glob
 import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from edge.catalog import change_log
 from edge.catalog.change_log import HUB
-from edge.catalog.database import LIST, Database, listed, to_path
+from edge.catalog.database import LIST, Database, listed, path_range, to_path
 from edge.objects import store as object_store
 from edge.settings import MEMBERSHIP_FILE
 from edge.stars.edits import STAR
@@ -111,3 +112,18 @@ def count_unread(db: Database) -> int:
     """Count the files that a scan could not read. They have no record, so they are not sent."""
     has_record = "SELECT 1 FROM copies WHERE device = ? AND copies.path = file AND NOT missing"
     return int(db.value(f"SELECT count(DISTINCT file) FROM failures WHERE NOT EXISTS ({has_record})", db.device))
+
+
+def count_untagged_captures(db: Database) -> int:
+    """Count the photos that a camera has saved, and that no watch or scan has read yet. They are not sent either."""
+    count = 0
+    for day in db.settings.captures_folder.glob("*/"):
+        _, start, end = path_range(day)
+        known = db.column(
+            "SELECT path FROM copies WHERE device = ?3 AND path > ?1 AND path < ?2"
+            " UNION ALL SELECT file FROM failures WHERE file > ?1 AND file < ?2"
+            " UNION ALL SELECT path FROM passed_over WHERE path > ?1 AND path < ?2",
+            *(start, end, db.device),
+        )
+        count += len({start + name for name in glob.iglob(b"*.jpg", root_dir=start)}.difference(known))  # noqa: PTH207
+    return count

@@ -34,6 +34,7 @@ def _split_by_script(text: str) -> str:
 
 
 def _words_of(phrase: str) -> str:
+    """Return a phrase as the names are indexed: split by script, with one space between each two words."""
     return " ".join(_split_by_script(phrase).split())
 
 
@@ -58,11 +59,12 @@ class FileNames:
     def _add_folder(self, folder: bytes) -> None:
         number = self._folder_numbers[folder] = len(self._folder_numbers)
         names = [phrase_of(name) for name in os.fsdecode(folder).split("/")[-FOLDER_LEVELS:]]
-        self._last_names.update(names[-1:], names[-1].split(), _split_by_script(names[-1]).split())
-        for name in names:
+        words = [{*name.split(), *_split_by_script(name).split()} for name in names]
+        self._last_names.update(names[-1:], words[-1])
+        for name, its_words in zip(names, words, strict=True):
             self._by_name[name].add(number)
             self._by_name[" ".join(word for word in name.split() if not word[0].isdigit())].add(number)
-            for word in {*name.split(), *_split_by_script(name).split()}:
+            for word in its_words:
                 self._by_word[word].add(number)
 
     def copy(self) -> "FileNames":

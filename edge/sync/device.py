@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
-from edge.catalog import change_log, files, jobs
+from edge.catalog import change_log, jobs
 from edge.catalog.change_log import HUB
 from edge.errors import EdgetagError, RefusedError, UnreachableError
 from edge.features import open_catalog
@@ -96,7 +96,7 @@ class Syncer:
         report = self._report
         report.held, report.originals = change_log.count_unaccepted(db, HUB), self._uploader.files_sent
         report.only_on_device, report.unread = sending.count_only_here(db), sending.count_unread(db)
-        report.untagged = files.count_untagged_captures(db)
+        report.untagged = sending.count_untagged_captures(db)
         for problem in self._uploader.problems():
             report.problems.append(problem)
             _log.warning("%s", problem)
