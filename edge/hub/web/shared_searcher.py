@@ -14,6 +14,7 @@ from edge.search.index import Index
 from edge.search.searcher import Searcher, read_index
 
 QUICK_S = 0.025  # an index that catches up in less is always waited for
+SMALL_CATALOG_PHOTOS = 5000  # and so is one of fewer photos, which is slow only while the machine is busy
 MAX_LAG_S = 30
 MAX_SHARE = 0.1
 
@@ -40,11 +41,16 @@ class SharedSearcher:
         read.of_photos.contents.db = self._db  # the other is about to be closed
         return read, True
 
+    def _may_lag(self, read: _Read) -> bool:
+        """Whether a search may use this index rather than wait for a newer one."""
+        is_large = read.of_photos.contents.size > SMALL_CATALOG_PHOTOS and self._index.took_s > QUICK_S
+        is_recent = time.monotonic() - self._index.current_at < MAX_LAG_S
+        return is_large and is_recent and read.last_edit == search_store.last_edit(self._db)
+
     def _recent_index(self) -> Index:
         """Return an index that has every edit. A large one may lack the photos of the last few seconds."""
         slow, version, read = self._index, search_store.version(self._db), self._index.latest
-        is_recent = time.monotonic() - slow.current_at < MAX_LAG_S
-        if read and is_recent and slow.took_s > QUICK_S and read.last_edit == search_store.last_edit(self._db):
+        if read and self._may_lag(read):
             read, is_current = slow.get(version, patience_s=0)
         else:
             read, is_current = slow.wait_for(version), True

@@ -108,7 +108,8 @@ function connect() {
     clearTimeout(timer);
     timer = setTimeout(findOutWhy, SILENCE_MS);
     setOutOfTouch();
-    if (data !== version && "live" in main.dataset) refresh();
+    // A search that lacked the newest photos is asked again at a heartbeat, when they have stopped coming.
+    if (data === version ? part("behind") : "live" in main.dataset) refresh();
     version = data;
   };
 }
