@@ -109,7 +109,8 @@ function connect() {
     timer = setTimeout(findOutWhy, SILENCE_MS);
     setOutOfTouch();
     // A search that lacked the newest photos is asked again at a heartbeat, when they have stopped coming.
-    if (data === version ? part("behind") : "live" in main.dataset) refresh();
+    const awaitsPhotos = part("behind") && !part("offer");
+    if (data === version ? awaitsPhotos : "live" in main.dataset) refresh();
     version = data;
   };
 }
